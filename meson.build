@@ -1,0 +1,70 @@
+project(
+  'pcsampd',
+  'c',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>= 1.0.1',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized', 'libdir=lib'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DPCSAMP_VERSION="@0@"'.format(meson.project_version()),
+  cc.get_supported_arguments(
+    '-Wconversion',
+    '-Wformat=2',
+    '-Wimplicit-fallthrough',
+    '-Wmissing-prototypes',
+    '-Wpointer-arith',
+    '-Wshadow',
+    '-Wstrict-prototypes',
+    '-Wundef',
+    '-Wvla',
+    '-Wwrite-strings',
+  ),
+  language: 'c',
+)
+root_include = include_directories('.')
+
+threads = dependency('threads')
+dl = cc.find_library('dl', required: false)
+zlib = dependency('zlib')
+libuv = dependency('libuv', version: '>= 1.44')
+jansson = dependency('jansson')
+sodium = dependency('libsodium')
+protobuf_c = dependency('libprotobuf-c')
+libelf = dependency('libelf')
+iberty = cc.find_library('iberty')
+msgpack = dependency('msgpack-c', 'msgpack')
+msgpack_headers = msgpack.partial_dependency(compile_args: true, includes: true)
+
+# Each of the three is found on its own: pip installs headers without a compiler.
+find_cuda = files('packaging/find-cuda')
+cuda_includes = run_command(find_cuda, 'include', check: false).stdout().strip()
+nvcc_path = run_command(find_cuda, 'nvcc', check: false).stdout().strip()
+libcupti_path = run_command(find_cuda, 'libcupti', check: false).stdout().strip()
+have_cuda_headers = cuda_includes != ''
+
+cuda_args = []
+foreach directory : have_cuda_headers ? cuda_includes.split('\n') : []
+  cuda_args += '-isystem' + directory
+endforeach
+cuda_headers = declare_dependency(compile_args: cuda_args)
+
+subdir('protocol')
+subdir('inject')
+subdir('daemon')
+subdir('client')
+if get_option('tests')
+  subdir('tests')
+endif
+
+summary(
+  {
+    'CUPTI headers': have_cuda_headers ? cuda_includes.split('\n') : 'none: libpcsamp.so is not built',
+    'nvcc': nvcc_path != '' ? nvcc_path : 'none',
+    'libcupti': libcupti_path != '' ? libcupti_path : 'none',
+  },
+  section: 'CUDA',
+)
