@@ -12,6 +12,17 @@ check_main = declare_dependency(
   dependencies: check,
 )
 
+# The distribution's interpreter first: it is the one that sees python3-msgpack.
+python = find_program('/usr/bin/python3', 'python3')
+test_env = {
+  'PYTHONPATH': meson.current_source_dir() / 'lib',
+  'PYTHONDONTWRITEBYTECODE': '1',
+  'PCSAMP_BUILD_DIR': meson.project_build_root(),
+  'PCSAMP_NVCC': nvcc_path,
+  'PCSAMP_LIBCUPTI': libcupti_path,
+  'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
+}
+
 subdir('cubin')
 if have_cuda_headers
   subdir('sim')
