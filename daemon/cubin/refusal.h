@@ -1,0 +1,26 @@
+/* The ways in which reading a cubin fails, worded once. Each yields its negative errno. */
+#ifndef PCSAMP_CUBIN_REFUSAL_H
+#define PCSAMP_CUBIN_REFUSAL_H
+
+#include "protocol/base/error.h"
+
+#include <errno.h>
+
+static inline int damaged(struct error *error, const char *cause)
+{
+    return error_set(error, -EINVAL, "damaged (%s); copy or build it again", cause);
+}
+
+static inline int too_large(struct error *error, int limit, const char *unit)
+{
+    return error_set(error, -E2BIG,
+                     "over the limit of %d %s; split its kernels among several modules", limit,
+                     unit);
+}
+
+static inline int out_of_memory(struct error *error)
+{
+    return error_set(error, -ENOMEM, "out of memory");
+}
+
+#endif
