@@ -1,0 +1,55 @@
+sim_cuda = shared_library(
+  'cuda',
+  'driver/call.c',
+  'driver/capture.c',
+  'driver/context.c',
+  'driver/cubin.c',
+  'driver/device.c',
+  'driver/entry.c',
+  'driver/hooks.c',
+  'driver/knobs.c',
+  'driver/launch.c',
+  'driver/ledger.c',
+  'driver/metrics.c',
+  'driver/module.c',
+  'driver/process.c',
+  'driver/rules.c',
+  'driver/util.c',
+  soversion: '1',
+  include_directories: root_include,
+  dependencies: [cuda_headers, dl, jansson, threads],
+  # Its exit handler must outlive any dlclose.
+  link_args: '-Wl,-z,nodelete',
+)
+sim_driver = declare_dependency(
+  link_with: sim_cuda,
+  include_directories: root_include,
+  dependencies: [cuda_headers, dl, threads],
+)
+
+sim_job = executable(
+  'sim-job',
+  'job/background.c',
+  'job/calls.c',
+  'job/main.c',
+  'job/options.c',
+  'job/script.c',
+  dependencies: sim_driver,
+  export_dynamic: true,
+  # RPATH, unlike RUNPATH, wins over an LD_LIBRARY_PATH that holds the real driver.
+  link_args: '-Wl,--disable-new-dtags',
+)
+
+subdir('cupti')
+
+# For a test's `depends`. Given the libraries themselves, Meson would put them on LD_LIBRARY_PATH.
+sim_targets = [
+  custom_target(
+    'sim-built',
+    input: [sim_cuda, sim_cupti, sim_nvperf, sim_job],
+    output: 'built',
+    command: ['touch', '@OUTPUT@'],
+  ),
+]
+
+subdir('selftest')

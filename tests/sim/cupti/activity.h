@@ -1,0 +1,16 @@
+/* Activity tracing. Any thread may call, except from a buffer callback. */
+#ifndef SIM_ACTIVITY_H
+#define SIM_ACTIVITY_H
+
+#include "tests/sim/driver/launch.h"
+
+void activity_open_kernel(const struct sim_execution *execution);
+void activity_close_kernel(const struct sim_execution *execution);
+/* Records a graph's copy node and its memset node. */
+void activity_add_copies(const struct sim_call *call);
+/* Makes the next `count` records get lost. */
+void activity_drop(uint64_t count);
+bool activity_traces_kernels(void);
+void activity_finalize(void);
+
+#endif

@@ -1,0 +1,20 @@
+# A directory of their own keeps these off the job's search path.
+sim_cupti = shared_library(
+  'cupti',
+  'activity.c',
+  'buffers.c',
+  'callbacks.c',
+  'control.c',
+  'hardware.c',
+  'library.c',
+  'pending.c',
+  'resources.c',
+  'results.c',
+  'sampler.c',
+  'sampling_api.c',
+  'settings.c',
+  soversion: '13',
+  dependencies: sim_driver,
+  gnu_symbol_visibility: 'hidden',
+)
+sim_nvperf = shared_library('nvperf_host', 'nvperf_host.c')

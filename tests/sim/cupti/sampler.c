@@ -1,0 +1,203 @@
+#include "tests/sim/cupti/sampler.h"
+
+#include <stdatomic.h>
+
+#include "tests/sim/cupti/control.h"
+#include "tests/sim/cupti/hardware.h"
+#include "tests/sim/cupti/pending.h"
+#include "tests/sim/cupti/settings.h"
+#include "tests/sim/driver/capture.h"
+#include "tests/sim/driver/context.h"
+#include "tests/sim/driver/knobs.h"
+#include "tests/sim/driver/ledger.h"
+#include "tests/sim/driver/rules.h"
+
+struct sampler {
+    bool enabled;
+    bool has_hardware;
+    bool started;
+    bool overflowed;
+    uint64_t range;
+    struct settings settings;
+    struct pending pending;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct sampler samplers[SIM_CONTEXTS];
+static atomic_bool was_enabled;
+
+static struct sampler *lock_sampler(CUcontext context)
+{
+    pthread_mutex_lock(&lock);
+    return &samplers[context->number];
+}
+
+static void reset(struct sampler *sampler, CUcontext context)
+{
+    if (sampler->has_hardware)
+        hardware_release(context->device);
+    pending_clear(&sampler->pending);
+    *sampler = (struct sampler){0};
+}
+
+static bool spoiled_by_settings(const struct sampler *sampler)
+{
+    return sim_knobs()->blackwell &&
+           (sampler->settings.period_log2 || sampler->settings.hardware_buffer);
+}
+
+static CUptiResult take_page(struct sampler *sampler, CUpti_PCSamplingData *page)
+{
+    if (sampler->overflowed || spoiled_by_settings(sampler))
+        pending_clear(&sampler->pending);
+    pending_take(&sampler->pending, page, sampler->settings.omitted_metrics);
+    page->rangeId = sampler->range;
+    page->hardwareBufferFull = sampler->overflowed;
+    if (spoiled_by_settings(sampler) && sim_knobs()->blackwell == BLACKWELL_FAILING)
+        return CUPTI_ERROR_UNKNOWN;
+    return sampler->overflowed ? CUPTI_ERROR_OUT_OF_MEMORY : CUPTI_SUCCESS;
+}
+
+static CUptiResult state_of(const struct sampler *sampler)
+{
+    if (!sampler->enabled)
+        return CUPTI_ERROR_INVALID_OPERATION;
+    return sampler->has_hardware ? CUPTI_SUCCESS : CUPTI_ERROR_UNKNOWN;
+}
+
+CUptiResult sampler_enable(CUcontext context)
+{
+    control_operate("cuptiPCSamplingEnable");
+
+    struct sampler *sampler = lock_sampler(context);
+    CUptiResult result = sampler->enabled ? CUPTI_ERROR_INVALID_OPERATION : CUPTI_SUCCESS;
+    if (!result) {
+        sampler->enabled = was_enabled = true;
+        sampler->has_hardware = hardware_take(context->device);
+    }
+    pthread_mutex_unlock(&lock);
+    return result;
+}
+
+static CUptiResult disable(CUcontext context, const char *operation)
+{
+    sim_rule_check(RULE_DISABLE_DURING_CAPTURE, !sim_capture_any(), operation);
+    control_operate(operation);
+    sim_rule_check(RULE_DISABLE_DURING_CAPTURE, !sim_capture_any(), operation);
+
+    struct sampler *sampler = lock_sampler(context);
+    CUptiResult result = state_of(sampler);
+    if (!result && sampler->settings.buffer)
+        take_page(sampler, sampler->settings.buffer);
+    reset(sampler, context);
+    pthread_mutex_unlock(&lock);
+    return result;
+}
+
+CUptiResult sampler_disable(CUcontext context)
+{
+    return disable(context, "cuptiPCSamplingDisable");
+}
+
+CUptiResult sampler_start_or_stop(CUcontext context, bool start)
+{
+    control_operate(start ? "cuptiPCSamplingStart" : "cuptiPCSamplingStop");
+
+    struct sampler *sampler = lock_sampler(context);
+    bool possible = sampler->enabled && sampler->settings.start_stop && sampler->started != start;
+    if (possible) {
+        sampler->started = start;
+        sampler->range += start;
+    }
+    pthread_mutex_unlock(&lock);
+    return possible ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_OPERATION;
+}
+
+CUptiResult sampler_get_data(CUcontext context, CUpti_PCSamplingData *page)
+{
+    struct sampler *sampler = lock_sampler(context);
+    CUptiResult result = state_of(sampler);
+
+    if (!result)
+        result = take_page(sampler, page);
+    pthread_mutex_unlock(&lock);
+    return result;
+}
+
+void sampler_access_attribute(CUcontext context, CUpti_PCSamplingConfigurationInfo *info, bool set)
+{
+    struct settings *settings = &lock_sampler(context)->settings;
+
+    info->attributeStatus = set ? settings_set(settings, info) : settings_get(settings, info);
+    pthread_mutex_unlock(&lock);
+}
+
+static void collect(struct sampler *sampler, const struct sim_execution *execution)
+{
+    const struct sim_launch *launch = &execution->launch;
+    struct sim_kernel_counts counts = {.serialized = sampler->settings.serialized};
+
+    for (size_t i = 0; i < launch->sample_count; i++)
+        counts.sampled += launch->samples[i].count;
+    sim_ledger_add_kernel(launch->kernel, launch->context->device, counts);
+    sim_ledger_add(COUNT_GENERATED, counts.sampled);
+    sim_ledger_add(COUNT_NONUSER, launch->nonuser);
+    sim_ledger_add(COUNT_DROPPED, launch->dropped);
+
+    if (sampler->settings.period_log2 <= DEFAULT_PERIOD_LOG2 && !sim_knobs()->blackwell)
+        sampler->overflowed = true;
+    pending_add(&sampler->pending, launch, counts.serialized ? execution->correlation : 0);
+}
+
+void sampler_observe(const struct sim_execution *execution)
+{
+    struct sampler *sampler = lock_sampler(execution->launch.context);
+
+    if (sampler->has_hardware && (sampler->started || !sampler->settings.start_stop))
+        collect(sampler, execution);
+    pthread_mutex_unlock(&lock);
+}
+
+void sampler_overflow(CUcontext context)
+{
+    struct sampler *sampler = lock_sampler(context);
+
+    sampler->overflowed = sampler->has_hardware;
+    pthread_mutex_unlock(&lock);
+}
+
+void sampler_forget_module(const struct sim_module *module)
+{
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < SIM_CONTEXTS; i++)
+        pending_forget_module(&samplers[i].pending, module);
+    pthread_mutex_unlock(&lock);
+}
+
+void sampler_forget_context(CUcontext context)
+{
+    reset(lock_sampler(context), context);
+    pthread_mutex_unlock(&lock);
+}
+
+bool sampler_was_enabled(void)
+{
+    return was_enabled;
+}
+
+void sampler_finalize(void)
+{
+    for (uint32_t number = 0; number < SIM_CONTEXTS; number++) {
+        CUcontext context = sim_context_find(number);
+
+        if (!context)
+            continue;
+        bool enabled = lock_sampler(context)->enabled;
+        pthread_mutex_unlock(&lock);
+        if (enabled)
+            disable(context, "cuptiFinalize");
+        else
+            sampler_forget_context(context);
+    }
+    was_enabled = false;
+}

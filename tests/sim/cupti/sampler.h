@@ -1,0 +1,26 @@
+/* The PC sampler of each context. Any thread may call, with a context that is alive. */
+#ifndef SIM_SAMPLER_H
+#define SIM_SAMPLER_H
+
+#include <cupti_pcsampling.h>
+
+#include "tests/sim/driver/launch.h"
+
+/* What the entry points of the same names do, once their parameters are checked. */
+CUptiResult sampler_enable(CUcontext context);
+CUptiResult sampler_disable(CUcontext context);
+CUptiResult sampler_start_or_stop(CUcontext context, bool start);
+CUptiResult sampler_get_data(CUcontext context, CUpti_PCSamplingData *page);
+void sampler_access_attribute(CUcontext context, CUpti_PCSamplingConfigurationInfo *info, bool set);
+
+/* What the driver reports. */
+void sampler_observe(const struct sim_execution *execution);
+void sampler_overflow(CUcontext context);
+void sampler_forget_module(const struct sim_module *module);
+void sampler_forget_context(CUcontext context);
+
+/* Whether any context was enabled since the last sampler_finalize(). */
+bool sampler_was_enabled(void);
+void sampler_finalize(void);
+
+#endif

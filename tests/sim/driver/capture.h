@@ -1,0 +1,12 @@
+/* Stream capture. Any thread may call. */
+#ifndef SIM_CAPTURE_H
+#define SIM_CAPTURE_H
+
+#include "tests/sim/driver/call.h"
+
+/* Makes a call that begins or ends a capture, as its API says. */
+void sim_capture_call(struct sim_call *call);
+bool sim_capture_active(CUcontext context, uint32_t stream);
+bool sim_capture_any(void);
+
+#endif

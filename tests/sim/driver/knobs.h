@@ -1,0 +1,30 @@
+/* The SIM_* variables. README.md says what each does. */
+#ifndef SIM_KNOBS_H
+#define SIM_KNOBS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum sim_blackwell {
+    BLACKWELL_NO,
+    BLACKWELL_FAILING,
+    BLACKWELL_SILENT,
+};
+
+struct sim_knobs {
+    const char *ledger;
+    const char *state_dir;
+    enum sim_blackwell blackwell;
+    bool no_stall_reasons;
+    uint32_t refused_attribute;
+    uint32_t cupti_version;
+    uint32_t first_correlation;
+    uint64_t control_ns;
+    uint64_t patience_ns;
+};
+
+const struct sim_knobs *sim_knobs(void);
+/* Runs when the driver loads. A unit test may call it again, before any thread runs. */
+void sim_knobs_read(void);
+
+#endif

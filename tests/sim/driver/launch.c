@@ -1,0 +1,92 @@
+#include "tests/sim/driver/launch.h"
+
+#include <stdlib.h>
+
+#include "tests/sim/driver/capture.h"
+#include "tests/sim/driver/context.h"
+#include "tests/sim/driver/hooks.h"
+#include "tests/sim/driver/ledger.h"
+#include "tests/sim/driver/module.h"
+#include "tests/sim/driver/util.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct sim_execution *unfinished[SIM_CONTEXTS];
+
+static void finish(const struct sim_execution *execution)
+{
+    sim_wait_until(execution->start + execution->launch.ns);
+
+    const struct sim_hooks *hooks = sim_hooks();
+    if (hooks)
+        hooks->kernel_ended(execution);
+}
+
+static void leave_running(const struct sim_execution *execution)
+{
+    struct sim_execution *copy = sim_copy(execution, sizeof(*execution));
+    struct sim_execution **list = &unfinished[execution->launch.context->number];
+
+    pthread_mutex_lock(&lock);
+    copy->next = *list;
+    *list = copy;
+    pthread_mutex_unlock(&lock);
+}
+
+static void execute(const struct sim_launch *launch, const struct sim_call *call)
+{
+    static _Atomic uint64_t executions;
+    struct sim_execution execution = {*launch, ++executions, .correlation = call->correlation};
+
+    sim_ledger_add_kernel(launch->kernel, launch->context->device,
+                          (struct sim_kernel_counts){.executions = 1, .ns = launch->ns});
+    if (call->hooks)
+        call->hooks->kernel_started(&execution);
+    execution.start = sim_now() - (launch->instant ? launch->ns : 0);
+    if (launch->unfinished)
+        leave_running(&execution);
+    else
+        finish(&execution);
+}
+
+static void run(const struct sim_launch *launch, const struct sim_call *call)
+{
+    if (call->hooks && launch->module && launch->api->kind != API_GRAPH_LAUNCH)
+        call->hooks->module_event(CUPTI_CBID_RESOURCE_MODULE_PROFILED, launch->module);
+    if (call->hooks && launch->copies)
+        call->hooks->graph_copies(call);
+    for (uint64_t i = 0; i < launch->executions; i++)
+        execute(launch, call);
+}
+
+void sim_launch(const struct sim_launch *launch)
+{
+    struct sim_call call = {launch->api, launch->context, launch->stream, launch->kernel,
+                            .result = launch->result};
+
+    sim_call_enter(&call);
+    if (launch->result == CUDA_SUCCESS) {
+        if (launch->module)
+            sim_module_use(launch->module);
+        if (!sim_capture_active(launch->context, launch->stream))
+            run(launch, &call);
+    }
+    sim_call_exit(&call);
+}
+
+void sim_synchronize(CUcontext context)
+{
+    struct sim_call call = {.api = sim_api_find("cuCtxSynchronize"), .context = context};
+
+    sim_call_enter(&call);
+    pthread_mutex_lock(&lock);
+    struct sim_execution *running = unfinished[context->number];
+    unfinished[context->number] = NULL;
+    pthread_mutex_unlock(&lock);
+
+    for (struct sim_execution *next; running; running = next) {
+        next = running->next;
+        finish(running);
+        free(running);
+    }
+    sim_call_exit(&call);
+}

@@ -1,0 +1,57 @@
+/* Kernel and graph launches. Any thread may call. */
+#ifndef SIM_LAUNCH_H
+#define SIM_LAUNCH_H
+
+#include "tests/sim/driver/call.h"
+
+struct sim_sample {
+    const char *function; /* interned */
+    uint32_t function_index;
+    uint64_t offset;
+    uint32_t metric;
+    uint32_t count;
+    uint32_t not_issued;
+};
+
+enum sim_timestamps {
+    TIMESTAMPS_GOOD,
+    TIMESTAMPS_ZERO,
+    TIMESTAMPS_REVERSED,
+};
+
+struct sim_launch {
+    const struct sim_api *api;
+    CUcontext context;
+    uint32_t stream;
+    CUresult result;
+    struct sim_module *module; /* or NULL */
+    const char *kernel;        /* interned */
+    uint64_t executions;       /* 1, but for a graph */
+    bool copies;
+
+    /* Of each execution. */
+    uint64_t ns;
+    bool instant;
+    bool unfinished;
+    enum sim_timestamps timestamps;
+    struct sim_sample *samples;
+    size_t sample_count;
+    uint64_t nonuser;
+    uint64_t dropped;
+};
+
+struct sim_execution {
+    /* Its `samples` are valid only in the hook kernel_started. */
+    struct sim_launch launch;
+    uint64_t id;
+    uint32_t correlation;
+    uint64_t start;
+    struct sim_execution *next;
+};
+
+/* Makes one API call. */
+void sim_launch(const struct sim_launch *launch);
+/* Calls cuCtxSynchronize, which waits for the context's unfinished executions. */
+void sim_synchronize(CUcontext context);
+
+#endif

@@ -1,0 +1,13 @@
+/* The commands that call the driver's API. */
+#ifndef SIM_CALLS_H
+#define SIM_CALLS_H
+
+#include "tests/sim/job/script.h"
+
+void calls_launch(struct script *script);
+void calls_graph(struct script *script);
+void calls_capture_begin(struct script *script);
+void calls_capture_end(struct script *script);
+void calls_sync(struct script *script);
+
+#endif

@@ -1,0 +1,71 @@
+"""Each rule aborts a profiler that breaks it, and the same job passes under one that does not."""
+
+import re
+import signal
+
+import tap
+from harness import BUILT, CUBIN, SOURCE, JobTest
+
+LAUNCHERS = ["thread launch - k count=forever ns=200000"] * 3
+
+# The mistake, which is named after its rule, and a job that brings it out.
+JOBS = {
+    "control-during-launch": [*LAUNCHERS, "launch - k count=100 ns=1000000"],
+    "disable-during-capture": ["capture-begin", "capture-end"],
+    "finalize-outside-exit": ["sync"],
+    "finalize-while-held": ["thread launch - k", "sync"],
+    "flush-in-callback": [f"load m {CUBIN}"],
+    "flush-deadlock": [f"load m {CUBIN} lazy", "launch m k"],
+    "graph-copies-untraced": ["graph - k copies"],
+    "dlclose": [],
+    "timestamp-callback": [],
+}
+OWN_TESTS = {"foreign-nvperf", "call-after-fork"}
+
+
+class Rules(JobTest):
+    def assert_broken(self, job, rule, status=-signal.SIGABRT):
+        self.assertIn(f"sim: rule {rule} broken", job.stderr)
+        self.assertEqual(job.returncode, status)
+
+    def test_every_rule_has_a_case_and_is_documented(self):
+        table = (SOURCE / "driver/rules.def").read_text()
+        rules = set(re.findall(r'^RULE\(\w+, "(.*?)"', table, re.MULTILINE))
+        self.assertEqual(rules, JOBS.keys() | OWN_TESTS)
+        for rule in rules:
+            self.assertIn(f"| `{rule}` |", (SOURCE / "README.md").read_text())
+
+    def test_mistakes_abort(self):
+        for rule, commands in JOBS.items():
+            with self.subTest(rule):
+                job = self.job("context 0", *commands, INJECTOR_MISTAKE=rule, SIM_PATIENCE_MS="50")
+                self.assert_broken(job, rule)
+
+    def test_the_same_jobs_pass_without_the_mistake(self):
+        for rule, commands in JOBS.items():
+            with self.subTest(rule):
+                self.assertEqual(self.passes("context 0", *commands), "disable: 0\n")
+
+    def test_flush_in_a_buffer_callback(self):
+        job = self.job("context 0", "launch - k", INJECTOR_MISTAKE="flush-in-buffer-callback")
+        self.assert_broken(job, "flush-in-callback")
+
+    def test_foreign_nvperf(self):
+        copy = self.copy_of_cupti()
+        job = self.job(f"dlopen {copy}/libnvperf_host.so", "context 0")
+        self.assert_broken(job, "foreign-nvperf")
+        self.passes(f"dlopen {BUILT}/cupti/libnvperf_host.so", "context 0")
+
+    def test_call_after_fork(self):
+        job = self.job("context 0", "fork-exit", INJECTOR_MISTAKE="call-after-fork")
+        self.assert_broken(job, "call-after-fork", status=1)
+        self.passes("context 0", "fork-exit")
+
+    def test_finalize_while_other_threads_launch(self):
+        self.passes("context 0", *LAUNCHERS, "launch - k count=20", "sync", "launch - late")
+        late = [kernel for kernel in self.ledger()["kernels"] if kernel["name"] == "late"]
+        self.assertEqual([(kernel["executions"], kernel["traced"]) for kernel in late], [(1, 0)])
+
+
+if __name__ == "__main__":
+    tap.main()
