@@ -1,3 +1,6 @@
+# uthash's default hash falls through its cases in a way that Clang warns about.
+sim_hash = declare_dependency(compile_args: '-DHASH_FUNCTION=HASH_FNV')
+
 sim_cuda = shared_library(
   'cuda',
   'driver/call.c',
@@ -17,7 +20,7 @@ sim_cuda = shared_library(
   'driver/util.c',
   soversion: '1',
   include_directories: root_include,
-  dependencies: [cuda_headers, dl, jansson, threads],
+  dependencies: [cuda_headers, dl, jansson, sim_hash, threads],
   # Its exit handler must outlive any dlclose.
   link_args: '-Wl,-z,nodelete',
 )

@@ -14,7 +14,7 @@ sim_cupti = shared_library(
   'sampling_api.c',
   'settings.c',
   soversion: '13',
-  dependencies: sim_driver,
+  dependencies: [sim_driver, sim_hash],
   gnu_symbol_visibility: 'hidden',
 )
 sim_nvperf = shared_library('nvperf_host', 'nvperf_host.c')

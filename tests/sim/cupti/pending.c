@@ -89,6 +89,7 @@ static void write_record(const struct pc *pc, CUpti_PCSamplingPCData *record, ui
 
 static void remove_pc(struct pending *pending, struct pc *pc)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it supposes that the head has a predecessor. */
     HASH_DEL(pending->pcs, pc);
     free(pc);
 }
@@ -120,7 +121,12 @@ void pending_forget_module(struct pending *pending, const struct sim_module *mod
 
 void pending_clear(struct pending *pending)
 {
-    while (pending->pcs)
-        remove_pc(pending, pending->pcs);
+    struct pc *pc = pending->pcs;
+
+    HASH_CLEAR(hh, pending->pcs);
+    for (struct pc *next; pc; pc = next) {
+        next = pc->hh.next;
+        free(pc);
+    }
     *pending = (struct pending){0};
 }

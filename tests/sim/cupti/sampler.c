@@ -72,7 +72,8 @@ CUptiResult sampler_enable(CUcontext context)
     struct sampler *sampler = lock_sampler(context);
     CUptiResult result = sampler->enabled ? CUPTI_ERROR_INVALID_OPERATION : CUPTI_SUCCESS;
     if (!result) {
-        sampler->enabled = was_enabled = true;
+        was_enabled = true;
+        sampler->enabled = true;
         sampler->has_hardware = hardware_take(context->device);
     }
     pthread_mutex_unlock(&lock);

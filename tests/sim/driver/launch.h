@@ -6,8 +6,8 @@
 
 struct sim_sample {
     const char *function; /* interned */
-    uint32_t function_index;
     uint64_t offset;
+    uint32_t function_index;
     uint32_t metric;
     uint32_t count;
     uint32_t not_issued;
