@@ -34,7 +34,7 @@ static void on_cpu_limit(int number)
     _exit(EXIT_FAILURE);
 }
 
-static bool lower(int resource, rlim_t soft, rlim_t hard)
+static bool lower(unsigned resource, rlim_t soft, rlim_t hard)
 {
     struct rlimit limit;
 

@@ -279,7 +279,14 @@ const struct cubin_function *cubin_function_at(const struct cubin *cubin, uint64
     return function;
 }
 
-const char *cubin_function_source_name(const struct cubin_function *function)
+char *cubin_function_source_name(const struct cubin_function *function)
 {
-    return function->name[0] == '$' ? strrchr(function->name, '$') + 1 : function->name;
+    const char *name = function->name;
+    const char *end = strrchr(name, '$');
+
+    if (!end || end == name || end[1] == '\0' || end[1 + strspn(end + 1, "0123456789")] != '\0')
+        end = name + strlen(name);
+    if (name[0] == '$')
+        name = (const char *)memrchr(name, '$', (size_t)(end - name)) + 1;
+    return strndup(name, (size_t)(end - name));
 }

@@ -46,7 +46,10 @@ void cubin_close(struct cubin *cubin);
 /* The smallest function around `address`, or NULL. `end` is where that answer stops holding. */
 const struct cubin_function *cubin_function_at(const struct cubin *cubin, uint64_t address,
                                                uint64_t *end);
-/* The name of the function that this is a clone of; otherwise its own. */
-const char *cubin_function_source_name(const struct cubin_function *function);
+/*
+ * `name` for a function called `name`, `name$1` or `$kernel$name`: the compiler's copies of it.
+ * The caller frees the result, which is NULL if memory ran out.
+ */
+char *cubin_function_source_name(const struct cubin_function *function);
 
 #endif

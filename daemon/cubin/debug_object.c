@@ -12,7 +12,7 @@ typedef Dwarf_Obj_Access_Section_a access_section;
 typedef Dwarf_Obj_Access_Methods_a access_methods;
 typedef Dwarf_Obj_Access_Interface_a access_interface;
 typedef Dwarf_Small byte_order;
-#if DW_LIBDWARF_VERSION_MAJOR > 0 || DW_LIBDWARF_VERSION_MINOR >= 8
+#if DW_LIBDWARF_VERSION_MAJOR > 0 || DW_LIBDWARF_VERSION_MINOR >= 7
 typedef Dwarf_Unsigned section_number;
 #else
 typedef Dwarf_Half section_number;

@@ -2,6 +2,7 @@
 
 #include "daemon/cubin/debug_object.h"
 #include "daemon/cubin/line_rows.h"
+#include "daemon/cubin/name_base.h"
 #include "daemon/cubin/refusal.h"
 #include "daemon/cubin/table_format.h"
 
@@ -27,6 +28,33 @@ static bool rows_are_equal(const struct line_row *a, const struct line_row *b)
            a->context == b->context && (a->context == 0 || a->name == b->name);
 }
 
+static int add_inlined_name(struct unit_reader *reader, const struct line_row *row, uint32_t *name,
+                            struct error *error)
+{
+    const struct cubin *cubin = reader->cubin;
+    uint64_t base = reader->rows->unit->name_base;
+
+    if (base == NAME_BASE_UNKNOWN)
+        *name = pool_add_string(&reader->map->strings, "[unknown]");
+    else if (base + row->name < cubin->debug_str_size)
+        *name = pool_add_string(&reader->map->strings, cubin->debug_str + base + row->name);
+    else
+        return damaged(error, "an inlined function's name lies outside .debug_str");
+    return 0;
+}
+
+static int add_source_name(struct unit_reader *reader, const struct cubin_function *function,
+                           uint32_t *name, struct error *error)
+{
+    char *text = cubin_function_source_name(function);
+
+    if (!text)
+        return out_of_memory(error);
+    *name = pool_add_string(&reader->map->strings, text);
+    free(text);
+    return 0;
+}
+
 static int add_site(struct unit_reader *reader, const struct line_row *row,
                     const struct cubin_function *function, struct error *error)
 {
@@ -45,12 +73,15 @@ static int add_site(struct unit_reader *reader, const struct line_row *row,
                          TABLE_MAX_DEPTH);
     }
 
-    const char *name = row->context
-                           ? reader->cubin->debug_str + reader->rows->unit->name_base + row->name
-                           : cubin_function_source_name(function);
-    struct table_position position = {.line = row->line, .caller = caller.position};
-    position.file = pool_add_string(&map->strings, reader->rows->files[row->file - 1]);
-    position.function = pool_add_string(&map->strings, name);
+    struct table_position position = {
+        .file = pool_add_string(&map->strings, reader->rows->files[row->file - 1]),
+        .line = row->line,
+        .caller = caller.position,
+    };
+    int status = row->context ? add_inlined_name(reader, row, &position.function, error)
+                              : add_source_name(reader, function, &position.function, error);
+    if (status < 0)
+        return status;
 
     uint32_t offset = pool_add(&map->positions, &position, sizeof(position));
     reader->sites[++reader->site_count] = (struct site){
@@ -127,8 +158,10 @@ int line_map_read(struct line_map *map, struct cubin *cubin, struct error *error
     struct debug_object *object = NULL;
     int status = line_program_open(&program, cubin, error);
 
-    if (status == 0 && program.unit_count > 0)
+    if (status == 0 && program.unit_count > 0) {
+        name_bases_recover(&program, cubin);
         status = debug_object_create(&cubin->debug_line, &program, &object, error);
+    }
     for (size_t i = 0; status == 0 && i < program.unit_count; i++) {
         struct line_rows rows;
 

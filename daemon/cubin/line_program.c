@@ -26,6 +26,12 @@ struct walk {
     uint32_t name;
 };
 
+/* Totals over the units so far. */
+struct census {
+    size_t rows;
+    size_t files;
+};
+
 static size_t left(const struct cursor *cursor)
 {
     return (size_t)(cursor->end - cursor->at);
@@ -177,6 +183,7 @@ static int read_header(struct line_unit *unit, uint8_t *data, struct cursor *sec
     if (left(&header) == NAME_BASE_SIZE) {
         uint8_t *base_field = data + (header.at - data);
 
+        unit->has_name_base = true;
         unit->name_base = read_fixed(&header, NAME_BASE_SIZE);
         memset(base_field, DW_LNS_negate_stmt, NAME_BASE_SIZE);
         length -= NAME_BASE_SIZE;
@@ -185,42 +192,27 @@ static int read_header(struct line_unit *unit, uint8_t *data, struct cursor *sec
     return 0;
 }
 
-/* Running totals over the units so far. */
-struct census {
-    size_t rows;
-    size_t files;
-    size_t names_end; /* in .debug_str, after the last string that is used */
-};
-
-static int count_unit(struct line_unit *unit, const struct cubin *cubin, struct census *census,
-                      struct error *error)
+static int count_unit(struct line_unit *unit, struct census *census, struct error *error)
 {
     struct walk walk = walk_start(unit);
-    int64_t last_name = -1;
 
+    if (unit->file_count > LINE_UNIT_MAX_FILES)
+        return too_large(error, LINE_UNIT_MAX_FILES, "source files in one unit");
     census->files += unit->file_count;
     if (census->files > LINE_PROGRAM_MAX_FILES)
         return too_large(error, LINE_PROGRAM_MAX_FILES, "source files");
     for (; walk_to_next_row(&walk); unit->row_count++) {
         if (++census->rows > LINE_PROGRAM_MAX_ROWS)
             return too_large(error, LINE_PROGRAM_MAX_ROWS, "line rows");
-        if (walk.context && walk.name > last_name)
-            last_name = walk.name;
+        if (walk.context == 0)
+            continue;
+        buffer_append(&unit->names, &walk.name, sizeof(walk.name));
+        if (unit->last_name < walk.name)
+            unit->last_name = walk.name;
     }
     if (walk.cursor.failed)
         return damaged(error, "an opcode in .debug_line is malformed");
-    if (last_name < 0)
-        return 0;
-
-    /* For sm_90, nvlink joins the units' strings and leaves every base at 0. */
-    if (unit->name_base == 0)
-        unit->name_base = census->names_end;
-
-    uint64_t last = unit->name_base + (uint64_t)last_name;
-    if (last >= cubin->debug_str_size)
-        return damaged(error, "an inlined function's name lies outside .debug_str");
-    census->names_end = last + strlen(cubin->debug_str + last) + 1;
-    return 0;
+    return unit->names.failed ? out_of_memory(error) : 0;
 }
 
 int line_program_open(struct line_program *program, struct cubin *cubin, struct error *error)
@@ -243,7 +235,7 @@ int line_program_open(struct line_program *program, struct cubin *cubin, struct 
         struct line_unit *unit = &program->units[program->unit_count++];
         int status = read_header(unit, data, &section, error);
         if (status == 0)
-            status = count_unit(unit, cubin, &census, error);
+            status = count_unit(unit, &census, error);
         if (status < 0)
             return status;
     }
@@ -252,5 +244,7 @@ int line_program_open(struct line_program *program, struct cubin *cubin, struct 
 
 void line_program_close(struct line_program *program)
 {
+    for (size_t i = 0; i < program->unit_count; i++)
+        buffer_release(&program->units[i].names);
     free(program->units);
 }

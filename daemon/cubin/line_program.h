@@ -7,12 +7,14 @@
 
 #include "daemon/cubin/cubin.h"
 
-/* For a whole cubin. libdwarf needs about 300 bytes for a row that takes one in the cubin. */
 enum {
-    LINE_PROGRAM_MAX_ROWS = 2000000,
+    LINE_PROGRAM_MAX_ROWS = 2000000, /* libdwarf needs 300 bytes for what one byte can ask */
     LINE_PROGRAM_MAX_FILES = 200000,
     LINE_PROGRAM_MAX_UNITS = 10000,
+    LINE_UNIT_MAX_FILES = 10000, /* libdwarf searches a list for each */
 };
+
+#define NAME_BASE_UNKNOWN UINT64_MAX
 
 struct line_row {
     uint64_t address;
@@ -32,7 +34,10 @@ struct line_unit {
     uint8_t opcode_base;
     size_t file_count;
     size_t row_count;
-    uint64_t name_base; /* in .debug_str; every row's name is known to lie inside it */
+    bool has_name_base;  /* only a unit with inlining does */
+    uint64_t name_base;  /* in .debug_str */
+    struct buffer names; /* the `name` of its inlined rows, as uint32_t */
+    uint32_t last_name;  /* the largest of them */
 };
 
 struct line_program {

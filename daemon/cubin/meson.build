@@ -23,6 +23,7 @@ pcsamp_cubin = executable(
   'line_rows.c',
   'listing.c',
   'main.c',
+  'name_base.c',
   'pool.c',
   'table_writer.c',
   dependencies: [libdwarf, libelf, line_table, protocol_guest],
