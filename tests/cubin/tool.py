@@ -1,0 +1,59 @@
+"""Runs pcsamp-cubin and the trimmer on cubins that are given as bytes."""
+
+import os
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+BUILD = Path(os.environ["PCSAMP_BUILD_DIR"])
+PROGRAM = BUILD / "daemon/cubin/pcsamp-cubin"
+TRIMMER = BUILD / "tests/cubin/trim-cubin"
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+class Row(NamedTuple):
+    function: str
+    offset: int
+    chain: tuple  # of (file, line, source function), innermost first; empty with no line
+
+
+def fixture(name):
+    return (FIXTURES / f"{name}.sm_90.cubin").read_bytes()
+
+
+def run(*arguments, stdin=b"", stdout=subprocess.PIPE):
+    command = [PROGRAM, *arguments]
+    return subprocess.run(command, input=stdin, stdout=stdout, stderr=subprocess.PIPE, check=False)
+
+
+def _output(result):
+    if result.returncode != 0:
+        raise AssertionError(f"{result.args} exited {result.returncode}: {result.stderr!r}")
+    return result.stdout
+
+
+def table(cubin):
+    return _output(run("table", stdin=cubin))
+
+
+def trim(cubin):
+    return _output(subprocess.run([TRIMMER], input=cubin, capture_output=True, check=False))
+
+
+def lines(cubin):
+    rows = []
+    for text in _output(run("lines", "-", stdin=cubin)).decode().split("\n")[:-1]:
+        function, offset, *rest = text.split("\t")
+        steps = zip(rest[0::3], rest[1::3], rest[2::3]) if any(rest) else ()
+        chain = tuple((file, int(line), name) for file, line, name in steps)
+        rows.append(Row(function, int(offset, 16), chain))
+    return rows
+
+
+def chains(cubin, function=None):
+    """The distinct inline chains in a function or in all, with files cut to their basenames."""
+    return {
+        tuple((os.path.basename(file), line, name) for file, line, name in row.chain)
+        for row in lines(cubin)
+        if function in (None, row.function)
+    }
