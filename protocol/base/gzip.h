@@ -1,0 +1,17 @@
+#ifndef PCSAMP_GZIP_H
+#define PCSAMP_GZIP_H
+
+#include "protocol/base/buffer.h"
+
+/* Compresses what it is given into `out`, which the caller may empty at any time. */
+struct gzip_writer;
+
+struct gzip_writer *gzip_begin(struct buffer *out);
+void gzip_write(struct gzip_writer *writer, const void *bytes, size_t size);
+/* Writes the trailer and frees the writer. */
+void gzip_end(struct gzip_writer *writer);
+
+/* Returns 0, -EINVAL for damaged or cut-off data, or -E2BIG if it expands past `limit`. */
+int gzip_expand(const void *bytes, size_t size, size_t limit, struct buffer *out);
+
+#endif

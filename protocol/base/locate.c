@@ -1,0 +1,43 @@
+#include "protocol/base/locate.h"
+
+#include "protocol/base/memory.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct {
+    const char *name;
+    const char *places[2]; /* once installed, and in a build directory */
+    const char *cure;
+} parts[] = {
+    [PART_DAEMON] = {"pcsampd", {".", "../daemon"}, "install it beside this program"},
+    [PART_CUBIN_READER] = {"pcsamp-cubin", {".", "cubin"}, "install it beside this program"},
+    [PART_LIBRARY] = {"libpcsamp.so",
+                      {PCSAMP_LIBRARY_FROM_BINDIR, "../inject"},
+                      "it is built only where CUPTI's headers are found: install a CUDA toolkit, "
+                      "12.8 or later, and run packaging/quickstart again"},
+};
+
+char *locate_part(enum part part, struct error *error)
+{
+    char *program = realpath("/proc/self/exe", NULL);
+    char *found = NULL;
+
+    if (!program) {
+        error_format(error, "cannot read /proc/self/exe: %s; mount /proc", strerror(errno));
+        return NULL;
+    }
+    const char *directory = dirname(program);
+    for (size_t i = 0; !found && i < COUNT_OF(parts[part].places); i++) {
+        char *path = xasprintf("%s/%s/%s", directory, parts[part].places[i], parts[part].name);
+        found = realpath(path, NULL);
+        free(path);
+    }
+    if (!found)
+        error_format(error, "%s is not in %s/%s; %s", parts[part].name, directory,
+                     parts[part].places[0], parts[part].cure);
+    free(program);
+    return found;
+}

@@ -1,0 +1,16 @@
+/* Finds the project's other files relative to the running program, so that a copy can be moved. */
+#ifndef PCSAMP_LOCATE_H
+#define PCSAMP_LOCATE_H
+
+#include "protocol/base/error.h"
+
+enum part {
+    PART_DAEMON,
+    PART_CUBIN_READER,
+    PART_LIBRARY,
+};
+
+/* Returns an absolute path for the caller to free, or NULL with the error set. */
+char *locate_part(enum part part, struct error *error);
+
+#endif

@@ -1,0 +1,70 @@
+#include "protocol/base/memory.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void memory_exhausted(void)
+{
+    fprintf(stderr, "%s: out of memory\n", program_invocation_short_name);
+    abort();
+}
+
+static void *checked(void *memory)
+{
+    if (!memory)
+        memory_exhausted();
+    return memory;
+}
+
+void *xcalloc(size_t count, size_t size)
+{
+    return checked(calloc(count ? count : 1, size));
+}
+
+void *xmemdup(const void *bytes, size_t count, size_t size)
+{
+    void *copy = xcalloc(count, size);
+
+    if (count > 0)
+        memcpy(copy, bytes, count * size);
+    return copy;
+}
+
+char *xstrdup(const char *text)
+{
+    return checked(strdup(text));
+}
+
+char *xasprintf(const char *format, ...)
+{
+    va_list arguments;
+    char *text;
+
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return checked(length < 0 ? NULL : text);
+}
+
+void *xgrow(void *array, size_t *capacity, size_t count, size_t size)
+{
+    if (array && count <= *capacity)
+        return array;
+
+    size_t wanted = *capacity * 2 > count ? *capacity * 2 : count + 8;
+    char *grown = checked(reallocarray(array, wanted, size));
+    memset(grown + *capacity * size, 0, (wanted - *capacity) * size);
+    *capacity = wanted;
+    return grown;
+}
+
+char *xbuffer_string(struct buffer *buffer)
+{
+    buffer_append(buffer, "", 1);
+    char *text = checked(buffer->failed ? NULL : buffer->data);
+    *buffer = (struct buffer){0};
+    return text;
+}

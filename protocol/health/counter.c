@@ -1,0 +1,154 @@
+#include "protocol/health/counter.h"
+
+const struct counter_info counter_info[COUNTER_COUNT] = {
+    [COUNTER_PROCESSES] = {.name = "processes"},
+    [COUNTER_TRACED_NS] = {.name = "traced_ns"},
+    [COUNTER_ESTIMATED_NS] = {.name = "estimated_ns"},
+    [COUNTER_EXECUTIONS_RECEIVED] = {.name = "executions_received"},
+    [COUNTER_EXECUTIONS_ATTRIBUTED] = {.name = "executions_attributed"},
+    [COUNTER_EXECUTIONS_PENDING] = {.name = "executions_pending"},
+    [COUNTER_EXECUTIONS_DROPPED] = {.name = "executions_dropped"},
+    [COUNTER_EXECUTIONS_SERIALIZED] = {.name = "executions_serialized"},
+    [COUNTER_SAMPLES_TAKEN] = {.name = "samples_taken"},
+    [COUNTER_SAMPLES_NON_USER] = {.name = "samples_non_user"},
+    [COUNTER_SAMPLES_RECEIVED] = {.name = "samples_received"},
+    [COUNTER_SAMPLES_ATTRIBUTED] = {.name = "samples_attributed"},
+    [COUNTER_SAMPLES_PENDING] = {.name = "samples_pending"},
+    [COUNTER_SAMPLES_DROPPED] = {.name = "samples_dropped"},
+    [COUNTER_SAMPLES_EXACT] = {.name = "samples_exact"},
+    [COUNTER_SAMPLES_KERNEL] = {.name = "samples_kernel"},
+    [COUNTER_SAMPLES_KERNEL_AMBIGUOUS] = {.name = "samples_kernel_ambiguous"},
+    [COUNTER_SAMPLES_KERNEL_MULTIDEVICE] = {.name = "samples_kernel_multidevice"},
+    [COUNTER_SAMPLES_RESOLVED] = {.name = "samples_resolved"},
+    [COUNTER_SAMPLES_NO_LINEINFO] = {.name = "samples_no_lineinfo"},
+    [COUNTER_SAMPLES_UNMAPPED] = {.name = "samples_unmapped"},
+    [COUNTER_WINDOWS] = {.name = "windows"},
+    [COUNTER_BURSTS] = {.name = "bursts"},
+    [COUNTER_BURST_NS] = {.name = "burst_ns"},
+    [COUNTER_PC_LABELS] = {.name = "pc_labels"},
+
+    [COUNTER_UNKNOWN_NO_WINDOW] =
+        {"unknown_no_window", SOURCE_DAEMON,
+         "executions marked gpu_serialized=\"unknown\" because no window arrived at all",
+         "Treat their durations as inflated, and check that the job loads this release's "
+         "libpcsamp.so"},
+    [COUNTER_UNKNOWN_LOST_MESSAGES] =
+        {"unknown_lost_messages", SOURCE_DAEMON,
+         "executions marked gpu_serialized=\"unknown\" because messages were lost",
+         "Treat their durations as inflated; let the job exit normally, and keep its connection to "
+         "the daemon up"},
+    [COUNTER_UNKNOWN_OPEN_BURST] =
+        {"unknown_open_burst", SOURCE_DAEMON,
+         "executions marked gpu_serialized=\"unknown\" because a burst was left open",
+         "Treat their durations as inflated; stop the capture before the job is killed"},
+    [COUNTER_TIER_REFUSED] =
+        {"tier_refused", SOURCE_TROUBLE,
+         "processes that run with the tier off because it was refused",
+         "Correct the setting and start the job again; its executions are still traced"},
+    [COUNTER_LEFT_OUT] = {"left_out", SOURCE_DAEMON, "processes left out of this capture",
+                          "Stop the capture that holds them, or ask for the same settings"},
+    [COUNTER_ALREADY_RUNNING] = {"already_running", SOURCE_DAEMON,
+                                 "processes not collected because they were already running",
+                                 "Collection begins when a process initializes CUDA: start the "
+                                 "capture first, or use pcsampctl run"},
+    [COUNTER_GRAPH_REFUSED] =
+        {"graph_refused", SOURCE_TROUBLE,
+         "processes whose bursts ended for good at their first CUDA graph launch",
+         "Use -t continuous, which samples graphs fully"},
+    [COUNTER_CUPTI_MISSING] =
+        {"cupti_missing", SOURCE_TROUBLE, "processes that found no usable CUPTI",
+         "Install CUPTI 12.8 or later, or set PCSAMP_CUPTI to the path of a libcupti"},
+    [COUNTER_CUPTI_HELD] = {"cupti_held", SOURCE_TROUBLE,
+                            "processes in which another tool holds CUPTI",
+                            "Run the job without that profiler"},
+    [COUNTER_CUPTI_FAILED] = {"cupti_failed", SOURCE_TROUBLE, "processes in which CUPTI failed",
+                              "Check that CUPTI suits the driver and the GPU; PCSAMP_LOG=stderr in "
+                              "the job shows each step"},
+    [COUNTER_SAMPLER_DENIED] =
+        {"sampler_denied", SOURCE_TROUBLE,
+         "processes denied access to the GPU's performance counters",
+         "Run the job with CAP_SYS_ADMIN, or load the nvidia module with "
+         "NVreg_RestrictProfilingToAdminUsers=0; MIG and vGPU may forbid sampling outright"},
+    [COUNTER_SAMPLER_BUSY] = {"sampler_busy", SOURCE_TROUBLE,
+                              "processes that never got, or lost, their GPU's PC sampler",
+                              "A GPU has one sampler: profile one process per GPU, and pause "
+                              "DCGM's profiling and other profilers"},
+    [COUNTER_SAMPLER_FAILED] =
+        {"sampler_failed", SOURCE_TROUBLE, "processes in which PC sampling could not run",
+         "Use a CUPTI that suits the driver and the GPU, with its own libnvperf_host.so beside it"},
+    [COUNTER_CONTEXT_UNSAMPLED] =
+        {"context_unsampled", SOURCE_TROUBLE,
+         "processes with a further context on one GPU, which is traced but not sampled",
+         "The hardware samples one context per GPU: run the kernels of interest in the first"},
+    [COUNTER_OTHER_TROUBLE] = {"other_trouble", SOURCE_DAEMON,
+                               "processes that reported a trouble that this daemon does not know",
+                               "Upgrade pcsampd to the release of the job's library"},
+    [COUNTER_NO_SAMPLES] = {"no_samples", SOURCE_DAEMON,
+                            "processes that were asked for PC samples and delivered none",
+                            "See the other anomalies; if there are none, the kernels ran too "
+                            "briefly: lower --period-log2"},
+    [COUNTER_HARDWARE_DROPPED] = {"hardware_dropped", SOURCE_DAEMON,
+                                  "samples dropped by the hardware", "Raise --period-log2"},
+    [COUNTER_HARDWARE_BUFFER_FULL] =
+        {"hardware_buffer_full", SOURCE_COUNTER,
+         "reads that found the hardware buffer full, after which samples are missing",
+         "Raise --period-log2"},
+    [COUNTER_SAMPLES_UNREAD] = {"samples_unread", SOURCE_DAEMON,
+                                "samples that CUPTI counted but gave no record for",
+                                "Raise --period-log2"},
+    [COUNTER_ACTIVITY_DROPPED] = {"activity_dropped", SOURCE_COUNTER,
+                                  "activity records dropped by CUPTI",
+                                  "Give the job more memory, or use -t continuous --no-trace"},
+    [COUNTER_QUEUE_EXECUTIONS] = {"queue_executions", SOURCE_COUNTER,
+                                  "executions dropped because the library's queue was full",
+                                  "Give the daemon more CPU time, or use -t continuous --no-trace"},
+    [COUNTER_QUEUE_SAMPLES] = {"queue_samples", SOURCE_COUNTER,
+                               "samples dropped because the library's queue was full",
+                               "Give the daemon more CPU time, or raise --period-log2"},
+    [COUNTER_UNFINISHED] = {"unfinished", SOURCE_COUNTER,
+                            "executions that had not finished when their process exited",
+                            "Synchronize the device before the job exits"},
+    [COUNTER_MESSAGES_LOST] = {"messages_lost", SOURCE_DAEMON,
+                               "messages missing from a producer's sequence",
+                               "Check whatever carries the connection to the daemon"},
+    [COUNTER_UNDEFINED] = {"undefined", SOURCE_DAEMON,
+                           "records that refer to a name, function or sampler that never arrived",
+                           "Check whatever carries the connection to the daemon"},
+    [COUNTER_CONNECTION_BROKEN] =
+        {"connection_broken", SOURCE_DAEMON, "processes whose connection broke",
+         "What arrived before is kept; check the producer against docs/protocol.md"},
+    [COUNTER_NOT_FLUSHED] = {"not_flushed", SOURCE_DAEMON,
+                             "processes that did not flush, so that their last moments are missing",
+                             "Let the job end through exit(), or stop the capture before the job "
+                             "is killed or suspended"},
+    [COUNTER_SLICES_EVICTED] = {"slices_evicted", SOURCE_DAEMON, "slices of old data evicted",
+                                "Raise pcsampd's --max-history, or take shorter captures"},
+    [COUNTER_BAD_TIMESTAMPS] = {"bad_timestamps", SOURCE_DAEMON,
+                                "executions dropped for bad timestamps",
+                                "Avoid stepping the system clock during a capture"},
+    [COUNTER_SAMPLES_NO_MODULE] = {"samples_no_module", SOURCE_DAEMON,
+                                   "samples marked gpu_src_status=\"no-module\"",
+                                   "Supply the cubin with pcsampctl cubin add FILE and dump again"},
+    [COUNTER_PC_LABELS_SUPPRESSED] =
+        {"pc_labels_suppressed", SOURCE_DAEMON, "gpu_pc labels suppressed by the cap",
+         "Raise --max-pc-labels; weights and all other labels are kept"},
+    [COUNTER_TAGS_REJECTED] = {"tags_rejected", SOURCE_DAEMON, "tags rejected",
+                               "Correct PCSAMP_TAGS or --tag"},
+    [COUNTER_LABELS_UNDECIDED] =
+        {"labels_undecided", SOURCE_DAEMON, "labels left undecided",
+         "This is a fault in pcsampd: report it with a recording from pcsampctl run --record"},
+    [COUNTER_UNBALANCED] =
+        {"unbalanced", SOURCE_DAEMON,
+         "records by which received differs from attributed + pending + dropped",
+         "This is a fault in pcsampd: report it with a recording from pcsampctl run --record"},
+};
+
+enum counter counter_named(struct span name, enum counter_source source)
+{
+    enum counter counter = 0;
+
+    while (counter < COUNTER_COUNT && (counter_info[counter].source != source ||
+                                       !span_equals(name, counter_info[counter].name)))
+        counter++;
+    return counter;
+}

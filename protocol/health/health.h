@@ -1,0 +1,43 @@
+/* The health report: built once, then rendered as lines for people or as JSON. */
+#ifndef PCSAMP_HEALTH_H
+#define PCSAMP_HEALTH_H
+
+#include "protocol/health/counter.h"
+#include "protocol/settings/tier.h"
+
+#include <jansson.h>
+
+enum {
+    HEALTH_FORMAT_VERSION = 1,
+    HEALTH_NAMED_MOST = 8, /* processes named on one line */
+};
+
+struct health_entry {
+    uint64_t value;
+    uint64_t processes;
+    char *names[HEALTH_NAMED_MOST];
+    char *details[HEALTH_NAMED_MOST]; /* the distinct ones */
+};
+
+/* Zero it, fill in the first fields, then add to the counters. */
+struct health {
+    const char *capture;
+    bool running;
+    bool replayed;
+    bool tiers[TIER_NOT_GIVEN]; /* those that its processes run; never derived from counters */
+    uint64_t pc_label_cap;
+    struct health_entry entries[COUNTER_COUNT];
+};
+
+/* Call it once per process and counter. `process` and `detail` may be NULL, and are copied. */
+void health_add(struct health *health, enum counter counter, uint64_t value, const char *process,
+                const char *detail);
+uint64_t health_value(const struct health *health, enum counter counter);
+void health_release(struct health *health);
+
+/* The document of docs/health.md, which holds the report's lines too. The caller owns it. */
+json_t *health_json(const struct health *health);
+/* The lines of such a document, in order: summary, warnings, anomalies. The caller owns them. */
+json_t *health_lines(const json_t *document);
+
+#endif

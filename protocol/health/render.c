@@ -1,0 +1,194 @@
+/* The wording of the health report, and its JSON document. */
+#include "protocol/health/health.h"
+
+#include "protocol/base/memory.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* Above this share of non-user samples, tracing visibly moves the shares of a kernel's lines. */
+static const double NON_USER_PERCENT_TOLERATED = 5;
+
+static json_t *take_string(struct buffer *text)
+{
+    char *string = xbuffer_string(text);
+    json_t *value = json_string(string);
+
+    free(string);
+    return value;
+}
+
+static json_t *json_count(uint64_t value)
+{
+    return json_integer(value > INT64_MAX ? INT64_MAX : (json_int_t)value);
+}
+
+static void put_count(struct buffer *line, uint64_t count, const char *one, const char *many)
+{
+    buffer_printf(line, "%" PRIu64 " %s", count, count == 1 ? one : many);
+}
+
+static double percent(uint64_t part, uint64_t whole)
+{
+    return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
+static void put_executions(struct buffer *line, const struct health *health)
+{
+    uint64_t estimated = health_value(health, COUNTER_ESTIMATED_NS);
+    uint64_t executions = health_value(health, COUNTER_EXECUTIONS_ATTRIBUTED);
+    uint64_t pending = health_value(health, COUNTER_EXECUTIONS_PENDING);
+    char time[24];
+
+    if (executions > 0 || estimated == 0) {
+        buffer_printf(line, "; ");
+        put_count(line, executions, "execution", "executions");
+        buffer_printf(line, ", %s traced",
+                      text_duration(time, health_value(health, COUNTER_TRACED_NS)));
+    }
+    if (pending > 0)
+        buffer_printf(line, ", %" PRIu64 " pending", pending);
+    if (health->tiers[TIER_SERIALIZED]) {
+        buffer_printf(line, ", %" PRIu64 " serialized in ",
+                      health_value(health, COUNTER_EXECUTIONS_SERIALIZED));
+        put_count(line, health_value(health, COUNTER_BURSTS), "burst", "bursts");
+    }
+    if (estimated > 0)
+        buffer_printf(line, "; %s sm-estimate (occupied SM time, not a duration)",
+                      text_duration(time, estimated));
+}
+
+static void put_samples(struct buffer *line, const struct health *health)
+{
+    static const struct {
+        enum counter counter;
+        const char *label;
+    } shares[] = {
+        {COUNTER_SAMPLES_RESOLVED, "resolved"},
+        {COUNTER_SAMPLES_NO_LINEINFO, "no-lineinfo"},
+        {COUNTER_SAMPLES_UNMAPPED, "unmapped"},
+        {COUNTER_SAMPLES_NO_MODULE, "no-module"},
+        {COUNTER_SAMPLES_EXACT, "exact"},
+        {COUNTER_SAMPLES_KERNEL, "kernel"},
+        {COUNTER_SAMPLES_KERNEL_AMBIGUOUS, "kernel-ambiguous"},
+        {COUNTER_SAMPLES_KERNEL_MULTIDEVICE, "kernel-multidevice"},
+    };
+    uint64_t samples = health_value(health, COUNTER_SAMPLES_ATTRIBUTED);
+    uint64_t non_user = health_value(health, COUNTER_SAMPLES_NON_USER);
+    double non_user_percent = percent(non_user, non_user + samples);
+
+    buffer_printf(line, "; ");
+    put_count(line, samples, "PC sample", "PC samples");
+    for (size_t i = 0; i < COUNT_OF(shares); i++) {
+        uint64_t part = health_value(health, shares[i].counter);
+        if (part > 0)
+            buffer_printf(line, ", %.1f%% %s", percent(part, samples), shares[i].label);
+    }
+    buffer_printf(line, "; %.1f%% non-user", non_user_percent);
+    if (non_user_percent > NON_USER_PERCENT_TOLERATED && health_value(health, COUNTER_TRACED_NS))
+        buffer_printf(line, " (tracing skews short kernels: -t continuous --no-trace gives exact "
+                            "line shares)");
+    buffer_printf(line, "; %" PRIu64 " gpu_pc values (cap %" PRIu64 ")",
+                  health_value(health, COUNTER_PC_LABELS), health->pc_label_cap);
+}
+
+static json_t *render_summary(const struct health *health, size_t warnings, size_t anomalies)
+{
+    struct buffer line = {0};
+    const char *joint = "tier ";
+
+    buffer_printf(&line, "health: %s%s: ", health->capture, health->replayed ? " (replayed)" : "");
+    for (enum tier tier = 0; tier < TIER_NOT_GIVEN; tier++) {
+        if (health->tiers[tier]) {
+            buffer_printf(&line, "%s%s", joint, tier_name(tier));
+            joint = " and ";
+        }
+    }
+    buffer_printf(&line, ", ");
+    put_count(&line, health_value(health, COUNTER_PROCESSES), "process", "processes");
+    put_executions(&line, health);
+    if (health->tiers[TIER_CONTINUOUS] || health->tiers[TIER_SERIALIZED])
+        put_samples(&line, health);
+    buffer_printf(&line, "; ");
+    put_count(&line, warnings, "warning", "warnings");
+    buffer_printf(&line, ", ");
+    put_count(&line, anomalies, "anomaly", "anomalies");
+    return take_string(&line);
+}
+
+static json_t *render_warnings(const struct health *health)
+{
+    json_t *warnings = json_array();
+
+    if (!health->tiers[TIER_SERIALIZED])
+        return warnings;
+    json_array_append_new(warnings, json_string("warning: the serialized tier perturbs the job, "
+                                                "in three ways:"));
+    for (int i = 0; i < TIER_PERTURBATIONS; i++)
+        json_array_append_new(warnings,
+                              json_sprintf("warning: (%d) %s", i + 1, tier_perturbations[i]));
+    return warnings;
+}
+
+static json_t *render_anomaly(enum counter counter, const struct health_entry *entry)
+{
+    const struct counter_info *info = &counter_info[counter];
+    json_t *names = json_array();
+    struct buffer line = {0};
+    size_t named = 0;
+
+    buffer_printf(&line, "anomaly: %s: %" PRIu64, info->what, entry->value);
+    for (; named < HEALTH_NAMED_MOST && entry->names[named]; named++) {
+        buffer_printf(&line, "%s%s", named ? ", " : " (", entry->names[named]);
+        json_array_append_new(names, json_string(entry->names[named]));
+    }
+    if (entry->processes > named)
+        buffer_printf(&line, " and %" PRIu64 " more", entry->processes - named);
+    buffer_printf(&line, "%s", named ? ")" : "");
+    for (size_t i = 0; i < HEALTH_NAMED_MOST && entry->details[i]; i++)
+        buffer_printf(&line, "%s%s", i ? "; " : ": ", entry->details[i]);
+    buffer_printf(&line, ". %s.", info->cure);
+
+    return json_pack("{s:s, s:o, s:o, s:o, s:o}", "cause", info->name, "count",
+                     json_count(entry->value), "process_count", json_count(entry->processes),
+                     "processes", names, "text", take_string(&line));
+}
+
+json_t *health_json(const struct health *health)
+{
+    json_t *tiers = json_array();
+    json_t *counters = json_object();
+    json_t *warnings = render_warnings(health);
+    json_t *anomalies = json_array();
+
+    for (enum tier tier = 0; tier < TIER_NOT_GIVEN; tier++) {
+        if (health->tiers[tier])
+            json_array_append_new(tiers, json_string(tier_name(tier)));
+    }
+    for (enum counter counter = 0; counter < COUNTER_COUNT; counter++) {
+        const struct health_entry *entry = &health->entries[counter];
+
+        json_object_set_new(counters, counter_info[counter].name, json_count(entry->value));
+        if (counter_info[counter].cure && entry->value > 0)
+            json_array_append_new(anomalies, render_anomaly(counter, entry));
+    }
+    json_t *summary = render_summary(health, json_array_size(warnings), json_array_size(anomalies));
+    return json_pack("{s:i, s:s, s:b, s:b, s:o, s:o, s:o, s:o, s:o, s:o}", "version",
+                     HEALTH_FORMAT_VERSION, "capture", health->capture, "running", health->running,
+                     "replayed", health->replayed, "tiers", tiers, "summary", summary, "warnings",
+                     warnings, "anomalies", anomalies, "pc_label_cap",
+                     json_count(health->pc_label_cap), "counters", counters);
+}
+
+json_t *health_lines(const json_t *document)
+{
+    json_t *lines = json_array();
+    json_t *anomaly;
+    size_t i;
+
+    json_array_append(lines, json_object_get(document, "summary"));
+    json_array_extend(lines, json_object_get(document, "warnings"));
+    json_array_foreach (json_object_get(document, "anomalies"), i, anomaly)
+        json_array_append(lines, json_object_get(anomaly, "text"));
+    return lines;
+}

@@ -1,0 +1,170 @@
+#include "protocol/profile/profile.h"
+
+#include "protocol/base/map.h"
+#include "protocol/base/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct string_entry {
+    UT_hash_handle hh;
+    uint32_t number;
+    char text[];
+};
+
+struct frame_entry {
+    UT_hash_handle hh;
+    struct profile_frame frame;
+    uint32_t number;
+};
+
+struct profile *profile_create(void)
+{
+    struct profile *profile = xcalloc(1, sizeof(*profile));
+
+    profile_string(profile, "");
+    return profile;
+}
+
+void profile_destroy(struct profile *profile)
+{
+    if (!profile)
+        return;
+    MAP_DESTROY(profile->string_index, free);
+    MAP_DESTROY(profile->frame_index, free);
+    for (size_t i = 0; i < profile->sample_count; i++)
+        free(profile->samples[i].stack);
+    free(profile->strings);
+    free(profile->frames);
+    free(profile->samples);
+    free(profile->comments);
+    free(profile);
+}
+
+static struct string_entry *find_string(const struct profile *profile, const char *text)
+{
+    struct string_entry *entry;
+
+    HASH_FIND_STR(profile->string_index, text, entry);
+    return entry;
+}
+
+static struct string_entry *add_string(struct profile *profile, const char *text)
+{
+    size_t size = strlen(text);
+    struct string_entry *entry = xcalloc(1, sizeof(*entry) + size + 1);
+
+    memcpy(entry->text, text, size + 1);
+    entry->number = (uint32_t)profile->string_count++;
+    HASH_ADD_KEYPTR(hh, profile->string_index, entry->text, size, entry);
+    profile->strings = xgrow(profile->strings, &profile->string_room, profile->string_count,
+                             sizeof(*profile->strings));
+    profile->strings[entry->number] = entry->text;
+    return entry;
+}
+
+uint32_t profile_string(struct profile *profile, const char *text)
+{
+    struct string_entry *entry = find_string(profile, text);
+    struct buffer escaped = {0};
+
+    if (entry)
+        return entry->number;
+    text_escape(&escaped, span_of(text));
+
+    char *safe = xbuffer_string(&escaped);
+    entry = find_string(profile, safe);
+    if (!entry)
+        entry = add_string(profile, safe);
+    free(safe);
+    return entry->number;
+}
+
+uint32_t profile_frame(struct profile *profile, const char *name, const char *system_name)
+{
+    struct profile_frame frame = {0};
+    struct frame_entry *entry;
+
+    frame.name = profile_string(profile, name);
+    frame.system_name = profile_string(profile, system_name);
+    HASH_FIND(hh, profile->frame_index, &frame, sizeof(frame), entry);
+    if (entry)
+        return entry->number;
+
+    entry = xcalloc(1, sizeof(*entry));
+    entry->frame = frame;
+    entry->number = (uint32_t)profile->frame_count++;
+    HASH_ADD(hh, profile->frame_index, frame, sizeof(frame), entry);
+    profile->frames =
+        xgrow(profile->frames, &profile->frame_room, profile->frame_count, sizeof(frame));
+    profile->frames[entry->number] = frame;
+    return entry->number;
+}
+
+void profile_comment(struct profile *profile, const char *text)
+{
+    profile->comments = xgrow(profile->comments, &profile->comment_room, profile->comment_count + 1,
+                              sizeof(*profile->comments));
+    profile->comments[profile->comment_count++] = profile_string(profile, text);
+}
+
+void profile_add(struct profile *profile, const struct profile_sample *sample)
+{
+    struct profile_sample copy = *sample;
+
+    /* One allocation holds the stack and then the labels, at two words each. */
+    copy.stack = xcalloc(sample->depth + 2 * (size_t)sample->label_count, sizeof(uint32_t));
+    copy.labels = (struct profile_label *)(copy.stack + sample->depth);
+    for (size_t i = 0; i < sample->depth; i++)
+        copy.stack[i] = sample->stack[i];
+    for (size_t i = 0; i < sample->label_count; i++)
+        copy.labels[i] = sample->labels[i];
+
+    profile->samples =
+        xgrow(profile->samples, &profile->sample_room, profile->sample_count + 1, sizeof(copy));
+    profile->samples[profile->sample_count++] = copy;
+}
+
+static int compare_samples(const void *left, const void *right)
+{
+    const struct profile_sample *a = left;
+    const struct profile_sample *b = right;
+
+    if (a->depth != b->depth)
+        return a->depth < b->depth ? -1 : 1;
+    if (a->label_count != b->label_count)
+        return a->label_count < b->label_count ? -1 : 1;
+    return memcmp(a->stack, b->stack, (a->depth + 2 * (size_t)a->label_count) * sizeof(uint32_t));
+}
+
+void profile_coalesce(struct profile *profile)
+{
+    struct profile_sample *samples = profile->samples;
+    size_t last = 0;
+
+    if (profile->sample_count == 0)
+        return;
+    qsort(samples, profile->sample_count, sizeof(*samples), compare_samples);
+    for (size_t i = 1; i < profile->sample_count; i++) {
+        if (compare_samples(&samples[last], &samples[i]) != 0) {
+            samples[++last] = samples[i];
+            continue;
+        }
+        for (size_t value = 0; value < VALUE_COUNT; value++)
+            samples[last].values[value] += samples[i].values[value];
+        free(samples[i].stack);
+    }
+    profile->sample_count = last + 1;
+}
+
+const char *profile_label(const struct profile *profile, const struct profile_sample *sample,
+                          const char *key)
+{
+    const struct string_entry *entry = find_string(profile, key);
+
+    for (size_t i = 0; entry && i < sample->label_count; i++) {
+        if (sample->labels[i].key == entry->number)
+            return profile->strings[sample->labels[i].value];
+    }
+    return NULL;
+}

@@ -1,0 +1,57 @@
+/* A profile in memory. Text is interned, and escaped on the way in, so it is safe to show. */
+#ifndef PCSAMP_PROFILE_H
+#define PCSAMP_PROFILE_H
+
+#include "protocol/base/buffer.h"
+#include "protocol/profile/vocabulary.h"
+
+/* Both are string numbers. */
+struct profile_label {
+    uint32_t key;
+    uint32_t value;
+};
+
+struct profile_frame {
+    uint32_t name;
+    uint32_t system_name;
+};
+
+struct profile_sample {
+    uint64_t values[VALUE_COUNT];
+    uint32_t *stack; /* frame numbers, leaf first */
+    struct profile_label *labels;
+    uint32_t depth;
+    uint32_t label_count;
+};
+
+/* Read the fields freely; add to them through the functions. */
+struct profile {
+    const char **strings; /* number 0 is empty */
+    struct profile_frame *frames;
+    struct profile_sample *samples;
+    uint32_t *comments;
+    size_t string_count, frame_count, sample_count, comment_count;
+    int64_t start; /* wall clock */
+    int64_t duration;
+
+    size_t string_room, frame_room, sample_room, comment_room;
+    struct string_entry *string_index;
+    struct frame_entry *frame_index;
+};
+
+struct profile *profile_create(void);
+void profile_destroy(struct profile *profile);
+
+uint32_t profile_string(struct profile *profile, const char *text);
+uint32_t profile_frame(struct profile *profile, const char *name, const char *system_name);
+void profile_comment(struct profile *profile, const char *text);
+/* Copies the sample with its stack and labels. */
+void profile_add(struct profile *profile, const struct profile_sample *sample);
+/* Sorts the samples, and adds up those whose stacks and labels are all the same. */
+void profile_coalesce(struct profile *profile);
+
+/* The value of a sample's label, or NULL. */
+const char *profile_label(const struct profile *profile, const struct profile_sample *sample,
+                          const char *key);
+
+#endif

@@ -1,0 +1,46 @@
+/* The sample types, frames and labels of a profile; docs/labels.md explains them. */
+#ifndef PCSAMP_VOCABULARY_H
+#define PCSAMP_VOCABULARY_H
+
+enum value {
+    VALUE_NANOSECONDS,
+    VALUE_SAMPLES,
+    VALUE_NOT_ISSUED,
+    VALUE_EXECUTIONS,
+    VALUE_COUNT
+};
+
+#define FRAME_LAUNCH_UNSAMPLED "[gpu:launch unsampled]"
+#define FRAME_KERNEL_PREFIX "[gpu:kernel:"
+#define FRAME_KERNEL_UNKNOWN "[gpu:kernel unknown]"
+
+#define LABEL_RESERVED_PREFIX "gpu_"
+#define LABEL_TIER "gpu_pc_sampling"
+#define LABEL_SERIALIZED "gpu_serialized"
+#define LABEL_GRAPH_REFUSED "gpu_graph_refused"
+#define LABEL_TIME "gpu_time"
+#define LABEL_DEVICE "gpu_device"
+#define LABEL_ATTRIBUTION "gpu_pc_attrib"
+#define LABEL_SOURCE_STATUS "gpu_src_status"
+#define LABEL_MODULE "gpu_module"
+#define LABEL_STALL "gpu_stall"
+#define LABEL_PC "gpu_pc"
+#define LABEL_SOURCE_FILE "gpu_src_file"
+#define LABEL_SOURCE_LINE "gpu_src_line"
+#define LABEL_SOURCE_FUNCTION "gpu_src_func"
+#define LABEL_SITE_FILE "gpu_site_file"
+#define LABEL_SITE_LINE "gpu_site_line"
+#define LABEL_PID "pid"
+#define LABEL_COMM "comm"
+#define LABEL_HOST "host"
+#define LABEL_CONTAINER "container"
+#define LABEL_POD "pod"
+
+#define TIME_TRACED "traced"
+#define TIME_ESTIMATED "sm-estimate"
+
+enum {
+    PC_LABEL_CAP_DEFAULT = 20000
+};
+
+#endif

@@ -1,0 +1,115 @@
+/* Every number and limit of the wire protocol; docs/protocol.md explains them. Never reuse one. */
+#ifndef PCSAMP_PROTOCOL_H
+#define PCSAMP_PROTOCOL_H
+
+#define PROTOCOL_DEFAULT_SOCKET "/run/pcsamp/pcsampd.sock"
+
+#define ENV_SOCKET "PCSAMP_SOCKET"
+#define ENV_TIER "PERFAGENT_GPU_PC_SAMPLING"
+#define ENV_TAGS "PCSAMP_TAGS"
+#define ENV_CAPTURE "PCSAMP_CAPTURE"
+
+enum {
+    PROTOCOL_VERSION = 1,
+
+    LIMIT_FRAME = 2 << 20,
+    LIMIT_CHUNK = 256 << 10,
+    LIMIT_NAME = 1 << 20,
+    LIMIT_NAME_BYTES = 64 << 20, /* all the names of one producer */
+    LIMIT_IDS = 1 << 20,         /* of names, and of functions */
+    LIMIT_SAMPLERS = 4096,
+    LIMIT_DEVICES = 4096,
+    LIMIT_METRICS = 256,
+    LIMIT_OFFERS = 1 << 16,
+    LIMIT_CUBIN = 256 << 20,
+    LIMIT_TEXT = 16 << 10, /* any string that is not a name */
+
+    CUBIN_DIGEST_SIZE = 16,
+};
+
+enum role {
+    ROLE_PRODUCER = 1,
+    ROLE_CLIENT = 2,
+};
+
+enum message_kind {
+    MESSAGE_HELLO = 1,
+    MESSAGE_WELCOME = 2,
+    MESSAGE_REFUSAL = 3,
+
+    /* daemon to producer */
+    MESSAGE_COLLECT = 10,
+    MESSAGE_FLUSH = 11,
+    MESSAGE_CUBIN_ANSWER = 12,
+
+    /* producer to daemon; the first field of each is its sequence number */
+    MESSAGE_NAME = 20,
+    MESSAGE_SAMPLER = 21,
+    MESSAGE_FUNCTION = 22,
+    MESSAGE_CUBIN_OFFER = 23,
+    MESSAGE_CUBIN_CHUNK = 24,
+    MESSAGE_EXECUTIONS = 25,
+    MESSAGE_SAMPLES = 26,
+    MESSAGE_WINDOW = 27,
+    MESSAGE_COUNTER = 28,
+    MESSAGE_TROUBLE = 29,
+    MESSAGE_FLUSHED = 30,
+    MESSAGE_GOODBYE = 31,
+
+    /* client to daemon */
+    MESSAGE_START = 50,
+    MESSAGE_STOP = 51,
+    MESSAGE_DUMP = 52,
+    MESSAGE_HEALTH = 53,
+    MESSAGE_STATUS = 54,
+    MESSAGE_SYNC = 55,
+    MESSAGE_UPLOAD = 56,
+    MESSAGE_CUBIN_ADD = 57,
+
+    /* daemon to client */
+    MESSAGE_DATA = 70,
+    MESSAGE_DONE = 71,
+    MESSAGE_RECORDED = 72,
+};
+
+enum execution_column {
+    EXECUTION_NAME,
+    EXECUTION_DEVICE,
+    EXECUTION_STREAM,
+    EXECUTION_CORRELATION,
+    EXECUTION_START,    /* relative to the row before; the first row's is absolute */
+    EXECUTION_DURATION, /* negative where the driver's timestamps were unusable */
+    EXECUTION_COLUMNS
+};
+
+enum sample_column {
+    SAMPLE_FUNCTION,
+    SAMPLE_PC,
+    SAMPLE_CORRELATION,
+    SAMPLE_METRIC,
+    SAMPLE_COUNT,
+    SAMPLE_COLUMNS
+};
+
+enum window_kind {
+    WINDOW_QUIET = 1,
+    WINDOW_BURST = 2,
+    WINDOW_BURST_OPEN = 3, /* a burst has begun; its end follows in a WINDOW_BURST */
+};
+
+/* The channels of MESSAGE_DATA. */
+enum channel {
+    CHANNEL_PROFILE,
+    CHANNEL_JSON,
+    CHANNEL_COUNT
+};
+
+/* In MESSAGE_DONE, and the exit status of every program. */
+enum status {
+    STATUS_DONE = 0,
+    STATUS_FAILED = 1,
+    STATUS_REFUSED = 2,
+    STATUS_ANOMALIES = 3,
+};
+
+#endif

@@ -1,0 +1,107 @@
+#include "protocol/settings/request.h"
+
+#include "protocol/protocol.h"
+#include "protocol/wire/writer.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <string.h>
+
+enum {
+    NAME_MOST = 64
+};
+
+int request_write(struct buffer *out, const struct request *request)
+{
+    struct writer writer = writer_begin(out, MESSAGE_START, 13);
+
+    writer_text(&writer, request->name);
+    writer_text(&writer, request->tier_flag);
+    writer_text(&writer, request->tier_variable);
+    writer_bool(&writer, request->acknowledged);
+    writer_bool(&writer, request->no_trace);
+    writer_uint(&writer, request->period_log2);
+    writer_uint(&writer, request->burst_ms);
+    writer_uint(&writer, request->burst_percent);
+    writer_array(&writer, request->tag_count);
+    for (size_t i = 0; i < request->tag_count; i++)
+        writer_text(&writer, request->tags[i]);
+    writer_text(&writer, request->token);
+    writer_bool(&writer, request->record);
+    writer_int(&writer, request->replayed_start);
+    writer_int(&writer, request->replayed_duration);
+    return writer_end(&writer);
+}
+
+void request_read(struct reader *reader, struct request *request)
+{
+    request->name = reader_text(reader, LIMIT_TEXT);
+    request->tier_flag = reader_text(reader, LIMIT_TEXT);
+    request->tier_variable = reader_text(reader, LIMIT_TEXT);
+    request->acknowledged = reader_bool(reader);
+    request->no_trace = reader_bool(reader);
+    request->period_log2 = (unsigned)reader_uint(reader, UINT32_MAX);
+    request->burst_ms = (unsigned)reader_uint(reader, UINT32_MAX);
+    request->burst_percent = (unsigned)reader_uint(reader, UINT32_MAX);
+    request->tag_count = reader_array(reader);
+    if (request->tag_count > TAGS_MOST) {
+        request->tag_count = 0;
+        reader->failed = true;
+    }
+    for (size_t i = 0; i < request->tag_count; i++)
+        request->tags[i] = reader_text(reader, LIMIT_TEXT);
+    request->token = reader_text(reader, LIMIT_TEXT);
+    request->record = reader_bool(reader);
+    request->replayed_start = (int64_t)reader_uint(reader, INT64_MAX);
+    request->replayed_duration = (int64_t)reader_uint(reader, INT64_MAX);
+}
+
+static int check_name(struct span name, struct error *error)
+{
+    bool valid = name.size <= NAME_MOST;
+    char shown[NAME_MOST];
+
+    for (size_t i = 0; valid && i < name.size; i++)
+        valid = isalnum((unsigned char)name.data[i]) || (i > 0 && strchr("_.-", name.data[i]));
+    if (valid)
+        return 0;
+    return error_set(error, -EINVAL,
+                     "\"%s\" is no capture name: use up to %d letters, digits and _.-, starting "
+                     "with a letter or digit",
+                     text_escape_into(shown, sizeof(shown), name), NAME_MOST);
+}
+
+static int check_range(const char *flag, unsigned value, unsigned least, unsigned most,
+                       struct error *error)
+{
+    if (value == 0 || (value >= least && value <= most))
+        return 0;
+    return error_set(error, -EINVAL, "%s takes a number from %u to %u, not %u", flag, least, most,
+                     value);
+}
+
+int request_check(const struct request *request, enum tier *tier, struct tags *tags,
+                  struct error *error)
+{
+    if (tier_resolve(request->tier_flag, request->tier_variable, tier, error) < 0 ||
+        tier_check_acknowledged(*tier, request->acknowledged, error) < 0 ||
+        check_name(request->name, error) < 0 ||
+        check_range("--period-log2", request->period_log2, PERIOD_LOG2_LEAST, PERIOD_LOG2_MOST,
+                    error) < 0 ||
+        check_range("--burst-ms", request->burst_ms, 1, BURST_MS_MOST, error) < 0 ||
+        check_range("--burst-percent", request->burst_percent, 1, BURST_PERCENT_MOST, error) < 0)
+        return -EINVAL;
+    if (request->no_trace && *tier != TIER_CONTINUOUS)
+        return error_set(error, -EINVAL,
+                         "--no-trace needs -t continuous: the other tiers are built on traced "
+                         "executions");
+
+    *tags = (struct tags){0};
+    for (size_t i = 0; i < request->tag_count; i++) {
+        if (tags_add(tags, request->tags[i], error) < 0) {
+            tags_release(tags);
+            return error_set(error, -EINVAL, "--tag: %s", error->text);
+        }
+    }
+    return 0;
+}

@@ -1,0 +1,38 @@
+/* MESSAGE_START: a capture as the user asked for it. The daemon checks it all again. */
+#ifndef PCSAMP_REQUEST_H
+#define PCSAMP_REQUEST_H
+
+#include "protocol/settings/settings.h"
+#include "protocol/settings/tags.h"
+
+struct request {
+    struct span name;      /* empty: the daemon picks one */
+    struct span tier_flag; /* both as they were typed */
+    struct span tier_variable;
+    bool acknowledged;
+    bool no_trace;
+    unsigned period_log2; /* 0 in these three: the tier's default */
+    unsigned burst_ms;
+    unsigned burst_percent;
+    struct span tags[TAGS_MOST];
+    size_t tag_count;
+
+    /* Selects only the processes that present it, and ends the capture with its connection. */
+    struct span token;
+    bool record;
+    /* For a replay, when the recorded capture began and how long it ran; otherwise 0. */
+    int64_t replayed_start;
+    int64_t replayed_duration;
+};
+
+int request_write(struct buffer *out, const struct request *request);
+/* The spans point into the frame. */
+void request_read(struct reader *reader, struct request *request);
+/*
+ * Every check that needs no daemon. On success the tier is settled, perhaps as TIER_NOT_GIVEN, and
+ * the caller owns the tags.
+ */
+int request_check(const struct request *request, enum tier *tier, struct tags *tags,
+                  struct error *error);
+
+#endif

@@ -1,0 +1,53 @@
+#include "protocol/settings/settings.h"
+
+#include "protocol/protocol.h"
+#include "protocol/wire/writer.h"
+
+#include <stdio.h>
+
+bool settings_equal(const struct settings *a, const struct settings *b)
+{
+    return a->tier == b->tier && a->trace == b->trace && a->period_log2 == b->period_log2 &&
+           a->burst_ms == b->burst_ms && a->burst_percent == b->burst_percent;
+}
+
+const char *settings_describe(const struct settings *settings, char out[static 128])
+{
+    char period[40] = "";
+    char bursts[64] = "";
+
+    if (settings->tier != TIER_OFF)
+        snprintf(period, sizeof(period), ", a sample every 2^%u cycles", settings->period_log2);
+    if (settings->tier == TIER_SERIALIZED)
+        snprintf(bursts, sizeof(bursts), ", bursts of %u ms for at most %u%% of the time",
+                 settings->burst_ms, settings->burst_percent);
+    snprintf(out, 128, "%s, %s%s%s", tier_name(settings->tier),
+             settings->trace ? "traced" : "not traced", period, bursts);
+    return out;
+}
+
+int settings_write(struct buffer *out, const struct settings *settings)
+{
+    struct writer writer = writer_begin(out, MESSAGE_COLLECT, 6);
+    struct settings sent = settings ? *settings : (struct settings){0};
+
+    writer_bool(&writer, settings != NULL);
+    writer_uint(&writer, sent.tier);
+    writer_bool(&writer, sent.trace);
+    writer_uint(&writer, sent.period_log2);
+    writer_uint(&writer, sent.burst_ms);
+    writer_uint(&writer, sent.burst_percent);
+    return writer_end(&writer);
+}
+
+bool settings_read(struct reader *reader, struct settings *settings)
+{
+    bool collect = reader_bool(reader);
+
+    settings->tier = (enum tier)reader_uint(reader, TIER_SERIALIZED);
+    settings->trace = reader_bool(reader);
+    settings->period_log2 = (unsigned)reader_uint(reader, PERIOD_LOG2_MOST);
+    settings->burst_ms = (unsigned)reader_uint(reader, BURST_MS_MOST);
+    settings->burst_percent = (unsigned)reader_uint(reader, BURST_PERCENT_MOST);
+    return collect && !reader->failed;
+}

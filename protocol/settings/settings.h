@@ -1,0 +1,33 @@
+/* How one process collects: what the daemon decides, and MESSAGE_COLLECT carries. */
+#ifndef PCSAMP_SETTINGS_H
+#define PCSAMP_SETTINGS_H
+
+#include "protocol/settings/tier.h"
+#include "protocol/wire/reader.h"
+
+enum {
+    PERIOD_LOG2_LEAST = 5,
+    PERIOD_LOG2_MOST = 31,
+    BURST_MS_MOST = 10000,
+    BURST_PERCENT_MOST = 100,
+};
+
+/* A field that the tier has no use for is 0, so that equal behaviour compares equal. */
+struct settings {
+    enum tier tier;
+    bool trace;
+    unsigned period_log2;
+    unsigned burst_ms;
+    unsigned burst_percent;
+};
+
+bool settings_equal(const struct settings *a, const struct settings *b);
+/* Such as "continuous, traced, a sample every 2^18 cycles". Returns `out`. */
+const char *settings_describe(const struct settings *settings, char out[static 128]);
+
+/* NULL tells the producer to collect nothing. Returns as writer_end() does. */
+int settings_write(struct buffer *out, const struct settings *settings);
+/* Returns whether to collect. */
+bool settings_read(struct reader *reader, struct settings *settings);
+
+#endif

@@ -1,0 +1,97 @@
+#include "protocol/settings/tags.h"
+
+#include "protocol/base/memory.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool is_key(struct span key)
+{
+    for (size_t i = 0; i < key.size; i++) {
+        if (!isalnum((unsigned char)key.data[i]) && !strchr("_.-/", key.data[i]))
+            return false;
+    }
+    return key.size > 0 && key.size <= TAG_KEY_MOST;
+}
+
+static struct tag *slot_for(struct tags *tags, struct span key)
+{
+    for (size_t i = 0; i < tags->count; i++) {
+        if (span_equals(key, tags->items[i].key))
+            return &tags->items[i];
+    }
+    if (tags->count == TAGS_MOST)
+        return NULL;
+    tags->items = reallocarray(tags->items, tags->count + 1, sizeof(*tags->items));
+    if (!tags->items)
+        memory_exhausted();
+    return &tags->items[tags->count++];
+}
+
+int tags_add(struct tags *tags, struct span assignment, struct error *error)
+{
+    struct span value = span_tidy(assignment);
+    char shown[64];
+
+    text_escape_into(shown, sizeof(shown), value);
+    struct span key = span_tidy(span_split(&value, "="));
+    value = span_tidy(value);
+    if (!is_key(key) || value.size == 0 || value.size > TAG_VALUE_MOST)
+        return error_set(error, -EINVAL,
+                         "\"%s\" is no tag: write KEY=VALUE, with a key of up to %d letters, "
+                         "digits and _.-/ and a value of 1 to %d bytes",
+                         shown, TAG_KEY_MOST, TAG_VALUE_MOST);
+
+    struct tag *tag = slot_for(tags, key);
+    if (!tag)
+        return error_set(error, -EINVAL, "\"%s\" is one tag too many: give at most %d", shown,
+                         TAGS_MOST);
+    span_copy(key, tag->key, sizeof(tag->key));
+    span_copy(value, tag->value, sizeof(tag->value));
+    return 0;
+}
+
+/* Cuts off one assignment. A quote that opens it or its value keeps commas inside it. */
+static struct span split_assignment(struct span *list)
+{
+    struct span head = {list->data, 0};
+    char previous = '=';
+
+    for (; head.size < list->size && list->data[head.size] != ','; head.size++) {
+        const char *here = list->data + head.size;
+        const char *closing = NULL;
+
+        if (previous == '=' && (*here == '"' || *here == '\''))
+            closing = memchr(here + 1, *here, list->size - head.size - 1);
+        if (closing)
+            head.size = (size_t)(closing - list->data);
+        if (*here != ' ')
+            previous = *here;
+    }
+    *list = (struct span){list->data + head.size, list->size - head.size};
+    span_split(list, ",");
+    return head;
+}
+
+size_t tags_add_list(struct tags *tags, struct span list, struct error *error)
+{
+    struct error later;
+    size_t rejected = 0;
+
+    list = span_tidy(list);
+    while (list.size > 0) {
+        struct span assignment = split_assignment(&list);
+        if (span_tidy(assignment).size > 0 &&
+            tags_add(tags, assignment, rejected ? &later : error) < 0)
+            rejected++;
+    }
+    return rejected;
+}
+
+void tags_release(struct tags *tags)
+{
+    free(tags->items);
+    *tags = (struct tags){0};
+}

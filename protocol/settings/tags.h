@@ -1,0 +1,31 @@
+/* The labels that users add: `key=value`, from ENV_TAGS and --tag. */
+#ifndef PCSAMP_TAGS_H
+#define PCSAMP_TAGS_H
+
+#include "protocol/base/error.h"
+#include "protocol/base/text.h"
+
+enum {
+    TAGS_MOST = 32,
+    TAG_KEY_MOST = 64,
+    TAG_VALUE_MOST = 256,
+};
+
+struct tag {
+    char key[TAG_KEY_MOST + 1];
+    char value[TAG_VALUE_MOST + 1];
+};
+
+/* A zeroed struct holds no tags. */
+struct tags {
+    struct tag *items;
+    size_t count;
+};
+
+/* A later value replaces an earlier one. Returns 0, or -EINVAL for a malformed or surplus tag. */
+int tags_add(struct tags *tags, struct span assignment, struct error *error);
+/* Adds a comma-separated list. Returns how many were rejected; `error` tells of the first. */
+size_t tags_add_list(struct tags *tags, struct span list, struct error *error);
+void tags_release(struct tags *tags);
+
+#endif

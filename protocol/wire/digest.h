@@ -1,0 +1,17 @@
+/* The three numbers that a cubin is known by on the wire. */
+#ifndef PCSAMP_DIGEST_H
+#define PCSAMP_DIGEST_H
+
+#include "protocol/protocol.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Of the bytes that an offer would send. */
+void cubin_digest(const void *bytes, size_t size, uint8_t digest[static CUBIN_DIGEST_SIZE]);
+/* Of a whole cubin: what the library has CUPTI put into its samples. */
+uint64_t cubin_checksum(const void *cubin, size_t size);
+/* Of a whole cubin: what CUPTI 13.0 puts there by itself. It reads a few dozen bytes. */
+uint64_t cubin_weak_checksum(const void *cubin, size_t size);
+
+#endif

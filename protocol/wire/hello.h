@@ -1,0 +1,30 @@
+/* The first message of every connection. */
+#ifndef PCSAMP_HELLO_H
+#define PCSAMP_HELLO_H
+
+#include "protocol/protocol.h"
+#include "protocol/wire/reader.h"
+
+struct hello {
+    uint64_t version;
+    enum role role;
+    struct span release;
+
+    /* The rest is a producer's alone, and all of it is a claim. */
+    uint32_t pid;
+    struct span comm;
+    struct span host;
+    struct span tier; /* ENV_TIER, ENV_TAGS and ENV_CAPTURE as they were set */
+    struct span tags;
+    struct span token;
+    bool attaches_late; /* it can begin to collect at any time, not just at its start */
+    int64_t wall;       /* one moment on both of its clocks */
+    int64_t monotonic;
+};
+
+/* Writes this release's version, whatever hello->version holds. Returns as writer_end() does. */
+int hello_write(struct buffer *out, const struct hello *hello);
+/* Stops after a version that it does not know. The spans point into the frame. */
+void hello_read(struct reader *reader, struct hello *hello);
+
+#endif
