@@ -1,0 +1,146 @@
+#include "inject/collect/bursts.h"
+
+/* Bursts are reported this much wider on each side, as CUPTI only approximates the host's clock. */
+static const int64_t GUARD = MILLISECOND;
+static const int64_t POLL = 2 * MILLISECOND;
+static const int64_t IDLE_POLL = 10 * MILLISECOND;
+static const int64_t GATE_LIMIT = 250 * MILLISECOND;
+static const int64_t GRAPH_WAIT_MOST = 5 * SECOND;
+
+void bursts_init(struct bursts *bursts, struct contexts *contexts)
+{
+    bursts->contexts = contexts;
+    /* Nothing of this process ran earlier, so all the past is quiet. */
+    bursts->accounted = 0;
+}
+
+static void post_window(struct bursts *bursts, enum window_kind kind, int64_t end)
+{
+    struct item *item = item_create(ITEM_WINDOW, 0, 0);
+
+    /* Without the item the span stays uncovered, and its executions read `unknown`. */
+    if (item) {
+        item->window.kind = kind;
+        item->window.start = bursts->accounted;
+        item->window.end = end;
+        inbox_post(bursts->contexts->plan.inbox, item);
+    }
+    bursts->accounted = end;
+}
+
+int64_t bursts_account(struct bursts *bursts)
+{
+    /* This reaches into the future, which begin() honours. */
+    int64_t end = clock_monotonic() + GUARD;
+
+    if (!bursts->open && end > bursts->accounted)
+        post_window(bursts, WINDOW_QUIET, end);
+    return bursts->accounted;
+}
+
+/* A burst is charged at its real length, with the waits at both of its ends. */
+static void charge(struct bursts *bursts)
+{
+    int64_t percent = bursts->contexts->plan.settings.burst_percent;
+    int64_t now = clock_monotonic();
+
+    bursts->next_due = now + (now - bursts->charged_from) * (100 - percent) / percent;
+    bursts->launches = bursts->contexts->gate->passed;
+}
+
+static void begin(struct bursts *bursts)
+{
+    struct gate *gate = bursts->contexts->gate;
+
+    bursts->charged_from = clock_monotonic();
+    if (!gate_close(gate, GATE_LIMIT)) {
+        charge(bursts);
+        return;
+    }
+    /* Set before `refused` is read; a graph launch does the reverse, so one sees the other. */
+    bursts->open = true;
+    int64_t start = clock_monotonic() - GUARD;
+    if (!bursts->refused && contexts_start_burst(bursts->contexts)) {
+        post_window(bursts, WINDOW_QUIET, start);
+        post_window(bursts, WINDOW_BURST_OPEN, start);
+        bursts->sampling_from = clock_monotonic();
+        bursts->launches = gate->passed;
+        bursts->saw_launch = false;
+    } else {
+        bursts->open = false;
+        bursts->next_due = clock_monotonic() + SECOND;
+    }
+    gate_open(gate);
+}
+
+void bursts_interrupt(struct bursts *bursts)
+{
+    struct gate *gate = bursts->contexts->gate;
+
+    if (!bursts->open || !gate_close(gate, GATE_LIMIT))
+        return;
+    bool stopped = contexts_stop_burst(bursts->contexts);
+    int64_t end = clock_monotonic() + GUARD;
+    gate_open(gate);
+    if (!stopped)
+        return;
+
+    charge(bursts);
+    bursts->open = false;
+    /* The window tells the daemon that it has all of the burst's samples. */
+    contexts_drain(bursts->contexts);
+    post_window(bursts, WINDOW_BURST, end);
+}
+
+/*
+ * A burst's first launch waits for all the kernels that were queued before it, which are not
+ * sampled. So the sampling time counts from when that launch returns.
+ */
+static bool has_run_its_time(struct bursts *bursts, int64_t now)
+{
+    const struct gate *gate = bursts->contexts->gate;
+    int64_t length = bursts->contexts->plan.settings.burst_ms * MILLISECOND;
+
+    if (!bursts->saw_launch && gate->passed != bursts->launches) {
+        bursts->saw_launch = true;
+        bursts->sampling_from = now;
+    }
+    return now >= bursts->sampling_from + length && (bursts->saw_launch || gate->inside == 0);
+}
+
+int64_t bursts_step(struct bursts *bursts)
+{
+    int64_t now = clock_monotonic();
+
+    if (bursts->open) {
+        if (bursts->refused || has_run_its_time(bursts, now))
+            bursts_interrupt(bursts);
+        return now + POLL;
+    }
+    if (bursts->refused)
+        return INT64_MAX;
+    if (now < bursts->next_due)
+        return bursts->next_due;
+    /* A burst in an idle job would use up the duty and sample nothing. */
+    if (bursts->contexts->gate->passed == bursts->launches)
+        return now + IDLE_POLL;
+    if (now < bursts->accounted + GUARD)
+        return bursts->accounted + GUARD;
+    begin(bursts);
+    return now + POLL;
+}
+
+void bursts_refuse(struct bursts *bursts)
+{
+    if (!bursts->refused && !atomic_exchange(&bursts->refused, true))
+        inbox_trouble(bursts->contexts->plan.inbox, COUNTER_GRAPH_REFUSED, "%s", "");
+    if (!bursts->open)
+        return;
+
+    /* One deadline for all launches, or a burst that cannot be closed would delay each of them. */
+    int64_t deadline = 0;
+    atomic_compare_exchange_strong(&bursts->graph_deadline, &deadline,
+                                   clock_monotonic() + GRAPH_WAIT_MOST);
+    while (bursts->open && clock_monotonic() < bursts->graph_deadline)
+        thread_sleep(200 * MICROSECOND);
+}

@@ -1,0 +1,34 @@
+/*
+ * The serialized tier's duty cycle, and the windows that account for all of its time. Only the
+ * collector's thread calls these, except where said.
+ */
+#ifndef PCSAMP_INJECT_BURSTS_H
+#define PCSAMP_INJECT_BURSTS_H
+
+#include "inject/collect/contexts.h"
+
+struct bursts {
+    struct contexts *contexts;
+    atomic_bool refused; /* the job launches graphs */
+    atomic_bool open;
+    _Atomic int64_t graph_deadline;
+    int64_t accounted; /* the windows so far reach to here */
+    int64_t next_due;  /* the duty allows no burst before this */
+    int64_t charged_from;
+    int64_t sampling_from;
+    bool saw_launch;
+    uint64_t launches; /* the gate's count when it was last looked at */
+};
+
+void bursts_init(struct bursts *bursts, struct contexts *contexts);
+/* Opens or closes a burst if it is time. Returns when to call again. */
+int64_t bursts_step(struct bursts *bursts);
+/* Closes an open burst now, if the gate allows. */
+void bursts_interrupt(struct bursts *bursts);
+/* Unless a burst is open, declares the time up to now quiet. Returns where the windows end. */
+int64_t bursts_account(struct bursts *bursts);
+
+/* From a graph launch, before it enters the gate: ends the bursts for good, and waits for that. */
+void bursts_refuse(struct bursts *bursts);
+
+#endif

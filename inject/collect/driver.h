@@ -1,0 +1,20 @@
+/* The few questions that the library asks the CUDA driver, which is loaded already. */
+#ifndef PCSAMP_INJECT_DRIVER_H
+#define PCSAMP_INJECT_DRIVER_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Whatever the driver does not tell is 0 or empty. */
+struct device_facts {
+    uint32_t sm_count;
+    uint32_t clock_khz;
+    uint32_t generation; /* the major compute capability */
+    char name[96];
+};
+
+struct device_facts driver_device(uint32_t device);
+/* Such as 13000, or 0. */
+int driver_version(void);
+
+#endif

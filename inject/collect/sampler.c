@@ -1,0 +1,195 @@
+#include "inject/collect/sampler.h"
+
+#include "inject/collect/sampler_setup.h"
+
+#include <stdlib.h>
+
+enum {
+    /* A busy GPU adds pages while we read; the next drain gets those. */
+    PAGES_PER_DRAIN_MOST = 1024
+};
+
+/* The four calls that take nothing but a context. */
+#define CONTROL(sampler, error, verb)                                                      \
+    CUPTI_CALL((sampler)->plan.cupti, (error), PCSampling##verb,                           \
+               &(CUpti_PCSampling##verb##Params){CUpti_PCSampling##verb##ParamsSize, NULL, \
+                                                 (sampler)->plan.context})
+
+static enum counter trouble_for(CUptiResult result)
+{
+    switch (result) {
+    case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
+    case CUPTI_ERROR_VIRTUALIZED_DEVICE_NOT_SUPPORTED:
+    case CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES:
+    case CUPTI_ERROR_CONFIDENTIAL_COMPUTING_NOT_SUPPORTED:
+    case CUPTI_ERROR_MIG_DEVICE_NOT_SUPPORTED:
+        return COUNTER_SAMPLER_DENIED;
+    /* Enable succeeds for a second holder too; it is the later calls that give UNKNOWN. */
+    case CUPTI_ERROR_UNKNOWN:
+    case CUPTI_ERROR_HARDWARE_BUSY:
+        return COUNTER_SAMPLER_BUSY;
+    default:
+        return COUNTER_SAMPLER_FAILED;
+    }
+}
+
+static bool succeeded(struct sampler *sampler, CUptiResult result, const struct error *error)
+{
+    if (result != CUPTI_SUCCESS)
+        inbox_trouble(sampler->plan.inbox, trouble_for(result), "GPU %u: %s", sampler->plan.device,
+                      error->text);
+    return result == CUPTI_SUCCESS;
+}
+
+struct sampler *sampler_enable(const struct sampler_plan *plan)
+{
+    struct sampler *sampler = calloc(1, sizeof(*sampler));
+    struct error error;
+
+    if (!sampler) {
+        inbox_trouble(plan->inbox, COUNTER_SAMPLER_FAILED, "the job is out of memory");
+        return NULL;
+    }
+    sampler->plan = *plan;
+    if (!succeeded(sampler, CONTROL(sampler, &error, Enable), &error)) {
+        sampler_free(sampler);
+        return NULL;
+    }
+    if (succeeded(sampler, sampler_set_up(sampler, &error), &error))
+        return sampler;
+    if (CONTROL(sampler, &error, Disable) == CUPTI_SUCCESS)
+        sampler_free(sampler);
+    else
+        sampler_abandon(sampler);
+    return NULL;
+}
+
+/* Returns the number of rows, and fills them in unless `rows` is NULL. */
+static size_t copy_rows(const struct sampler *sampler, const CUpti_PCSamplingData *page,
+                        struct sample *rows, uint64_t *stalled)
+{
+    size_t count = 0;
+
+    *stalled = 0;
+    for (size_t i = 0; i < page->totalNumPcs && i < page->collectNumPcs; i++) {
+        const CUpti_PCSamplingPCData *pc = &page->pPcData[i];
+
+        for (size_t j = 0; j < pc->stallReasonCount; j++, count++) {
+            uint32_t metric = pc->stallReason[j].pcSamplingStallReasonIndex;
+
+            if (metric < LIMIT_METRICS && sampler->counts_once[metric])
+                *stalled += pc->stallReason[j].samples;
+            if (rows)
+                rows[count] = (struct sample){
+                    .function = pc->functionName ? pc->functionName : "",
+                    .checksum = pc->cubinCrc,
+                    .symbol = pc->functionIndex,
+                    .pc = (uint32_t)pc->pcOffset,
+                    .correlation = pc->correlationId,
+                    .metric = metric,
+                    .count = pc->stallReason[j].samples,
+                };
+        }
+    }
+    return count;
+}
+
+static void post_page(struct sampler *sampler, const CUpti_PCSamplingData *page)
+{
+    uint64_t stalled;
+    size_t count = copy_rows(sampler, page, NULL, &stalled);
+
+    if (count == 0 && page->totalSamples == 0 && page->droppedSamples == 0)
+        return;
+    sampler->delivered = true;
+
+    struct item *item = item_create(ITEM_SAMPLES, count, sizeof(struct sample));
+    if (!item) {
+        inbox_count(sampler->plan.inbox, COUNTER_QUEUE_SAMPLES, stalled);
+        return;
+    }
+    copy_rows(sampler, page, (struct sample *)item->data, &item->samples.stalled);
+    item->samples.sampler = sampler->plan.id;
+    item->samples.taken = page->totalSamples;
+    item->samples.non_user = page->nonUsrKernelsTotalSamples;
+    item->samples.dropped = page->droppedSamples;
+    inbox_post(sampler->plan.inbox, item);
+}
+
+static bool read_page(struct sampler *sampler)
+{
+    CUpti_PCSamplingData *page = &sampler->page;
+    CUpti_PCSamplingGetDataParams call = {CUpti_PCSamplingGetDataParamsSize, NULL,
+                                          sampler->plan.context, page};
+    struct error error;
+
+    *page = (CUpti_PCSamplingData){
+        .size = page->size, .collectNumPcs = page->collectNumPcs, .pPcData = page->pPcData};
+    CUptiResult result = CUPTI_CALL(sampler->plan.cupti, &error, PCSamplingGetData, &call);
+
+    if (result == CUPTI_ERROR_OUT_OF_MEMORY || page->hardwareBufferFull)
+        inbox_count(sampler->plan.inbox, COUNTER_HARDWARE_BUFFER_FULL, !sampler->failing);
+    else if (!sampler->may_need_defaults || sampler->delivered)
+        succeeded(sampler, result, &error);
+    sampler->failing = result != CUPTI_SUCCESS;
+    return !sampler->failing;
+}
+
+bool sampler_drain(struct sampler *sampler)
+{
+    bool any = false;
+
+    for (int i = 0; i < PAGES_PER_DRAIN_MOST && read_page(sampler); i++) {
+        post_page(sampler, &sampler->page);
+        any |= sampler->page.totalNumPcs > 0;
+        if (sampler->page.remainingNumPcs == 0 && sampler->page.totalNumPcs == 0)
+            break;
+    }
+    return any;
+}
+
+bool sampler_start(struct sampler *sampler)
+{
+    struct error error;
+
+    if (!sampler->started && !sampler->failing)
+        sampler->started = succeeded(sampler, CONTROL(sampler, &error, Start), &error);
+    return sampler->started;
+}
+
+bool sampler_stop(struct sampler *sampler)
+{
+    struct error error;
+
+    if (sampler->started)
+        sampler->started = !succeeded(sampler, CONTROL(sampler, &error, Stop), &error);
+    return !sampler->started;
+}
+
+void sampler_disable(struct sampler *sampler)
+{
+    struct error error;
+
+    sampler_stop(sampler);
+    sampler_drain(sampler);
+
+    CUptiResult result = CONTROL(sampler, &error, Disable);
+    if (result != CUPTI_SUCCESS) {
+        if (!sampler->failing)
+            succeeded(sampler, result, &error);
+        sampler_abandon(sampler);
+        return;
+    }
+    post_page(sampler, &sampler->configured);
+    sampler_free(sampler);
+}
+
+void sampler_abandon(struct sampler *sampler)
+{
+    /* Keeps the memory reachable, for a job that is checked for leaks. */
+    static _Atomic(struct sampler *) abandoned;
+
+    free(sampler->page.pPcData);
+    sampler->page.pPcData = NULL;
+    sampler->next_abandoned = atomic_exchange(&abandoned, sampler);
+}

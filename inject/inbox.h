@@ -1,0 +1,100 @@
+/*
+ * The bounded queue from every thread that collects to the one that sends. Its lock is never held
+ * across another call, so any thread may post, also from inside a CUPTI callback.
+ */
+#ifndef PCSAMP_INJECT_INBOX_H
+#define PCSAMP_INJECT_INBOX_H
+
+#include "protocol/health/counter.h"
+#include "protocol/protocol.h"
+
+#include <pthread.h>
+#include <stdalign.h>
+#include <stdatomic.h>
+
+enum item_kind {
+    ITEM_EXECUTIONS, /* data: struct execution[count] */
+    ITEM_SAMPLES,    /* data: struct sample[count] */
+    ITEM_SAMPLER,    /* data: struct metric[count] */
+    ITEM_WINDOW,
+    ITEM_TROUBLE, /* data: its text */
+    ITEM_FLUSHED,
+};
+
+/* The names in these two are CUPTI's, which keeps them for the life of the process. */
+struct execution {
+    const char *name;
+    int64_t start;
+    int64_t duration; /* negative if unknown */
+    uint32_t device;
+    uint32_t stream;
+    uint32_t correlation;
+};
+
+struct sample {
+    const char *function;
+    uint64_t checksum;
+    uint32_t symbol;
+    uint32_t pc;
+    uint32_t correlation;
+    uint32_t metric;
+    uint32_t count;
+};
+
+struct metric {
+    uint32_t index;
+    char name[128];
+};
+
+struct item {
+    struct item *next;
+    enum item_kind kind;
+    size_t size; /* of data */
+    size_t count;
+    union {
+        struct {
+            uint32_t sampler;
+            uint64_t taken, non_user, dropped;
+            uint64_t stalled; /* the samples in the data, each counted once */
+        } samples;
+        struct {
+            uint32_t id, device, period_log2, sm_count, clock_khz;
+            char device_name[96];
+        } sampler;
+        struct {
+            enum window_kind kind;
+            int64_t start, end;
+        } window;
+        enum counter trouble;
+        struct {
+            uint64_t id;
+            int64_t until;
+        } flushed;
+    };
+    alignas(8) unsigned char data[];
+};
+
+struct inbox {
+    pthread_mutex_t lock;
+    struct item *first, *last;
+    size_t bytes;
+    atomic_uint_fast64_t counters[COUNTER_COUNT];
+};
+
+/* Returns NULL if memory is short. Only the header is zeroed. Release it with free(). */
+struct item *item_create(enum item_kind kind, size_t count, size_t element_size);
+
+void inbox_init(struct inbox *inbox);
+/* Takes the item over. Executions and samples are dropped and counted if the inbox is full. */
+void inbox_post(struct inbox *inbox, struct item *item);
+/* Empties the inbox into a list, oldest first. */
+struct item *inbox_take(struct inbox *inbox);
+
+void inbox_count(struct inbox *inbox, enum counter counter, uint64_t amount);
+/* Counts the contents of an item of executions or samples as dropped. */
+void inbox_count_dropped(struct inbox *inbox, const struct item *item);
+/* Logs a trouble and reports it to the daemon, the first time that it occurs. */
+void inbox_trouble(struct inbox *inbox, enum counter trouble, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+#endif

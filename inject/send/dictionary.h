@@ -1,0 +1,21 @@
+/* Gives names and functions their ids, and defines each to the daemon before its first use. */
+#ifndef PCSAMP_INJECT_DICTIONARY_H
+#define PCSAMP_INJECT_DICTIONARY_H
+
+#include "inject/inbox.h"
+#include "inject/send/link.h"
+
+struct dictionary {
+    struct link *link;
+    struct word *words;
+    uint32_t name_count;
+    uint32_t function_count;
+    size_t name_bytes;
+};
+
+/* Both return -1 past the protocol's limits, or if memory is short. */
+int64_t dictionary_name(struct dictionary *dictionary, const char *name);
+int64_t dictionary_function(struct dictionary *dictionary, const struct sample *sample);
+void dictionary_release(struct dictionary *dictionary);
+
+#endif

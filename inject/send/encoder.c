@@ -1,0 +1,174 @@
+#include "inject/send/encoder.h"
+
+enum {
+    BATCH_ROWS = 2048
+};
+
+void encoder_init(struct encoder *encoder, struct link *link, struct inbox *inbox,
+                  struct modules *modules)
+{
+    *encoder = (struct encoder){
+        .link = link,
+        .inbox = inbox,
+        .offers = {.link = link, .modules = modules},
+        .dictionary = {.link = link},
+    };
+}
+
+static void put_execution_batch(struct encoder *encoder, const struct execution *executions,
+                                size_t count)
+{
+    int64_t cells[BATCH_ROWS][EXECUTION_COLUMNS];
+    int64_t previous_start = 0;
+    size_t rows = 0;
+
+    for (const struct execution *execution = executions; execution < executions + count;
+         execution++) {
+        int64_t *row = cells[rows];
+
+        row[EXECUTION_NAME] = dictionary_name(&encoder->dictionary, execution->name);
+        if (row[EXECUTION_NAME] < 0)
+            continue;
+        row[EXECUTION_DEVICE] = execution->device;
+        row[EXECUTION_STREAM] = execution->stream;
+        row[EXECUTION_CORRELATION] = execution->correlation;
+        row[EXECUTION_START] = execution->start - previous_start;
+        row[EXECUTION_DURATION] = execution->duration;
+        previous_start = execution->start;
+        rows++;
+    }
+
+    struct writer writer = link_begin(encoder->link, MESSAGE_EXECUTIONS, 2);
+    writer_rows(&writer, EXECUTION_COLUMNS, (int64_t *)cells, rows);
+    inbox_count(encoder->inbox, COUNTER_QUEUE_EXECUTIONS,
+                writer_end(&writer) < 0 ? count : count - rows);
+}
+
+static bool same_function(const struct sample *a, const struct sample *b)
+{
+    return a->function == b->function && a->checksum == b->checksum && a->symbol == b->symbol;
+}
+
+/*
+ * The item's totals go with its last batch, so that the daemon never sees samples as taken before
+ * it has their records. A row that cannot be sent thus shows as unread.
+ */
+static void put_sample_batch(struct encoder *encoder, const struct item *item, size_t first,
+                             size_t count)
+{
+    const struct sample *samples = (const struct sample *)item->data + first;
+    bool last = first + count == item->count;
+    int64_t cells[BATCH_ROWS][SAMPLE_COLUMNS];
+    int64_t function = -1;
+    size_t rows = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        if (i == 0 || !same_function(&samples[i], &samples[i - 1])) {
+            function = dictionary_function(&encoder->dictionary, &samples[i]);
+            offers_make(&encoder->offers, samples[i].checksum);
+        }
+        if (function < 0)
+            continue;
+        cells[rows][SAMPLE_FUNCTION] = function;
+        cells[rows][SAMPLE_PC] = samples[i].pc;
+        cells[rows][SAMPLE_CORRELATION] = samples[i].correlation;
+        cells[rows][SAMPLE_METRIC] = samples[i].metric;
+        cells[rows++][SAMPLE_COUNT] = samples[i].count;
+    }
+
+    struct writer writer = link_begin(encoder->link, MESSAGE_SAMPLES, 6);
+    writer_uint(&writer, item->samples.sampler);
+    writer_uint(&writer, last ? item->samples.taken : 0);
+    writer_uint(&writer, last ? item->samples.non_user : 0);
+    writer_uint(&writer, last ? item->samples.dropped : 0);
+    writer_rows(&writer, SAMPLE_COLUMNS, (int64_t *)cells, rows);
+    writer_end(&writer);
+}
+
+static void put_batches(struct encoder *encoder, const struct item *item)
+{
+    size_t first = 0;
+
+    if (link_is_full(encoder->link)) {
+        inbox_count_dropped(encoder->inbox, item);
+        return;
+    }
+    do {
+        size_t count = item->count - first < BATCH_ROWS ? item->count - first : BATCH_ROWS;
+
+        if (item->kind == ITEM_EXECUTIONS)
+            put_execution_batch(encoder, (const struct execution *)item->data + first, count);
+        else
+            put_sample_batch(encoder, item, first, count);
+        first += count;
+    } while (first < item->count);
+}
+
+static void put_sampler(struct encoder *encoder, const struct item *item)
+{
+    const struct metric *metrics = (const struct metric *)item->data;
+    struct writer writer = link_begin(encoder->link, MESSAGE_SAMPLER, 7);
+
+    writer_uint(&writer, item->sampler.id);
+    writer_int(&writer, item->sampler.device);
+    writer_text(&writer, span_of(item->sampler.device_name));
+    writer_uint(&writer, item->sampler.period_log2);
+    writer_uint(&writer, item->sampler.sm_count);
+    writer_uint(&writer, item->sampler.clock_khz);
+    writer_array(&writer, 2 * item->count);
+    for (size_t i = 0; i < item->count; i++) {
+        writer_uint(&writer, metrics[i].index);
+        writer_text(&writer, span_of(metrics[i].name));
+    }
+    writer_end(&writer);
+}
+
+static void put_window(struct encoder *encoder, const struct item *item)
+{
+    struct writer writer = link_begin(encoder->link, MESSAGE_WINDOW, 3);
+
+    writer_uint(&writer, item->window.kind);
+    writer_int(&writer, item->window.start);
+    writer_int(&writer, item->window.end);
+    writer_end(&writer);
+}
+
+static void put_trouble(struct encoder *encoder, const struct item *item)
+{
+    struct writer writer = link_begin(encoder->link, MESSAGE_TROUBLE, 2);
+
+    writer_text(&writer, span_of(counter_info[item->trouble].name));
+    writer_text(&writer, span_of((const char *)item->data));
+    writer_end(&writer);
+}
+
+void encoder_put(struct encoder *encoder, const struct item *item)
+{
+    static void (*const put[])(struct encoder *, const struct item *) = {
+        [ITEM_EXECUTIONS] = put_batches, [ITEM_SAMPLES] = put_batches, [ITEM_SAMPLER] = put_sampler,
+        [ITEM_WINDOW] = put_window,      [ITEM_TROUBLE] = put_trouble,
+    };
+
+    put[item->kind](encoder, item);
+}
+
+void encoder_put_counters(struct encoder *encoder)
+{
+    for (enum counter counter = 0; counter < COUNTER_COUNT; counter++) {
+        uint64_t value = encoder->inbox->counters[counter];
+
+        if (counter_info[counter].source != SOURCE_COUNTER || value == encoder->reported[counter])
+            continue;
+        struct writer writer = link_begin(encoder->link, MESSAGE_COUNTER, 2);
+        writer_text(&writer, span_of(counter_info[counter].name));
+        writer_uint(&writer, value - encoder->reported[counter]);
+        if (writer_end(&writer) == 0)
+            encoder->reported[counter] = value;
+    }
+}
+
+void encoder_release(struct encoder *encoder)
+{
+    offers_release(&encoder->offers);
+    dictionary_release(&encoder->dictionary);
+}

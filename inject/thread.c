@@ -1,0 +1,45 @@
+#include "inject/thread.h"
+
+#include <signal.h>
+
+bool thread_start(const char *name, void *(*run)(void *), void *argument)
+{
+    pthread_t thread;
+    sigset_t all;
+    sigset_t before;
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    bool started = pthread_create(&thread, NULL, run, argument) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (started) {
+        pthread_setname_np(thread, name);
+        pthread_detach(thread);
+    }
+    return started;
+}
+
+void thread_sleep(int64_t nanoseconds)
+{
+    struct timespec span = clock_timespec(nanoseconds);
+
+    nanosleep(&span, NULL);
+}
+
+bool lock_until(pthread_mutex_t *mutex, int64_t deadline)
+{
+    /* Polled: the timed lock follows the wall clock, and ThreadSanitizer knows no other. */
+    while (pthread_mutex_trylock(mutex) != 0) {
+        if (clock_monotonic() >= deadline)
+            return false;
+        thread_sleep(100 * MICROSECOND);
+    }
+    return true;
+}
+
+bool wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline)
+{
+    struct timespec limit = clock_timespec(deadline);
+
+    return pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &limit) == 0;
+}
