@@ -1,1 +1,45 @@
 subdir('cubin')
+
+daemon_dependencies = [protocol_host, line_table, libuv, sodium, iberty]
+daemon_core = declare_dependency(
+  link_with: static_library(
+    'pcsampd',
+    'ingest/catalog.c',
+    'ingest/cubin_intake.c',
+    'ingest/cubin_supply.c',
+    'ingest/decode.c',
+    'ingest/identity.c',
+    'ingest/join.c',
+    'ingest/process.c',
+    'ingest/timeline.c',
+    'policy/capture.c',
+    'policy/policy.c',
+    'policy/registry.c',
+    'report/attribution.c',
+    'report/audit.c',
+    'report/demangle.c',
+    'report/labels.c',
+    'report/projection.c',
+    'report/report.c',
+    'report/snapshot.c',
+    'report/source.c',
+    'report/status.c',
+    'serve/client.c',
+    'serve/connection.c',
+    'serve/listener.c',
+    'serve/producer.c',
+    'serve/recorder.c',
+    'serve/reply.c',
+    'serve/server.c',
+    'serve/task.c',
+    'store/bindings.c',
+    'store/cubin_store.c',
+    'store/cubin_worker.c',
+    'store/history.c',
+    'store/rows.c',
+    dependencies: daemon_dependencies,
+  ),
+  dependencies: daemon_dependencies,
+)
+
+pcsampd = executable('pcsampd', 'main.c', 'options.c', dependencies: daemon_core, install: true)

@@ -1,0 +1,122 @@
+#include "daemon/ingest/catalog.h"
+
+#include "protocol/base/map.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+struct name {
+    UT_hash_handle hh;
+    uint32_t number;
+    char text[];
+};
+
+uint32_t catalog_intern(struct catalog *catalog, struct span text)
+{
+    struct definitions *defined = &catalog->defined;
+    struct name *name;
+
+    HASH_FIND(hh, catalog->name_index, text.data, text.size, name);
+    if (name)
+        return name->number;
+
+    name = xcalloc(1, sizeof(*name) + text.size + 1);
+    span_copy(text, name->text, text.size + 1);
+    name->number = (uint32_t)defined->name_count++;
+    HASH_ADD_KEYPTR(hh, catalog->name_index, name->text, text.size, name);
+    defined->names =
+        xgrow(defined->names, &catalog->name_room, defined->name_count, sizeof(*defined->names));
+    defined->names[name->number] = name->text;
+    return name->number;
+}
+
+static int refuse_twice(const char *what, uint32_t id, struct error *error)
+{
+    return error_set(error, -EINVAL, "%s %u is defined twice", what, id);
+}
+
+int catalog_define_name(struct catalog *catalog, uint32_t id, struct span text, struct error *error)
+{
+    if (catalog_name(catalog, id) != NO_ID)
+        return refuse_twice("name", id, error);
+    catalog->name_bytes += text.size;
+    if (catalog->name_bytes > LIMIT_NAME_BYTES)
+        return error_set(error, -EINVAL, "its names pass %d MiB", LIMIT_NAME_BYTES >> 20);
+    catalog->wire_names = xgrow(catalog->wire_names, &catalog->wire_name_count, (size_t)id + 1,
+                                sizeof(*catalog->wire_names));
+    catalog->wire_names[id] = catalog_intern(catalog, text) + 1;
+    return 0;
+}
+
+int catalog_define_function(struct catalog *catalog, uint32_t id, const struct function *function,
+                            struct error *error)
+{
+    struct definitions *defined = &catalog->defined;
+
+    if (catalog_function(catalog, id))
+        return refuse_twice("function", id, error);
+    defined->functions =
+        xgrow(defined->functions, &defined->function_count, (size_t)id + 1, sizeof(*function));
+    defined->functions[id] = *function;
+    return 0;
+}
+
+int catalog_define_sampler(struct catalog *catalog, uint32_t id, const struct sampler *sampler,
+                           struct error *error)
+{
+    struct definitions *defined = &catalog->defined;
+
+    if (catalog_sampler(catalog, id))
+        return refuse_twice("sampler", id, error);
+    defined->samplers = xgrow(defined->samplers, &defined->sampler_count, (size_t)id + 1,
+                              sizeof(*defined->samplers));
+    defined->samplers[id] = xmemdup(sampler, 1, sizeof(*sampler));
+    return 0;
+}
+
+uint32_t catalog_name(const struct catalog *catalog, int64_t id)
+{
+    return (uint64_t)id < catalog->wire_name_count ? catalog->wire_names[id] - 1 : NO_ID;
+}
+
+const struct function *catalog_function(const struct catalog *catalog, int64_t id)
+{
+    const struct definitions *defined = &catalog->defined;
+
+    if ((uint64_t)id >= defined->function_count || !defined->functions[id].defined)
+        return NULL;
+    return &defined->functions[id];
+}
+
+const struct sampler *catalog_sampler(const struct catalog *catalog, uint32_t id)
+{
+    return id < catalog->defined.sampler_count ? catalog->defined.samplers[id] : NULL;
+}
+
+void catalog_release(struct catalog *catalog)
+{
+    for (size_t i = 0; i < catalog->defined.sampler_count; i++)
+        free(catalog->defined.samplers[i]);
+    definitions_release(&catalog->defined);
+    MAP_DESTROY(catalog->name_index, free);
+    free(catalog->wire_names);
+    *catalog = (struct catalog){0};
+}
+
+struct definitions definitions_copy(const struct definitions *definitions)
+{
+    struct definitions copy = *definitions;
+
+    copy.names = xmemdup(copy.names, copy.name_count, sizeof(*copy.names));
+    copy.functions = xmemdup(copy.functions, copy.function_count, sizeof(*copy.functions));
+    copy.samplers = xmemdup(copy.samplers, copy.sampler_count, sizeof(*copy.samplers));
+    return copy;
+}
+
+void definitions_release(struct definitions *definitions)
+{
+    free(definitions->names);
+    free(definitions->functions);
+    free(definitions->samplers);
+    *definitions = (struct definitions){0};
+}

@@ -1,0 +1,21 @@
+/* `pcsampctl cubin add`: binds a cubin from a file to the samples that lack it. */
+#ifndef PCSAMP_CUBIN_SUPPLY_H
+#define PCSAMP_CUBIN_SUPPLY_H
+
+#include "daemon/ingest/process.h"
+
+struct supply {
+    struct cubin *cubin;
+    uint64_t checksums[2]; /* the library's and CUPTI's own */
+};
+
+/* Takes the bytes over, and holds the cubin for the caller to drop. */
+struct supply supply_begin(struct cubin_store *store, uid_t user, struct buffer *bytes);
+/*
+ * Once the cubin is no longer pending. It must match on checksum, and on the index and name of
+ * every function sampled under that checksum. Returns the number of processes that gained it, or
+ * -EINVAL, in which case nothing has changed.
+ */
+int supply_bind(const struct supply *supply, struct process *processes, struct error *error);
+
+#endif

@@ -1,0 +1,268 @@
+#include "daemon/ingest/decode.h"
+
+#include "protocol/base/clock.h"
+#include "protocol/base/memory.h"
+
+#include <errno.h>
+
+/* A longer execution is a timestamp gone wrong. */
+static const int64_t DURATION_MOST = SECOND * 86400 * 366;
+
+enum {
+    METRIC_NAME_MOST = 256
+};
+
+static int decode_name(struct process *process, struct reader *fields, struct error *error)
+{
+    uint32_t id = (uint32_t)reader_uint(fields, LIMIT_IDS - 1);
+    struct span text = reader_text(fields, LIMIT_NAME);
+
+    return fields->failed ? 0 : catalog_define_name(&process->catalog, id, text, error);
+}
+
+static int decode_function(struct process *process, struct reader *fields, struct error *error)
+{
+    uint32_t id = (uint32_t)reader_uint(fields, LIMIT_IDS - 1);
+    struct function function = {.defined = true};
+
+    function.checksum = reader_uint(fields, UINT64_MAX);
+    function.symbol = (uint32_t)reader_uint(fields, UINT32_MAX);
+    function.name = catalog_name(&process->catalog, reader_int(fields));
+    /* Without its name it stays undefined, and its samples are counted as such. */
+    if (fields->failed || function.name == NO_ID)
+        return 0;
+    return catalog_define_function(&process->catalog, id, &function, error);
+}
+
+static void decode_metrics(struct catalog *catalog, struct reader *fields, struct sampler *sampler)
+{
+    size_t count = reader_array(fields);
+
+    fields->failed |= count % 2 != 0 || count / 2 > LIMIT_METRICS;
+    for (size_t i = 0; i < LIMIT_METRICS; i++) {
+        sampler->metrics[i].kind = METRIC_SAMPLES;
+        sampler->metrics[i].reason = NO_ID;
+    }
+    for (size_t i = 0; !fields->failed && i < count / 2; i++) {
+        size_t index = reader_uint(fields, LIMIT_METRICS - 1);
+        struct span reason;
+
+        sampler->metrics[index].kind =
+            metric_classify(reader_text(fields, METRIC_NAME_MOST), &reason);
+        sampler->metrics[index].reason = reason.size ? catalog_intern(catalog, reason) : NO_ID;
+    }
+}
+
+static int decode_sampler(struct process *process, struct reader *fields, struct error *error)
+{
+    uint32_t id = (uint32_t)reader_uint(fields, LIMIT_SAMPLERS - 1);
+    int64_t device = reader_int(fields);
+    struct sampler sampler = {.device = device < 0 ? NO_DEVICE : (uint16_t)device};
+
+    sampler.device_name = catalog_intern(&process->catalog, reader_text(fields, METRIC_NAME_MOST));
+    sampler.period_log2 = (unsigned)reader_uint(fields, PERIOD_LOG2_MOST);
+    sampler.sm_count = (uint32_t)reader_uint(fields, UINT32_MAX);
+    sampler.clock_khz = (uint32_t)reader_uint(fields, UINT32_MAX);
+    decode_metrics(&process->catalog, fields, &sampler);
+    fields->failed |= device >= LIMIT_DEVICES;
+    return fields->failed ? 0 : catalog_define_sampler(&process->catalog, id, &sampler, error);
+}
+
+static bool fits(int64_t value, int64_t most)
+{
+    return value >= 0 && value <= most;
+}
+
+static bool is_serialized(const struct process *process)
+{
+    return process->settings.tier == TIER_SERIALIZED;
+}
+
+static void take_execution(struct process *process, const int64_t *cells, int64_t start)
+{
+    uint64_t *counters = process->history.counters;
+    struct execution execution = {
+        .start = start,
+        .kernel = catalog_name(&process->catalog, cells[EXECUTION_NAME]),
+        .correlation = (uint32_t)cells[EXECUTION_CORRELATION],
+        .device = (uint16_t)cells[EXECUTION_DEVICE],
+    };
+
+    counters[COUNTER_EXECUTIONS_RECEIVED]++;
+    if (execution.kernel == NO_ID || start <= 0 ||
+        !fits(cells[EXECUTION_DURATION], DURATION_MOST) ||
+        __builtin_add_overflow(start, cells[EXECUTION_DURATION], &execution.end)) {
+        counters[execution.kernel == NO_ID ? COUNTER_UNDEFINED : COUNTER_BAD_TIMESTAMPS]++;
+        counters[COUNTER_EXECUTIONS_DROPPED]++;
+    } else if (is_serialized(process)) {
+        join_execution(&process->join, &execution);
+    } else {
+        struct row row = execution_row(&execution, SERIALIZED_FALSE);
+        history_add(&process->history, &row);
+    }
+}
+
+static int decode_executions(struct process *process, struct reader *fields, struct error *error)
+{
+    struct rows rows = reader_rows(fields, EXECUTION_COLUMNS);
+    int64_t cells[EXECUTION_COLUMNS];
+    int64_t start = 0;
+
+    while (rows_next(&rows, cells)) {
+        if (!fits(cells[EXECUTION_DEVICE], LIMIT_DEVICES - 1) ||
+            !fits(cells[EXECUTION_CORRELATION], UINT32_MAX) ||
+            __builtin_add_overflow(start, cells[EXECUTION_START], &start))
+            return error_set(error, -EINVAL, "an execution's device, id or start is out of range");
+        take_execution(process, cells, start);
+    }
+    return 0;
+}
+
+static void take_sample(struct process *process, uint32_t sampler_id, const int64_t *cells)
+{
+    const struct sampler *sampler = catalog_sampler(&process->catalog, sampler_id);
+    const struct function *function = catalog_function(&process->catalog, cells[SAMPLE_FUNCTION]);
+    uint64_t *counters = process->history.counters;
+    uint64_t count = (uint64_t)cells[SAMPLE_COUNT];
+
+    /* Without the sampler's metrics, a count may be samples or a subset of them. */
+    enum metric_kind kind = sampler ? sampler->metrics[cells[SAMPLE_METRIC]].kind : METRIC_OTHER;
+    if (kind == METRIC_SAMPLES)
+        counters[COUNTER_SAMPLES_RECEIVED] += count;
+    if (!sampler || !function) {
+        counters[COUNTER_UNDEFINED]++;
+        counters[COUNTER_SAMPLES_DROPPED] += kind == METRIC_SAMPLES ? count : 0;
+        return;
+    }
+    if (kind == METRIC_OTHER || count == 0)
+        return;
+
+    struct row row = {.key = {
+                          .kernel = function->name,
+                          .device = sampler->device,
+                          .serialized = is_serialized(process) ? SERIALIZED_TRUE : SERIALIZED_FALSE,
+                          .function = (uint32_t)cells[SAMPLE_FUNCTION],
+                          .pc = (uint32_t)cells[SAMPLE_PC],
+                          .reason = sampler->metrics[cells[SAMPLE_METRIC]].reason,
+                          .sampler = sampler_id,
+                      }};
+    row.values[kind == METRIC_SAMPLES ? VALUE_SAMPLES : VALUE_NOT_ISSUED] = count;
+    if (is_serialized(process))
+        join_sample(&process->join, (uint32_t)cells[SAMPLE_CORRELATION], &row);
+    else
+        history_add(&process->history, &row);
+}
+
+static int decode_samples(struct process *process, struct reader *fields, struct error *error)
+{
+    uint32_t sampler = (uint32_t)reader_uint(fields, LIMIT_SAMPLERS - 1);
+    uint64_t *counters = process->history.counters;
+    int64_t cells[SAMPLE_COLUMNS];
+
+    if (process->settings.tier == TIER_OFF)
+        return error_set(error, -EINVAL, "it sent PC samples although its tier is off");
+    counters[COUNTER_SAMPLES_TAKEN] += reader_uint(fields, INT64_MAX);
+    counters[COUNTER_SAMPLES_NON_USER] += reader_uint(fields, INT64_MAX);
+    counters[COUNTER_HARDWARE_DROPPED] += reader_uint(fields, INT64_MAX);
+
+    struct rows rows = reader_rows(fields, SAMPLE_COLUMNS);
+    while (rows_next(&rows, cells)) {
+        if (!fits(cells[SAMPLE_PC], UINT32_MAX) || !fits(cells[SAMPLE_CORRELATION], UINT32_MAX) ||
+            !fits(cells[SAMPLE_METRIC], LIMIT_METRICS - 1) ||
+            !fits(cells[SAMPLE_COUNT], UINT32_MAX))
+            return error_set(error, -EINVAL, "a sample's PC, id, metric or count is out of range");
+        take_sample(process, sampler, cells);
+    }
+    return 0;
+}
+
+static int decode_window(struct process *process, struct reader *fields, struct error *error)
+{
+    uint64_t kind = reader_uint(fields, UINT64_MAX);
+    int64_t start = (int64_t)reader_uint(fields, INT64_MAX);
+    int64_t end = (int64_t)reader_uint(fields, INT64_MAX);
+    uint64_t *counters = process->history.counters;
+
+    if (fields->failed || kind < WINDOW_QUIET || kind > WINDOW_BURST_OPEN)
+        return 0;
+    if (!is_serialized(process))
+        return error_set(error, -EINVAL, "it sent a window although its tier is %s",
+                         tier_name(process->settings.tier));
+    if (end < start)
+        return error_set(error, -EINVAL, "a window ends before it starts");
+
+    timeline_add(&process->join.timeline, (enum window_kind)kind, start, end);
+    counters[COUNTER_WINDOWS]++;
+    if (kind == WINDOW_BURST) {
+        counters[COUNTER_BURSTS]++;
+        counters[COUNTER_BURST_NS] += (uint64_t)(end - start);
+    }
+    return 0;
+}
+
+static void note_unknown(struct process *process, struct span name, struct span detail)
+{
+    struct error text;
+
+    error_format(&text, "%.*s %.*s", (int)name.size, name.data, (int)detail.size, detail.data);
+    process->troubles[COUNTER_OTHER_TROUBLE] = true;
+    process_note(process, COUNTER_OTHER_TROUBLE, text.text);
+}
+
+static int decode_counter(struct process *process, struct reader *fields, struct error *error)
+{
+    struct span name = reader_text(fields, LIMIT_TEXT);
+    enum counter counter = counter_named(name, SOURCE_COUNTER);
+    uint64_t amount = reader_uint(fields, INT64_MAX);
+
+    (void)error;
+    if (counter != COUNTER_COUNT)
+        process->history.counters[counter] += amount;
+    else if (amount > 0)
+        note_unknown(process, name, span_of("was counted"));
+    return 0;
+}
+
+static int decode_trouble(struct process *process, struct reader *fields, struct error *error)
+{
+    struct span name = reader_text(fields, LIMIT_TEXT);
+    struct span detail = reader_text(fields, LIMIT_TEXT);
+    enum counter counter = counter_named(name, SOURCE_TROUBLE);
+    struct error text;
+
+    (void)error;
+    if (fields->failed)
+        return 0;
+    if (counter == COUNTER_COUNT) {
+        note_unknown(process, name, detail);
+        return 0;
+    }
+    span_copy(detail, text.text, sizeof(text.text));
+    process->troubles[counter] = true;
+    process_note(process, counter, text.text);
+    return 0;
+}
+
+int decode_message(struct process *process, struct frame *frame, struct error *error)
+{
+    static const struct {
+        int (*decode)(struct process *, struct reader *, struct error *);
+        bool needs_capture; /* otherwise it is the tail of a capture that has ended */
+    } decoders[] = {
+        [MESSAGE_NAME] = {decode_name, false},
+        [MESSAGE_SAMPLER] = {decode_sampler, false},
+        [MESSAGE_FUNCTION] = {decode_function, false},
+        [MESSAGE_EXECUTIONS] = {decode_executions, true},
+        [MESSAGE_SAMPLES] = {decode_samples, true},
+        [MESSAGE_WINDOW] = {decode_window, true},
+        [MESSAGE_COUNTER] = {decode_counter, true},
+        [MESSAGE_TROUBLE] = {decode_trouble, false},
+    };
+
+    if (frame->kind >= COUNT_OF(decoders) || !decoders[frame->kind].decode ||
+        (decoders[frame->kind].needs_capture && process->kept_by == 0))
+        return 0;
+    int result = decoders[frame->kind].decode(process, &frame->fields, error);
+    join_settle(&process->join, &process->history, 0);
+    return result;
+}

@@ -1,0 +1,59 @@
+#include "daemon/ingest/process.h"
+
+#include "protocol/base/memory.h"
+
+#include <stdlib.h>
+#include <utlist.h>
+
+static char *copy_span(struct span text)
+{
+    return xasprintf("%.*s", (int)text.size, text.data);
+}
+
+struct process *process_create(struct process **list, const struct ucred *peer,
+                               const struct hello *hello)
+{
+    struct process *process = xcalloc(1, sizeof(*process));
+    struct error error;
+
+    identity_establish(&process->identity, peer, hello);
+    process->tags_rejected = tags_add_list(&process->tags, hello->tags, &error);
+    if (process->tags_rejected > 0)
+        process->details[COUNTER_TAGS_REJECTED] = xstrdup(error.text);
+    process->tier_variable = copy_span(hello->tier);
+    process->token = copy_span(hello->token);
+    process->attaches_late = hello->attaches_late;
+    process->list = list;
+    DL_APPEND(*list, process);
+    return process_hold(process);
+}
+
+struct process *process_hold(struct process *process)
+{
+    process->holds++;
+    return process;
+}
+
+void process_drop(struct process *process)
+{
+    if (--process->holds > 0)
+        return;
+    DL_DELETE(*process->list, process);
+    for (size_t i = 0; i < COUNTER_COUNT; i++)
+        free(process->details[i]);
+    history_release(&process->history);
+    join_release(&process->join);
+    bindings_release(&process->bindings);
+    catalog_release(&process->catalog);
+    free(process->token);
+    free(process->tier_variable);
+    tags_release(&process->tags);
+    free(process);
+}
+
+void process_note(struct process *process, enum counter counter, const char *detail)
+{
+    process->history.counters[counter]++;
+    if (detail && detail[0] && !process->details[counter])
+        process->details[counter] = xstrdup(detail);
+}

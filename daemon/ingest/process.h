@@ -1,0 +1,50 @@
+/*
+ * All that is known of one producer's process. It outlives the connection for as long as a capture
+ * or a dump holds it. For the loop's thread; `identity` and `tags` never change.
+ */
+#ifndef PCSAMP_PROCESS_H
+#define PCSAMP_PROCESS_H
+
+#include "daemon/ingest/catalog.h"
+#include "daemon/ingest/identity.h"
+#include "daemon/ingest/join.h"
+#include "daemon/store/bindings.h"
+#include "protocol/settings/settings.h"
+#include "protocol/settings/tags.h"
+
+struct process {
+    struct process *prev, *next;
+    struct process **list;
+    unsigned holds;
+
+    struct identity identity;
+    struct tags tags;
+    size_t tags_rejected;
+    char *tier_variable;
+    char *token;
+    bool attaches_late;
+
+    struct producer *producer; /* NULL once the connection is gone */
+    bool greeted;              /* it has had its first MESSAGE_COLLECT */
+    struct settings settings;  /* in force while `wanted_by` is not 0 */
+    unsigned wanted_by;        /* running captures */
+    unsigned kept_by;          /* those, and captures that are stopping: its data is kept */
+
+    struct catalog catalog;
+    struct bindings bindings;
+    struct join join;
+    struct history history;
+    bool troubles[COUNTER_COUNT]; /* those that it has reported, which last for its life */
+    char *details[COUNTER_COUNT];
+};
+
+/* Appends it to `list`, which it leaves when its last hold is dropped. Returns one hold. */
+struct process *process_create(struct process **list, const struct ucred *peer,
+                               const struct hello *hello);
+struct process *process_hold(struct process *process);
+void process_drop(struct process *process);
+
+/* Counts one in the open slice. The first detail is kept; it may be NULL. */
+void process_note(struct process *process, enum counter counter, const char *detail);
+
+#endif

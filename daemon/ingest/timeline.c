@@ -1,0 +1,112 @@
+#include "daemon/ingest/timeline.h"
+
+#include "protocol/base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    SPANS_MOST = 1 << 16
+};
+
+struct time_span {
+    int64_t start, end;
+    uint64_t gaps; /* spans with a lost message between them are never joined */
+};
+
+/* How many spans start at or before `time`. */
+static size_t count_up_to(const struct spans *spans, int64_t time)
+{
+    size_t low = 0;
+
+    for (size_t high = spans->count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (spans->items[middle].start <= time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void remove_spans(struct spans *spans, size_t first, size_t count)
+{
+    spans->count -= count;
+    memmove(&spans->items[first], &spans->items[first + count],
+            (spans->count - first) * sizeof(*spans->items));
+}
+
+static bool absorb_next(struct spans *spans, size_t index)
+{
+    struct time_span *span = &spans->items[index];
+
+    if (index + 1 == spans->count || span[1].start > span->end || span[1].gaps != span->gaps)
+        return false;
+    if (span[1].end > span->end)
+        span->end = span[1].end;
+    remove_spans(spans, index + 1, 1);
+    return true;
+}
+
+static void insert(struct spans *spans, struct time_span span)
+{
+    if (spans->count == SPANS_MOST)
+        remove_spans(spans, 0, SPANS_MOST / 2);
+
+    size_t index = count_up_to(spans, span.start);
+    spans->items = xgrow(spans->items, &spans->room, spans->count + 1, sizeof(span));
+    memmove(&spans->items[index + 1], &spans->items[index], (spans->count - index) * sizeof(span));
+    spans->items[index] = span;
+    spans->count++;
+
+    if (index > 0 && absorb_next(spans, index - 1))
+        index--;
+    while (absorb_next(spans, index))
+        continue;
+}
+
+void timeline_add(struct timeline *timeline, enum window_kind kind, int64_t start, int64_t end)
+{
+    timeline->any = true;
+    if (kind == WINDOW_QUIET)
+        insert(&timeline->quiet, (struct time_span){start, end, timeline->gaps});
+    else /* of an open burst, only its first moment is certain */
+        insert(&timeline->bursts, (struct time_span){start, kind == WINDOW_BURST ? end : start, 0});
+
+    if (kind == WINDOW_BURST_OPEN) {
+        timeline->burst_open = start >= timeline->horizon;
+        timeline->burst_start = start;
+        return;
+    }
+    if (end > timeline->horizon)
+        timeline->horizon = end;
+    if (end > timeline->burst_start)
+        timeline->burst_open = false;
+}
+
+enum serialized timeline_judge(const struct timeline *timeline, int64_t start, int64_t end,
+                               enum counter *cause)
+{
+    size_t bursts = count_up_to(&timeline->bursts, end);
+    size_t quiets = count_up_to(&timeline->quiet, start);
+
+    if (bursts > 0 && timeline->bursts.items[bursts - 1].end >= start)
+        return SERIALIZED_TRUE;
+    if (quiets > 0 && timeline->quiet.items[quiets - 1].end >= end)
+        return SERIALIZED_FALSE;
+
+    if (!timeline->any)
+        *cause = COUNTER_UNKNOWN_NO_WINDOW;
+    else if (timeline->burst_open && end >= timeline->burst_start)
+        *cause = COUNTER_UNKNOWN_OPEN_BURST;
+    else
+        *cause = COUNTER_UNKNOWN_LOST_MESSAGES;
+    return SERIALIZED_UNKNOWN;
+}
+
+void timeline_release(struct timeline *timeline)
+{
+    free(timeline->quiet.items);
+    free(timeline->bursts.items);
+    *timeline = (struct timeline){0};
+}

@@ -1,0 +1,31 @@
+/* Which captures may start, and what a process runs under one. Pure functions. */
+#ifndef PCSAMP_POLICY_H
+#define PCSAMP_POLICY_H
+
+#include "protocol/settings/request.h"
+
+struct policy {
+    bool serialized_forbidden;
+};
+
+/* What a capture asks of its processes. */
+struct terms {
+    enum tier tier; /* TIER_NOT_GIVEN leaves it to each process */
+    bool acknowledged;
+    bool no_trace;
+    unsigned period_log2; /* 0 in these three: the tier's default */
+    unsigned burst_ms;
+    unsigned burst_percent;
+};
+
+/* Refuses with a negative errno. On success the caller owns the tags. */
+int policy_admit(const struct policy *policy, const struct request *request, struct terms *terms,
+                 struct tags *tags, struct error *error);
+/*
+ * `variable` is the process's own ENV_TIER. Always fills in the settings; after a refusal, which
+ * returns a negative errno, they are those of the tier off.
+ */
+int policy_decide(const struct policy *policy, const struct terms *terms, const char *variable,
+                  struct settings *settings, struct error *error);
+
+#endif

@@ -1,0 +1,69 @@
+#include "daemon/report/audit.h"
+
+static uint64_t imbalance(const uint64_t *counters, enum counter received, enum counter attributed,
+                          enum counter pending, enum counter dropped)
+{
+    uint64_t placed = counters[attributed] + counters[pending] + counters[dropped];
+
+    return placed > counters[received] ? placed - counters[received] : counters[received] - placed;
+}
+
+static void balance_books(uint64_t *counters)
+{
+    uint64_t explained = counters[COUNTER_SAMPLES_RECEIVED] + counters[COUNTER_SAMPLES_NON_USER] +
+                         counters[COUNTER_HARDWARE_DROPPED];
+
+    if (counters[COUNTER_SAMPLES_TAKEN] > explained)
+        counters[COUNTER_SAMPLES_UNREAD] = counters[COUNTER_SAMPLES_TAKEN] - explained;
+    counters[COUNTER_UNBALANCED] =
+        imbalance(counters, COUNTER_EXECUTIONS_RECEIVED, COUNTER_EXECUTIONS_ATTRIBUTED,
+                  COUNTER_EXECUTIONS_PENDING, COUNTER_EXECUTIONS_DROPPED) +
+        imbalance(counters, COUNTER_SAMPLES_RECEIVED, COUNTER_SAMPLES_ATTRIBUTED,
+                  COUNTER_SAMPLES_PENDING, COUNTER_SAMPLES_DROPPED);
+}
+
+/* A helper process that runs no kernel is no anomaly beside processes that were sampled. */
+static bool lacks_samples(const struct share *share, bool any_samples)
+{
+    return share->collected && share->settings.tier != TIER_OFF &&
+           share->counters[COUNTER_SAMPLES_RECEIVED] == 0 &&
+           (share->counters[COUNTER_EXECUTIONS_RECEIVED] > 0 || !any_samples);
+}
+
+static bool counts_processes(enum counter counter)
+{
+    return counter_info[counter].source == SOURCE_TROUBLE || counter == COUNTER_OTHER_TROUBLE ||
+           counter == COUNTER_NOT_FLUSHED;
+}
+
+static void audit_share(struct share *share, bool any_samples, struct health *health)
+{
+    uint64_t *counters = share->counters;
+
+    counters[COUNTER_PROCESSES] = share->collected;
+    counters[COUNTER_NO_SAMPLES] = lacks_samples(share, any_samples);
+    balance_books(counters);
+    if (share->collected)
+        health->tiers[share->settings.tier] = true;
+    for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
+        health_add(health, counter,
+                   counts_processes(counter) ? counters[counter] > 0 : counters[counter],
+                   share->process->identity.shown, share->details[counter]);
+}
+
+void audit_snapshot(struct snapshot *snapshot, struct health *health)
+{
+    bool any_samples = false;
+
+    health->capture = snapshot->name;
+    health->running = snapshot->running;
+    health->replayed = snapshot->replayed;
+    for (size_t i = 0; i < snapshot->share_count; i++)
+        any_samples |= snapshot->shares[i].counters[COUNTER_SAMPLES_RECEIVED] > 0;
+    for (size_t i = 0; i < snapshot->share_count; i++)
+        audit_share(&snapshot->shares[i], any_samples, health);
+    health_add(health, COUNTER_LEFT_OUT, snapshot->turned_away, NULL,
+               "the capture is full, so start a new one");
+    if (health_value(health, COUNTER_PROCESSES) == 0)
+        health->tiers[snapshot->tier == TIER_NOT_GIVEN ? TIER_OFF : snapshot->tier] = true;
+}

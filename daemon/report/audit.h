@@ -1,0 +1,11 @@
+/* Draws the conclusions from a capture's counters, once its shares have been projected. */
+#ifndef PCSAMP_AUDIT_H
+#define PCSAMP_AUDIT_H
+
+#include "daemon/report/snapshot.h"
+#include "protocol/health/health.h"
+
+/* Fills in a zeroed report, which borrows the snapshot's name. */
+void audit_snapshot(struct snapshot *snapshot, struct health *health);
+
+#endif

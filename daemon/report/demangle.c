@@ -1,0 +1,73 @@
+#include "daemon/report/demangle.h"
+
+#include "protocol/base/map.h"
+
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+#include <stdlib.h>
+
+enum {
+    /* The demangler's stack grows with its input, and its output can grow exponentially. */
+    MANGLED_MOST = 16 << 10,
+    DEMANGLED_MOST = 256 << 10,
+};
+
+struct demangled {
+    UT_hash_handle hh;
+    const char *name; /* the key is this address */
+    char *text;       /* NULL if it stays as it is */
+};
+
+struct output {
+    struct buffer text;
+    jmp_buf too_long;
+};
+
+static void append(const char *piece, size_t size, void *argument)
+{
+    struct output *output = argument;
+
+    /* The callback form of the demangler allocates nothing, so leaving it this way leaks nothing.
+     */
+    if (output->text.size + size > DEMANGLED_MOST)
+        longjmp(output->too_long, 1);
+    buffer_append(&output->text, piece, size);
+}
+
+static bool expand(const char *name, struct output *output)
+{
+    if (strlen(name) > MANGLED_MOST)
+        return false;
+    if (setjmp(output->too_long))
+        return false;
+    return cplus_demangle_v3_callback(name, DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, append,
+                                      output);
+}
+
+const char *demangle(struct demangled **cache, const char *name)
+{
+    struct demangled *entry;
+
+    HASH_FIND(hh, *cache, &name, sizeof(name), entry);
+    if (!entry) {
+        struct output output = {0};
+
+        entry = xcalloc(1, sizeof(*entry));
+        entry->name = name;
+        entry->text = expand(name, &output) ? xbuffer_string(&output.text) : NULL;
+        buffer_release(&output.text);
+        HASH_ADD(hh, *cache, name, sizeof(name), entry);
+    }
+    return entry->text ? entry->text : name;
+}
+
+static void destroy(struct demangled *entry)
+{
+    free(entry->text);
+    free(entry);
+}
+
+void demangle_release(struct demangled **cache)
+{
+    MAP_DESTROY(*cache, destroy);
+}

@@ -1,0 +1,151 @@
+#include "daemon/report/labels.h"
+
+#include "protocol/base/memory.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+static const char *const serialized_names[] = {
+    [SERIALIZED_UNKNOWN] = "unknown",
+    [SERIALIZED_TRUE] = "true",
+    [SERIALIZED_FALSE] = "false",
+};
+
+static const char *const attribution_names[] = {
+    [ATTRIBUTION_UNDECIDED] = "unset-pc-attrib",
+    [ATTRIBUTION_EXACT] = "exact",
+    [ATTRIBUTION_KERNEL] = "kernel",
+    [ATTRIBUTION_KERNEL_AMBIGUOUS] = "kernel-ambiguous",
+    [ATTRIBUTION_KERNEL_MULTIDEVICE] = "kernel-multidevice",
+};
+
+static const char *const status_names[] = {
+    [STATUS_UNDECIDED] = "unset-src-status", [STATUS_RESOLVED] = "resolved",
+    [STATUS_NO_LINEINFO] = "no-lineinfo",    [STATUS_NO_MODULE] = "no-module",
+    [STATUS_UNMAPPED] = "unmapped",
+};
+
+/* Replaces an earlier value. pprof cannot hold an empty one, so that sets nothing. */
+static void set(struct labels *labels, const char *key, const char *value)
+{
+    struct profile_label label = {profile_string(labels->profile, key),
+                                  profile_string(labels->profile, value)};
+    uint32_t index = 0;
+
+    if (!value[0])
+        return;
+    while (index < labels->count && labels->items[index].key != label.key)
+        index++;
+    labels->items[index] = label;
+    labels->count += index == labels->count;
+}
+
+static void set_number(struct labels *labels, const char *key, uint64_t value)
+{
+    char text[24];
+
+    snprintf(text, sizeof(text), "%" PRIu64, value);
+    set(labels, key, text);
+}
+
+static bool is_reserved(const char *key)
+{
+    static const char *const identity[] = {LABEL_PID, LABEL_COMM, LABEL_HOST, LABEL_CONTAINER,
+                                           LABEL_POD};
+
+    for (size_t i = 0; i < COUNT_OF(identity); i++) {
+        if (!strcasecmp(key, identity[i]))
+            return true;
+    }
+    return !strncasecmp(key, LABEL_RESERVED_PREFIX, strlen(LABEL_RESERVED_PREFIX));
+}
+
+static void copy_tags(struct labels *labels, const struct tags *tags)
+{
+    for (size_t i = 0; i < tags->count; i++)
+        set(labels, tags->items[i].key, tags->items[i].value);
+}
+
+/* Overwriting is not enough: a reserved name must also be absent wherever we do not set it. */
+static void clear_reserved(struct labels *labels, struct share *share)
+{
+    uint32_t kept = 0;
+    struct error why;
+
+    for (uint32_t i = 0; i < labels->count; i++) {
+        const char *key = labels->profile->strings[labels->items[i].key];
+
+        if (!is_reserved(key)) {
+            labels->items[kept++] = labels->items[i];
+            continue;
+        }
+        error_format(&why, "the name %s is reserved", key);
+        share_count(share, COUNTER_TAGS_REJECTED, 1, why.text);
+    }
+    labels->count = kept;
+}
+
+struct labels labels_for_share(struct profile *profile, struct share *share,
+                               const struct tags *capture_tags)
+{
+    const struct identity *identity = &share->process->identity;
+    struct labels labels = {.profile = profile};
+
+    copy_tags(&labels, &share->process->tags);
+    copy_tags(&labels, capture_tags);
+    clear_reserved(&labels, share);
+
+    set_number(&labels, LABEL_PID, identity->pid);
+    set(&labels, LABEL_COMM, identity->comm);
+    set(&labels, LABEL_HOST, identity->host);
+    set(&labels, LABEL_CONTAINER, identity->container);
+    set(&labels, LABEL_POD, identity->pod);
+    set(&labels, LABEL_TIER, tier_name(share->settings.tier));
+    set(&labels, LABEL_TIME, share->settings.trace ? TIME_TRACED : TIME_ESTIMATED);
+    if (share->counters[COUNTER_GRAPH_REFUSED] > 0)
+        set(&labels, LABEL_GRAPH_REFUSED, "true");
+    return labels;
+}
+
+void labels_add_row(struct labels *labels, const struct row *row)
+{
+    set(labels, LABEL_SERIALIZED, serialized_names[row->key.serialized]);
+    if (row->key.device == NO_DEVICE)
+        set(labels, LABEL_DEVICE, "unknown");
+    else
+        set_number(labels, LABEL_DEVICE, row->key.device);
+}
+
+/* Directories vary by build, bloat the profile and leak the build host's layout. */
+static void set_position(struct labels *labels, const char *file_key, const char *line_key,
+                         const struct line_position *position)
+{
+    set(labels, file_key, text_basename(position->file));
+    set_number(labels, line_key, position->line);
+}
+
+unsigned labels_add_pc(struct labels *labels, const struct pc_facts *facts)
+{
+    const struct source *source = &facts->source;
+    char text[24];
+
+    set(labels, LABEL_ATTRIBUTION, attribution_names[facts->attribution]);
+    set(labels, LABEL_SOURCE_STATUS, status_names[source->status]);
+    snprintf(text, sizeof(text), "%012" PRIx64, facts->checksum & UINT64_C(0xffffffffffff));
+    set(labels, LABEL_MODULE, text);
+    if (facts->stall)
+        set(labels, LABEL_STALL, facts->stall);
+    snprintf(text, sizeof(text), "0x%" PRIx32, facts->pc);
+    set(labels, LABEL_PC, text);
+
+    if (source->status == STATUS_RESOLVED) {
+        set_position(labels, LABEL_SOURCE_FILE, LABEL_SOURCE_LINE, &source->position);
+        set(labels, LABEL_SOURCE_FUNCTION, facts->source_function);
+        if (source->inlined)
+            set_position(labels, LABEL_SITE_FILE, LABEL_SITE_LINE, &source->site);
+    }
+    return (unsigned)(facts->attribution == ATTRIBUTION_UNDECIDED) +
+           (unsigned)(source->status == STATUS_UNDECIDED);
+}

@@ -1,0 +1,36 @@
+/* The labels of one pprof sample; docs/labels.md is their reference. */
+#ifndef PCSAMP_LABELS_H
+#define PCSAMP_LABELS_H
+
+#include "daemon/report/attribution.h"
+#include "daemon/report/source.h"
+#include "protocol/profile/profile.h"
+
+enum {
+    LABELS_MOST = 2 * TAGS_MOST + 32
+};
+
+struct labels {
+    struct profile *profile;
+    struct profile_label items[LABELS_MOST];
+    uint32_t count;
+};
+
+/* What is known of a sampled PC. */
+struct pc_facts {
+    enum attribution attribution;
+    struct source source;
+    const char *source_function; /* demangled */
+    const char *stall;           /* NULL if the reason has no name */
+    uint64_t checksum;
+    uint32_t pc;
+};
+
+/* Those that all of a process's samples share. Tags with reserved names are counted in `share`. */
+struct labels labels_for_share(struct profile *profile, struct share *share,
+                               const struct tags *capture_tags);
+void labels_add_row(struct labels *labels, const struct row *row);
+/* Returns how many of them are undecided. */
+unsigned labels_add_pc(struct labels *labels, const struct pc_facts *facts);
+
+#endif

@@ -1,0 +1,53 @@
+/*
+ * A capture at one moment. The loop's thread takes and destroys it; in between, one other thread
+ * may work on it while ingestion goes on.
+ */
+#ifndef PCSAMP_SNAPSHOT_H
+#define PCSAMP_SNAPSHOT_H
+
+#include "daemon/policy/capture.h"
+
+struct module {
+    uint64_t checksum;
+    struct cubin *cubin;            /* pinned; NULL with `table` */
+    const struct line_table *table; /* NULL if there is a problem */
+    char *problem;
+};
+
+/* One process's share of the capture. */
+struct share {
+    struct process *process; /* held, for its identity and tags alone */
+    bool collected;
+    struct settings settings;
+    struct definitions defined;
+    struct module *modules; /* by checksum */
+    size_t module_count;
+    struct slice **slices;
+    size_t slice_count;
+    uint64_t counters[COUNTER_COUNT];
+    char *details[COUNTER_COUNT];
+};
+
+struct snapshot {
+    char *name;
+    enum tier tier;
+    struct tags tags;
+    bool running;
+    bool replayed;
+    int64_t wall_start;
+    int64_t duration;
+    uint64_t turned_away;
+    struct share *shares;
+    size_t share_count;
+};
+
+/* Sees sealed slices only. */
+struct snapshot *snapshot_take(const struct capture *capture);
+void snapshot_destroy(struct snapshot *snapshot);
+
+/* NULL if the process never offered a cubin under that checksum. */
+const struct module *share_module(const struct share *share, uint64_t checksum);
+/* Adds to a counter. The first detail is kept; it may be NULL. */
+void share_count(struct share *share, enum counter counter, uint64_t amount, const char *detail);
+
+#endif

@@ -1,0 +1,30 @@
+/* Resolves a sampled PC to source, or says why not. This alone decides gpu_src_status. */
+#ifndef PCSAMP_SOURCE_H
+#define PCSAMP_SOURCE_H
+
+#include "daemon/report/snapshot.h"
+
+/* The zero value is the one that claims nothing. */
+enum source_status {
+    STATUS_UNDECIDED,
+    STATUS_RESOLVED,
+    STATUS_NO_LINEINFO,
+    STATUS_NO_MODULE,
+    STATUS_UNMAPPED,
+};
+
+struct source {
+    enum source_status status;
+    const char *problem;           /* under STATUS_NO_MODULE */
+    struct line_position position; /* under STATUS_RESOLVED: the innermost */
+    struct line_position site;     /* if `inlined`: the outermost */
+    bool inlined;
+};
+
+struct source source_resolve(const struct share *share, const struct function *function,
+                             uint32_t pc);
+/* LINE_SYMBOL_MISMATCH if there is no cubin to tell. */
+enum line_symbol_kind source_symbol_kind(const struct share *share,
+                                         const struct function *function);
+
+#endif

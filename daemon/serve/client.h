@@ -1,0 +1,10 @@
+/* The daemon's side of a client's connection: one request at a time. */
+#ifndef PCSAMP_CLIENT_H
+#define PCSAMP_CLIENT_H
+
+#include "daemon/serve/server.h"
+
+/* Takes the connection over after its HELLO. */
+void client_begin(struct server *server, struct connection *connection);
+
+#endif

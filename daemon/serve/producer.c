@@ -1,0 +1,151 @@
+#include "daemon/serve/producer.h"
+
+#include "daemon/ingest/cubin_intake.h"
+#include "daemon/ingest/decode.h"
+#include "daemon/serve/recorder.h"
+#include "daemon/serve/task.h"
+#include "protocol/base/memory.h"
+#include "protocol/wire/writer.h"
+
+#include <stdlib.h>
+
+struct producer {
+    struct server *server;
+    struct connection *connection;
+    struct process *process;
+    struct cubin_intake intake;
+    struct recorder recorder;
+    uint64_t sequence; /* the highest seen */
+    uint64_t flush_asked;
+    uint64_t flush_confirmed;
+    bool said_goodbye;
+};
+
+static void check_sequence(struct producer *producer, uint64_t sequence)
+{
+    struct process *process = producer->process;
+
+    if (sequence == producer->sequence + 1) {
+        producer->sequence = sequence;
+        return;
+    }
+    process->join.timeline.gaps++;
+    if (sequence > producer->sequence) {
+        process->history.counters[COUNTER_MESSAGES_LOST] += sequence - producer->sequence - 1;
+        producer->sequence = sequence;
+    }
+}
+
+static void on_flushed(struct producer *producer, struct reader *fields)
+{
+    struct process *process = producer->process;
+    uint64_t id = reader_uint(fields, UINT64_MAX);
+    int64_t until = reader_int(fields);
+
+    if (fields->failed)
+        return;
+    join_settle(&process->join, &process->history, until);
+    /* A replay confirms flushes that another daemon asked for. */
+    if (id <= producer->flush_asked && id > producer->flush_confirmed)
+        producer->flush_confirmed = id;
+    tasks_advance(producer->server);
+}
+
+static int on_frame(struct connection *connection, struct frame *frame, struct error *error)
+{
+    struct producer *producer = connection->owner;
+    uint64_t sequence = reader_uint(&frame->fields, INT64_MAX);
+
+    recorder_copy(&producer->recorder, frame->whole);
+    if (frame->fields.failed)
+        return 0;
+    check_sequence(producer, sequence);
+
+    switch (frame->kind) {
+    case MESSAGE_CUBIN_OFFER:
+        cubin_intake_offer(&producer->intake, &frame->fields, &connection->out);
+        return 0;
+    case MESSAGE_CUBIN_CHUNK:
+        return cubin_intake_chunk(&producer->intake, &frame->fields, error);
+    case MESSAGE_FLUSHED:
+        on_flushed(producer, &frame->fields);
+        return 0;
+    case MESSAGE_GOODBYE:
+        producer->said_goodbye = true;
+        connection_close(connection);
+        return 0;
+    default:
+        return decode_message(producer->process, frame, error);
+    }
+}
+
+static void on_closed(struct connection *connection, const char *fault)
+{
+    struct producer *producer = connection->owner;
+    struct process *process = producer->process;
+    struct server *server = producer->server;
+
+    /* One that was told to stop and has confirmed a flush since has nothing left to send. */
+    bool finished = producer->said_goodbye ||
+                    (process->wanted_by == 0 && producer->flush_confirmed == producer->flush_asked);
+    if (fault)
+        process_note(process, COUNTER_CONNECTION_BROKEN, fault);
+    else if (!finished)
+        process_note(process, COUNTER_NOT_FLUSHED, "killed, ended by _exit or exec, or cut off");
+    join_settle(&process->join, &process->history, INT64_MAX);
+    join_release(&process->join);
+
+    recorder_end(&producer->recorder);
+    buffer_release(&producer->intake.bytes);
+    process->producer = NULL;
+    process_drop(process);
+    free(producer);
+    tasks_advance(server);
+}
+
+void producer_begin(struct server *server, struct connection *connection, const struct hello *hello,
+                    const struct frame *frame)
+{
+    static const struct connection_role role = {on_frame, on_closed};
+    struct producer *producer = xcalloc(1, sizeof(*producer));
+    struct process *process = process_create(&server->registry.processes, &connection->peer, hello);
+
+    producer->server = server;
+    producer->connection = connection;
+    producer->process = process;
+    process->producer = producer;
+    connection->role = &role;
+    connection->owner = producer;
+
+    bool recorded = recorder_begin(&producer->recorder, registry_greet(&server->registry, process));
+    recorder_copy(&producer->recorder, frame->whole);
+    producer->intake =
+        (struct cubin_intake){.store = &server->cubins, .process = process, .wants_all = recorded};
+}
+
+void producer_instruct(struct process *process, const struct settings *settings)
+{
+    struct connection *connection = process->producer->connection;
+
+    settings_write(&connection->out, settings);
+    connection_send(connection);
+}
+
+void producer_flush(struct process *process, uint64_t id)
+{
+    struct connection *connection = process->producer->connection;
+    struct writer writer = writer_begin(&connection->out, MESSAGE_FLUSH, 1);
+
+    writer_uint(&writer, id);
+    writer_end(&writer);
+    connection_send(connection);
+    process->producer->flush_asked = id;
+}
+
+bool producer_has_flushed(const struct process *process, uint64_t id)
+{
+    const struct producer *producer = process->producer;
+
+    /* One that arrived after the request was not asked. */
+    return producer->flush_confirmed >= id || producer->flush_asked < id;
+}

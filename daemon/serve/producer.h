@@ -1,0 +1,17 @@
+/* The daemon's side of a producer's connection. */
+#ifndef PCSAMP_PRODUCER_H
+#define PCSAMP_PRODUCER_H
+
+#include "daemon/serve/server.h"
+
+/* Takes the connection over after its HELLO, which `frame` holds. */
+void producer_begin(struct server *server, struct connection *connection, const struct hello *hello,
+                    const struct frame *frame);
+
+/* These three need a process that is still connected. */
+void producer_instruct(struct process *process, const struct settings *settings);
+/* Ids must rise. */
+void producer_flush(struct process *process, uint64_t id);
+bool producer_has_flushed(const struct process *process, uint64_t id);
+
+#endif

@@ -1,0 +1,21 @@
+/*
+ * A request that cannot be answered at once. It waits for producers to flush and for cubins to be
+ * read, and builds its report on the thread pool, so that ingestion goes on.
+ */
+#ifndef PCSAMP_TASK_H
+#define PCSAMP_TASK_H
+
+#include "daemon/serve/server.h"
+
+/* `kind` is MESSAGE_STOP, _DUMP, _HEALTH or _SYNC. With no client, nobody is answered. */
+void task_for_capture(struct server *server, struct connection *client, enum message_kind kind,
+                      struct capture *capture, uint64_t pc_label_cap);
+/* Takes the bytes over. */
+void task_for_cubin(struct server *server, struct connection *client, struct buffer *bytes);
+
+/* Call it whenever something that a task may wait for has happened. */
+void tasks_advance(struct server *server);
+bool tasks_serve(const struct server *server, const struct connection *client);
+void tasks_forget(struct server *server, const struct connection *client);
+
+#endif
