@@ -105,3 +105,13 @@ int request_check(const struct request *request, enum tier *tier, struct tags *t
     }
     return 0;
 }
+
+int request_precheck(const struct request *request, struct error *error)
+{
+    struct tags tags = {0};
+    enum tier tier;
+    int result = request_check(request, &tier, &tags, error);
+
+    tags_release(&tags);
+    return result;
+}

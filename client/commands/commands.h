@@ -1,0 +1,16 @@
+/* Each command prints its own messages and returns the exit status. */
+#ifndef PCSAMP_COMMANDS_H
+#define PCSAMP_COMMANDS_H
+
+#include "client/options.h"
+
+int command_run(struct options *options);
+int command_replay(struct options *options);
+int command_start(struct options *options);
+int command_stop(struct options *options);
+int command_dump(struct options *options);
+int command_health(struct options *options);
+int command_status(struct options *options);
+int command_cubin(struct options *options);
+
+#endif

@@ -1,0 +1,187 @@
+#include "client/options.h"
+
+#include "protocol/base/arguments.h"
+#include "protocol/base/memory.h"
+#include "protocol/profile/vocabulary.h"
+#include "protocol/protocol.h"
+#include "protocol/wire/socket.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    OPTION_SOCKET = 256,
+    OPTION_ACKNOWLEDGE,
+    OPTION_NO_TRACE,
+    OPTION_PERIOD,
+    OPTION_BURST_MS,
+    OPTION_BURST_PERCENT,
+    OPTION_TAG,
+    OPTION_NAME,
+    OPTION_CAP,
+    OPTION_RECORD,
+    OPTION_JSON,
+    OPTION_CHECK,
+};
+
+static const struct {
+    unsigned group; /* 0: every command */
+    int id;
+    const char *flag;
+    const char *value;
+    const char *help;
+} table[] = {
+    {TAKES_CAPTURE, 't', TIER_FLAG, "TIER", "off (the default), continuous or serialized"},
+    {TAKES_CAPTURE, OPTION_ACKNOWLEDGE, TIER_ACKNOWLEDGE_FLAG, NULL,
+     "accept what the serialized tier does to the job"},
+    {TAKES_CAPTURE, OPTION_NO_TRACE, "--no-trace", NULL,
+     "continuous only: exact line shares, no durations"},
+    {TAKES_CAPTURE, OPTION_PERIOD, "--period-log2", "N",
+     "sample every 2^N cycles (18; serialized: 14)"},
+    {TAKES_CAPTURE, OPTION_BURST_MS, "--burst-ms", "N", "serialized: a burst's length (50)"},
+    {TAKES_CAPTURE, OPTION_BURST_PERCENT, "--burst-percent", "N",
+     "serialized: the most time spent in bursts (5)"},
+    {TAKES_CAPTURE, OPTION_TAG, "--tag", "KEY=VALUE",
+     "add a label to every sample; may be repeated"},
+    {TAKES_NAME, OPTION_NAME, "--name", "NAME", "name the capture"},
+    {TAKES_OUTPUT, 'o', "--output", "FILE", "the profile (gpu.pb.gz); %h host, %p pid, %r rank"},
+    {TAKES_CAP, OPTION_CAP, "--max-pc-labels", "N", "the most distinct gpu_pc values (20000)"},
+    {TAKES_RECORD, OPTION_RECORD, "--record", "FILE", "also record the job's stream, for replay"},
+    {TAKES_JSON, OPTION_JSON, "--json", NULL, "print JSON"},
+    {TAKES_CHECK, OPTION_CHECK, "--check", NULL, "exit with status 3 if there are anomalies"},
+    {0, OPTION_SOCKET, "--socket", "PATH", "the daemon's socket (default: $" ENV_SOCKET ")"},
+    {0, 'h', "--help", NULL, "print this help"},
+    {0, 'V', "--version", NULL, "print the version"},
+};
+
+static bool is_taken(size_t index, unsigned groups)
+{
+    return table[index].group == 0 || (table[index].group & groups);
+}
+
+void options_init(struct options *options)
+{
+    *options = (struct options){.output = "gpu.pb.gz", .pc_label_cap = PC_LABEL_CAP_DEFAULT};
+    options->socket_named = socket_path_from_environment(options->socket, sizeof(options->socket));
+    options->request.tier_variable = span_of(getenv(ENV_TIER));
+}
+
+static int read_setting(const char *flag, unsigned least, unsigned most, unsigned *setting,
+                        struct error *error)
+{
+    uint64_t number = 0;
+    int result = arguments_number(flag, least, most, &number, error);
+
+    *setting = (unsigned)number;
+    return result;
+}
+
+static int apply_to_request(struct options *options, int id, const char *flag, struct error *error)
+{
+    struct request *request = &options->request;
+    struct buffer *tiers = &options->tier_flags;
+    struct span value = span_tidy(span_of(optarg));
+
+    request->acknowledged |= id == OPTION_ACKNOWLEDGE;
+    request->no_trace |= id == OPTION_NO_TRACE;
+    switch (id) {
+    case 't':
+        buffer_printf(tiers, "%s%.*s", tiers->size ? "," : "", (int)value.size, value.data);
+        request->tier_flag = (struct span){(const char *)tiers->data, tiers->size};
+        return 0;
+    case OPTION_PERIOD:
+        return read_setting(flag, PERIOD_LOG2_LEAST, PERIOD_LOG2_MOST, &request->period_log2,
+                            error);
+    case OPTION_BURST_MS:
+        return read_setting(flag, 1, BURST_MS_MOST, &request->burst_ms, error);
+    case OPTION_BURST_PERCENT:
+        return read_setting(flag, 1, BURST_PERCENT_MOST, &request->burst_percent, error);
+    case OPTION_TAG:
+        if (request->tag_count == TAGS_MOST)
+            return error_set(error, -EINVAL, "--tag can be given at most %d times", TAGS_MOST);
+        request->tags[request->tag_count++] = value;
+        return 0;
+    case OPTION_NAME:
+        request->name = value;
+        return 0;
+    default:
+        return 0;
+    }
+}
+
+static int apply(struct options *options, int id, const char *flag, struct error *error)
+{
+    options->json |= id == OPTION_JSON;
+    options->check |= id == OPTION_CHECK;
+    options->help |= id == 'h';
+    options->version |= id == 'V';
+    switch (id) {
+    case OPTION_SOCKET:
+        options->socket_named = true;
+        return arguments_path(flag, options->socket, sizeof(options->socket), error);
+    case 'o':
+    case OPTION_RECORD:
+        *(id == 'o' ? &options->output : &options->record) = optarg;
+        return optarg[0] ? 0 : error_set(error, -EINVAL, "%s takes a file name", flag);
+    case OPTION_CAP:
+        return arguments_number(flag, 0, UINT32_MAX, &options->pc_label_cap, error);
+    default:
+        return apply_to_request(options, id, flag, error);
+    }
+}
+
+int options_parse(struct options *options, unsigned groups, int argc, char **argv,
+                  struct error *error)
+{
+    struct option known[COUNT_OF(table) + 1] = {0};
+    char letters[16];
+    size_t count = 0;
+    int id;
+
+    for (size_t i = 0; i < COUNT_OF(table); i++) {
+        if (is_taken(i, groups))
+            known[count++] =
+                (struct option){table[i].flag + 2, table[i].value ? required_argument : no_argument,
+                                NULL, table[i].id};
+    }
+    snprintf(letters, sizeof(letters), "%s:hV%s%s", groups & TAKES_COMMAND ? "+" : "",
+             groups & TAKES_CAPTURE ? "t:" : "", groups & TAKES_OUTPUT ? "o:" : "");
+
+    optind = 0;
+    while ((id = arguments_next(argc, argv, letters, known, error)) != -1) {
+        size_t index = 0;
+
+        while (index < COUNT_OF(table) && table[index].id != id)
+            index++;
+        if (index == COUNT_OF(table) || apply(options, id, table[index].flag, error) < 0)
+            return -EINVAL;
+    }
+    options->operands = argv + optind;
+    options->operand_count = (size_t)(argc - optind);
+    return 0;
+}
+
+void options_print_help(unsigned groups)
+{
+    enum {
+        COLUMN = 30
+    };
+
+    for (size_t i = 0; i < COUNT_OF(table); i++) {
+        if (!is_taken(i, groups))
+            continue;
+        int width = table[i].id < OPTION_SOCKET ? printf("  -%c, ", table[i].id) : printf("      ");
+        width += printf("%s%s%s", table[i].flag, table[i].value ? " " : "",
+                        table[i].value ? table[i].value : "");
+        if (width >= COLUMN)
+            printf("\n%*s%s\n", COLUMN, "", table[i].help);
+        else
+            printf("%*s%s\n", COLUMN - width, "", table[i].help);
+    }
+}
+
+void options_release(struct options *options)
+{
+    buffer_release(&options->tier_flags);
+}

@@ -1,0 +1,41 @@
+/* pcsampctl's command line. */
+#ifndef PCSAMP_CLIENT_OPTIONS_H
+#define PCSAMP_CLIENT_OPTIONS_H
+
+#include "protocol/settings/request.h"
+
+#include <limits.h>
+
+/* Which options a command takes, beside --socket, --help and --version. */
+enum option_group {
+    TAKES_CAPTURE = 1 << 0,
+    TAKES_NAME = 1 << 1,
+    TAKES_OUTPUT = 1 << 2,
+    TAKES_CAP = 1 << 3,
+    TAKES_RECORD = 1 << 4,
+    TAKES_JSON = 1 << 5,
+    TAKES_CHECK = 1 << 6,
+    TAKES_COMMAND = 1 << 7, /* options end at the first operand */
+};
+
+struct options {
+    char socket[PATH_MAX];
+    bool socket_named;
+    struct request request;
+    struct buffer tier_flags; /* every value given, so that a second cannot hide the first */
+    const char *output;
+    const char *record;
+    uint64_t pc_label_cap;
+    bool json, check, help, version;
+    char **operands;
+    size_t operand_count;
+};
+
+void options_init(struct options *options);
+/* argv[0] is skipped. May be called again, for the options after the command's name. */
+int options_parse(struct options *options, unsigned groups, int argc, char **argv,
+                  struct error *error);
+void options_print_help(unsigned groups);
+void options_release(struct options *options);
+
+#endif

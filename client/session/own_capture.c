@@ -1,0 +1,127 @@
+#include "client/session/own_capture.h"
+
+#include "client/views/hottest.h"
+#include "client/views/lines.h"
+#include "protocol/base/arguments.h"
+#include "protocol/base/memory.h"
+#include "protocol/profile/pprof.h"
+#include "protocol/wire/socket.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+/* The job may change its directory before it connects. */
+static char *absolute_socket(const char *path)
+{
+    char *absolute = path[0] == '/' ? NULL : realpath(path, NULL);
+
+    if (absolute && strlen(absolute) <= SOCKET_PATH_MOST)
+        return absolute;
+    free(absolute);
+    return xstrdup(path);
+}
+
+static int connect_or_start(struct own_capture *capture, const struct options *options,
+                            struct error *error)
+{
+    int result = session_open(&capture->session, options->socket, SESSION_PATIENCE_MS, error);
+
+    if (result == 0)
+        capture->socket = absolute_socket(options->socket);
+    if (result == 0 || options->socket_named)
+        return result;
+
+    session_close(&capture->session);
+    result = private_daemon_start(&capture->daemon, error);
+    if (result < 0)
+        return result;
+    capture->socket = xstrdup(capture->daemon.socket);
+    return session_open(&capture->session, capture->socket, SESSION_PATIENCE_MS, error);
+}
+
+enum status own_capture_start(struct own_capture *capture, const struct options *options,
+                              struct request *request, struct error *error)
+{
+    uint64_t random[2];
+
+    *capture = (struct own_capture){.session.peer.fd = -1};
+    if (getrandom(random, sizeof(random), 0) != sizeof(random))
+        return error_set(error, STATUS_FAILED, "cannot get random bytes: %s", strerror(errno));
+    snprintf(capture->token, sizeof(capture->token), "%016" PRIx64 "%016" PRIx64, random[0],
+             random[1]);
+    request->token = span_of(capture->token);
+    if (connect_or_start(capture, options, error) < 0)
+        return STATUS_FAILED;
+
+    enum status status = session_start(&capture->session, request, &capture->result, error);
+    span_copy(span_of(json_text(capture->result.document, "name")), capture->name,
+              sizeof(capture->name));
+    return status;
+}
+
+enum status own_capture_collect(struct own_capture *capture, uint64_t pc_label_cap,
+                                struct error *error)
+{
+    struct span name = span_of(capture->name);
+    enum status status =
+        session_ask(&capture->session, MESSAGE_STOP, name, pc_label_cap, &capture->result, error);
+
+    if (status != STATUS_DONE)
+        return status;
+    return session_ask(&capture->session, MESSAGE_DUMP, name, pc_label_cap, &capture->result,
+                       error);
+}
+
+/* The job cannot be run again for free, so a profile that does not fit where it should goes here.
+ */
+static void rescue(const struct buffer *profile)
+{
+    char path[] = "/tmp/pcsamp-XXXXXX.pb.gz";
+    struct error error;
+    int fd = mkstemps(path, strlen(".pb.gz"));
+
+    if (fd < 0)
+        return;
+    close(fd);
+    if (output_write(path, profile->data, profile->size, &error) == 0)
+        complain(0, "saved the profile as %s instead", path);
+    else
+        unlink(path);
+}
+
+enum status own_capture_present(const struct own_capture *capture, const char *path, FILE *view)
+{
+    const struct buffer *file = &capture->result.profile;
+    struct error write_error;
+    struct error read_error;
+    bool written = output_write(path, file->data, file->size, &write_error) == 0;
+    struct profile *profile = pprof_read(file, &read_error);
+
+    if (profile)
+        hottest_print(view, profile);
+    else
+        complain(0, "cannot show the profile: %s", read_error.text);
+    profile_destroy(profile);
+    fflush(view);
+
+    if (written) {
+        complain(0, "wrote %s", path);
+    } else {
+        complain(0, "%s", write_error.text);
+        rescue(file);
+    }
+    lines_print_health(stderr, capture->result.document);
+    return written ? STATUS_DONE : STATUS_FAILED;
+}
+
+void own_capture_close(struct own_capture *capture)
+{
+    reply_release(&capture->result);
+    session_close(&capture->session);
+    private_daemon_stop(&capture->daemon);
+    free(capture->socket);
+}

@@ -1,0 +1,31 @@
+/* The capture of one `run` or `replay`: its daemon, its token, and the results at its end. */
+#ifndef PCSAMP_OWN_CAPTURE_H
+#define PCSAMP_OWN_CAPTURE_H
+
+#include "client/options.h"
+#include "client/session/private_daemon.h"
+#include "client/session/session.h"
+
+struct own_capture {
+    struct private_daemon daemon;
+    struct session session;
+    char *socket; /* absolute, where that fits */
+    char token[33];
+    char name[80];
+    struct reply result; /* the profile and the health document */
+};
+
+/*
+ * Uses the daemon at the options' socket; if none was named and none answers, a private one. Close
+ * it whatever the result.
+ */
+enum status own_capture_start(struct own_capture *capture, const struct options *options,
+                              struct request *request, struct error *error);
+/* Stops it, and fills in `result`. */
+enum status own_capture_collect(struct own_capture *capture, uint64_t pc_label_cap,
+                                struct error *error);
+/* Writes the profile, then prints the hottest kernels to `view` and the health report. */
+enum status own_capture_present(const struct own_capture *capture, const char *path, FILE *view);
+void own_capture_close(struct own_capture *capture);
+
+#endif

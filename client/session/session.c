@@ -1,0 +1,147 @@
+#include "client/session/session.h"
+
+#include "protocol/base/memory.h"
+#include "protocol/wire/hello.h"
+#include "protocol/wire/writer.h"
+
+#include <errno.h>
+
+enum {
+    WELCOME_LIMIT_MS = 10000
+};
+
+static int send_and_release(struct session *session, struct buffer *message, struct error *error)
+{
+    int result = peer_send(&session->peer, message->data, message->size, error);
+
+    buffer_release(message);
+    return result;
+}
+
+int session_open(struct session *session, const char *path, int patience_ms, struct error *error)
+{
+    struct buffer message = {0};
+    struct frame frame;
+
+    *session = (struct session){.patience_ms = patience_ms};
+    int result = peer_connect(&session->peer, path, error);
+    if (result < 0)
+        return result;
+    hello_write(&message, &(struct hello){.role = ROLE_CLIENT, .release = span_of(PCSAMP_VERSION)});
+    result = send_and_release(session, &message, error);
+    if (result < 0)
+        return result;
+    return peer_receive(&session->peer,
+                        patience_ms < WELCOME_LIMIT_MS ? patience_ms : WELCOME_LIMIT_MS, &frame,
+                        error);
+}
+
+void session_close(struct session *session)
+{
+    peer_close(&session->peer);
+}
+
+static int receive(struct session *session, int timeout_ms, struct frame *frame,
+                   struct error *error)
+{
+    int result = peer_receive(&session->peer, timeout_ms, frame, error);
+
+    if (result == 0 && frame->kind == MESSAGE_RECORDED && session->recording)
+        recording_add(session->recording, frame);
+    return result;
+}
+
+static enum status await_done(struct session *session, struct buffer *channels[CHANNEL_COUNT],
+                              struct error *error)
+{
+    struct frame frame;
+
+    while (receive(session, session->patience_ms, &frame, error) == 0) {
+        if (frame.kind == MESSAGE_DATA) {
+            uint64_t channel = reader_uint(&frame.fields, UINT64_MAX);
+            struct span bytes = reader_bytes(&frame.fields);
+            if (channel < CHANNEL_COUNT)
+                buffer_append(channels[channel], bytes.data, bytes.size);
+        } else if (frame.kind == MESSAGE_DONE) {
+            enum status status = (enum status)reader_uint(&frame.fields, STATUS_REFUSED);
+            span_copy(reader_text(&frame.fields, LIMIT_TEXT), error->text, sizeof(error->text));
+            if (frame.fields.failed)
+                return error_set(error, STATUS_FAILED, "the daemon's answer is malformed");
+            return status;
+        }
+    }
+    return STATUS_FAILED;
+}
+
+enum status session_call(struct session *session, struct buffer *message, struct reply *reply,
+                         struct error *error)
+{
+    struct buffer json = {0};
+
+    reply_release(reply);
+    if (send_and_release(session, message, error) < 0)
+        return STATUS_FAILED;
+
+    enum status status = await_done(
+        session, (struct buffer *[]){[CHANNEL_PROFILE] = &reply->profile, [CHANNEL_JSON] = &json},
+        error);
+    if (json.failed || reply->profile.failed)
+        memory_exhausted();
+    if (status == STATUS_DONE && json.size > 0) {
+        reply->document = json_loadb((const char *)json.data, json.size, 0, NULL);
+        if (!reply->document)
+            status = error_set(error, STATUS_FAILED, "the daemon's answer is not valid JSON");
+    }
+    buffer_release(&json);
+    return status;
+}
+
+enum status session_ask(struct session *session, enum message_kind kind, struct span name,
+                        uint64_t pc_label_cap, struct reply *reply, struct error *error)
+{
+    struct buffer message = {0};
+    struct writer writer = writer_begin(&message, kind, 2);
+
+    /* No capture has a longer name, and the daemon's answer says so. */
+    name.size = name.size < LIMIT_TEXT ? name.size : LIMIT_TEXT;
+    writer_text(&writer, name);
+    writer_uint(&writer, pc_label_cap);
+    writer_end(&writer);
+    return session_call(session, &message, reply, error);
+}
+
+enum status session_start(struct session *session, const struct request *request,
+                          struct reply *reply, struct error *error)
+{
+    struct buffer message = {0};
+
+    if (request_write(&message, request) < 0) {
+        buffer_release(&message);
+        return error_set(error, STATUS_REFUSED, "the capture's options are too long");
+    }
+    return session_call(session, &message, reply, error);
+}
+
+int session_poll(struct session *session, struct error *error)
+{
+    struct frame frame;
+    int result;
+
+    while ((result = receive(session, 0, &frame, error)) == 0)
+        continue;
+    return result == -ETIMEDOUT ? 0 : result;
+}
+
+void reply_release(struct reply *reply)
+{
+    buffer_release(&reply->profile);
+    json_decref(reply->document);
+    reply->document = NULL;
+}
+
+const char *json_text(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+
+    return text ? text : "";
+}

@@ -1,0 +1,43 @@
+#include "client/views/lines.h"
+
+#include "protocol/base/memory.h"
+#include "protocol/health/health.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+void lines_print(FILE *out, const char *format, ...)
+{
+    struct buffer shown = {0};
+    va_list arguments;
+    char *text;
+
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        memory_exhausted();
+    text_escape(&shown, span_of(text));
+    free(text);
+
+    text = xbuffer_string(&shown);
+    fprintf(out, "%s\n", text);
+    free(text);
+}
+
+void lines_print_health(FILE *out, const json_t *document)
+{
+    json_t *lines = health_lines(document);
+    json_t *line;
+    size_t index;
+
+    json_array_foreach (lines, index, line)
+        lines_print(out, "%s", json_is_string(line) ? json_string_value(line) : "");
+    json_decref(lines);
+}
+
+void lines_print_json(FILE *out, const json_t *document)
+{
+    json_dumpf(document, out, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+    fputc('\n', out);
+}

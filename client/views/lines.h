@@ -1,0 +1,12 @@
+/* Prints what the daemon sent. It is escaped here too, as the socket may lead anywhere. */
+#ifndef PCSAMP_LINES_H
+#define PCSAMP_LINES_H
+
+#include <jansson.h>
+#include <stdio.h>
+
+void lines_print(FILE *out, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void lines_print_health(FILE *out, const json_t *document);
+void lines_print_json(FILE *out, const json_t *document);
+
+#endif
