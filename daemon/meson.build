@@ -13,6 +13,7 @@ daemon_core = declare_dependency(
     'ingest/process.c',
     'ingest/timeline.c',
     'policy/capture.c',
+    'policy/leases.c',
     'policy/policy.c',
     'policy/registry.c',
     'report/attribution.c',

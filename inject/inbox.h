@@ -17,7 +17,9 @@ enum item_kind {
     ITEM_SAMPLES,    /* data: struct sample[count] */
     ITEM_SAMPLER,    /* data: struct metric[count] */
     ITEM_WINDOW,
-    ITEM_TROUBLE, /* data: its text */
+    ITEM_TROUBLE,      /* data: its text */
+    ITEM_LEASE_WANTED, /* data: the GPU's UUID */
+    ITEM_LEASES_RETURNED,
     ITEM_FLUSHED,
 };
 
@@ -66,6 +68,7 @@ struct item {
             int64_t start, end;
         } window;
         enum counter trouble;
+        uint64_t question;
         struct {
             uint64_t id;
             int64_t until;

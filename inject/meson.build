@@ -19,6 +19,7 @@ libpcsamp = shared_module(
   'cubin_trim.c',
   'entry.c',
   'inbox.c',
+  'leases.c',
   'log.c',
   'modules.c',
   'send/courier.c',

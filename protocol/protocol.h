@@ -25,6 +25,7 @@ enum {
     LIMIT_TEXT = 16 << 10, /* any string that is not a name */
 
     CUBIN_DIGEST_SIZE = 16,
+    GPU_UUID_SIZE = 16,
 };
 
 enum role {
@@ -41,6 +42,7 @@ enum message_kind {
     MESSAGE_COLLECT = 10,
     MESSAGE_FLUSH = 11,
     MESSAGE_CUBIN_ANSWER = 12,
+    MESSAGE_LEASE_ANSWER = 13,
 
     /* producer to daemon; the first field of each is its sequence number */
     MESSAGE_NAME = 20,
@@ -55,6 +57,8 @@ enum message_kind {
     MESSAGE_TROUBLE = 29,
     MESSAGE_FLUSHED = 30,
     MESSAGE_GOODBYE = 31,
+    MESSAGE_LEASE_WANTED = 32,
+    MESSAGE_LEASES_RETURNED = 33,
 
     /* client to daemon */
     MESSAGE_START = 50,

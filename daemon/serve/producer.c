@@ -18,6 +18,7 @@ struct producer {
     uint64_t sequence; /* the highest seen */
     uint64_t flush_asked;
     uint64_t flush_confirmed;
+    bool replayed; /* it uses no real GPU */
     bool said_goodbye;
 };
 
@@ -51,6 +52,26 @@ static void on_flushed(struct producer *producer, struct reader *fields)
     tasks_advance(producer->server);
 }
 
+static void on_lease_wanted(struct producer *producer, struct reader *fields)
+{
+    struct process *process = producer->process;
+    uint64_t question = reader_uint(fields, UINT64_MAX);
+    struct span uuid = reader_bytes(fields);
+    const struct process *holder = NULL;
+
+    fields->failed |= uuid.size != GPU_UUID_SIZE;
+    if (!fields->failed && !producer->replayed && process->wanted_by > 0 &&
+        process->settings.tier != TIER_OFF)
+        holder = leases_acquire(&producer->server->leases, (const uint8_t *)uuid.data, process);
+    if (holder && holder != process && !process->details[COUNTER_LEASE_DENIED])
+        process->details[COUNTER_LEASE_DENIED] = xasprintf("%s holds it", holder->identity.shown);
+
+    struct writer writer = writer_begin(&producer->connection->out, MESSAGE_LEASE_ANSWER, 2);
+    writer_uint(&writer, question);
+    writer_bool(&writer, holder == process);
+    writer_end(&writer);
+}
+
 static int on_frame(struct connection *connection, struct frame *frame, struct error *error)
 {
     struct producer *producer = connection->owner;
@@ -69,6 +90,12 @@ static int on_frame(struct connection *connection, struct frame *frame, struct e
         return cubin_intake_chunk(&producer->intake, &frame->fields, error);
     case MESSAGE_FLUSHED:
         on_flushed(producer, &frame->fields);
+        return 0;
+    case MESSAGE_LEASE_WANTED:
+        on_lease_wanted(producer, &frame->fields);
+        return 0;
+    case MESSAGE_LEASES_RETURNED:
+        leases_return(&producer->server->leases, producer->process);
         return 0;
     case MESSAGE_GOODBYE:
         producer->said_goodbye = true;
@@ -95,6 +122,7 @@ static void on_closed(struct connection *connection, const char *fault)
     join_settle(&process->join, &process->history, INT64_MAX);
     join_release(&process->join);
 
+    leases_return(&server->leases, process);
     recorder_end(&producer->recorder);
     buffer_release(&producer->intake.bytes);
     process->producer = NULL;
@@ -117,7 +145,10 @@ void producer_begin(struct server *server, struct connection *connection, const 
     connection->role = &role;
     connection->owner = producer;
 
-    bool recorded = recorder_begin(&producer->recorder, registry_greet(&server->registry, process));
+    struct capture *launcher = registry_greet(&server->registry, process);
+    bool recorded = recorder_begin(&producer->recorder, launcher);
+
+    producer->replayed = launcher && launcher->replayed;
     recorder_copy(&producer->recorder, frame->whole);
     producer->intake =
         (struct cubin_intake){.store = &server->cubins, .process = process, .wants_all = recorded};

@@ -2,6 +2,7 @@
 #ifndef PCSAMP_SERVER_H
 #define PCSAMP_SERVER_H
 
+#include "daemon/policy/leases.h"
 #include "daemon/policy/registry.h"
 #include "daemon/serve/connection.h"
 
@@ -19,6 +20,7 @@ struct server {
     uv_timer_t slicer;
     struct connection *connections;
     struct registry registry;
+    struct leases leases;
     struct cubin_store cubins;
     struct task *tasks;
     uint64_t flushes;

@@ -3,15 +3,16 @@
 /* Bursts are reported this much wider on each side, as CUPTI only approximates the host's clock. */
 static const int64_t GUARD = MILLISECOND;
 static const int64_t POLL = 2 * MILLISECOND;
-static const int64_t IDLE_POLL = 10 * MILLISECOND;
+static const int64_t TRIGGER_WAIT_MOST = 50 * MILLISECOND;
 static const int64_t GATE_LIMIT = 250 * MILLISECOND;
 static const int64_t GRAPH_WAIT_MOST = 5 * SECOND;
 
-void bursts_init(struct bursts *bursts, struct contexts *contexts)
+void bursts_init(struct bursts *bursts, struct contexts *contexts, void (*wake)(void *),
+                 void *argument)
 {
-    bursts->contexts = contexts;
-    /* Nothing of this process ran earlier, so all the past is quiet. */
-    bursts->accounted = 0;
+    /* Nothing of this process ran earlier, so the first quiet window begins at time 0. */
+    *bursts =
+        (struct bursts){.contexts = contexts, .wake = wake, .argument = argument, .armed = true};
 }
 
 static void post_window(struct bursts *bursts, enum window_kind kind, int64_t end)
@@ -45,7 +46,6 @@ static void charge(struct bursts *bursts)
     int64_t now = clock_monotonic();
 
     bursts->next_due = now + (now - bursts->charged_from) * (100 - percent) / percent;
-    bursts->launches = bursts->contexts->gate->passed;
 }
 
 static void begin(struct bursts *bursts)
@@ -121,13 +121,29 @@ int64_t bursts_step(struct bursts *bursts)
         return INT64_MAX;
     if (now < bursts->next_due)
         return bursts->next_due;
-    /* A burst in an idle job would use up the duty and sample nothing. */
-    if (bursts->contexts->gate->passed == bursts->launches)
-        return now + IDLE_POLL;
+    /* Kernels that are queued already are not sampled, so a burst begins with a launch. */
+    if (!bursts->triggered) {
+        bursts->armed = true;
+        return INT64_MAX;
+    }
     if (now < bursts->accounted + GUARD)
         return bursts->accounted + GUARD;
+    bursts->armed = false;
     begin(bursts);
+    bursts->triggered = false;
     return now + POLL;
+}
+
+void bursts_launching(struct bursts *bursts)
+{
+    if (!bursts->armed || !atomic_exchange(&bursts->armed, false))
+        return;
+
+    int64_t deadline = clock_monotonic() + TRIGGER_WAIT_MOST;
+    bursts->triggered = true;
+    bursts->wake(bursts->argument);
+    while (bursts->triggered && clock_monotonic() < deadline)
+        thread_sleep(100 * MICROSECOND);
 }
 
 void bursts_refuse(struct bursts *bursts)

@@ -9,6 +9,10 @@
 
 struct bursts {
     struct contexts *contexts;
+    void (*wake)(void *argument); /* has bursts_step() called soon */
+    void *argument;
+    atomic_bool armed; /* the next launch begins a burst */
+    atomic_bool triggered;
     atomic_bool refused; /* the job launches graphs */
     atomic_bool open;
     _Atomic int64_t graph_deadline;
@@ -17,10 +21,11 @@ struct bursts {
     int64_t charged_from;
     int64_t sampling_from;
     bool saw_launch;
-    uint64_t launches; /* the gate's count when it was last looked at */
+    uint64_t launches; /* the gate's count when the burst began */
 };
 
-void bursts_init(struct bursts *bursts, struct contexts *contexts);
+void bursts_init(struct bursts *bursts, struct contexts *contexts, void (*wake)(void *),
+                 void *argument);
 /* Opens or closes a burst if it is time. Returns when to call again. */
 int64_t bursts_step(struct bursts *bursts);
 /* Closes an open burst now, if the gate allows. */
@@ -28,6 +33,8 @@ void bursts_interrupt(struct bursts *bursts);
 /* Unless a burst is open, declares the time up to now quiet. Returns where the windows end. */
 int64_t bursts_account(struct bursts *bursts);
 
+/* From a launch, before it enters the gate: if a burst is due, waits briefly for it to begin. */
+void bursts_launching(struct bursts *bursts);
 /* From a graph launch, before it enters the gate: ends the bursts for good, and waits for that. */
 void bursts_refuse(struct bursts *bursts);
 

@@ -64,6 +64,8 @@ static void on_call(struct callbacks *callbacks, enum call_kind kind,
     if (call->callbackSite == CUPTI_API_ENTER) {
         if (kind == CALL_GRAPH_LAUNCH && callbacks->bursts)
             bursts_refuse(callbacks->bursts);
+        if (kind == CALL_LAUNCH && callbacks->bursts && gate->captures == 0)
+            bursts_launching(callbacks->bursts);
         gate_enter(gate);
         *call->correlationData = ENTERED;
     } else if (*call->correlationData == ENTERED) {
@@ -113,6 +115,15 @@ static void on_resource(struct callbacks *callbacks, CUpti_CallbackId id,
         keep_by_weak_checksum(callbacks, resource->resourceDescriptor);
 }
 
+static void on_fatal_error(struct callbacks *callbacks, const CUpti_StateData *state)
+{
+    const char *message = state->notification.message;
+
+    inbox_trouble(callbacks->contexts->plan.inbox, COUNTER_CUPTI_FAILED,
+                  "it gave up after error %d, and nothing later was collected: %s",
+                  (int)state->notification.result, message ? message : "");
+}
+
 static void CUPTIAPI on_callback(void *callbacks, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                  const void *data)
 {
@@ -122,13 +133,21 @@ static void CUPTIAPI on_callback(void *callbacks, CUpti_CallbackDomain domain, C
         on_call(callbacks, call_kinds[id], data);
     else if (domain == CUPTI_CB_DOMAIN_RESOURCE)
         on_resource(callbacks, id, data);
+    else if (domain == CUPTI_CB_DOMAIN_STATE && id == CUPTI_CBID_STATE_FATAL_ERROR)
+        on_fatal_error(callbacks, data);
     errno = saved_errno;
 }
 
 CUptiResult callbacks_subscribe(struct callbacks *callbacks, struct error *error)
 {
     the_callbacks = callbacks;
-    return cupti_subscribe(callbacks->cupti, &callbacks->subscriber, on_callback, callbacks, error);
+    CUptiResult result =
+        cupti_subscribe(callbacks->cupti, &callbacks->subscriber, on_callback, callbacks, error);
+
+    if (result == CUPTI_SUCCESS)
+        callbacks->cupti->EnableCallback(1, callbacks->subscriber, CUPTI_CB_DOMAIN_STATE,
+                                         CUPTI_CBID_STATE_FATAL_ERROR);
+    return result;
 }
 
 static bool enable(struct callbacks *callbacks, CUpti_CallbackDomain domain, CUpti_CallbackId id,

@@ -14,7 +14,7 @@ struct callbacks {
     bool weak_checksums;
 };
 
-/* Becomes CUPTI's one subscriber, with no callback switched on. */
+/* Becomes CUPTI's one subscriber, which is told of nothing but fatal errors. */
 CUptiResult callbacks_subscribe(struct callbacks *callbacks, struct error *error);
 /* Switches on what sampling needs: contexts, modules, launches and stream captures. */
 int callbacks_enable(struct callbacks *callbacks, struct error *error);

@@ -19,6 +19,7 @@ void collector_init(struct collector *collector, struct inbox *inbox, struct mod
     pthread_mutex_init(&collector->lock, NULL);
     pthread_cond_init(&collector->changed, NULL);
     gate_init(&collector->gate);
+    leases_init(&collector->leases, inbox);
 }
 
 static bool is_serialized(const struct collector *collector)
@@ -78,10 +79,11 @@ static void flush(struct collector *collector, uint64_t id)
 static enum collector_goal await(struct collector *collector, int64_t deadline, uint64_t *flush_id)
 {
     pthread_mutex_lock(&collector->lock);
-    while (collector->goal == GOAL_COLLECT && !collector->flush_wanted &&
+    while (collector->goal == GOAL_COLLECT && !collector->flush_wanted && !collector->woken &&
            wait_until(&collector->changed, &collector->lock, deadline))
         continue;
     enum collector_goal goal = collector->goal;
+    collector->woken = false;
     *flush_id = goal == GOAL_COLLECT ? collector->flush_wanted : 0;
     collector->flush_wanted -= *flush_id;
     pthread_mutex_unlock(&collector->lock);
@@ -139,7 +141,18 @@ static void *run(void *argument)
             break;
     }
     collector->contexts.frozen = true;
+    collector->running = false;
     return NULL;
+}
+
+static void wake(void *argument)
+{
+    struct collector *collector = argument;
+
+    pthread_mutex_lock(&collector->lock);
+    collector->woken = true;
+    pthread_cond_signal(&collector->changed);
+    pthread_mutex_unlock(&collector->lock);
 }
 
 static void start_sampling(struct collector *collector)
@@ -165,8 +178,8 @@ void collector_attach(struct collector *collector, const struct settings *settin
     struct error error;
 
     collector->settings = *settings;
-    contexts_init(&collector->contexts, &plan, &collector->gate);
-    bursts_init(&collector->bursts, &collector->contexts);
+    contexts_init(&collector->contexts, &plan, &collector->gate, &collector->leases);
+    bursts_init(&collector->bursts, &collector->contexts, wake, collector);
     if (cupti_load(&collector->cupti, &error) < 0) {
         inbox_trouble(collector->inbox, COUNTER_CUPTI_MISSING, "%s", error.text);
         return;
@@ -185,10 +198,10 @@ void collector_attach(struct collector *collector, const struct settings *settin
     if (settings->tier != TIER_OFF)
         start_sampling(collector);
 
-    collector->delivering = true;
+    collector->running = collector->delivering = true;
     if (thread_start("pcsamp-collect", run, collector))
         return;
-    collector->delivering = false;
+    collector->running = collector->delivering = false;
     collector->contexts.closed = true;
     wind_down_finish(collector);
     inbox_trouble(collector->inbox, COUNTER_CUPTI_FAILED, "the job cannot start another thread");

@@ -20,17 +20,20 @@ struct collector {
     struct cupti cupti;
     struct tracer tracer;
     struct gate gate;
+    struct leases leases;
     struct contexts contexts;
     struct bursts bursts;
     struct callbacks callbacks;
     bool sampling;
     uint64_t launches_seen;
     unsigned silent_ticks;
+    atomic_bool running; /* its thread, which may outlast the delivery of data */
 
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t changed;
     enum collector_goal goal;
     uint64_t flush_wanted;
+    bool woken;
     bool delivering;
 };
 

@@ -1,5 +1,7 @@
 #include "inject/collect/contexts.h"
 
+#include "inject/collect/driver.h"
+
 #include <stdlib.h>
 #include <utlist.h>
 
@@ -16,10 +18,12 @@ struct context {
     struct sampler *sampler;
 };
 
-void contexts_init(struct contexts *contexts, const struct sampler_plan *plan, struct gate *gate)
+void contexts_init(struct contexts *contexts, const struct sampler_plan *plan, struct gate *gate,
+                   struct leases *leases)
 {
     contexts->plan = *plan;
     contexts->gate = gate;
+    contexts->leases = leases;
     pthread_mutex_init(&contexts->lock, NULL);
 }
 
@@ -91,29 +95,42 @@ void contexts_enable_waiting(struct contexts *contexts)
     gate_open(contexts->gate);
 }
 
-void contexts_created(struct contexts *contexts, CUcontext handle)
+static bool add_context(struct contexts *contexts, CUcontext handle, uint32_t device)
 {
-    struct inbox *inbox = contexts->plan.inbox;
-    struct error error = {"the job is out of memory, or the sampler did not answer in time"};
-
-    if (contexts->closed)
-        return;
     struct context *context = calloc(1, sizeof(*context));
-    if (!context ||
-        CUPTI_CALL(contexts->plan.cupti, &error, GetDeviceId, handle, &context->device) ||
-        !lock(contexts, LIST_LIMIT)) {
-        inbox_trouble(inbox, COUNTER_SAMPLER_FAILED, "%s", error.text);
+
+    if (!context || !lock(contexts, LIST_LIMIT)) {
         free(context);
-        return;
+        return false;
     }
     context->handle = handle;
-    if (oldest_on(contexts, context->device))
-        inbox_trouble(inbox, COUNTER_CONTEXT_UNSAMPLED, "GPU %u", context->device);
+    context->device = device;
+    if (oldest_on(contexts, device))
+        inbox_trouble(contexts->plan.inbox, COUNTER_CONTEXT_UNSAMPLED, "GPU %u", device);
     else
         contexts->waiting = true;
     LL_APPEND(contexts->list, context);
     unlock(contexts);
-    contexts_enable_waiting(contexts);
+    return true;
+}
+
+void contexts_created(struct contexts *contexts, CUcontext handle)
+{
+    struct inbox *inbox = contexts->plan.inbox;
+    struct error error;
+    uint32_t device;
+
+    if (contexts->closed)
+        return;
+    if (CUPTI_CALL(contexts->plan.cupti, &error, GetDeviceId, handle, &device))
+        inbox_trouble(inbox, COUNTER_SAMPLER_FAILED, "%s", error.text);
+    else if (!leases_acquire(contexts->leases, driver_device(device).uuid))
+        inbox_trouble(inbox, COUNTER_LEASE_DENIED, "GPU %u", device);
+    else if (!add_context(contexts, handle, device))
+        inbox_trouble(inbox, COUNTER_SAMPLER_FAILED,
+                      "GPU %u: no memory or no time for a new context", device);
+    else
+        contexts_enable_waiting(contexts);
 }
 
 static void drain_and_abandon(struct sampler *sampler)

@@ -7,19 +7,22 @@
 
 #include "inject/collect/gate.h"
 #include "inject/collect/sampler.h"
+#include "inject/leases.h"
 
 struct contexts {
     struct sampler_plan plan; /* what all samplers share; `id` counts them */
     struct gate *gate;
+    struct leases *leases;
     pthread_mutex_t lock;
     struct context *list;
     atomic_bool waiting; /* a context may be due a sampler */
     atomic_bool closed;  /* no context gets one any more */
     atomic_bool frozen;  /* no sampler may be touched any more */
-    atomic_int enabled;
+    atomic_int enabled;  /* samplers */
 };
 
-void contexts_init(struct contexts *contexts, const struct sampler_plan *plan, struct gate *gate);
+void contexts_init(struct contexts *contexts, const struct sampler_plan *plan, struct gate *gate,
+                   struct leases *leases);
 
 /* From CUPTI's resource callbacks, on the job's threads. All waits are bounded. */
 void contexts_created(struct contexts *contexts, CUcontext handle);

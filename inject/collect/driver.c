@@ -23,6 +23,7 @@ static uint32_t attribute(CUdevice_attribute which, uint32_t device)
 struct device_facts driver_device(uint32_t device)
 {
     __typeof__(cuDeviceGetName) *get_name = FIND(cuDeviceGetName);
+    __typeof__(cuDeviceGetUuid_v2) *get_uuid = FIND(cuDeviceGetUuid_v2);
     struct device_facts facts = {
         .sm_count = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device),
         .clock_khz = attribute(CU_DEVICE_ATTRIBUTE_CLOCK_RATE, device),
@@ -31,6 +32,8 @@ struct device_facts driver_device(uint32_t device)
 
     if (get_name)
         get_name(facts.name, sizeof(facts.name) - 1, (CUdevice)device);
+    if (get_uuid)
+        get_uuid((CUuuid *)facts.uuid, (CUdevice)device);
     return facts;
 }
 

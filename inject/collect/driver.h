@@ -2,6 +2,8 @@
 #ifndef PCSAMP_INJECT_DRIVER_H
 #define PCSAMP_INJECT_DRIVER_H
 
+#include "protocol/protocol.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -11,6 +13,7 @@ struct device_facts {
     uint32_t clock_khz;
     uint32_t generation; /* the major compute capability */
     char name[96];
+    uint8_t uuid[GPU_UUID_SIZE];
 };
 
 struct device_facts driver_device(uint32_t device);

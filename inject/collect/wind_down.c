@@ -61,6 +61,8 @@ int64_t wind_down_deliver(struct collector *collector, enum collector_goal goal)
         log_line("the GPU is busy or a stream is being captured; the sampler stays on for now");
         contexts_drain(contexts);
     }
+    if (contexts->enabled == 0)
+        leases_return(&collector->leases);
 
     /* After a stop, a kernel that is still running lies outside the capture and is no loss. */
     uint64_t unfinished = tracer_close(&collector->tracer);
@@ -87,6 +89,8 @@ bool wind_down_finish(struct collector *collector)
         !with_idle_gpu(collector, RETRY_LIMIT, contexts_disable))
         return false;
 
+    if (contexts->enabled == 0)
+        leases_return(&collector->leases);
     tracer_disable(&collector->tracer);
     callbacks_disable(&collector->callbacks);
     log_line("collection has ended");

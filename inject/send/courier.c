@@ -27,6 +27,9 @@ static void obey(struct courier *courier, struct frame *frame)
     } else if (frame->kind == MESSAGE_CUBIN_ANSWER) {
         uint64_t id = reader_uint(fields, UINT64_MAX);
         offers_answered(&courier->encoder.offers, id, reader_bool(fields));
+    } else if (frame->kind == MESSAGE_LEASE_ANSWER) {
+        uint64_t question = reader_uint(fields, INT64_MAX);
+        leases_answered(&courier->collector->leases, question, reader_bool(fields));
     } else if (frame->kind == MESSAGE_REFUSAL) {
         struct span why = reader_text(fields, LIMIT_TEXT);
         log_line("the daemon has refused this process: %.*s", (int)why.size, why.data);
@@ -99,9 +102,11 @@ static void *run(void *argument)
     struct courier *courier = argument;
     struct link *link = courier->link;
     struct frame frame;
+    bool expecting = courier->busy;
 
     while (link_is_up(link) && !(courier->said_goodbye && link->out.size == 0)) {
-        link_exchange(link, courier->busy ? POLL_MS : -1);
+        link_exchange(link, expecting ? POLL_MS : -1);
+        expecting = courier->busy || courier->collector->running;
         while (link_receive(link, &frame))
             obey(courier, &frame);
         deliver(courier);

@@ -142,11 +142,33 @@ static void put_trouble(struct encoder *encoder, const struct item *item)
     writer_end(&writer);
 }
 
+static void put_lease_wanted(struct encoder *encoder, const struct item *item)
+{
+    struct writer writer = link_begin(encoder->link, MESSAGE_LEASE_WANTED, 2);
+
+    writer_uint(&writer, item->question);
+    writer_bytes(&writer, item->data, item->size);
+    writer_end(&writer);
+}
+
+static void put_leases_returned(struct encoder *encoder, const struct item *item)
+{
+    struct writer writer = link_begin(encoder->link, MESSAGE_LEASES_RETURNED, 0);
+
+    (void)item;
+    writer_end(&writer);
+}
+
 void encoder_put(struct encoder *encoder, const struct item *item)
 {
     static void (*const put[])(struct encoder *, const struct item *) = {
-        [ITEM_EXECUTIONS] = put_batches, [ITEM_SAMPLES] = put_batches, [ITEM_SAMPLER] = put_sampler,
-        [ITEM_WINDOW] = put_window,      [ITEM_TROUBLE] = put_trouble,
+        [ITEM_EXECUTIONS] = put_batches,
+        [ITEM_SAMPLES] = put_batches,
+        [ITEM_SAMPLER] = put_sampler,
+        [ITEM_WINDOW] = put_window,
+        [ITEM_TROUBLE] = put_trouble,
+        [ITEM_LEASE_WANTED] = put_lease_wanted,
+        [ITEM_LEASES_RETURNED] = put_leases_returned,
     };
 
     put[item->kind](encoder, item);

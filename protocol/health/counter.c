@@ -55,6 +55,12 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
         {"graph_refused", SOURCE_TROUBLE,
          "processes whose bursts ended for good at their first CUDA graph launch",
          "Use -t continuous, which samples graphs fully"},
+    [COUNTER_LEASE_DENIED] =
+        {"lease_denied", SOURCE_TROUBLE,
+         "processes that are traced but not sampled, because they were never granted their GPU's "
+         "sampler",
+         "A GPU has one sampler, which goes to the first process with a context on it: set "
+         "PERFAGENT_GPU_PC_SAMPLING=off in the others, or give each its own GPU"},
     [COUNTER_CUPTI_MISSING] =
         {"cupti_missing", SOURCE_TROUBLE, "processes that found no usable CUPTI",
          "Install CUPTI 12.8 or later, or set PCSAMP_CUPTI to the path of a libcupti"},
@@ -70,9 +76,10 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
          "Run the job with CAP_SYS_ADMIN, or load the nvidia module with "
          "NVreg_RestrictProfilingToAdminUsers=0; MIG and vGPU may forbid sampling outright"},
     [COUNTER_SAMPLER_BUSY] = {"sampler_busy", SOURCE_TROUBLE,
-                              "processes that never got, or lost, their GPU's PC sampler",
-                              "A GPU has one sampler: profile one process per GPU, and pause "
-                              "DCGM's profiling and other profilers"},
+                              "processes that found their GPU's sampler in use outside this "
+                              "daemon, which ends their tracing too",
+                              "Pause DCGM's profiling and other profilers, and let all jobs on one "
+                              "GPU share one pcsampd"},
     [COUNTER_SAMPLER_FAILED] =
         {"sampler_failed", SOURCE_TROUBLE, "processes in which PC sampling could not run",
          "Use a CUPTI that suits the driver and the GPU, with its own libnvperf_host.so beside it"},
