@@ -1,0 +1,72 @@
+"""What the hardware tests share."""
+
+import importlib.util
+import os
+import pathlib
+import re
+import subprocess
+import sys
+import unittest
+
+from product import ROOT, ProductTest
+
+JOBS = ROOT / "tests/gpu/jobs"
+HOTSPOTS = ROOT / "examples/hotspots"
+
+
+def _built(name, command):
+    """Builds it once for all suites; `command` takes the output's path."""
+    path = pathlib.Path(os.environ["PCSAMP_GPU_JOBS"]) / name
+    if not path.exists():
+        subprocess.run(command(path), check=True)
+    return path
+
+
+def hotspots(*options):
+    return _built(
+        "hotspots" + "".join(options),
+        lambda path: [HOTSPOTS / "build", path, "-arch=native", *options],
+    )
+
+
+def shapes(*options):
+    nvcc = [os.environ["NVCC"], "-std=c++17", "-arch=native", "-lineinfo", JOBS / "shapes.cu"]
+    return _built(
+        "shapes" + "".join(options), lambda path: [*nvcc, *(options or ["-lcuda"]), "-o", path]
+    )
+
+
+def python_job(name, module):
+    if not importlib.util.find_spec(module):
+        raise unittest.SkipTest(f"{module} is not installed")
+    return sys.executable, JOBS / name
+
+
+def planted(*sources):
+    """The file and line of each kernel's "hot:" mark."""
+    return {
+        mark[1]: (source.name, str(number))
+        for source in sources
+        for number, line in enumerate(source.read_text().splitlines(), 1)
+        if (mark := re.search(r" hot: (\w+)$", line))
+    }
+
+
+def hottest_line(samples):
+    return samples.by("gpu_src_file", "gpu_src_line").most_common(1)[0][0]
+
+
+def report(text):
+    for line in str(text).splitlines():
+        print(f"# {line}", flush=True)
+
+
+class HardwareTest(ProductTest):
+    def assertHealthy(self, profile):
+        self.assertEqual(profile.anomalies, [])
+        self.assertGreater(profile.total("samples"), 0)
+
+    def assertCountsEveryRun(self, profile):
+        ran = sum(map(int, re.findall(r"^ran (\d+)", profile.out, re.M)))
+        self.assertGreater(ran, 0)
+        self.assertEqual(profile.of_kernel("work").total("executions"), ran)

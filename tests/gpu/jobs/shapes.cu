@@ -1,0 +1,278 @@
+// One job for each way of using CUDA that the hardware suite covers: shapes MODE [NUMBER]...
+// Every kernel counts its run, and a mode fails unless all that it launched have run.
+#include <atomic>
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <cuda.h>
+#include <functional>
+#include <map>
+#include <string>
+#include <sys/wait.h>
+#include <thread>
+#include <unistd.h>
+#include <utility>
+#include <vector>
+
+#define CHECK(call)                                                        \
+    do {                                                                   \
+        if (int result = (call)) {                                         \
+            fprintf(stderr, "line %d: CUDA error %d\n", __LINE__, result); \
+            _exit(1);                                                      \
+        }                                                                  \
+    } while (0)
+
+constexpr int BLOCKS = 1056, THREADS = 256;
+constexpr int ROUNDS_PER_US = 120; // on an H100
+
+__device__ unsigned long long runs;
+__device__ float sink;
+
+extern "C" __global__ void work(int rounds)
+{
+    float x = threadIdx.x;
+#pragma unroll 64
+    for (int round = 0; round < rounds; round++)
+        x = x * 0.999f + 0.001f; // hot: work
+    if (x < 0)
+        sink = x;
+    if (blockIdx.x + threadIdx.x == 0)
+        atomicAdd(&runs, 1);
+}
+
+template <int... Numbers> __global__ void long_name(int rounds)
+{
+    float x = threadIdx.x;
+    for (int round = 0; round < rounds; round++)
+        x = x * 0.999f + 0.001f;
+    if (x < 0)
+        sink = x;
+}
+
+static std::atomic<unsigned long long> launched;
+static std::atomic<bool> told_to_end;
+static int number[2];
+
+static void launch(int microseconds, int count = 1, cudaStream_t stream = 0, int blocks = BLOCKS)
+{
+    for (int i = 0; i < count; i++)
+        work<<<blocks, THREADS, 0, stream>>>(microseconds * ROUNDS_PER_US);
+    CHECK(cudaGetLastError());
+    launched += count;
+}
+
+static void verify()
+{
+    unsigned long long counted;
+
+    CHECK(cudaDeviceSynchronize());
+    CHECK(cudaMemcpyFromSymbol(&counted, runs, sizeof(counted)));
+    CHECK(counted != launched.exchange(0));
+    printf("ran %llu\n", counted);
+}
+
+static cudaStream_t new_stream()
+{
+    cudaStream_t stream;
+
+    CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    return stream;
+}
+
+static void timed(const std::function<void()> &body)
+{
+    launch(1000, 200);
+    CHECK(cudaDeviceSynchronize());
+    auto start = std::chrono::steady_clock::now();
+    body();
+    CHECK(cudaDeviceSynchronize());
+    std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
+    printf("seconds %.6f\n", seconds.count());
+    verify();
+}
+
+// Ten kernels and a memset. `inside` runs while the stream is being captured.
+static cudaGraphExec_t capture(cudaStream_t stream, const std::function<void()> &inside)
+{
+    void *target;
+    cudaGraph_t graph;
+    cudaGraphExec_t runnable;
+
+    CHECK(cudaGetSymbolAddress(&target, sink));
+    CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    CHECK(cudaMemsetAsync(target, 0, sizeof(float), stream));
+    launch(100, 10, stream);
+    launched -= 10;
+    inside();
+    CHECK(cudaStreamEndCapture(stream, &graph));
+    CHECK(cudaGraphInstantiate(&runnable, graph));
+    return runnable;
+}
+
+static void replay(cudaGraphExec_t graph, cudaStream_t stream, int count)
+{
+    for (int i = 0; i < count; i++)
+        CHECK(cudaGraphLaunch(graph, stream));
+    launched += 10 * count;
+}
+
+static void await_line()
+{
+    puts("ready");
+    getchar();
+}
+
+template <int... Numbers> static void launch_long_name(std::integer_sequence<int, Numbers...>)
+{
+    for (int i = 0; i < 50; i++)
+        long_name<Numbers...><<<BLOCKS, THREADS>>>(50000);
+}
+
+static void steady()
+{
+    timed([] { launch(number[0], number[1]); });
+}
+
+// Four streams whose kernels each fill an eighth of the GPU, so that serializing them costs most.
+static void concurrent()
+{
+    cudaStream_t streams[] = {new_stream(), new_stream(), new_stream(), new_stream()};
+
+    timed([&] {
+        for (int step = 0; step < number[0]; step++) {
+            for (int i = 0; i < 40; i++)
+                launch(1000, 1, streams[i % 4], 16);
+            CHECK(cudaDeviceSynchronize());
+        }
+    });
+}
+
+static void graph()
+{
+    cudaStream_t stream = new_stream();
+    cudaGraphExec_t runnable = capture(stream, [] {});
+
+    launch(1000, number[0], stream);
+    replay(runnable, stream, number[1]);
+    verify();
+}
+
+static void threads()
+{
+    std::vector<std::thread> launchers;
+
+    for (int i = 0; i < 4; i++) {
+        launchers.emplace_back([] {
+            for (cudaStream_t stream = new_stream(); !told_to_end;) {
+                launch(number[0], number[1], stream);
+                CHECK(cudaStreamSynchronize(stream));
+            }
+        });
+    }
+    launch(1000, 100);
+    CHECK(cudaStreamSynchronize(0));
+    await_line();
+    told_to_end = true;
+    for (std::thread &launcher : launchers)
+        launcher.join();
+    verify();
+}
+
+static void capturing()
+{
+    cudaStream_t stream = new_stream();
+
+    launch(1000, 100, stream);
+    CHECK(cudaStreamSynchronize(stream));
+    replay(capture(stream, await_line), stream, 10);
+    await_line();
+    verify();
+}
+
+static void two_contexts()
+{
+    CUcontext second;
+
+    launch(1000, 100);
+    CHECK(cudaDeviceSynchronize());
+    launched = 0;
+#if CUDA_VERSION >= 13000
+    CHECK(cuCtxCreate(&second, nullptr, 0, 0));
+#else
+    CHECK(cuCtxCreate(&second, 0, 0));
+#endif
+    launch(1000, 100);
+    verify();
+    CHECK(cuCtxDestroy(second));
+    CHECK(cudaSetDevice(0));
+    launch(1000, 100);
+    CHECK(cudaDeviceSynchronize());
+}
+
+static void reset()
+{
+    for (int round = 0; round < 3; round++) {
+        launch(1000, 50);
+        verify();
+        CHECK(cudaDeviceReset());
+    }
+}
+
+static void reload()
+{
+    int rounds = 1000 * ROUNDS_PER_US;
+    void *arguments[] = {&rounds};
+
+    CHECK(cudaFree(nullptr));
+    for (int i = 0; i < number[0]; i++) {
+        CUmodule module;
+        CUfunction function;
+
+        CHECK(cuModuleLoad(&module, getenv("CUBIN")));
+        CHECK(cuModuleGetFunction(&function, module, "work"));
+        CHECK(cuLaunchKernel(function, BLOCKS, 1, 1, THREADS, 1, 1, 0, 0, arguments, nullptr));
+        CHECK(cuCtxSynchronize());
+        CHECK(cuModuleUnload(module));
+    }
+}
+
+static void forking()
+{
+    int status;
+
+    launch(1000, 50);
+    if (fork() == 0)
+        exit(7);
+    wait(&status);
+    CHECK(!WIFEXITED(status) || WEXITSTATUS(status) != 7);
+    launch(1000, 50);
+    verify();
+}
+
+int main(int argc, char **argv)
+{
+    const std::map<std::string, std::function<void()>> modes = {
+        {"steady", steady},
+        {"concurrent", concurrent},
+        {"graph", graph},
+        {"threads", threads},
+        {"capturing", capturing},
+        {"two-contexts", two_contexts},
+        {"reset", reset},
+        {"reload", reload},
+        {"fork", forking},
+        {"no-sync", [] { launch(1000, 20), launch(number[0], number[1]); }},
+        {"long-name", [] { launch_long_name(std::make_integer_sequence<int, 250>()), verify(); }},
+        {"first",
+         [] {
+             CHECK(cuInit(0));
+             fputs("initialized, with no context yet\n", stderr);
+             launch(1000), verify();
+         }},
+    };
+
+    setvbuf(stdout, nullptr, _IONBF, 0);
+    for (int i = 2; i < argc && i < 4; i++)
+        number[i - 2] = atoi(argv[i]);
+    modes.at(argv[1])();
+}

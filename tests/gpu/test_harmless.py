@@ -1,0 +1,129 @@
+"""Awkward jobs end as they would alone, and what is lost is said."""
+
+import re
+import signal
+import subprocess
+import time
+
+import tap
+from hardware import HardwareTest, report, shapes
+from product import CONTINUOUS, PCSAMPCTL, SERIALIZED
+
+TIERS = {"continuous": CONTINUOUS, "no-trace": (*CONTINUOUS, "--no-trace"), "serialized": SERIALIZED}
+
+
+class Harmless(HardwareTest):
+    def waiting_job(self, *arguments):
+        job = self.injected(shapes(), *arguments, stdin=subprocess.PIPE, env={"PCSAMP_LOG": "stderr"})
+        self.assertEqual(job.stdout.readline(), "ready\n")
+        return job
+
+    def release(self, job):
+        job.stdin.close()
+        self.assertRegex(self.finish(job).out, r"ran \d+")
+
+    def test_without_a_daemon(self):
+        job = self.finish(self.injected(shapes(), "steady", 100, 10, env={"PCSAMP_SOCKET": self.socket}))
+        self.assertEqual(job.err, "")
+
+    def test_device_reset_and_fork(self):
+        for mode in "reset", "fork":
+            for options in CONTINUOUS, SERIALIZED:
+                with self.subTest(mode=mode, options=options):
+                    profile = self.profile(options, shapes(), mode)
+                    self.assertHealthy(profile)
+                    self.assertCountsEveryRun(profile)
+
+    def test_second_context_leaves_the_first_sampled(self):
+        profile = self.profile(CONTINUOUS, shapes(), "two-contexts")
+        report(profile.summary)
+        self.assertOneAnomaly(profile, "further context")
+        self.assertEqual(profile.total("executions"), 300)
+        self.assertGreater(profile.total("samples"), 150000)
+
+    def test_exit_with_kernels_queued(self):
+        profile = self.profile(CONTINUOUS, shapes(), "no-sync", 1000, 200)
+        self.assertHealthy(profile)
+        self.assertEqual(profile.total("executions"), 220)
+
+    def test_exit_inside_a_long_kernel(self):
+        job = shapes()
+        for name, options in TIERS.items():
+            with self.subTest(name):
+                start = time.monotonic()
+                profile = self.profile(options, job, "no-sync", 15_000_000, 1)
+                report(f"{name}: ended {time.monotonic() - start:.1f} s after its start, in a 15 s kernel")
+                if name == "continuous":
+                    self.assertOneAnomaly(profile, "had not finished.*: 1 ")
+                    self.assertEqual(profile.total("executions"), 20)
+
+    def test_stop_under_four_launching_threads(self):
+        self.start_daemon()
+        for name, options in TIERS.items():
+            for microseconds, queued in (20, 50), (1000, 200):
+                with self.subTest(name, queued=queued):
+                    self.ctl("start", *options)
+                    job = self.waiting_job("threads", microseconds, queued)
+                    time.sleep(0.3)
+                    self.assertHealthy(self.dump())
+                    self.ctl("stop")
+                    self.assertHealthy(self.dump())
+                    self.assertTrue(any("collection has ended" in line for line in job.stderr))
+                    self.release(job)
+
+    def test_stop_during_a_stream_capture(self):
+        self.start_daemon()
+        self.ctl("start", *CONTINUOUS)
+        job = self.waiting_job("capturing")
+        self.ctl("stop")
+        self.assertHealthy(self.dump())
+        print(file=job.stdin, flush=True)
+        self.assertTrue(any("collection has ended" in line for line in job.stderr))
+        self.release(job)
+
+    def test_daemon_killed(self):
+        daemon = self.start_daemon()
+        self.ctl("start", *CONTINUOUS)
+        job = self.waiting_job("threads", 100, 20)
+        daemon.kill()
+        daemon.wait()
+        self.assertTrue(any("collection has ended" in line for line in job.stderr))
+        self.release(job)
+
+    def test_sigterm_keeps_the_profile(self):
+        run = self.spawn(PCSAMPCTL, "run", *CONTINUOUS, shapes(), "threads", 1000, 50, stdin=subprocess.PIPE)
+        self.assertEqual(run.stdout.readline(), "ready\n")
+        time.sleep(1)
+        run.terminate()
+        run.wait()
+        profile = self.read_profile(self.finish(run, 128 + signal.SIGTERM))
+        report(profile.summary)
+        self.assertOneAnomaly(profile, "did not flush")
+        self.assertGreater(profile.total("executions"), 500)
+
+    def test_a_sampler_held_outside_the_daemon(self):
+        first = self.spawn(PCSAMPCTL, "run", *CONTINUOUS, "-o", "first", shapes(), "threads", 1000, 5, stdin=subprocess.PIPE)
+        self.assertEqual(first.stdout.readline(), "ready\n")
+        second = self.profile(CONTINUOUS, shapes(), "steady", 1000, 10)
+        self.release(first)
+        report("\n".join([second.summary, *second.anomalies]))
+        self.assertRegex("".join(second.anomalies), "in use outside this daemon")
+        self.assertHealthy(self.read_profile(first, "first"))
+
+    def test_two_processes_on_one_gpu(self):
+        self.start_daemon()
+        self.ctl("start", *CONTINUOUS)
+        first = self.waiting_job("threads", 1000, 5)
+        second = self.waiting_job("threads", 1000, 5)
+        self.release(second)
+        self.release(first)
+        profile = self.dump()
+        report("\n".join(profile.anomalies))
+        ran = sum(int(re.search(r"ran (\d+)", job.out)[1]) for job in (first, second))
+        self.assertEqual(profile.total("executions"), ran)
+        self.assertEqual(set(profile.by("pid")), {str(first.pid)})
+        self.assertEqual(self.causes(), {"lease_denied": 1, "no_samples": 1})
+
+
+if __name__ == "__main__":
+    tap.main()

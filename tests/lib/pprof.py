@@ -1,0 +1,107 @@
+"""Reads a pprof file with no help from the product."""
+
+import collections
+import gzip
+
+Sample = collections.namedtuple("Sample", "stack labels ns samples not_issued executions")
+
+
+def _varint(data, at):
+    value = shift = 0
+    while True:
+        value |= (data[at] & 0x7F) << shift
+        at, shift = at + 1, shift + 7
+        if data[at - 1] < 0x80:
+            return value, at
+
+
+def _message(data):
+    fields, at = collections.defaultdict(list), 0
+    while at < len(data):
+        tag, at = _varint(data, at)
+        value, at = _varint(data, at)
+        if tag & 7 == 2:
+            value, at = data[at : at + value], at + value
+        fields[tag >> 3].append(value)
+    return fields
+
+
+def _packed(values):
+    for data in values:
+        at = 0
+        while at < len(data):
+            value, at = _varint(data, at)
+            yield value
+
+
+def _one(message, field):
+    return message[field][-1] if message[field] else 0
+
+
+class Samples(list):
+    def total(self, value="ns"):
+        return sum(getattr(sample, value) for sample in self)
+
+    def where(self, **labels):
+        """None asks for a label to be absent."""
+        return Samples(s for s in self if all(s.labels.get(k) == v for k, v in labels.items()))
+
+    def of_kernel(self, name):
+        """By the demangled name, with or without its parameters."""
+        starts = (f"[gpu:kernel:{name}]", f"[gpu:kernel:{name}(")
+        return Samples(s for s in self if s.stack[-1].startswith(starts))
+
+    def with_pc(self):
+        return Samples(s for s in self if s.samples or s.not_issued)
+
+    def values(self, label):
+        return {s.labels.get(label) for s in self}
+
+    def by(self, *labels, value="samples"):
+        sums = collections.Counter()
+        for sample in self:
+            key = tuple(sample.labels.get(label) for label in labels)
+            sums[key if len(key) > 1 else key[0]] += getattr(sample, value)
+        return +sums
+
+    def canonical(self, ignore=()):
+        return sorted(
+            (s.stack, sorted(i for i in s.labels.items() if i[0] not in ignore), s[2:]) for s in self
+        )
+
+
+class Profile(Samples):
+    """Its samples, with stacks from root to leaf."""
+
+    def __init__(self, path):
+        with gzip.open(path) as file:
+            root = _message(file.read())
+        text = [string.decode() for string in root[6]]
+        functions = {_one(f, 1): f for f in map(_message, root[5])}
+        frames = {
+            _one(location, 1): text[_one(functions[_one(_message(location[4][0]), 1)], 2)]
+            for location in map(_message, root[4])
+        }
+        self.path = path
+        self.system_names = {text[_one(f, 2)]: text[_one(f, 3)] for f in functions.values()}
+        self.types = [f"{text[_one(t, 1)]}/{text[_one(t, 2)]}" for t in map(_message, root[1])]
+        self.default_type = text[_one(root, 14)]
+        self.comments = [text[index] for index in _packed(root[13])]
+        self.start, self.duration = _one(root, 9), _one(root, 10)
+        for sample in map(_message, root[2]):
+            pairs = [(text[_one(l, 1)], text[_one(l, 2)]) for l in map(_message, sample[3])]
+            assert len(dict(pairs)) == len(pairs), f"a label is repeated: {pairs}"
+            stack = tuple(frames[number] for number in _packed(sample[1]))[::-1]
+            self.append(Sample(stack, dict(pairs), *_packed(sample[2])))
+
+    @property
+    def anomalies(self):
+        return [line for line in self.comments if line.startswith("anomaly: ")]
+
+    @property
+    def warnings(self):
+        return [line for line in self.comments if line.startswith("warning: ")]
+
+    @property
+    def summary(self):
+        return next(line for line in self.comments if line.startswith("health: "))

@@ -1,0 +1,131 @@
+"""Drives the real programs, from a build directory or an unpacked bundle."""
+
+import json
+import os
+import pathlib
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+import unittest
+
+from pprof import Profile
+
+ROOT = pathlib.Path(__file__).resolve().parents[2]
+ACKNOWLEDGE = "--gpu-pc-sampling-acknowledge-perturbation"
+SERIALIZED = ("-t", "serialized", ACKNOWLEDGE)
+CONTINUOUS = ("-t", "continuous")
+TIER = "PERFAGENT_GPU_PC_SAMPLING"
+PATIENCE = 120  # seconds; only a hang takes this long
+
+if "PCSAMP_BUNDLE_DIR" in os.environ:
+    HOME = pathlib.Path(os.environ["PCSAMP_BUNDLE_DIR"])
+    _PARTS = "bin/pcsampctl", "bin/pcsampd", "bin/pcsamp-cubin", "lib/pcsamp/libpcsamp.so"
+else:
+    HOME = pathlib.Path(os.environ["PCSAMP_BUILD_DIR"])
+    _PARTS = "client/pcsampctl", "daemon/pcsampd", "daemon/cubin/pcsamp-cubin", "inject/libpcsamp.so"
+PCSAMPCTL, PCSAMPD, PCSAMP_CUBIN, LIBRARY = (HOME / part for part in _PARTS)
+
+
+def wait_for(condition, what):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            raise AssertionError(f"gave up waiting for {what}")
+        time.sleep(0.02)
+    return result
+
+
+class ProductTest(unittest.TestCase):
+    """Each test has its own directory and environment, and ends what it started."""
+
+    maxDiff = None
+
+    def setUp(self):
+        self.directory = pathlib.Path(tempfile.mkdtemp(prefix="pcsamp-test-", dir="/tmp"))
+        self.addCleanup(shutil.rmtree, self.directory)
+        self.socket = str(self.directory / "sock")
+        self.environment = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("PCSAMP_", TIER, "CUDA_INJECTION"))
+        }
+        self.environment["TMPDIR"] = str(self.directory)
+
+    def spawn(self, *command, env=(), **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}
+        options.setdefault("stdin", subprocess.DEVNULL)
+        process = subprocess.Popen(
+            [str(word) for word in command],
+            env={**self.environment, **dict(env)},
+            cwd=self.directory,
+            start_new_session=True,
+            **options,
+        )
+        self.addCleanup(self._reap, process)
+        return process
+
+    @staticmethod
+    def _reap(process):
+        if process.poll() is None:
+            os.killpg(process.pid, signal.SIGKILL)
+        process.__exit__(None, None, None)
+
+    def finish(self, process, status=0):
+        """Waits for the process, checks its status, and leaves its output in `out` and `err`."""
+        if process.stdin and process.stdin.closed:
+            process.stdin = None
+        process.out, process.err = process.communicate(timeout=PATIENCE)
+        self.assertEqual(process.returncode, status, f"{process.args}\n{process.err}")
+        if process.text_mode:
+            self.assertNotRegex(process.err or "", r"Sanitizer|runtime error:|sim: rule")
+        return process
+
+    def execute(self, *command, status=0, **options):
+        return self.finish(self.spawn(*command, **options), status)
+
+    def ctl(self, *arguments, **options):
+        return self.execute(PCSAMPCTL, *arguments, **options)
+
+    def start_daemon(self, *options):
+        """From here on, clients and injected jobs use it."""
+        self.environment["PCSAMP_SOCKET"] = self.socket
+        self.daemon = self.spawn(PCSAMPD, *options)
+        self.assertIn("listening", self.daemon.stderr.readline())
+        self.addCleanup(self.stop_daemon, self.daemon)
+        return self.daemon
+
+    def stop_daemon(self, daemon):
+        if daemon.returncode is None:
+            daemon.send_signal(signal.SIGCONT)
+            daemon.terminate()
+            self.finish(daemon)
+
+    def injected(self, *command, env=(), **options):
+        return self.spawn(*command, env={"CUDA_INJECTION64_PATH": str(LIBRARY), **dict(env)}, **options)
+
+    def read_profile(self, process, name="gpu.pb.gz"):
+        profile = Profile(self.directory / name)
+        profile.out, profile.err = process.out, process.err
+        return profile
+
+    def profile(self, options, *command, **keywords):
+        return self.read_profile(self.ctl("run", *options, "--", *command, **keywords))
+
+    def dump(self, *arguments):
+        return self.read_profile(self.ctl("dump", *arguments))
+
+    def health(self, *arguments):
+        return json.loads(self.ctl("health", "--json", *arguments).out)
+
+    def status(self):
+        return json.loads(self.ctl("status", "--json").out)
+
+    def causes(self, *arguments):
+        """The count of each anomaly, by its cause."""
+        return {a["cause"]: a["count"] for a in self.health(*arguments)["anomalies"]}
+
+    def assertOneAnomaly(self, profile, pattern):
+        self.assertEqual(len(profile.anomalies), 1, profile.anomalies)
+        self.assertRegex(profile.anomalies[0], pattern)
