@@ -49,7 +49,7 @@ __device__ __noinline__ float oscillate(float x, int rounds)
 {
 #pragma unroll 16
     for (int round = 0; round < rounds; round++)
-        x = __sinf(x) + 0.5f; // hot: waves
+        x = __sinf(x); // hot: waves
     return x;
 }
 

@@ -5,6 +5,7 @@ static const int64_t GUARD = MILLISECOND;
 static const int64_t POLL = 2 * MILLISECOND;
 static const int64_t TRIGGER_WAIT_MOST = 50 * MILLISECOND;
 static const int64_t GATE_LIMIT = 250 * MILLISECOND;
+static const int64_t GATE_LIMIT_MOST = 4 * SECOND;
 static const int64_t GRAPH_WAIT_MOST = 5 * SECOND;
 
 void bursts_init(struct bursts *bursts, struct contexts *contexts, void (*wake)(void *),
@@ -66,6 +67,7 @@ static void begin(struct bursts *bursts)
         bursts->sampling_from = clock_monotonic();
         bursts->launches = gate->passed;
         bursts->saw_launch = false;
+        bursts->patience = GATE_LIMIT;
     } else {
         bursts->open = false;
         bursts->next_due = clock_monotonic() + SECOND;
@@ -77,8 +79,14 @@ void bursts_interrupt(struct bursts *bursts)
 {
     struct gate *gate = bursts->contexts->gate;
 
-    if (!bursts->open || !gate_close(gate, GATE_LIMIT))
+    if (!bursts->open)
         return;
+    /* Each failure lets more launches in, so several threads' long kernels need a longer wait. */
+    if (!gate_close(gate, bursts->patience)) {
+        if (bursts->patience < GATE_LIMIT_MOST)
+            bursts->patience *= 2;
+        return;
+    }
     bool stopped = contexts_stop_burst(bursts->contexts);
     int64_t end = clock_monotonic() + GUARD;
     gate_open(gate);
@@ -144,6 +152,14 @@ void bursts_launching(struct bursts *bursts)
     bursts->wake(bursts->argument);
     while (bursts->triggered && clock_monotonic() < deadline)
         thread_sleep(100 * MICROSECOND);
+}
+
+/* Once CUPTI's buffer is full, it adds later kernels' samples up and drops their correlation ids.
+ */
+void bursts_launched(struct bursts *bursts)
+{
+    if (bursts->open)
+        contexts_drain(bursts->contexts);
 }
 
 void bursts_refuse(struct bursts *bursts)

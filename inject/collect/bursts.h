@@ -20,6 +20,7 @@ struct bursts {
     int64_t next_due;  /* the duty allows no burst before this */
     int64_t charged_from;
     int64_t sampling_from;
+    int64_t patience; /* with the gate, when the burst is to be closed */
     bool saw_launch;
     uint64_t launches; /* the gate's count when the burst began */
 };
@@ -35,6 +36,9 @@ int64_t bursts_account(struct bursts *bursts);
 
 /* From a launch, before it enters the gate: if a burst is due, waits briefly for it to begin. */
 void bursts_launching(struct bursts *bursts);
+/* From a launch that has returned, before it leaves the gate: reads its samples. */
+void bursts_launched(struct bursts *bursts);
+
 /* From a graph launch, before it enters the gate: ends the bursts for good, and waits for that. */
 void bursts_refuse(struct bursts *bursts);
 

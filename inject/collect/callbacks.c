@@ -71,6 +71,8 @@ static void on_call(struct callbacks *callbacks, enum call_kind kind,
     } else if (*call->correlationData == ENTERED) {
         *call->correlationData = 0;
         count_capture(gate, kind, *(const CUresult *)call->functionReturnValue);
+        if (kind == CALL_LAUNCH && callbacks->bursts)
+            bursts_launched(callbacks->bursts);
         gate_leave(gate);
     }
 }

@@ -45,9 +45,11 @@ static void watch_for_silence(struct collector *collector)
 /* Returns the time up to which the windows are complete. */
 static int64_t collect(struct collector *collector)
 {
+    /* In a burst the launching threads can starve a flush, and then nobody would close it. */
+    if (collector->bursts.open)
+        return collector->bursts.accounted;
     tracer_tick(&collector->tracer);
-    /* In a burst, reading waits for the running kernel; closing the burst reads everything. */
-    if (collector->sampling && !collector->bursts.open) {
+    if (collector->sampling) {
         contexts_enable_waiting(&collector->contexts);
         contexts_drain(&collector->contexts);
         watch_for_silence(collector);

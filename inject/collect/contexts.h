@@ -31,7 +31,7 @@ void contexts_unloading(struct contexts *contexts);
 
 /* From the collector's thread. Closes the gate itself if a context is due a sampler. */
 void contexts_enable_waiting(struct contexts *contexts);
-/* Returns whether any sampler delivered a PC. */
+/* Returns whether any sampler delivered a PC. In a burst, launching threads call it too. */
 bool contexts_drain(struct contexts *contexts);
 /* Whether a sampler that tuning may have silenced has delivered nothing so far. */
 bool contexts_any_silent(struct contexts *contexts);

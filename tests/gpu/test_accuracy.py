@@ -31,6 +31,7 @@ class Accuracy(HardwareTest):
         self.assertPlantedLinesOnTop(profile)
         for kernel, stalls in FITTING_STALLS.items():
             by_stall = profile.of_kernel(kernel).by("gpu_stall")
+            report(f"{kernel}: {by_stall.most_common(4)}")
             self.assertGreater(sum(by_stall[s] for s in stalls) / by_stall.total(), 0.8, by_stall)
         inlined = profile.of_kernel("hash_keys").where(gpu_src_file="scramble.cuh")
         self.assertEqual(inlined.values("gpu_site_file"), {"hotspots.cu"})
