@@ -23,7 +23,9 @@ test_env = {
   'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
 }
 
+subdir('unit')
 subdir('cubin')
 if have_cuda_headers
   subdir('sim')
 endif
+subdir('scenario')

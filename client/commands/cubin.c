@@ -26,7 +26,7 @@ static enum status pack_file(FILE *file, struct buffer *messages, struct error *
     if (fstat(fileno(file), &status) == 0 && status.st_size > LIMIT_CUBIN)
         return too_large(error);
 
-    char *chunk = xcalloc(LIMIT_CHUNK, 1);
+    char *chunk = must_calloc(LIMIT_CHUNK, 1);
     while (total <= LIMIT_CUBIN && (size = fread(chunk, 1, LIMIT_CHUNK, file)) > 0) {
         struct writer writer = writer_begin(messages, MESSAGE_UPLOAD, 1);
 

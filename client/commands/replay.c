@@ -34,7 +34,8 @@ static int begin_stream(struct streams *streams, struct span *bytes, struct erro
     hello.token = span_of(streams->capture->token);
     hello_write(&message, &hello);
 
-    streams->peers = xgrow(streams->peers, &streams->room, streams->count + 1, sizeof(struct peer));
+    streams->peers =
+        must_grow(streams->peers, &streams->room, streams->count + 1, sizeof(struct peer));
     struct peer *peer = &streams->peers[streams->count++];
     int result = peer_connect(peer, streams->capture->socket, error);
     if (result == 0)

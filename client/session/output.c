@@ -40,7 +40,7 @@ char *output_expand(const char *pattern, pid_t pid)
         else
             buffer_printf(&path, "%ju", *c == 'p' ? (uintmax_t)pid : (uintmax_t)rank());
     }
-    return xbuffer_string(&path);
+    return must_buffer_string(&path);
 }
 
 static int cannot_write(const char *path, int code, struct error *error)
@@ -69,7 +69,7 @@ static int open_temporary(struct output *output)
         errno = ENAMETOOLONG;
         return -1;
     }
-    char *temporary = xasprintf("%.*s.pcsamp-XXXXXX", (int)(name - output->path), output->path);
+    char *temporary = must_asprintf("%.*s.pcsamp-XXXXXX", (int)(name - output->path), output->path);
     int fd = mkostemp(temporary, O_CLOEXEC);
     if (fd < 0) {
         free(temporary);
@@ -88,7 +88,7 @@ int output_open(struct output *output, const char *path, struct error *error)
     char *target = direct ? NULL : realpath(path, NULL);
     int fd;
 
-    *output = (struct output){.path = target ? target : xstrdup(path)};
+    *output = (struct output){.path = target ? target : must_strdup(path)};
     if (!direct)
         fd = open_temporary(output);
     else if (strcmp(path, "-") != 0)

@@ -22,7 +22,7 @@ static char *absolute_socket(const char *path)
     if (absolute && strlen(absolute) <= SOCKET_PATH_MOST)
         return absolute;
     free(absolute);
-    return xstrdup(path);
+    return must_strdup(path);
 }
 
 static int connect_or_start(struct own_capture *capture, const struct options *options,
@@ -39,7 +39,7 @@ static int connect_or_start(struct own_capture *capture, const struct options *o
     result = private_daemon_start(&capture->daemon, error);
     if (result < 0)
         return result;
-    capture->socket = xstrdup(capture->daemon.socket);
+    capture->socket = must_strdup(capture->daemon.socket);
     return session_open(&capture->session, capture->socket, SESSION_PATIENCE_MS, error);
 }
 

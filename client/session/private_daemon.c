@@ -30,7 +30,7 @@ static char *make_directory(void)
     for (size_t i = 0; i < COUNT_OF(parents); i++) {
         if (!parents[i] || parents[i][0] != '/')
             continue;
-        char *directory = xasprintf("%s/pcsamp-XXXXXX", parents[i]);
+        char *directory = must_asprintf("%s/pcsamp-XXXXXX", parents[i]);
         if (strlen(directory) + strlen(SOCKET_NAME) <= SOCKET_PATH_MOST && mkdtemp(directory))
             return directory;
         free(directory);
@@ -96,7 +96,7 @@ int private_daemon_start(struct private_daemon *daemon, struct error *error)
         return error_set(error, -EIO,
                          "cannot make a directory for the daemon's socket; set TMPDIR "
                          "to a short, writable one");
-    daemon->socket = xasprintf("%s" SOCKET_NAME, daemon->directory);
+    daemon->socket = must_asprintf("%s" SOCKET_NAME, daemon->directory);
 
     char *program = locate_part(PART_DAEMON, error);
     int result = program ? launch(daemon, program, error) : -ENOENT;

@@ -33,11 +33,11 @@ static char *heading_of(const struct profile *profile, const struct profile_samp
         which = !strcmp(serialized, "true")    ? ", in bursts: durations are inflated"
                 : !strcmp(serialized, "false") ? ", between bursts"
                                                : ", perhaps in bursts: durations may be inflated";
-    return xasprintf("Hottest kernels by %s (tier %s%s)",
-                     strcmp(label(profile, sample, LABEL_TIME), TIME_ESTIMATED) != 0
-                         ? "traced time"
-                         : TIME_ESTIMATED ", which is occupied SM time and not a duration",
-                     tier, which);
+    return must_asprintf("Hottest kernels by %s (tier %s%s)",
+                         strcmp(label(profile, sample, LABEL_TIME), TIME_ESTIMATED) != 0
+                             ? "traced time"
+                             : TIME_ESTIMATED ", which is occupied SM time and not a duration",
+                         tier, which);
 }
 
 static char *place_of(const struct profile *profile, const struct profile_sample *sample)
@@ -47,11 +47,11 @@ static char *place_of(const struct profile *profile, const struct profile_sample
     const char *line = label(profile, sample, LABEL_SOURCE_LINE);
 
     if (!file)
-        return xasprintf("(%s)", label(profile, sample, LABEL_SOURCE_STATUS));
+        return must_asprintf("(%s)", label(profile, sample, LABEL_SOURCE_STATUS));
     if (!site)
-        return xasprintf("%s:%s", file, line);
-    return xasprintf("%s:%s, inlined at %s:%s", file, line, site,
-                     label(profile, sample, LABEL_SITE_LINE));
+        return must_asprintf("%s:%s", file, line);
+    return must_asprintf("%s:%s, inlined at %s:%s", file, line, site,
+                         label(profile, sample, LABEL_SITE_LINE));
 }
 
 static void add_sample(struct rank **tables, const struct profile *profile,

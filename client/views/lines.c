@@ -20,7 +20,7 @@ void lines_print(FILE *out, const char *format, ...)
     text_escape(&shown, span_of(text));
     free(text);
 
-    text = xbuffer_string(&shown);
+    text = must_buffer_string(&shown);
     fprintf(out, "%s\n", text);
     free(text);
 }

@@ -10,7 +10,7 @@ struct rank *ranking_add(struct rank **ranking, const char *key,
 
     HASH_FIND(hh, *ranking, key, size, rank);
     if (!rank) {
-        rank = xcalloc(1, sizeof(*rank) + size + 1);
+        rank = must_calloc(1, sizeof(*rank) + size + 1);
         memcpy(rank->key, key, size + 1);
         HASH_ADD_KEYPTR(hh, *ranking, rank->key, size, rank);
     }

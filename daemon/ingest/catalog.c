@@ -20,12 +20,12 @@ uint32_t catalog_intern(struct catalog *catalog, struct span text)
     if (name)
         return name->number;
 
-    name = xcalloc(1, sizeof(*name) + text.size + 1);
+    name = must_calloc(1, sizeof(*name) + text.size + 1);
     span_copy(text, name->text, text.size + 1);
     name->number = (uint32_t)defined->name_count++;
     HASH_ADD_KEYPTR(hh, catalog->name_index, name->text, text.size, name);
-    defined->names =
-        xgrow(defined->names, &catalog->name_room, defined->name_count, sizeof(*defined->names));
+    defined->names = must_grow(defined->names, &catalog->name_room, defined->name_count,
+                               sizeof(*defined->names));
     defined->names[name->number] = name->text;
     return name->number;
 }
@@ -42,8 +42,8 @@ int catalog_define_name(struct catalog *catalog, uint32_t id, struct span text, 
     catalog->name_bytes += text.size;
     if (catalog->name_bytes > LIMIT_NAME_BYTES)
         return error_set(error, -EINVAL, "its names pass %d MiB", LIMIT_NAME_BYTES >> 20);
-    catalog->wire_names = xgrow(catalog->wire_names, &catalog->wire_name_count, (size_t)id + 1,
-                                sizeof(*catalog->wire_names));
+    catalog->wire_names = must_grow(catalog->wire_names, &catalog->wire_name_count, (size_t)id + 1,
+                                    sizeof(*catalog->wire_names));
     catalog->wire_names[id] = catalog_intern(catalog, text) + 1;
     return 0;
 }
@@ -56,7 +56,7 @@ int catalog_define_function(struct catalog *catalog, uint32_t id, const struct f
     if (catalog_function(catalog, id))
         return refuse_twice("function", id, error);
     defined->functions =
-        xgrow(defined->functions, &defined->function_count, (size_t)id + 1, sizeof(*function));
+        must_grow(defined->functions, &defined->function_count, (size_t)id + 1, sizeof(*function));
     defined->functions[id] = *function;
     return 0;
 }
@@ -68,9 +68,9 @@ int catalog_define_sampler(struct catalog *catalog, uint32_t id, const struct sa
 
     if (catalog_sampler(catalog, id))
         return refuse_twice("sampler", id, error);
-    defined->samplers = xgrow(defined->samplers, &defined->sampler_count, (size_t)id + 1,
-                              sizeof(*defined->samplers));
-    defined->samplers[id] = xmemdup(sampler, 1, sizeof(*sampler));
+    defined->samplers = must_grow(defined->samplers, &defined->sampler_count, (size_t)id + 1,
+                                  sizeof(*defined->samplers));
+    defined->samplers[id] = must_memdup(sampler, 1, sizeof(*sampler));
     return 0;
 }
 
@@ -107,9 +107,9 @@ struct definitions definitions_copy(const struct definitions *definitions)
 {
     struct definitions copy = *definitions;
 
-    copy.names = xmemdup(copy.names, copy.name_count, sizeof(*copy.names));
-    copy.functions = xmemdup(copy.functions, copy.function_count, sizeof(*copy.functions));
-    copy.samplers = xmemdup(copy.samplers, copy.sampler_count, sizeof(*copy.samplers));
+    copy.names = must_memdup(copy.names, copy.name_count, sizeof(*copy.names));
+    copy.functions = must_memdup(copy.functions, copy.function_count, sizeof(*copy.functions));
+    copy.samplers = must_memdup(copy.samplers, copy.sampler_count, sizeof(*copy.samplers));
     return copy;
 }
 

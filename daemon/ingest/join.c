@@ -34,8 +34,8 @@ struct row execution_row(const struct execution *execution, enum serialized seri
 
 void join_execution(struct join *join, const struct execution *execution)
 {
-    join->executions = xgrow(join->executions, &join->execution_room, join->execution_count + 1,
-                             sizeof(*execution));
+    join->executions = must_grow(join->executions, &join->execution_room, join->execution_count + 1,
+                                 sizeof(*execution));
     struct execution *waiting = &join->executions[join->execution_count];
 
     *waiting = *execution;
@@ -61,7 +61,7 @@ void join_sample(struct join *join, uint32_t correlation, const struct row *row)
     struct launch *launch = find_launch(join, correlation);
 
     if (!launch) {
-        launch = xcalloc(1, sizeof(*launch));
+        launch = must_calloc(1, sizeof(*launch));
         launch->correlation = correlation;
         launch->arrived = join->timeline.horizon;
         HASH_ADD(hh, join->launches, correlation, sizeof(correlation), launch);

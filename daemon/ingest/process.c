@@ -7,19 +7,19 @@
 
 static char *copy_span(struct span text)
 {
-    return xasprintf("%.*s", (int)text.size, text.data);
+    return must_asprintf("%.*s", (int)text.size, text.data);
 }
 
 struct process *process_create(struct process **list, const struct ucred *peer,
                                const struct hello *hello)
 {
-    struct process *process = xcalloc(1, sizeof(*process));
+    struct process *process = must_calloc(1, sizeof(*process));
     struct error error;
 
     identity_establish(&process->identity, peer, hello);
     process->tags_rejected = tags_add_list(&process->tags, hello->tags, &error);
     if (process->tags_rejected > 0)
-        process->details[COUNTER_TAGS_REJECTED] = xstrdup(error.text);
+        process->details[COUNTER_TAGS_REJECTED] = must_strdup(error.text);
     process->tier_variable = copy_span(hello->tier);
     process->token = copy_span(hello->token);
     process->attaches_late = hello->attaches_late;
@@ -55,5 +55,5 @@ void process_note(struct process *process, enum counter counter, const char *det
 {
     process->history.counters[counter]++;
     if (detail && detail[0] && !process->details[counter])
-        process->details[counter] = xstrdup(detail);
+        process->details[counter] = must_strdup(detail);
 }

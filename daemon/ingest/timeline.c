@@ -54,7 +54,7 @@ static void insert(struct spans *spans, struct time_span span)
         remove_spans(spans, 0, SPANS_MOST / 2);
 
     size_t index = count_up_to(spans, span.start);
-    spans->items = xgrow(spans->items, &spans->room, spans->count + 1, sizeof(span));
+    spans->items = must_grow(spans->items, &spans->room, spans->count + 1, sizeof(span));
     memmove(&spans->items[index + 1], &spans->items[index], (spans->count - index) * sizeof(span));
     spans->items[index] = span;
     spans->count++;

@@ -13,10 +13,10 @@ enum {
 struct capture *capture_create(const char *name, const struct request *request,
                                const struct terms *terms, const struct tags *tags)
 {
-    struct capture *capture = xcalloc(1, sizeof(*capture));
+    struct capture *capture = must_calloc(1, sizeof(*capture));
 
-    capture->name = xstrdup(name);
-    capture->token = xasprintf("%.*s", (int)request->token.size, request->token.data);
+    capture->name = must_strdup(name);
+    capture->token = must_asprintf("%.*s", (int)request->token.size, request->token.data);
     capture->terms = *terms;
     capture->tags = *tags;
     capture->replayed = request->replayed_start != 0;
@@ -55,7 +55,7 @@ struct member *capture_add(struct capture *capture, struct process *process)
         capture->turned_away++;
         return NULL;
     }
-    struct member *member = xcalloc(1, sizeof(*member));
+    struct member *member = must_calloc(1, sizeof(*member));
 
     member->process = process_hold(process);
     member->refusal = COUNTER_COUNT;
@@ -68,7 +68,7 @@ void member_refuse(struct member *member, enum counter refusal, const char *reas
 {
     member->counters[refusal] = 1;
     member->refusal = refusal;
-    member->reason = reason ? xstrdup(reason) : NULL;
+    member->reason = reason ? must_strdup(reason) : NULL;
 }
 
 void member_begin(struct member *member, const struct settings *settings)

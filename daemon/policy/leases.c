@@ -26,7 +26,7 @@ const struct process *leases_acquire(struct leases *leases,
     }
     if (held == LIMIT_DEVICES)
         return NULL;
-    lease = xcalloc(1, sizeof(*lease));
+    lease = must_calloc(1, sizeof(*lease));
     memcpy(lease->uuid, uuid, GPU_UUID_SIZE);
     lease->holder = process;
     DL_APPEND(leases->list, lease);

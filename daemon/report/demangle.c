@@ -52,9 +52,9 @@ const char *demangle(struct demangled **cache, const char *name)
     if (!entry) {
         struct output output = {0};
 
-        entry = xcalloc(1, sizeof(*entry));
+        entry = must_calloc(1, sizeof(*entry));
         entry->name = name;
-        entry->text = expand(name, &output) ? xbuffer_string(&output.text) : NULL;
+        entry->text = expand(name, &output) ? must_buffer_string(&output.text) : NULL;
         buffer_release(&output.text);
         HASH_ADD(hh, *cache, name, sizeof(name), entry);
     }

@@ -28,7 +28,8 @@ static void build_stack(struct projection *projection, uint32_t kernel)
         return;
     }
     const char *mangled = projection->share->defined.names[kernel];
-    char *name = xasprintf(FRAME_KERNEL_PREFIX "%s]", demangle(&projection->demangled, mangled));
+    char *name =
+        must_asprintf(FRAME_KERNEL_PREFIX "%s]", demangle(&projection->demangled, mangled));
     projection->stack[0] = profile_frame(profile, name, mangled);
     free(name);
 }

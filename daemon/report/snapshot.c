@@ -16,7 +16,7 @@ static int compare_modules(const void *left, const void *right)
 static void take_modules(struct share *share, const struct bindings *bindings)
 {
     share->module_count = bindings->count;
-    share->modules = xcalloc(bindings->count, sizeof(*share->modules));
+    share->modules = must_calloc(bindings->count, sizeof(*share->modules));
     for (size_t i = 0; i < bindings->count; i++) {
         const struct binding *binding = &bindings->items[i];
         const char *problem = binding_problem(binding);
@@ -24,7 +24,7 @@ static void take_modules(struct share *share, const struct bindings *bindings)
 
         module->checksum = binding->checksum;
         if (problem) {
-            module->problem = xstrdup(problem);
+            module->problem = must_strdup(problem);
             continue;
         }
         cubin_pin(binding->cubin);
@@ -38,7 +38,7 @@ static void take_slices(struct share *share, const struct member *member)
 {
     const struct history *history = &member->process->history;
 
-    share->slices = xcalloc(history->count, sizeof(*share->slices));
+    share->slices = must_calloc(history->count, sizeof(*share->slices));
     for (size_t i = 0; i < history->count; i++) {
         struct slice *slice = history->slices[i];
 
@@ -75,20 +75,20 @@ static void take_share(struct share *share, const struct member *member, bool st
 
 struct snapshot *snapshot_take(const struct capture *capture)
 {
-    struct snapshot *snapshot = xcalloc(1, sizeof(*snapshot));
+    struct snapshot *snapshot = must_calloc(1, sizeof(*snapshot));
     const struct tags *tags = &capture->tags;
     const struct member *member;
 
     *snapshot = (struct snapshot){
-        .name = xstrdup(capture->name),
+        .name = must_strdup(capture->name),
         .tier = capture->terms.tier,
-        .tags = {xmemdup(tags->items, tags->count, sizeof(*tags->items)), tags->count},
+        .tags = {must_memdup(tags->items, tags->count, sizeof(*tags->items)), tags->count},
         .running = capture->state != CAPTURE_STOPPED,
         .replayed = capture->replayed,
         .wall_start = capture->wall_start,
         .duration = capture_duration(capture),
         .turned_away = capture->turned_away,
-        .shares = xcalloc(capture->member_count, sizeof(struct share)),
+        .shares = must_calloc(capture->member_count, sizeof(struct share)),
     };
     DL_FOREACH (capture->members, member)
         take_share(&snapshot->shares[snapshot->share_count++], member, !snapshot->running);
@@ -132,5 +132,5 @@ void share_count(struct share *share, enum counter counter, uint64_t amount, con
 {
     share->counters[counter] += amount;
     if (amount > 0 && detail && !share->details[counter])
-        share->details[counter] = xstrdup(detail);
+        share->details[counter] = must_strdup(detail);
 }

@@ -122,7 +122,7 @@ static void on_closed(struct connection *connection, const char *fault)
 void client_begin(struct server *server, struct connection *connection)
 {
     static const struct connection_role role = {on_frame, on_closed};
-    struct client *client = xcalloc(1, sizeof(*client));
+    struct client *client = must_calloc(1, sizeof(*client));
 
     client->server = server;
     client->connection = connection;

@@ -60,7 +60,7 @@ void connection_send(struct connection *connection)
     if (connection->out.size == 0)
         return;
 
-    struct write *write = xcalloc(1, sizeof(*write));
+    struct write *write = must_calloc(1, sizeof(*write));
     uv_buf_t bytes = {.base = (char *)connection->out.data, .len = connection->out.size};
 
     write->bytes = connection->out;
@@ -81,7 +81,7 @@ static void refuse(struct connection *connection, const char *why)
 
     writer_text(&writer, span_of(why));
     writer_end(&writer);
-    connection->fault = xstrdup(why);
+    connection->fault = must_strdup(why);
     connection_send(connection);
     connection_close(connection);
 }
@@ -144,7 +144,7 @@ static void on_read(uv_stream_t *stream, ssize_t got, const uv_buf_t *room)
 void connection_accept(uv_stream_t *listener, struct connection **list,
                        const struct connection_role *role, void *owner)
 {
-    struct connection *connection = xcalloc(1, sizeof(*connection));
+    struct connection *connection = must_calloc(1, sizeof(*connection));
     socklen_t size = sizeof(connection->peer);
     uv_os_fd_t fd;
 

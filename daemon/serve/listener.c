@@ -42,7 +42,7 @@ int listener_open(uv_pipe_t *pipe, const char *path, uv_connection_cb on_connect
     if (result < 0)
         return result;
 
-    char *copy = xstrdup(path);
+    char *copy = must_strdup(path);
     if (mkdir(dirname(copy), 0755) < 0 && errno != EEXIST)
         result = -errno;
     free(copy);

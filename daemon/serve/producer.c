@@ -64,7 +64,8 @@ static void on_lease_wanted(struct producer *producer, struct reader *fields)
         process->settings.tier != TIER_OFF)
         holder = leases_acquire(&producer->server->leases, (const uint8_t *)uuid.data, process);
     if (holder && holder != process && !process->details[COUNTER_LEASE_DENIED])
-        process->details[COUNTER_LEASE_DENIED] = xasprintf("%s holds it", holder->identity.shown);
+        process->details[COUNTER_LEASE_DENIED] =
+            must_asprintf("%s holds it", holder->identity.shown);
 
     struct writer writer = writer_begin(&producer->connection->out, MESSAGE_LEASE_ANSWER, 2);
     writer_uint(&writer, question);
@@ -135,7 +136,7 @@ void producer_begin(struct server *server, struct connection *connection, const 
                     const struct frame *frame)
 {
     static const struct connection_role role = {on_frame, on_closed};
-    struct producer *producer = xcalloc(1, sizeof(*producer));
+    struct producer *producer = must_calloc(1, sizeof(*producer));
     struct process *process = process_create(&server->registry.processes, &connection->peer, hello);
 
     producer->server = server;

@@ -152,9 +152,11 @@ static bool advance(struct task *task)
         if (!await_flushes(task))
             return false;
         task->stage = STAGE_READING_CUBINS;
-    } else if (task->stage != STAGE_READING_CUBINS) {
+        return true;
+    }
+    if (task->stage != STAGE_READING_CUBINS)
         return false;
-    } else if (!task->client || task->server->closing) {
+    if (!task->client || task->server->closing) {
         finish(task);
     } else if (task->kind == MESSAGE_SYNC) {
         reply_done(task->client, STATUS_DONE, "");
@@ -192,7 +194,7 @@ static void on_overdue(uv_timer_t *timer)
 static struct task *create(struct server *server, struct connection *client, enum message_kind kind,
                            enum stage stage)
 {
-    struct task *task = xcalloc(1, sizeof(*task));
+    struct task *task = must_calloc(1, sizeof(*task));
 
     *task = (struct task){.server = server, .client = client, .kind = kind, .stage = stage};
     uv_timer_init(server->loop, &task->timer);

@@ -20,7 +20,7 @@ struct binding *bindings_get(struct bindings *bindings, uint64_t checksum)
     if (binding || bindings->count == LIMIT_OFFERS)
         return binding;
     bindings->items =
-        xgrow(bindings->items, &bindings->room, bindings->count + 1, sizeof(*binding));
+        must_grow(bindings->items, &bindings->room, bindings->count + 1, sizeof(*binding));
     binding = &bindings->items[bindings->count++];
     binding->checksum = checksum;
     return binding;

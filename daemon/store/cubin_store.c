@@ -50,15 +50,14 @@ static void evict(struct cubin_store *store)
     struct cubin *next;
 
     for (int pass = 0; pass < 2; pass++) {
-        DL_FOREACH_SAFE (store->list, cubin, next) {
-            if (store->bytes <= store->bytes_most)
-                return;
-            if (cubin->table && cubin->pins == 0 && (pass > 0 || cubin->holds == 0)) {
+        DL_FOREACH (store->list, cubin) {
+            if (store->bytes > store->bytes_most && cubin->table && cubin->pins == 0 &&
+                (pass > 0 || cubin->holds == 0))
                 clear(cubin, CUBIN_EVICTED);
-                destroy_if_useless(cubin);
-            }
         }
     }
+    DL_FOREACH_SAFE (store->list, cubin, next)
+        destroy_if_useless(cubin);
 }
 
 static cubin_worker_done on_read;
@@ -83,7 +82,7 @@ static void on_read(void *argument, struct line_table *table, const char *proble
 
     cubin->state = table ? CUBIN_READY : CUBIN_DAMAGED;
     cubin->table = table;
-    cubin->problem = table ? NULL : xstrdup(problem);
+    cubin->problem = table ? NULL : must_strdup(problem);
     store->bytes += table ? line_table_size(table) : 0;
     store->workers--;
     cubin_drop(cubin);
@@ -92,10 +91,10 @@ static void on_read(void *argument, struct line_table *table, const char *proble
     store->on_read(store->argument);
 }
 
-static struct cubin *use(struct cubin *cubin)
+static struct cubin *use(struct cubin_store *store, struct cubin *cubin)
 {
-    DL_DELETE(cubin->store->list, cubin);
-    DL_APPEND(cubin->store->list, cubin);
+    DL_DELETE(store->list, cubin);
+    DL_APPEND(store->list, cubin);
     return cubin_hold(cubin);
 }
 
@@ -112,7 +111,7 @@ struct cubin *cubin_store_find(struct cubin_store *store, uid_t user,
     DL_FOREACH (store->list, cubin) {
         if (is_usable(cubin) && cubin->sender == user &&
             !memcmp(cubin->digest, digest, CUBIN_DIGEST_SIZE))
-            return use(cubin);
+            return use(store, cubin);
     }
     return NULL;
 }
@@ -129,7 +128,7 @@ struct cubin *cubin_store_add(struct cubin_store *store, uid_t user, struct buff
     }
     if (!cubin) {
         cubin_digest(bytes->data, bytes->size, fresh.digest);
-        cubin = xmemdup(&fresh, 1, sizeof(fresh));
+        cubin = must_memdup(&fresh, 1, sizeof(fresh));
         DL_APPEND(store->list, cubin);
     }
     if (!is_usable(cubin)) {
@@ -138,7 +137,7 @@ struct cubin *cubin_store_add(struct cubin_store *store, uid_t user, struct buff
         *bytes = (struct buffer){0};
     }
     buffer_release(bytes);
-    use(cubin);
+    use(store, cubin);
     start_workers(store);
     return cubin;
 }

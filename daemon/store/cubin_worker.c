@@ -53,7 +53,7 @@ static void read_table(struct worker *worker)
     if (fstat(fd, &status) < 0 || status.st_size > TABLE_BYTES_MOST)
         return;
     size_t size = (size_t)status.st_size;
-    void *bytes = xcalloc(size, 1);
+    void *bytes = must_calloc(size, 1);
     if (pread(fd, bytes, size, 0) != status.st_size)
         free(bytes);
     else if (line_table_open(bytes, size, &worker->table) < 0)
@@ -123,7 +123,7 @@ static int spawn(struct worker *worker, uv_loop_t *loop, const char *program)
 void cubin_worker_run(uv_loop_t *loop, const char *program, const struct buffer *cubin,
                       cubin_worker_done *done, void *argument)
 {
-    struct worker *worker = xcalloc(1, sizeof(*worker));
+    struct worker *worker = must_calloc(1, sizeof(*worker));
 
     worker->done = done;
     worker->argument = argument;

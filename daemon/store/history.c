@@ -17,13 +17,13 @@ struct open_row {
 /* Takes the rows over. */
 static struct slice *slice_create(const struct slice *contents)
 {
-    struct slice *slice = xmemdup(contents, 1, sizeof(*slice));
+    struct slice *slice = must_memdup(contents, 1, sizeof(*slice));
     struct row_list rows = contents->rows;
 
     row_list_coalesce(&rows);
     slice->holds = 1;
-    slice->rows = (struct row_list){xmemdup(rows.rows, rows.count, sizeof(struct row)), rows.count,
-                                    rows.count};
+    slice->rows = (struct row_list){must_memdup(rows.rows, rows.count, sizeof(struct row)),
+                                    rows.count, rows.count};
     row_list_release(&rows);
     return slice;
 }
@@ -48,7 +48,7 @@ void history_add(struct history *history, const struct row *row)
 
     HASH_FIND(hh, history->open_rows, &row->key, sizeof(row->key), open);
     if (!open) {
-        open = xcalloc(1, sizeof(*open));
+        open = must_calloc(1, sizeof(*open));
         open->row.key = row->key;
         HASH_ADD(hh, history->open_rows, row.key, sizeof(row->key), open);
     }
@@ -96,7 +96,7 @@ void history_cut(struct history *history, int64_t now)
     memset(history->counters, 0, sizeof(nothing));
 
     history->slices =
-        xgrow(history->slices, &history->room, history->count + 1, sizeof(*history->slices));
+        must_grow(history->slices, &history->room, history->count + 1, sizeof(*history->slices));
     history->slices[history->count++] = slice_create(&contents);
     compact(history);
 }

@@ -21,7 +21,7 @@ void row_list_append(struct row_list *list, const struct row *rows, size_t count
 {
     if (count == 0)
         return;
-    list->rows = xgrow(list->rows, &list->room, list->count + count, sizeof(*rows));
+    list->rows = must_grow(list->rows, &list->room, list->count + count, sizeof(*rows));
     memcpy(list->rows + list->count, rows, count * sizeof(*rows));
     list->count += count;
 }

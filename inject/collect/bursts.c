@@ -8,6 +8,10 @@ static const int64_t GATE_LIMIT = 250 * MILLISECOND;
 static const int64_t GATE_LIMIT_MOST = 4 * SECOND;
 static const int64_t GRAPH_WAIT_MOST = 5 * SECOND;
 
+enum {
+    END_ATTEMPTS = 6
+};
+
 void bursts_init(struct bursts *bursts, struct contexts *contexts, void (*wake)(void *),
                  void *argument)
 {
@@ -98,6 +102,12 @@ void bursts_interrupt(struct bursts *bursts)
     /* The window tells the daemon that it has all of the burst's samples. */
     contexts_drain(bursts->contexts);
     post_window(bursts, WINDOW_BURST, end);
+}
+
+void bursts_end(struct bursts *bursts)
+{
+    for (int attempt = 0; bursts->open && attempt < END_ATTEMPTS; attempt++)
+        bursts_interrupt(bursts);
 }
 
 /*

@@ -31,6 +31,8 @@ void bursts_init(struct bursts *bursts, struct contexts *contexts, void (*wake)(
 int64_t bursts_step(struct bursts *bursts);
 /* Closes an open burst now, if the gate allows. */
 void bursts_interrupt(struct bursts *bursts);
+/* The same, but it outwaits kernels of some seconds. */
+void bursts_end(struct bursts *bursts);
 /* Unless a burst is open, declares the time up to now quiet. Returns where the windows end. */
 int64_t bursts_account(struct bursts *bursts);
 

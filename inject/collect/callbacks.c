@@ -121,6 +121,8 @@ static void on_fatal_error(struct callbacks *callbacks, const CUpti_StateData *s
 {
     const char *message = state->notification.message;
 
+    /* CUPTI finalizes itself now, and its samplers with it. */
+    callbacks->contexts->frozen = true;
     inbox_trouble(callbacks->contexts->plan.inbox, COUNTER_CUPTI_FAILED,
                   "it gave up after error %d, and nothing later was collected: %s",
                   (int)state->notification.result, message ? message : "");

@@ -120,7 +120,7 @@ void contexts_created(struct contexts *contexts, CUcontext handle)
     struct error error;
     uint32_t device;
 
-    if (contexts->closed)
+    if (contexts->closed || contexts->frozen)
         return;
     if (CUPTI_CALL(contexts->plan.cupti, &error, GetDeviceId, handle, &device))
         inbox_trouble(inbox, COUNTER_SAMPLER_FAILED, "%s", error.text);

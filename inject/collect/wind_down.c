@@ -53,7 +53,7 @@ int64_t wind_down_deliver(struct collector *collector, enum collector_goal goal)
     int64_t limit = goal == GOAL_EXIT ? EXIT_LIMIT : STOP_LIMIT;
 
     contexts->closed = true;
-    bursts_interrupt(&collector->bursts);
+    bursts_end(&collector->bursts);
     if (contexts->enabled == 0) {
         if (goal == GOAL_EXIT)
             await_idle(collector, limit);
@@ -76,7 +76,7 @@ bool wind_down_finish(struct collector *collector)
 {
     struct contexts *contexts = &collector->contexts;
 
-    bursts_interrupt(&collector->bursts);
+    bursts_end(&collector->bursts);
     if (collector->bursts.open && !contexts->frozen)
         return false;
 

@@ -34,7 +34,7 @@ static int step(int (*codec)(z_streamp, int), z_stream *stream, int flush, struc
 
 struct gzip_writer *gzip_begin(struct buffer *out)
 {
-    struct gzip_writer *writer = xcalloc(1, sizeof(*writer));
+    struct gzip_writer *writer = must_calloc(1, sizeof(*writer));
 
     writer->out = out;
     if (deflateInit2(&writer->stream, 4, Z_DEFLATED, GZIP_WINDOW, 8, Z_DEFAULT_STRATEGY) != Z_OK)

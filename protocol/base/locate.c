@@ -31,7 +31,7 @@ char *locate_part(enum part part, struct error *error)
     }
     const char *directory = dirname(program);
     for (size_t i = 0; !found && i < COUNT_OF(parts[part].places); i++) {
-        char *path = xasprintf("%s/%s/%s", directory, parts[part].places[i], parts[part].name);
+        char *path = must_asprintf("%s/%s/%s", directory, parts[part].places[i], parts[part].name);
         found = realpath(path, NULL);
         free(path);
     }

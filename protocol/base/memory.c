@@ -19,26 +19,26 @@ static void *checked(void *memory)
     return memory;
 }
 
-void *xcalloc(size_t count, size_t size)
+void *must_calloc(size_t count, size_t size)
 {
     return checked(calloc(count ? count : 1, size));
 }
 
-void *xmemdup(const void *bytes, size_t count, size_t size)
+void *must_memdup(const void *bytes, size_t count, size_t size)
 {
-    void *copy = xcalloc(count, size);
+    void *copy = must_calloc(count, size);
 
     if (count > 0)
         memcpy(copy, bytes, count * size);
     return copy;
 }
 
-char *xstrdup(const char *text)
+char *must_strdup(const char *text)
 {
     return checked(strdup(text));
 }
 
-char *xasprintf(const char *format, ...)
+char *must_asprintf(const char *format, ...)
 {
     va_list arguments;
     char *text;
@@ -49,7 +49,7 @@ char *xasprintf(const char *format, ...)
     return checked(length < 0 ? NULL : text);
 }
 
-void *xgrow(void *array, size_t *capacity, size_t count, size_t size)
+void *must_grow(void *array, size_t *capacity, size_t count, size_t size)
 {
     if (array && count <= *capacity)
         return array;
@@ -61,7 +61,7 @@ void *xgrow(void *array, size_t *capacity, size_t count, size_t size)
     return grown;
 }
 
-char *xbuffer_string(struct buffer *buffer)
+char *must_buffer_string(struct buffer *buffer)
 {
     buffer_append(buffer, "", 1);
     char *text = checked(buffer->failed ? NULL : buffer->data);

@@ -14,14 +14,14 @@
 _Noreturn void memory_exhausted(void);
 
 /* Zeroed; never NULL, even for a count of 0. */
-void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
-void *xmemdup(const void *bytes, size_t count, size_t size) __attribute__((returns_nonnull));
-char *xstrdup(const char *text) __attribute__((returns_nonnull));
-char *xasprintf(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+void *must_calloc(size_t count, size_t size) __attribute__((returns_nonnull));
+void *must_memdup(const void *bytes, size_t count, size_t size) __attribute__((returns_nonnull));
+char *must_strdup(const char *text) __attribute__((returns_nonnull));
+char *must_asprintf(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 /* Grows `array` to hold at least `count` elements, zeroing the new ones. */
-void *xgrow(void *array, size_t *capacity, size_t count, size_t size)
+void *must_grow(void *array, size_t *capacity, size_t count, size_t size)
     __attribute__((returns_nonnull));
 /* Takes the contents out of a buffer, as a string for the caller to free. */
-char *xbuffer_string(struct buffer *buffer) __attribute__((returns_nonnull));
+char *must_buffer_string(struct buffer *buffer) __attribute__((returns_nonnull));
 
 #endif

@@ -14,7 +14,7 @@ static void remember(char *list[static HEALTH_NAMED_MOST], const char *text)
     text_escape_into(shown, sizeof(shown), span_of(text));
     for (size_t i = 0; i < HEALTH_NAMED_MOST; i++) {
         if (!list[i])
-            list[i] = xstrdup(shown);
+            list[i] = must_strdup(shown);
         if (!strcmp(list[i], shown))
             return;
     }

@@ -11,7 +11,7 @@ static const double NON_USER_PERCENT_TOLERATED = 5;
 
 static json_t *take_string(struct buffer *text)
 {
-    char *string = xbuffer_string(text);
+    char *string = must_buffer_string(text);
     json_t *value = json_string(string);
 
     free(string);
@@ -85,9 +85,12 @@ static void put_samples(struct buffer *line, const struct health *health)
             buffer_printf(line, ", %.1f%% %s", percent(part, samples), shares[i].label);
     }
     buffer_printf(line, "; %.1f%% non-user", non_user_percent);
-    if (non_user_percent > NON_USER_PERCENT_TOLERATED && health_value(health, COUNTER_TRACED_NS))
-        buffer_printf(line, " (tracing skews short kernels: -t continuous --no-trace gives exact "
-                            "line shares)");
+    if (non_user_percent > NON_USER_PERCENT_TOLERATED)
+        buffer_printf(line, " (%sCUPTI gives no lines for device functions linked with -rdc)",
+                      health_value(health, COUNTER_TRACED_NS)
+                          ? "tracing skews short kernels: -t continuous --no-trace gives exact "
+                            "line shares; also, "
+                          : "");
     buffer_printf(line, "; %" PRIu64 " gpu_pc values (cap %" PRIu64 ")",
                   health_value(health, COUNTER_PC_LABELS), health->pc_label_cap);
 }

@@ -33,7 +33,7 @@ static int heaviest_first(const void *left, const void *right)
 /* Returns the distinct offsets, heaviest first. */
 static struct offset *rank_offsets(const struct profile *profile, uint32_t key, size_t *count)
 {
-    struct offset *offsets = xcalloc(profile->string_count, sizeof(*offsets));
+    struct offset *offsets = must_calloc(profile->string_count, sizeof(*offsets));
 
     for (size_t i = 0; i < profile->sample_count; i++) {
         const struct profile_label *label = find_label(&profile->samples[i], key);
@@ -55,7 +55,7 @@ static struct offset *rank_offsets(const struct profile *profile, uint32_t key, 
 struct cap_result cap_pc_labels(struct profile *profile, uint64_t most)
 {
     uint32_t key = profile_string(profile, LABEL_PC);
-    bool *admitted = xcalloc(profile->string_count, sizeof(*admitted));
+    bool *admitted = must_calloc(profile->string_count, sizeof(*admitted));
     size_t distinct;
 
     profile_coalesce(profile);

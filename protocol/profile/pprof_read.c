@@ -55,9 +55,9 @@ static void read_sample(struct translation *translation, const Pprof__Sample *fr
 {
     struct profile_sample sample = {
         .depth = (uint32_t)from->n_location_id,
-        .stack = xcalloc(from->n_location_id, sizeof(*sample.stack)),
+        .stack = must_calloc(from->n_location_id, sizeof(*sample.stack)),
         .label_count = (uint32_t)from->n_label,
-        .labels = xcalloc(from->n_label, sizeof(*sample.labels)),
+        .labels = must_calloc(from->n_label, sizeof(*sample.labels)),
     };
 
     translation->failed |= from->n_value != VALUE_COUNT || sample.depth == 0;
@@ -84,8 +84,8 @@ static struct profile *translate(const Pprof__Profile *file)
     struct translation translation = {
         .file = file,
         .profile = profile_create(),
-        .strings = xcalloc(file->n_string_table, sizeof(uint32_t)),
-        .frames = xcalloc(file->n_location, sizeof(uint32_t)),
+        .strings = must_calloc(file->n_string_table, sizeof(uint32_t)),
+        .frames = must_calloc(file->n_location, sizeof(uint32_t)),
         .failed = file->n_sample_type != VALUE_COUNT,
     };
     struct profile *profile = translation.profile;

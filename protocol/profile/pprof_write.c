@@ -65,7 +65,7 @@ static void put_header(struct output *output, struct profile *profile)
     part.time_nanos = profile->start;
     part.duration_nanos = profile->duration;
     part.n_comment = profile->comment_count;
-    part.comment = xcalloc(part.n_comment, sizeof(*part.comment));
+    part.comment = must_calloc(part.n_comment, sizeof(*part.comment));
     for (size_t i = 0; i < part.n_comment; i++)
         part.comment[i] = profile->comments[i];
     part.n_string_table = profile->string_count;
@@ -94,18 +94,18 @@ static void put_frame(struct output *output, const struct profile_frame *frame, 
 
 static void put_sample(struct output *output, const struct profile_sample *from)
 {
-    Pprof__Label *labels = xcalloc(from->label_count, sizeof(*labels));
+    Pprof__Label *labels = must_calloc(from->label_count, sizeof(*labels));
     Pprof__Sample sample = PPROF__SAMPLE__INIT;
     Pprof__Profile part = PPROF__PROFILE__INIT;
 
     sample.n_value = VALUE_COUNT;
     sample.value = (int64_t *)from->values;
     sample.n_location_id = from->depth;
-    sample.location_id = xcalloc(from->depth, sizeof(*sample.location_id));
+    sample.location_id = must_calloc(from->depth, sizeof(*sample.location_id));
     for (size_t i = 0; i < from->depth; i++)
         sample.location_id[i] = from->stack[i] + UINT64_C(1);
     sample.n_label = from->label_count;
-    sample.label = xcalloc(from->label_count, sizeof(*sample.label));
+    sample.label = must_calloc(from->label_count, sizeof(*sample.label));
     for (size_t i = 0; i < from->label_count; i++) {
         pprof__label__init(&labels[i]);
         labels[i].key = from->labels[i].key;

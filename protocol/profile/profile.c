@@ -20,7 +20,7 @@ struct frame_entry {
 
 struct profile *profile_create(void)
 {
-    struct profile *profile = xcalloc(1, sizeof(*profile));
+    struct profile *profile = must_calloc(1, sizeof(*profile));
 
     profile_string(profile, "");
     return profile;
@@ -52,13 +52,13 @@ static struct string_entry *find_string(const struct profile *profile, const cha
 static struct string_entry *add_string(struct profile *profile, const char *text)
 {
     size_t size = strlen(text);
-    struct string_entry *entry = xcalloc(1, sizeof(*entry) + size + 1);
+    struct string_entry *entry = must_calloc(1, sizeof(*entry) + size + 1);
 
     memcpy(entry->text, text, size + 1);
     entry->number = (uint32_t)profile->string_count++;
     HASH_ADD_KEYPTR(hh, profile->string_index, entry->text, size, entry);
-    profile->strings = xgrow(profile->strings, &profile->string_room, profile->string_count,
-                             sizeof(*profile->strings));
+    profile->strings = must_grow(profile->strings, &profile->string_room, profile->string_count,
+                                 sizeof(*profile->strings));
     profile->strings[entry->number] = entry->text;
     return entry;
 }
@@ -72,7 +72,7 @@ uint32_t profile_string(struct profile *profile, const char *text)
         return entry->number;
     text_escape(&escaped, span_of(text));
 
-    char *safe = xbuffer_string(&escaped);
+    char *safe = must_buffer_string(&escaped);
     entry = find_string(profile, safe);
     if (!entry)
         entry = add_string(profile, safe);
@@ -91,20 +91,20 @@ uint32_t profile_frame(struct profile *profile, const char *name, const char *sy
     if (entry)
         return entry->number;
 
-    entry = xcalloc(1, sizeof(*entry));
+    entry = must_calloc(1, sizeof(*entry));
     entry->frame = frame;
     entry->number = (uint32_t)profile->frame_count++;
     HASH_ADD(hh, profile->frame_index, frame, sizeof(frame), entry);
     profile->frames =
-        xgrow(profile->frames, &profile->frame_room, profile->frame_count, sizeof(frame));
+        must_grow(profile->frames, &profile->frame_room, profile->frame_count, sizeof(frame));
     profile->frames[entry->number] = frame;
     return entry->number;
 }
 
 void profile_comment(struct profile *profile, const char *text)
 {
-    profile->comments = xgrow(profile->comments, &profile->comment_room, profile->comment_count + 1,
-                              sizeof(*profile->comments));
+    profile->comments = must_grow(profile->comments, &profile->comment_room,
+                                  profile->comment_count + 1, sizeof(*profile->comments));
     profile->comments[profile->comment_count++] = profile_string(profile, text);
 }
 
@@ -113,7 +113,7 @@ void profile_add(struct profile *profile, const struct profile_sample *sample)
     struct profile_sample copy = *sample;
 
     /* One allocation holds the stack and then the labels, at two words each. */
-    copy.stack = xcalloc(sample->depth + 2 * (size_t)sample->label_count, sizeof(uint32_t));
+    copy.stack = must_calloc(sample->depth + 2 * (size_t)sample->label_count, sizeof(uint32_t));
     copy.labels = (struct profile_label *)(copy.stack + sample->depth);
     for (size_t i = 0; i < sample->depth; i++)
         copy.stack[i] = sample->stack[i];
@@ -121,7 +121,7 @@ void profile_add(struct profile *profile, const struct profile_sample *sample)
         copy.labels[i] = sample->labels[i];
 
     profile->samples =
-        xgrow(profile->samples, &profile->sample_room, profile->sample_count + 1, sizeof(copy));
+        must_grow(profile->samples, &profile->sample_room, profile->sample_count + 1, sizeof(copy));
     profile->samples[profile->sample_count++] = copy;
 }
 

@@ -39,7 +39,7 @@ def shapes(*options):
 def python_job(name, module):
     if not importlib.util.find_spec(module):
         raise unittest.SkipTest(f"{module} is not installed")
-    return sys.executable, JOBS / name
+    return sys.executable, "-X", "faulthandler", JOBS / name
 
 
 def planted(*sources):

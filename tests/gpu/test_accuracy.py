@@ -70,9 +70,9 @@ class Accuracy(HardwareTest):
         profile = self.profile(CONTINUOUS, hotspots("-rdc=true"))
         self.assertHealthy(profile)
         self.assertEqual(hottest_line(profile.of_kernel("gather")), PLANTED["gather"])
-        callee = profile.where(gpu_src_func="oscillate(float, int)")
-        self.assertEqual({sample.stack[-1] for sample in callee}, {"[gpu:kernel unknown]"})
-        self.assertEqual(hottest_line(callee), PLANTED["waves"])
+        # CUPTI counts the callee's samples as non-user, and gives no record of them.
+        self.assertRegex(profile.summary, r"1\d\.\d% non-user \(.*-rdc")
+        self.assertEqual(profile.of_kernel("waves").total("executions"), 100)
 
     def test_cupti_12(self):
         found = glob.glob(sysconfig.get_path("purelib") + "/triton/**/libcupti.so.12", recursive=True)

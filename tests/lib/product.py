@@ -58,7 +58,7 @@ class ProductTest(unittest.TestCase):
         options.setdefault("stdin", subprocess.DEVNULL)
         process = subprocess.Popen(
             [str(word) for word in command],
-            env={**self.environment, **dict(env)},
+            env={**self.environment, **{name: str(value) for name, value in dict(env).items()}},
             cwd=self.directory,
             start_new_session=True,
             **options,
@@ -121,6 +121,13 @@ class ProductTest(unittest.TestCase):
 
     def status(self):
         return json.loads(self.ctl("status", "--json").out)
+
+    def counters(self, *arguments):
+        return self.health(*arguments)["counters"]
+
+    def assertCounters(self, *arguments, **expected):
+        counters = self.counters(*arguments)
+        self.assertEqual({name: counters[name] for name in expected}, expected)
 
     def causes(self, *arguments):
         """The count of each anomaly, by its cause."""

@@ -4,6 +4,7 @@
 
 #include "tests/sim/cupti/buffers.h"
 #include "tests/sim/cupti/callbacks.h"
+#include "tests/sim/cupti/control.h"
 #include "tests/sim/cupti/library.h"
 #include "tests/sim/cupti/sampler.h"
 #include "tests/sim/driver/context.h"
@@ -114,6 +115,11 @@ void activity_drop(uint64_t count)
     pthread_mutex_unlock(&lock);
 }
 
+void activity_fail(void)
+{
+    kinds = 0;
+}
+
 bool activity_traces_kernels(void)
 {
     return kinds & KERNELS;
@@ -197,6 +203,8 @@ EXPORT CUptiResult cuptiActivityFlushAll(uint32_t flag)
                    __func__);
     lock_for_flush(sim_loader_lock());
     pthread_mutex_unlock(sim_loader_lock());
+    sim_rule_check(RULE_FLUSH_DURING_BURST, !(sampler_serializes() && control_is_launching()),
+                   __func__);
 
     lock_for_flush(&lock);
     buffers_deliver(flag & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED ? DELIVER_FORCED : DELIVER_COMPLETE);

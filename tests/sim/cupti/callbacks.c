@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "tests/sim/cupti/activity.h"
 #include "tests/sim/cupti/control.h"
 #include "tests/sim/cupti/library.h"
 #include "tests/sim/driver/context.h"
@@ -114,6 +115,14 @@ void callbacks_exit(struct sim_call *call)
 void callbacks_resource(CUpti_CallbackIdResource event, const CUpti_ResourceData *data)
 {
     deliver(PLACE_RESOURCE, CUPTI_CB_DOMAIN_RESOURCE, event, data);
+}
+
+void callbacks_fatal_error(void)
+{
+    CUpti_StateData state = {.notification = {CUPTI_ERROR_UNKNOWN, "a simulated failure"}};
+
+    deliver(PLACE_RESOURCE, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR, &state);
+    activity_fail();
 }
 
 static bool unsubscribe(void)

@@ -38,6 +38,14 @@ void control_launch_end(struct sim_call *call)
     pthread_mutex_unlock(&lock);
 }
 
+bool control_is_launching(void)
+{
+    pthread_mutex_lock(&lock);
+    bool any = launches;
+    pthread_mutex_unlock(&lock);
+    return any;
+}
+
 void control_operate(const char *operation)
 {
     pthread_mutex_lock(&lock);

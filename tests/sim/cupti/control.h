@@ -7,6 +7,7 @@
 /* After a launch's ENTER callback, and before its EXIT callback. */
 void control_launch_begin(struct sim_call *call);
 void control_launch_end(struct sim_call *call);
+bool control_is_launching(void);
 
 /* Spends an operation's time, and aborts if another thread launches in it. Hold no lock. */
 void control_operate(const char *operation);

@@ -38,6 +38,7 @@ static const struct sim_hooks hooks = {
     .kernel_started = kernel_started,
     .kernel_ended = activity_close_kernel,
     .overflow = sampler_overflow,
+    .fatal_error = callbacks_fatal_error,
     .drop_records = activity_drop,
 };
 

@@ -61,6 +61,11 @@ void pending_add(struct pending *pending, const struct sim_launch *launch, uint3
     pending->dropped += launch->dropped;
 }
 
+size_t pending_count(const struct pending *pending)
+{
+    return HASH_COUNT(pending->pcs);
+}
+
 bool pending_fits(const CUpti_PCSamplingData *page)
 {
     return page && page->size >= sizeof(*page) && page->collectNumPcs && page->pPcData;

@@ -15,6 +15,7 @@ struct pending {
 
 /* Adds the samples of one execution. */
 void pending_add(struct pending *pending, const struct sim_launch *launch, uint32_t correlation);
+size_t pending_count(const struct pending *pending);
 /* Whether the client has prepared this buffer to take a page. */
 bool pending_fits(const CUpti_PCSamplingData *page);
 /* Moves as many PCs as fit. `omitted_metrics` has a bit for each metric to leave out. */

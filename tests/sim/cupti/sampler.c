@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "tests/sim/cupti/activity.h"
 #include "tests/sim/cupti/control.h"
 #include "tests/sim/cupti/hardware.h"
 #include "tests/sim/cupti/pending.h"
@@ -17,6 +18,7 @@ struct sampler {
     bool has_hardware;
     bool started;
     bool overflowed;
+    uint32_t device;
     uint64_t range;
     struct settings settings;
     struct pending pending;
@@ -73,8 +75,15 @@ CUptiResult sampler_enable(CUcontext context)
     CUptiResult result = sampler->enabled ? CUPTI_ERROR_INVALID_OPERATION : CUPTI_SUCCESS;
     if (!result) {
         was_enabled = true;
+        for (size_t i = 0; i < SIM_CONTEXTS; i++)
+            sim_rule_check(RULE_SECOND_SAMPLER,
+                           !samplers[i].enabled || samplers[i].device != context->device,
+                           "cuptiPCSamplingEnable");
         sampler->enabled = true;
+        sampler->device = context->device;
         sampler->has_hardware = hardware_take(context->device);
+        if (!sampler->has_hardware)
+            activity_fail();
     }
     pthread_mutex_unlock(&lock);
     return result;
@@ -97,6 +106,8 @@ static CUptiResult disable(CUcontext context, const char *operation)
 
 CUptiResult sampler_disable(CUcontext context)
 {
+    sim_rule_check(RULE_DISABLE_WHILE_RUNNING, !sim_has_unfinished(context),
+                   "cuptiPCSamplingDisable");
     return disable(context, "cuptiPCSamplingDisable");
 }
 
@@ -119,7 +130,9 @@ CUptiResult sampler_get_data(CUcontext context, CUpti_PCSamplingData *page)
     struct sampler *sampler = lock_sampler(context);
     CUptiResult result = state_of(sampler);
 
-    if (!result)
+    if (!result && sim_knobs()->samples_lag)
+        pending_take(&(struct pending){0}, page, 0);
+    else if (!result)
         result = take_page(sampler, page);
     pthread_mutex_unlock(&lock);
     return result;
@@ -147,7 +160,9 @@ static void collect(struct sampler *sampler, const struct sim_execution *executi
 
     if (sampler->settings.period_log2 <= DEFAULT_PERIOD_LOG2 && !sim_knobs()->blackwell)
         sampler->overflowed = true;
-    pending_add(&sampler->pending, launch, counts.serialized ? execution->correlation : 0);
+    const CUpti_PCSamplingData *buffer = sampler->settings.buffer;
+    bool full = buffer && pending_count(&sampler->pending) >= buffer->collectNumPcs;
+    pending_add(&sampler->pending, launch, counts.serialized && !full ? execution->correlation : 0);
 }
 
 void sampler_observe(const struct sim_execution *execution)
@@ -179,6 +194,17 @@ void sampler_forget_context(CUcontext context)
 {
     reset(lock_sampler(context), context);
     pthread_mutex_unlock(&lock);
+}
+
+bool sampler_serializes(void)
+{
+    bool any = false;
+
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < SIM_CONTEXTS; i++)
+        any |= samplers[i].started && samplers[i].settings.serialized;
+    pthread_mutex_unlock(&lock);
+    return any;
 }
 
 bool sampler_was_enabled(void)

@@ -19,6 +19,8 @@ void sampler_overflow(CUcontext context);
 void sampler_forget_module(const struct sim_module *module);
 void sampler_forget_context(CUcontext context);
 
+/* Whether any context is in a serialized burst. */
+bool sampler_serializes(void);
 /* Whether any context was enabled since the last sampler_finalize(). */
 bool sampler_was_enabled(void);
 void sampler_finalize(void);

@@ -23,6 +23,7 @@ struct sim_hooks {
     void (*kernel_ended)(const struct sim_execution *execution);
     void (*overflow)(CUcontext context);
     void (*drop_records)(uint64_t count);
+    void (*fatal_error)(void);
 };
 
 /* NULL while no libcupti is attached. Hooks stay callable after they are detached. */

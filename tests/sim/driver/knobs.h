@@ -16,6 +16,7 @@ struct sim_knobs {
     const char *state_dir;
     enum sim_blackwell blackwell;
     bool no_stall_reasons;
+    bool samples_lag;
     uint32_t refused_attribute;
     uint32_t cupti_version;
     uint32_t first_correlation;

@@ -90,3 +90,11 @@ void sim_synchronize(CUcontext context)
     }
     sim_call_exit(&call);
 }
+
+bool sim_has_unfinished(CUcontext context)
+{
+    pthread_mutex_lock(&lock);
+    bool any = unfinished[context->number];
+    pthread_mutex_unlock(&lock);
+    return any;
+}

@@ -53,5 +53,6 @@ struct sim_execution {
 void sim_launch(const struct sim_launch *launch);
 /* Calls cuCtxSynchronize, which waits for the context's unfinished executions. */
 void sim_synchronize(CUcontext context);
+bool sim_has_unfinished(CUcontext context);
 
 #endif

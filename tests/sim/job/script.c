@@ -136,6 +136,15 @@ static void run_join(struct script *script)
     background_join();
 }
 
+static void run_fatal_error(struct script *script)
+{
+    const struct sim_hooks *hooks = sim_hooks();
+
+    (void)script;
+    if (hooks)
+        hooks->fatal_error();
+}
+
 static void run_overflow(struct script *script)
 {
     CUcontext context = script_context(script);
@@ -226,6 +235,7 @@ static const struct {
     {"thread", run_thread},
     {"join", run_join},
     {"overflow", run_overflow},
+    {"fatal-error", run_fatal_error},
     {"drop-records", run_drop_records},
     {"subscribe", run_subscribe},
     {"unsubscribe", run_unsubscribe},

@@ -57,6 +57,8 @@ static void *run_bursts(void *argument)
         if (gated)
             pthread_rwlock_unlock(&gate);
         usleep(2000);
+        if (makes("flush-during-burst"))
+            CALL(cuptiActivityFlushAll, 0);
     }
     return argument;
 }
@@ -98,7 +100,7 @@ static void end_sampling(void)
 
 static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data)
 {
-    if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED && !context) {
+    if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED && (!context || makes("second-sampler"))) {
         context = data->context;
         begin_sampling();
     }
@@ -112,6 +114,8 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data)
 
 static void on_sync(bool entering)
 {
+    if (entering && makes("disable-while-running"))
+        end_sampling();
     if (entering != makes("finalize-outside-exit"))
         return;
     if (makes("finalize-while-held"))

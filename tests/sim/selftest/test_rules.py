@@ -17,6 +17,9 @@ JOBS = {
     "flush-in-callback": [f"load m {CUBIN}"],
     "flush-deadlock": [f"load m {CUBIN} lazy", "launch m k"],
     "graph-copies-untraced": ["graph - k copies"],
+    "disable-while-running": ["launch - k unfinished", "sync"],
+    "second-sampler": ["context 0"],
+    "flush-during-burst": [*LAUNCHERS, "launch - k count=100 ns=1000000"],
     "dlclose": [],
     "timestamp-callback": [],
 }

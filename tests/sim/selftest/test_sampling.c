@@ -115,6 +115,13 @@ START_TEST(serialized_records_name_their_launches_in_the_burst)
     ck_assert_uint_eq(page.remainingNumPcs, 0);
     ck_assert_uint_eq(pcs[0].correlationId, 2);
     ck_assert_uint_eq(pcs[1].correlationId, 3);
+
+    ck_assert(!SET(SAMPLING_DATA_BUFFER, samplingDataBufferData, &page) && !CONTROL(Start));
+    for (int i = 0; i < 4; i++)
+        sim_launch(&launch);
+    ck_assert(!get_data() && !get_data());
+    ck_assert_msg(page.totalNumPcs == 1 && pcs[0].correlationId == 0,
+                  "ids end where the buffer does");
 }
 END_TEST
 
@@ -153,9 +160,6 @@ START_TEST(refusals)
     ck_assert_int_eq(SET(HARDWARE_BUFFER_SIZE, hardwareBufferSizeData, 4096),
                      CUPTI_ERROR_NOT_SUPPORTED);
 
-    launch.context = sim_context_create(launch.context->device);
-    ck_assert(!CONTROL(Enable));
-    ck_assert_int_eq(get_data(), CUPTI_ERROR_UNKNOWN);
     sim_context_destroy(launch.context);
     ck_assert_int_eq(get_data(), CUPTI_ERROR_INVALID_CONTEXT);
 }

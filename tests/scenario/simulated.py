@@ -1,0 +1,58 @@
+"""Runs the real library in the simulator's scripted job; tests/sim/README.md has the commands."""
+
+import json
+import subprocess
+
+from product import CONTINUOUS, HOME, ProductTest
+from wire import cubin
+
+SIM_JOB = HOME / "tests/sim/sim-job"
+SIM_CUPTI = HOME / "tests/sim/cupti/libcupti.so.13"
+SET_UP = ("context 0", f"load m {cubin('basic')}")
+PLAIN = "launch m k_plain samples=0x80:long_scoreboard:8:6"
+LAUNCHERS = [f"thread {PLAIN} count=forever ns=200000"] * 4
+
+
+class SimulatedTest(ProductTest):
+    def setUp(self):
+        if not SIM_JOB.exists():
+            self.skipTest("the library and the simulator need CUPTI's headers")
+        super().setUp()
+        self.environment.update(
+            PCSAMP_CUPTI=str(SIM_CUPTI),
+            SIM_LEDGER=str(self.directory / "ledger"),
+            SIM_STATE_DIR=str(self.directory),
+            SIM_CONTROL_MS="1",
+        )
+
+    def ledger(self):
+        return json.loads((self.directory / "ledger").read_text())
+
+    def simulate(self, *commands, options=CONTINUOUS, **keywords):
+        return self.profile(options, SIM_JOB, *commands, **keywords)
+
+    def waiting_job(self, *commands, **keywords):
+        """An injected job that has done `commands`, and waits for more."""
+        job = self.injected(SIM_JOB, "-", stdin=subprocess.PIPE, **keywords)
+        self.tell(job, *commands)
+        return job
+
+    def tell(self, job, *commands):
+        print(*commands, "say done", sep="\n", file=job.stdin, flush=True)
+        self.assertEqual(job.stdout.readline(), "done\n")
+
+    def release(self, job):
+        job.stdin.close()
+        return self.finish(job)
+
+    def await_log(self, job, text):
+        self.assertTrue(any(text in line for line in job.stderr), text)
+
+    def assertMatchesLedger(self, profile):
+        ledger = self.ledger()
+        self.assertEqual(profile.anomalies, [])
+        self.assertGreater(ledger["executions"], 0)
+        self.assertEqual(
+            [profile.total(value) for value in ("executions", "ns", "samples")],
+            [ledger["executions"], ledger["ns"], ledger["samples"]["generated"]],
+        )

@@ -1,0 +1,106 @@
+"""Whatever happens around it, the job runs on and says nothing. The simulator aborts on harm."""
+
+import signal
+import socket
+
+import tap
+from product import CONTINUOUS, SERIALIZED
+from simulated import LAUNCHERS, PLAIN, SET_UP, SIM_JOB, SimulatedTest
+
+LOG = {"PCSAMP_LOG": "stderr"}
+
+
+class Harmless(SimulatedTest):
+    def assertRunsUnchanged(self, **env):
+        job = self.finish(self.injected(SIM_JOB, *SET_UP, PLAIN, "say result", "exit 7", env=env), 7)
+        self.assertEqual((job.out, job.err), ("result\n", ""))
+
+    def test_no_daemon(self):
+        self.assertRunsUnchanged(PCSAMP_SOCKET=self.socket)
+        self.assertEqual(self.ledger()["cupti_loaded"], [])
+
+    def test_a_daemon_that_never_answers(self):
+        with socket.socket(socket.AF_UNIX) as listener:
+            listener.bind(self.socket)
+            listener.listen()
+            self.assertRunsUnchanged(PCSAMP_SOCKET=self.socket)
+
+    def test_dormant_without_a_capture(self):
+        self.start_daemon()
+        job = self.waiting_job(*SET_UP, PLAIN)
+        self.assertEqual([(p["pid"], p["state"]) for p in self.status()["processes"]], [(job.pid, "dormant")])
+        self.assertIn("is left out", self.ctl("start", *CONTINUOUS).err)
+        self.assertEqual(self.causes(), {"already_running": 1})
+        self.assertEqual(self.release(job).err, "")
+        self.assertEqual(self.ledger()["cupti_loaded"], [])
+
+    def test_no_cupti(self):
+        self.start_daemon()
+        self.ctl("start")
+        self.assertRunsUnchanged(PCSAMP_CUPTI=str(self.directory / "libcupti.so.13"))
+        self.assertEqual(self.causes(), {"cupti_missing": 1})
+
+    def test_collecting(self):
+        self.start_daemon()
+        self.ctl("start", *CONTINUOUS)
+        self.assertRunsUnchanged()
+        self.assertMatchesLedger(self.dump())
+
+    def test_the_log_goes_to_a_file(self):
+        self.assertRunsUnchanged(PCSAMP_SOCKET=self.socket, PCSAMP_LOG=' "log" ')
+        self.assertIn(f"no daemon at {self.socket}", (self.directory / "log").read_text())
+
+    def test_stop_under_launching_threads(self):
+        self.start_daemon()
+        for options in CONTINUOUS, SERIALIZED, ():
+            self.ctl("start", *options)
+            job = self.waiting_job(*SET_UP, PLAIN, *LAUNCHERS, "sleep 200", env=LOG)
+            self.ctl("stop")
+            self.await_log(job, "collection has ended")
+            self.release(job)
+            self.assertEqual(self.ledger()["calls"]["cuptiPCSamplingDisable"], bool(options))
+            self.assertGreater(self.dump().total("executions"), 0)
+
+    def test_the_sampler_stays_on_through_a_stream_capture_and_a_long_kernel(self):
+        self.start_daemon()
+        for begin, end in ("capture-begin", "capture-end"), ("launch - long unfinished", "sync"):
+            self.ctl("start", *CONTINUOUS)
+            job = self.waiting_job(*SET_UP, PLAIN, begin, env=LOG)
+            self.ctl("stop")
+            self.await_log(job, "the sampler stays on for now")
+            self.tell(job, end)
+            self.await_log(job, "collection has ended")
+            self.release(job)
+            self.assertEqual(self.ledger()["calls"]["cuptiPCSamplingDisable"], 1)
+            self.assertEqual(self.dump().total("samples"), 8)
+
+    def test_exit_during_a_stream_capture(self):
+        self.assertMatchesLedger(self.simulate(*SET_UP, PLAIN, "capture-begin"))
+
+    def test_daemon_killed(self):
+        daemon = self.start_daemon()
+        self.ctl("start", *CONTINUOUS)
+        job = self.waiting_job(*SET_UP, *LAUNCHERS, env=LOG)
+        daemon.kill()
+        daemon.wait()
+        self.await_log(job, "collection has ended")
+        self.release(job)
+        self.assertEqual(self.ledger()["calls"]["cuptiPCSamplingDisable"], 1)
+
+    def test_a_frozen_daemon_costs_data_that_is_counted(self):
+        daemon = self.start_daemon()
+        self.ctl("start", *CONTINUOUS)
+        job = self.waiting_job(*SET_UP)
+        daemon.send_signal(signal.SIGSTOP)
+        self.tell(job, f"{PLAIN} instant count=1500000 ns=5000000000 stream=100000", "sleep 500", PLAIN, "sleep 500")
+        daemon.send_signal(signal.SIGCONT)
+        self.health()
+        self.release(job)
+        counters, ledger = self.counters(), self.ledger()
+        self.assertEqual(set(self.causes()), {"queue_executions", "queue_samples"})
+        self.assertEqual(counters["queue_executions"] + counters["executions_attributed"], ledger["executions"])
+        self.assertEqual(counters["queue_samples"] + counters["samples_attributed"], ledger["samples"]["generated"])
+
+
+if __name__ == "__main__":
+    tap.main()

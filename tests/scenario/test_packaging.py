@@ -1,0 +1,52 @@
+"""The library as a guest, the bundle and the quick start. They hold for a plain build only."""
+
+import os
+import re
+
+import tap
+from product import HOME, LIBRARY, ROOT, ProductTest
+from simulated import PLAIN, SET_UP, SIM_JOB, SimulatedTest
+
+
+class Packaging(SimulatedTest):
+    def test_the_library_needs_only_libc_and_exports_only_its_entry(self):
+        needed = re.findall(r"NEEDED +(\S+)", self.execute("objdump", "-p", LIBRARY).out)
+        self.assertEqual([name for name in needed if not re.match(r"ld-linux|lib(dl|pthread)\.", name)], ["libc.so.6"])
+        exported = self.execute("nm", "-D", "--defined-only", "-j", LIBRARY).out
+        self.assertEqual(exported.split(), ["InitializeInjection"])
+        self.assertNotRegex(self.execute("nm", "-D", "-u", LIBRARY).out, r" (abort|exit|__assert_fail|sigaction|signal)@")
+
+    def test_the_bundle_runs_wherever_it_is_unpacked(self):
+        self.execute(ROOT / "packaging/bundle", "bundle.tgz", env={"PCSAMP_BUILD_DIR": HOME})
+        place = self.directory / "any place"
+        place.mkdir()
+        self.execute("tar", "-xzf", "bundle.tgz", "--strip-components=1", "-C", place)
+        for program in (place / "bin").iterdir():
+            for name, path in re.findall(r"(\S+) => (.*) \(", self.execute("ldd", program).out):
+                self.assertTrue(path.startswith(str(place)) or re.match(r"lib(c|m|dl|pthread|rt)\.so", name), path)
+        run = self.execute(place / "bin/pcsampctl", "run", "-t", "1", "sh", "-c", 'echo "$CUDA_INJECTION64_PATH"; "$0" "$@"', SIM_JOB, *SET_UP, PLAIN)
+        self.assertEqual(run.out, f"{place}/lib/pcsamp/libpcsamp.so\n")
+        self.assertEqual(self.read_profile(run).by("gpu_src_line"), {"9": 8})
+
+
+class Quickstart(ProductTest):
+    def quickstart(self, **env):
+        (self.directory / "nvidia-smi").symlink_to("/bin/false")
+        run = self.execute(ROOT / "packaging/quickstart", env={"PATH": f"{self.directory}:{os.environ['PATH']}", **env})
+        self.assertRegex(run.out, "Nothing is measured on this machine: this replays a recording")
+        self.assertIn("hotspots.cu:33", run.out)
+        self.assertEqual(self.read_profile(run).total("executions"), 500)
+        return run.out
+
+    def test_without_a_gpu(self):
+        self.quickstart(PCSAMP_BUILD_DIR=HOME)
+
+    def test_without_a_toolkit(self):
+        out = self.quickstart(PCSAMP_BUILD_DIR=self.directory / "build", PCSAMP_CUDA="none")
+        self.assertRegex(out, "Skipped libpcsamp.so(?s:.*)pip install")
+        refused = self.execute(self.directory / "build/client/pcsampctl", "run", "true", status=1)
+        self.assertIn("install a CUDA toolkit", refused.err)
+
+
+if __name__ == "__main__":
+    tap.main()

@@ -1,0 +1,65 @@
+"""Recordings. The one from an H100 is also the fixture of format 1 and of protocol 1."""
+
+import gzip
+import re
+
+import tap
+from product import ROOT, SERIALIZED, ProductTest
+from simulated import PLAIN, SET_UP, SIM_JOB, SimulatedTest
+from wire import frame
+
+RECORDING = ROOT / "examples/hotspots/h100.recording"
+
+
+class Replay(ProductTest):
+    def test_the_recording_from_an_h100(self):
+        profile = self.read_profile(self.ctl("replay", RECORDING))
+        self.assertRegex(profile.summary, r"\(replayed\): tier continuous, .*0 anomalies")
+        self.assertIn("gpu: NVIDIA H100", "".join(profile.comments))
+        self.assertEqual([profile.total(value) for value in ("executions", "ns", "samples")], [500, @NS@, @SAMPLES@])
+        for kernel, file, line in [
+            ("polynomial", "hotspots.cu", "20"),
+            ("gather", "hotspots.cu", "33"),
+            ("hash_keys", "scramble.cuh", "6"),
+            ("waves", "hotspots.cu", "52"),
+        ]:
+            self.assertEqual(profile.of_kernel(kernel).by("gpu_src_file", "gpu_src_line").most_common(1)[0][0], (file, line))
+            self.assertIn(f"{file}:{line}", profile.out)
+        self.assertEqual(set(profile.of_kernel("smooth").by("gpu_src_status")), {"no-lineinfo"})
+
+    def test_it_is_small_and_names_only_neutral_places(self):
+        self.assertLess(RECORDING.stat().st_size, 50_000)
+        places = set(re.findall(rb"\0(/[a-z]+/[\w.-]+)", gzip.decompress(RECORDING.read_bytes())))
+        self.assertEqual(places - {b"/usr/local"}, {b"/tmp/hotspots"})
+
+    def test_what_is_no_whole_recording_is_refused(self):
+        packed = RECORDING.read_bytes()
+        content = gzip.decompress(packed)
+        for data, why in [
+            (b"", "not a recording"),
+            (gzip.compress(b"a profile, perhaps"), "not a recording"),
+            (packed[:-100], "cut off or damaged"),
+            (packed[:-8] + bytes(8), "cut off or damaged"),
+            (gzip.compress(content.replace(frame(100, 1), frame(100, 2), 1)), "format 2.*upgrade"),
+        ]:
+            (self.directory / "bad").write_bytes(data)
+            self.assertRegex(self.ctl("replay", "bad", status=1).err, why)
+        self.assertFalse((self.directory / "gpu.pb.gz").exists())
+
+
+class Record(SimulatedTest):
+    def test_a_replay_gives_the_same_profile(self):
+        daemon = self.start_daemon()
+        job = "sh", "-c", '"$0" "$@"; "$0" "$@"', SIM_JOB, *SET_UP, f"{PLAIN} count=50 gap_us=2000"
+        live = self.profile([*SERIALIZED, "--tag", "team=ml", "--record", "recording"], *job)
+        self.assertEqual(live.where(team="ml").total("executions"), 100)
+        self.stop_daemon(daemon)
+        self.start_daemon()
+        replayed = self.read_profile(self.ctl("replay", "recording"))
+        from_the_kernel = "container", "pod"
+        self.assertEqual(replayed.canonical(from_the_kernel), live.canonical(from_the_kernel))
+        self.assertEqual((replayed.anomalies, len(replayed.warnings)), ([], 4))
+
+
+if __name__ == "__main__":
+    tap.main()

@@ -1,0 +1,121 @@
+"""What goes wrong in CUPTI reaches the health report, and whatever still works goes on."""
+
+import shutil
+import signal
+
+import tap
+from product import CONTINUOUS
+from simulated import PLAIN, SET_UP, SIM_CUPTI, SimulatedTest
+
+
+class Troubles(SimulatedTest):
+    def setUp(self):
+        super().setUp()
+        self.start_daemon()
+
+    def assertUnsampled(self, cause, text, *before, traced=True, **env):
+        profile = self.simulate(*before, *SET_UP, PLAIN, env=env)
+        self.assertEqual(self.causes(), {cause: 1, "no_samples": 1})
+        self.assertRegex(profile.anomalies[0], rf"sim-job\[\d+\].*{text}")
+        self.assertEqual(profile.total("executions"), traced)
+
+    def copy_of_cupti(self):
+        copy = self.directory / "wheel"
+        copy.mkdir()
+        for name in SIM_CUPTI.name, "libnvperf_host.so":
+            shutil.copy(SIM_CUPTI.parent / name, copy)
+        return copy
+
+    def test_the_jobs_own_cupti_is_preferred(self):
+        own = self.copy_of_cupti() / SIM_CUPTI.name
+        del self.environment["PCSAMP_CUPTI"]
+        self.assertMatchesLedger(self.simulate(f"dlopen {own}", *SET_UP, PLAIN))
+        self.assertEqual(self.ledger()["cupti_loaded"], [str(own)])
+
+    def test_a_foreign_nvperf_is_refused(self):
+        foreign = self.copy_of_cupti() / "libnvperf_host.so"
+        self.assertUnsampled("sampler_failed", "does not belong to", f"dlopen {foreign}")
+
+    def test_versions(self):
+        self.assertMatchesLedger(self.simulate(*SET_UP, PLAIN, env={"SIM_CUPTI_VERSION": "26"}))
+        for version in "25", "140000":
+            self.assertUnsampled("cupti_missing", f"version {version}", traced=False, SIM_CUPTI_VERSION=version)
+
+    def test_cupti_held(self):
+        self.assertUnsampled("cupti_held", "sim-other-tool", "subscribe", traced=False)
+
+    def test_counters_denied(self):
+        self.assertUnsampled("sampler_denied", "NVreg_Restrict", SIM_FAIL="cuptiPCSamplingEnable:35")
+        self.assertUnsampled("sampler_denied", "no stall reasons", SIM_NO_STALL_REASONS="1")
+
+    def test_one_attribute_refused(self):
+        self.assertUnsampled("sampler_failed", "attribute 4", SIM_REFUSE_ATTRIBUTE="4")
+
+    def test_tracing_fails_and_sampling_goes_on(self):
+        profile = self.simulate(*SET_UP, PLAIN, env={"SIM_FAIL": "cuptiActivityEnable:27"})
+        self.assertEqual(self.causes(), {"cupti_failed": 1})
+        self.assertEqual((profile.total("samples"), profile.total()), (8, 0))
+
+    def test_a_fatal_error(self):
+        self.assertUnsampled("cupti_failed", "a simulated failure", "init", "fatal-error", traced=False)
+
+    def test_a_sampler_held_outside_the_daemon(self):
+        self.ctl("start", *CONTINUOUS)
+        holder = self.waiting_job(*SET_UP)
+        self.socket += "2"
+        self.start_daemon()
+        self.assertUnsampled("sampler_busy", "999", traced=False)
+        self.release(holder)
+
+    def test_one_process_samples_a_gpu_and_the_other_is_traced(self):
+        self.ctl("start", *CONTINUOUS)
+        holder = self.waiting_job(*SET_UP, PLAIN)
+        self.assertUnsampled("lease_denied", rf"sim-job\[{holder.pid}\] holds it")
+        self.assertEqual(self.ledger()["calls"]["cuptiPCSamplingEnable"], 0)
+        self.assertMatchesLedger(self.simulate("context 1", SET_UP[1], PLAIN))
+        holder.kill()
+        holder.wait()
+        self.assertMatchesLedger(self.simulate(*SET_UP, PLAIN))
+
+    def test_a_further_context_on_one_gpu(self):
+        profile = self.simulate(*SET_UP, "context 0", "launch - other samples=0x0:wait:1", "use 0", PLAIN)
+        self.assertEqual(self.causes(), {"context_unsampled": 1})
+        self.assertEqual((profile.total("executions"), profile.total("samples")), (2, 8))
+
+    def test_each_loss_is_counted(self):
+        losses = {
+            "hardware_dropped": (6, f"{PLAIN} count=2 dropped=3"),
+            "hardware_buffer_full": (1, "sleep 1", "overflow"),
+            "activity_dropped": (2, "drop-records 2", f"{PLAIN} count=5"),
+            "bad_timestamps": (2, f"{PLAIN} timestamps=zero", f"{PLAIN} timestamps=reversed"),
+            "unfinished": (1, f"{PLAIN} unfinished"),
+        }
+        for cause, (count, *commands) in losses.items():
+            with self.subTest(cause):
+                self.simulate(*SET_UP, PLAIN, *commands)
+                causes = self.causes()
+                causes.pop("no_samples", None)  # an overflow may come before the first read
+                self.assertEqual(causes, {cause: count})
+
+    def test_non_user_samples_point_to_no_trace_above_5_percent(self):
+        few = self.simulate(*SET_UP, "launch m k_plain samples=0x0:wait:95 nonuser=5")
+        self.assertIn("5.0% non-user;", few.summary)
+        many = self.simulate(*SET_UP, "launch m k_plain samples=0x0:wait:94 nonuser=6")
+        self.assertRegex(many.summary, r"6.0% non-user \(.*--no-trace.*0 anomalies")
+        self.assertCounters(samples_non_user=6, samples_taken=100)
+
+    def test_a_job_that_does_not_flush(self):
+        self.simulate(*SET_UP, PLAIN, "_exit 0", options=[])
+        self.assertEqual(self.causes(), {"not_flushed": 1})
+
+        self.ctl("start")
+        job = self.waiting_job(*SET_UP, PLAIN)
+        job.send_signal(signal.SIGSTOP)
+        self.assertEqual(self.causes(), {"not_flushed": 1})
+        job.send_signal(signal.SIGCONT)
+        self.release(job)
+        self.assertMatchesLedger(self.dump())
+
+
+if __name__ == "__main__":
+    tap.main()
