@@ -56,6 +56,7 @@ subdir('protocol')
 subdir('inject')
 subdir('daemon')
 subdir('client')
+subdir('man')
 if get_option('tests')
   subdir('tests')
 endif

@@ -29,6 +29,8 @@ libpcsamp = shared_module(
   'send/link.c',
   'send/offers.c',
   'thread.c',
+  # utlist asserts, and a guest must not abort.
+  c_args: '-DNDEBUG',
   dependencies: [protocol_guest, cuda_headers, threads, dl],
   gnu_symbol_visibility: 'hidden',
   link_args: [

@@ -93,6 +93,7 @@ static void on_read(void *argument, struct line_table *table, const char *proble
 
 static struct cubin *use(struct cubin_store *store, struct cubin *cubin)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it supposes a head that is not first. */
     DL_DELETE(store->list, cubin);
     DL_APPEND(store->list, cubin);
     return cubin_hold(cubin);

@@ -60,7 +60,16 @@ class Commands(WireTest):
         self.assertIn("nightly is running", self.ctl("start", "--name", "nightly", status=2).err)
         self.assertRegex(self.ctl("status").out, r"nightly +running +not given +1 (?s:.*)4500000 job +collecting +off")
         self.ctl("stop")
-        self.assertEqual(self.status()["captures"][0]["state"], "stopped")
+        status = self.status()
+        self.assertEqual((status["version"], status["captures"][0]["state"]), (1, "stopped"))
+        self.assertEqual(
+            [" ".join(part) for part in (status, *status["captures"], *status["processes"])],
+            [
+                "version release pid serialized_forbidden history_bytes cubin_bytes captures processes",
+                "name state tier start_ns duration_ns processes refusals",
+                "pid uid comm host release state tier",
+            ],
+        )
         (self.directory / "piped").write_bytes(self.ctl("dump", " nightly\r", "-o", "-", text=False).out)
         self.assertEqual(Profile(self.directory / "piped").total(), 5)
 

@@ -16,7 +16,7 @@ class Replay(ProductTest):
         profile = self.read_profile(self.ctl("replay", RECORDING))
         self.assertRegex(profile.summary, r"\(replayed\): tier continuous, .*0 anomalies")
         self.assertIn("gpu: NVIDIA H100", "".join(profile.comments))
-        self.assertEqual([profile.total(value) for value in ("executions", "ns", "samples")], [500, @NS@, @SAMPLES@])
+        self.assertEqual([profile.total(value) for value in ("executions", "ns", "samples")], [500, 625686728, 610775])
         for kernel, file, line in [
             ("polynomial", "hotspots.cu", "20"),
             ("gather", "hotspots.cu", "33"),
@@ -29,8 +29,8 @@ class Replay(ProductTest):
 
     def test_it_is_small_and_names_only_neutral_places(self):
         self.assertLess(RECORDING.stat().st_size, 50_000)
-        places = set(re.findall(rb"\0(/[a-z]+/[\w.-]+)", gzip.decompress(RECORDING.read_bytes())))
-        self.assertEqual(places - {b"/usr/local"}, {b"/tmp/hotspots"})
+        places = set(re.findall(rb"/[a-z]{3,}/[\w.-]+", gzip.decompress(RECORDING.read_bytes())))
+        self.assertEqual(places, {b"/tmp/hotspots"})
 
     def test_what_is_no_whole_recording_is_refused(self):
         packed = RECORDING.read_bytes()

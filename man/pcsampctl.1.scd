@@ -1,0 +1,155 @@
+pcsampctl(1)
+
+# NAME
+
+pcsampctl - profile CUDA jobs by kernel, source line and stall reason
+
+# SYNOPSIS
+
+*pcsampctl* [*--socket* _PATH_] _COMMAND_ [_OPTION_]...
+
+# DESCRIPTION
+
+*pcsampctl* asks *pcsampd*(8) to collect from jobs that have loaded
+*libpcsamp*(7), and writes what it collected as a pprof profile. Such a request
+is a _capture_. Where _NAME_ is left out, it is the latest capture.
+
+# COMMANDS
+
+*run* [*--*] _COMMAND_ [_ARGUMENT_]...
+	Profile a command and its children until it ends. Write the profile, and
+	print the hottest kernels and the health report to standard error.
+
+	It uses the daemon at the socket. If no socket was named and none answers,
+	it starts a private one. Jobs that share a GPU should share a daemon.
+
+	Signals are passed on. SIGTERM, SIGHUP and SIGINT are held for up to 0.4 s,
+	so that the job's last data can leave; if the job then runs on for 2 s, the
+	profile so far is written.
+
+*start*
+	Capture every injected process that initializes CUDA from now on, and print
+	the capture's name.
+
+*stop* [_NAME_]
+	End a capture, by default the latest that runs. Its data stays in the daemon.
+
+*dump* [_NAME_]
+	Write the profile of all that a capture has collected. It may still run.
+
+*health* [_NAME_]
+	Report what a capture received, and what it lost.
+
+*status*
+	List the daemon's captures and connected processes.
+
+*replay* _FILE_
+	Play a recording into the daemon, and go on as *run* does. It needs no GPU.
+
+*cubin add* _FILE_
+	Supply a cubin for held samples that read _no-module_. It must match their
+	checksum, and the index and name of each sampled function. If another cubin
+	matches too, it is refused. *cuobjdump -xelf all* extracts a program's cubins.
+
+# CAPTURE OPTIONS
+
+For *run* and *start*.
+
+*-t*, *--gpu-pc-sampling* _TIER_
+	*off* (the default) traces kernels. *continuous* also samples their PCs.
+	*serialized* ties samples to launches, by running kernels one at a time in
+	bursts. *0*, *1* and *2* mean the same.
+
+*--gpu-pc-sampling-acknowledge-perturbation*
+	Needed for *serialized*, which inflates durations, can hang kernels that wait
+	for each other, distorts CPU profiles, and ends at the first CUDA graph.
+
+*--no-trace*
+	With *continuous*: only sample. Shares by line are exact, and time is an
+	estimate of occupied SM time.
+
+*--period-log2* _N_
+	Sample every 2^_N_ cycles, from 5 to 31. The default is 18, and 14 in
+	*serialized*.
+
+*--burst-ms* _N_, *--burst-percent* _N_
+	A burst's length, up to 10000 (default 50), and the most time spent in bursts
+	(default 5).
+
+*--tag* _KEY_=_VALUE_
+	Add a label to every sample, up to 32 times.
+
+*--name* _NAME_
+	Name the capture, with up to 64 letters, digits, dots, dashes and underscores.
+	*replay* takes it too.
+
+# OTHER OPTIONS
+
+*-o*, *--output* _FILE_
+	Where *run*, *dump* and *replay* write the profile: by default _gpu.pb.gz_, or
+	*-* for standard output. A file appears whole or not at all. *%h* stands for
+	the host, *%p* for the pid of *pcsampctl*, *%r* for the rank, and *%%* for %.
+
+*--record* _FILE_
+	With *run*: also save what the job sent, for *replay*.
+
+*--max-pc-labels* _N_
+	The most distinct values of the label _gpu_pc_ (default 20000).
+
+*--json*
+	Print *health* or *status* as JSON. Status has _version_, _release_, _pid_,
+	_serialized_forbidden_, _history_bytes_, _cubin_bytes_, _captures_ (each with
+	_name_, _state_, _tier_, _start_ns_, _duration_ns_, _processes_, _refusals_)
+	and _processes_ (each with _pid_, _uid_, _comm_, _host_, _release_, _state_,
+	_tier_).
+
+*--check*
+	With *health*: exit with status 3 if there are anomalies.
+
+*--socket* _PATH_
+	The daemon's socket, or one that is forwarded to it.
+
+*-h*, *--help*, *-V*, *--version*
+	Print a summary or the version, and exit.
+
+# ENVIRONMENT
+
+*PCSAMP_SOCKET*
+	The socket; by default _/run/pcsamp/pcsampd.sock_.
+
+*PERFAGENT_GPU_PC_SAMPLING*
+	The tier. If *-t* is given too, they must agree.
+
+*RANK*, *SLURM_PROCID*, *OMPI_COMM_WORLD_RANK*, *PMIX_RANK*, *PMI_RANK*
+	The first that is set gives *%r*, which is otherwise 0.
+
+# EXIT STATUS
+
+0 done, 1 failed, 2 wrong usage or a refusal, 3 anomalies under *--check*.
+
+Once its command has started, *run* exits with that command's status, or with
+128 plus the signal that ended it. It gives 127 if the command is not found, and
+126 if it cannot run.
+
+# EXAMPLES
+
+Profile one job:
+
+```
+pcsampctl run -t continuous -o gpu.pb.gz -- python train.py
+```
+
+Look at a job while it runs:
+
+```
+export PCSAMP_SOCKET=$XDG_RUNTIME_DIR/pcsampd.sock
+pcsampd &
+pcsampctl start -t continuous
+CUDA_INJECTION64_PATH=/usr/local/lib/pcsamp/libpcsamp.so python train.py &
+pcsampctl dump -o so-far.pb.gz
+pcsampctl stop
+```
+
+# SEE ALSO
+
+*pcsampd*(8), *libpcsamp*(7), *pcsamp-cubin*(1)
