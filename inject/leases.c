@@ -33,17 +33,20 @@ bool leases_acquire(struct leases *leases, const uint8_t uuid[static GPU_UUID_SI
     if (!lock_until(&leases->asking, deadline))
         return false;
     bool granted = ask(leases, uuid, deadline);
+    leases->uses += granted;
     pthread_mutex_unlock(&leases->asking);
     return granted;
 }
 
-void leases_return(struct leases *leases)
+void leases_release(struct leases *leases)
 {
-    struct item *item =
-        atomic_exchange(&leases->answer, 0) ? item_create(ITEM_LEASES_RETURNED, 0, 0) : NULL;
+    if (!lock_until(&leases->asking, clock_monotonic() + 2 * ANSWER_LIMIT))
+        return;
 
+    struct item *item = --leases->uses == 0 ? item_create(ITEM_LEASES_RETURNED, 0, 0) : NULL;
     if (item)
         inbox_post(leases->inbox, item);
+    pthread_mutex_unlock(&leases->asking);
 }
 
 void leases_answered(struct leases *leases, uint64_t question, bool granted)

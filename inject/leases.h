@@ -11,14 +11,15 @@ struct leases {
     struct inbox *inbox;
     pthread_mutex_t asking; /* one question at a time */
     uint64_t question;
+    unsigned uses;
     atomic_uint_fast64_t answer; /* twice the question's number, plus one if granted */
 };
 
 void leases_init(struct leases *leases, struct inbox *inbox);
 /* Waits a bounded time for the daemon. Any thread but the courier's may call it. */
 bool leases_acquire(struct leases *leases, const uint8_t uuid[static GPU_UUID_SIZE]);
-/* Gives them all back, once no sampler is enabled. */
-void leases_return(struct leases *leases);
+/* Once for each that was acquired. With the last, all go back to the daemon. */
+void leases_release(struct leases *leases);
 /* From the courier's thread. */
 void leases_answered(struct leases *leases, uint64_t question, bool granted);
 

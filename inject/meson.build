@@ -12,6 +12,7 @@ libpcsamp = shared_module(
   'collect/driver.c',
   'collect/gate.c',
   'collect/libraries.c',
+  'collect/null_guard.c',
   'collect/sampler.c',
   'collect/sampler_setup.c',
   'collect/tracer.c',

@@ -1,5 +1,6 @@
 #include "inject/collect/collector.h"
 
+#include "inject/collect/null_guard.h"
 #include "inject/collect/wind_down.h"
 #include "inject/log.h"
 
@@ -165,6 +166,8 @@ static void start_sampling(struct collector *collector)
         inbox_trouble(collector->inbox, COUNTER_SAMPLER_FAILED, "%s", error.text);
         return;
     }
+    if (!null_guard_install(collector->cupti.library))
+        log_line("this CUPTI has no strdup to guard");
     collector->callbacks.bursts = is_serialized(collector) ? &collector->bursts : NULL;
     collector->sampling = callbacks_enable(&collector->callbacks, &error) == 0;
     if (!collector->sampling) {

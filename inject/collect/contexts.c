@@ -15,6 +15,7 @@ struct context {
     CUcontext handle;
     uint32_t device;
     bool tried;
+    bool leased;
     struct sampler *sampler;
 };
 
@@ -50,6 +51,13 @@ static struct context *oldest_on(const struct contexts *contexts, uint32_t devic
     return context;
 }
 
+static void give_up_lease(struct contexts *contexts, struct context *context)
+{
+    if (context->leased)
+        leases_release(contexts->leases);
+    context->leased = false;
+}
+
 static void enable(struct contexts *contexts, struct context *context)
 {
     struct sampler_plan plan = contexts->plan;
@@ -64,7 +72,10 @@ static void enable(struct contexts *contexts, struct context *context)
     plan.context = context->handle;
     plan.device = context->device;
     context->sampler = sampler_enable(&plan);
-    contexts->enabled += context->sampler != NULL;
+    if (context->sampler)
+        contexts->enabled++;
+    else
+        give_up_lease(contexts, context);
 }
 
 static void release(struct contexts *contexts, struct context *context,
@@ -101,10 +112,12 @@ static bool add_context(struct contexts *contexts, CUcontext handle, uint32_t de
 
     if (!context || !lock(contexts, LIST_LIMIT)) {
         free(context);
+        leases_release(contexts->leases);
         return false;
     }
     context->handle = handle;
     context->device = device;
+    context->leased = true;
     if (oldest_on(contexts, device))
         inbox_trouble(contexts->plan.inbox, COUNTER_CONTEXT_UNSAMPLED, "GPU %u", device);
     else
@@ -151,7 +164,11 @@ void contexts_destroying(struct contexts *contexts, CUcontext handle)
     if (lock(contexts, LIST_LIMIT)) {
         LL_SEARCH_SCALAR(contexts->list, context, handle, handle);
         if (context) {
-            release(contexts, context, may_disable ? sampler_disable : drain_and_abandon);
+            bool abandons = context->sampler && !may_disable;
+
+            release(contexts, context, abandons ? drain_and_abandon : sampler_disable);
+            if (!abandons)
+                give_up_lease(contexts, context);
             LL_DELETE(contexts->list, context);
             if (oldest_on(contexts, context->device))
                 contexts->waiting = true;
@@ -216,14 +233,42 @@ bool contexts_stop_burst(struct contexts *contexts)
     return count_samplers(contexts, GATE_LIMIT, will_not_stop) == 0;
 }
 
+void contexts_return_unused_leases(struct contexts *contexts)
+{
+    struct context *context;
+
+    if (!lock(contexts, GATE_LIMIT))
+        return;
+    LL_FOREACH (contexts->list, context) {
+        if (!context->sampler)
+            give_up_lease(contexts, context);
+    }
+    unlock(contexts);
+}
+
+bool contexts_await_idle(struct contexts *contexts, int64_t deadline)
+{
+    struct context *context;
+    bool idle = true;
+
+    if (!lock(contexts, GATE_LIMIT))
+        return false;
+    LL_FOREACH (contexts->list, context)
+        idle = idle && (!context->sampler || driver_await_context(context->handle, deadline));
+    unlock(contexts);
+    return idle;
+}
+
 void contexts_disable(struct contexts *contexts)
 {
     struct context *context;
 
     if (!lock(contexts, GATE_LIMIT))
         return;
-    LL_FOREACH (contexts->list, context)
+    LL_FOREACH (contexts->list, context) {
         release(contexts, context, sampler_disable);
+        give_up_lease(contexts, context);
+    }
     unlock(contexts);
 }
 

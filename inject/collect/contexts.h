@@ -31,14 +31,18 @@ void contexts_unloading(struct contexts *contexts);
 
 /* From the collector's thread. Closes the gate itself if a context is due a sampler. */
 void contexts_enable_waiting(struct contexts *contexts);
-/* Returns whether any sampler delivered a PC. In a burst, launching threads call it too. */
+/* Returns whether any sampler delivered a sample. In a burst, launching threads call it too. */
 bool contexts_drain(struct contexts *contexts);
+/* Once `closed`, for contexts that will never get a sampler. */
+void contexts_return_unused_leases(struct contexts *contexts);
 /* Whether a sampler that tuning may have silenced has delivered nothing so far. */
 bool contexts_any_silent(struct contexts *contexts);
 
 /* From the collector's thread, with the gate closed. */
 bool contexts_start_burst(struct contexts *contexts); /* whether any sampler started */
 bool contexts_stop_burst(struct contexts *contexts);  /* whether all have stopped */
+/* This also needs there to be no stream capture. */
+bool contexts_await_idle(struct contexts *contexts, int64_t deadline);
 /* These two also need an idle GPU and no stream capture. */
 void contexts_disable(struct contexts *contexts);
 void contexts_restart_untuned(struct contexts *contexts);

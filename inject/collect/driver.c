@@ -1,6 +1,7 @@
 #include "inject/collect/driver.h"
 
-#include <cuda.h>
+#include "inject/thread.h"
+
 #include <dlfcn.h>
 
 static void *find(const char *name)
@@ -35,6 +36,33 @@ struct device_facts driver_device(uint32_t device)
     if (get_uuid)
         get_uuid((CUuuid *)facts.uuid, (CUdevice)device);
     return facts;
+}
+
+static bool await_event(CUevent event, int64_t deadline)
+{
+    while (clock_monotonic() < deadline) {
+        if (FIND(cuEventQuery)(event) != CUDA_ERROR_NOT_READY)
+            return true;
+        thread_sleep(MILLISECOND);
+    }
+    return false;
+}
+
+bool driver_await_context(CUcontext context, int64_t deadline)
+{
+    /* A driver that has this, which came with CUDA 12.5, has the rest. */
+    __typeof__(cuCtxRecordEvent) *record = FIND(cuCtxRecordEvent);
+    bool idle = true;
+    CUevent event;
+
+    if (!record || FIND(cuCtxPushCurrent_v2)(context) != CUDA_SUCCESS)
+        return true;
+    if (FIND(cuEventCreate)(&event, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS) {
+        idle = record(context, event) != CUDA_SUCCESS || await_event(event, deadline);
+        FIND(cuEventDestroy_v2)(event);
+    }
+    FIND(cuCtxPopCurrent_v2)(&context);
+    return idle;
 }
 
 int driver_version(void)

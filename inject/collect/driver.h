@@ -4,6 +4,8 @@
 
 #include "protocol/protocol.h"
 
+#include <cuda.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -17,6 +19,11 @@ struct device_facts {
 };
 
 struct device_facts driver_device(uint32_t device);
+/*
+ * Waits for the work that the context has now, and returns false if the deadline comes first. A
+ * driver that cannot tell gives true. It breaks any stream capture that is going on.
+ */
+bool driver_await_context(CUcontext context, int64_t deadline);
 /* Such as 13000, or 0. */
 int driver_version(void);
 

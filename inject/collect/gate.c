@@ -22,6 +22,8 @@ void gate_enter(struct gate *gate)
     while (gate->closed && !pthread_equal(gate->closer, pthread_self()) &&
            wait_until(&gate->opened, &gate->lock, deadline))
         continue;
+    if (gate->closed)
+        gate->breached = true;
     gate->inside++;
     pthread_mutex_unlock(&gate->lock);
 }
@@ -41,6 +43,7 @@ bool gate_close(struct gate *gate, int64_t limit)
     pthread_mutex_lock(&gate->lock);
     gate->closer = pthread_self();
     gate->closed = true;
+    gate->breached = false;
     pthread_mutex_unlock(&gate->lock);
 
     while (gate->inside > 0) {

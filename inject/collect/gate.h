@@ -12,6 +12,7 @@
 struct gate {
     atomic_int inside;
     atomic_bool closed;
+    atomic_bool breached;        /* a launch has tired of waiting since it was last closed */
     atomic_uint_fast64_t passed; /* calls that have left */
     atomic_int captures;         /* streams being captured; changes only inside the gate */
     pthread_mutex_t control;     /* held by whoever has closed it */

@@ -1,12 +1,15 @@
 #include "inject/collect/sampler.h"
 
+#include "inject/collect/null_guard.h"
 #include "inject/collect/sampler_setup.h"
+#include "inject/log.h"
 
 #include <stdlib.h>
 
 enum {
     /* A busy GPU adds pages while we read; the next drain gets those. */
-    PAGES_PER_DRAIN_MOST = 1024
+    PAGES_PER_DRAIN_MOST = 1024,
+    ATTEMPTS_MOST = 16,
 };
 
 /* The four calls that take nothing but a context. */
@@ -116,16 +119,32 @@ static void post_page(struct sampler *sampler, const CUpti_PCSamplingData *page)
     inbox_post(sampler->plan.inbox, item);
 }
 
-static bool read_page(struct sampler *sampler)
+static CUptiResult get_data(struct sampler *sampler, struct error *error)
 {
     CUpti_PCSamplingData *page = &sampler->page;
     CUpti_PCSamplingGetDataParams call = {CUpti_PCSamplingGetDataParamsSize, NULL,
                                           sampler->plan.context, page};
-    struct error error;
+    CUptiResult result = CUPTI_SUCCESS;
 
-    *page = (CUpti_PCSamplingData){
-        .size = page->size, .collectNumPcs = page->collectNumPcs, .pPcData = page->pPcData};
-    CUptiResult result = CUPTI_CALL(sampler->plan.cupti, &error, PCSamplingGetData, &call);
+    for (int attempt = 0; attempt < ATTEMPTS_MOST; attempt++) {
+        unsigned catches = null_guard_catches();
+
+        *page = (CUpti_PCSamplingData){
+            .size = page->size, .collectNumPcs = page->collectNumPcs, .pPcData = page->pPcData};
+        result = CUPTI_CALL(sampler->plan.cupti, error, PCSamplingGetData, &call);
+        if (result == CUPTI_SUCCESS || null_guard_catches() == catches)
+            break;
+        log_line("CUPTI stumbled over a PC without a name; reading again");
+        post_page(sampler, page); /* what it had moved out of its own buffer by then */
+    }
+    return result;
+}
+
+static bool read_page(struct sampler *sampler)
+{
+    const CUpti_PCSamplingData *page = &sampler->page;
+    struct error error;
+    CUptiResult result = get_data(sampler, &error);
 
     if (result == CUPTI_ERROR_OUT_OF_MEMORY || page->hardwareBufferFull)
         inbox_count(sampler->plan.inbox, COUNTER_HARDWARE_BUFFER_FULL, !sampler->failing);
@@ -141,8 +160,8 @@ bool sampler_drain(struct sampler *sampler)
 
     for (int i = 0; i < PAGES_PER_DRAIN_MOST && read_page(sampler); i++) {
         post_page(sampler, &sampler->page);
-        any |= sampler->page.totalNumPcs > 0;
-        if (sampler->page.remainingNumPcs == 0 && sampler->page.totalNumPcs == 0)
+        any |= sampler->page.totalSamples > 0;
+        if (sampler->page.remainingNumPcs == 0)
             break;
     }
     return any;

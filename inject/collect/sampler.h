@@ -33,7 +33,7 @@ struct sampler {
 
 /* Returns NULL on failure. */
 struct sampler *sampler_enable(const struct sampler_plan *plan);
-/* Posts what CUPTI has decoded so far. Returns whether that held any PC. */
+/* Posts what CUPTI has decoded so far. Returns whether that held any sample. */
 bool sampler_drain(struct sampler *sampler);
 /* For the serialized tier. Both return whether the sampler is now in the state asked for. */
 bool sampler_start(struct sampler *sampler);

@@ -4,19 +4,17 @@
 
 static const int64_t GATE_LIMIT = 250 * MILLISECOND;
 static const int64_t POLL = 2 * MILLISECOND;
-/* A sampler that has been silent for this long is looking at an idle GPU. */
+/* By then, CUPTI has decoded the samples of every kernel that has ended. */
 static const int64_t SILENCE = 35 * MILLISECOND;
+static const int64_t CONFIRM_LIMIT = 100 * MILLISECOND;
 
 /* Short enough for the daemon's wait on a flush, and for the exiting thread's wait on us. */
 static const int64_t STOP_LIMIT = 600 * MILLISECOND;
 static const int64_t EXIT_LIMIT = SECOND;
 static const int64_t RETRY_LIMIT = 3 * SECOND;
 
-/*
- * Disable waits for every queued kernel, without limit, and a launch that arrives meanwhile hangs.
- * Asking the driver whether the GPU is idle could break a stream capture, so this goes by the data.
- */
-static bool await_idle(struct collector *collector, int64_t limit)
+/* Waits until the trace is complete and the samples have stopped coming. */
+static bool await_last_data(struct collector *collector, int64_t limit)
 {
     bool continuous = collector->settings.tier == TIER_CONTINUOUS && collector->sampling;
     int64_t now = clock_monotonic();
@@ -35,12 +33,19 @@ static bool await_idle(struct collector *collector, int64_t limit)
     return false;
 }
 
+/*
+ * Disable waits for every queued kernel, without limit, and a launch that arrives meanwhile hangs.
+ * The data can miss a kernel that gives no samples or has yet to start, so the driver is asked too.
+ */
 bool with_idle_gpu(struct collector *collector, int64_t limit, void (*action)(struct contexts *))
 {
     if (collector->gate.captures > 0 || !gate_close(&collector->gate, GATE_LIMIT))
         return false;
 
-    bool idle = collector->gate.captures == 0 && await_idle(collector, limit);
+    bool idle = collector->gate.captures == 0 && await_last_data(collector, limit) &&
+                !collector->gate.breached &&
+                contexts_await_idle(&collector->contexts, clock_monotonic() + CONFIRM_LIMIT) &&
+                !collector->gate.breached;
     if (idle)
         action(&collector->contexts);
     gate_open(&collector->gate);
@@ -55,14 +60,13 @@ int64_t wind_down_deliver(struct collector *collector, enum collector_goal goal)
     contexts->closed = true;
     bursts_end(&collector->bursts);
     if (contexts->enabled == 0) {
+        contexts_return_unused_leases(contexts);
         if (goal == GOAL_EXIT)
-            await_idle(collector, limit);
+            await_last_data(collector, limit);
     } else if (!with_idle_gpu(collector, limit, contexts_disable)) {
         log_line("the GPU is busy or a stream is being captured; the sampler stays on for now");
         contexts_drain(contexts);
     }
-    if (contexts->enabled == 0)
-        leases_return(&collector->leases);
 
     /* After a stop, a kernel that is still running lies outside the capture and is no loss. */
     uint64_t unfinished = tracer_close(&collector->tracer);
@@ -81,16 +85,14 @@ bool wind_down_finish(struct collector *collector)
         return false;
 
     /*
-     * With running kernels forced out of the trace, only continuous samples still show whether the
-     * GPU is idle. A stopped serialized sampler costs nothing, and goes with its context.
+     * With running kernels forced out of the trace, an old driver leaves no way to tell whether
+     * the GPU is idle. A stopped serialized sampler costs nothing, and goes with its context.
      */
     bool blind = collector->settings.tier == TIER_SERIALIZED && collector->tracer.unfinished > 0;
     if (contexts->enabled > 0 && !contexts->frozen && !blind &&
         !with_idle_gpu(collector, RETRY_LIMIT, contexts_disable))
         return false;
 
-    if (contexts->enabled == 0)
-        leases_return(&collector->leases);
     tracer_disable(&collector->tracer);
     callbacks_disable(&collector->callbacks);
     log_line("collection has ended");

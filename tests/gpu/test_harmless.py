@@ -57,6 +57,12 @@ class Harmless(HardwareTest):
                     self.assertOneAnomaly(profile, "had not finished.*: 1 ")
                     self.assertEqual(profile.total("executions"), 20)
 
+    def test_the_driver_shows_a_kernel_that_gives_no_samples(self):
+        options = *TIERS["no-trace"], "--period-log2", "31"
+        for microseconds, busy in (15_000_000, True), (1, False):
+            profile = self.profile(options, shapes(), "no-sync", microseconds, 1, env={"PCSAMP_LOG": "stderr"})
+            self.assertEqual("the sampler stays on" in profile.err, busy, profile.err)
+
     def test_stop_under_four_launching_threads(self):
         self.start_daemon()
         for name, options in TIERS.items():

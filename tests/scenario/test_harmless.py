@@ -68,7 +68,7 @@ class Harmless(SimulatedTest):
             job = self.waiting_job(*SET_UP, PLAIN, begin, env=LOG)
             self.ctl("stop")
             self.await_log(job, "the sampler stays on for now")
-            self.tell(job, end)
+            self.tell(job, "sleep 500", end)
             self.await_log(job, "collection has ended")
             self.release(job)
             self.assertEqual(self.ledger()["calls"]["cuptiPCSamplingDisable"], 1)
@@ -76,6 +76,19 @@ class Harmless(SimulatedTest):
 
     def test_exit_during_a_stream_capture(self):
         self.assertMatchesLedger(self.simulate(*SET_UP, PLAIN, "capture-begin"))
+
+    def test_exit_inside_a_kernel_that_no_data_shows(self):
+        self.simulate(*SET_UP, PLAIN, "launch - silent unfinished", options=[*CONTINUOUS, "--no-trace"])
+        self.assertEqual(self.ledger()["calls"]["cuptiPCSamplingDisable"], 0)
+
+    def test_a_driver_that_cannot_tell_whether_it_is_idle(self):
+        self.assertMatchesLedger(self.simulate(*SET_UP, PLAIN, env={"SIM_FAIL": "cuCtxRecordEvent:801"}))
+        self.assertEqual(self.ledger()["calls"]["cuptiPCSamplingDisable"], 1)
+
+    def test_cuptis_race_over_a_pcs_name_crashes_nothing_and_loses_nothing(self):
+        profile = self.simulate(*SET_UP, PLAIN, env={"SIM_NAMELESS_READS": "3", **LOG})
+        self.assertMatchesLedger(profile)
+        self.assertEqual(profile.err.count("PC without a name"), 3)
 
     def test_daemon_killed(self):
         daemon = self.start_daemon()

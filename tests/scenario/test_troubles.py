@@ -77,6 +77,14 @@ class Troubles(SimulatedTest):
         holder.wait()
         self.assertMatchesLedger(self.simulate(*SET_UP, PLAIN))
 
+    def test_a_process_that_does_not_sample_keeps_no_lease(self):
+        for commands, env in (["destroy"], {}), ([], {"SIM_FAIL": "cuptiPCSamplingEnable:35"}):
+            self.ctl("start", *CONTINUOUS)
+            idle = self.waiting_job(*SET_UP, *commands, env=env)
+            self.ctl("health")
+            self.assertMatchesLedger(self.simulate(*SET_UP, PLAIN))
+            self.release(idle)
+
     def test_a_further_context_on_one_gpu(self):
         profile = self.simulate(*SET_UP, "context 0", "launch - other samples=0x0:wait:1", "use 0", PLAIN)
         self.assertEqual(self.causes(), {"context_unsampled": 1})

@@ -9,6 +9,7 @@ sim_cuda = shared_library(
   'driver/cubin.c',
   'driver/device.c',
   'driver/entry.c',
+  'driver/event.c',
   'driver/hooks.c',
   'driver/knobs.c',
   'driver/launch.c',

@@ -8,3 +8,17 @@ foreach name : ['ingest', 'report', 'settings', 'wire']
     timeout: 300,
   )
 endforeach
+
+if libcupti_path != ''
+  test(
+    'null_guard',
+    executable(
+      'test_null_guard',
+      ['test_null_guard.c', '../../inject/collect/null_guard.c'],
+      dependencies: [check_main, dl],
+    ),
+    env: test_env,
+    protocol: 'tap',
+    suite: 'unit',
+  )
+endif

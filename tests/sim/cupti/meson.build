@@ -16,5 +16,7 @@ sim_cupti = shared_library(
   soversion: '13',
   dependencies: [sim_driver, sim_hash],
   gnu_symbol_visibility: 'hidden',
+  # Read-only imports are the harder case for the library's guard.
+  link_args: '-Wl,-z,relro,-z,now',
 )
 sim_nvperf = shared_library('nvperf_host', 'nvperf_host.c')

@@ -1,6 +1,7 @@
 #include "tests/sim/cupti/sampler.h"
 
 #include <stdatomic.h>
+#include <string.h>
 
 #include "tests/sim/cupti/activity.h"
 #include "tests/sim/cupti/control.h"
@@ -125,11 +126,27 @@ CUptiResult sampler_start_or_stop(CUcontext context, bool start)
     return possible ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_OPERATION;
 }
 
+__attribute__((no_sanitize("nonnull-attribute"))) static CUptiResult
+race_with_the_decoder(const struct sampler *sampler)
+{
+    static const char *volatile no_name;
+    static char *volatile copy;
+    static uint32_t races;
+
+    if (races == sim_knobs()->nameless_reads || pending_count(&sampler->pending) == 0)
+        return CUPTI_SUCCESS;
+    races++;
+    copy = strdup(no_name);
+    return copy ? CUPTI_SUCCESS : CUPTI_ERROR_OUT_OF_MEMORY;
+}
+
 CUptiResult sampler_get_data(CUcontext context, CUpti_PCSamplingData *page)
 {
     struct sampler *sampler = lock_sampler(context);
     CUptiResult result = state_of(sampler);
 
+    if (!result)
+        result = race_with_the_decoder(sampler);
     if (!result && sim_knobs()->samples_lag)
         pending_take(&(struct pending){0}, page, 0);
     else if (!result)

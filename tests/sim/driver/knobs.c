@@ -46,6 +46,7 @@ __attribute__((constructor)) void sim_knobs_read(void)
         .blackwell = blackwell(),
         .no_stall_reasons = number("SIM_NO_STALL_REASONS", 0),
         .samples_lag = number("SIM_SAMPLES_LAG", 0),
+        .nameless_reads = number("SIM_NAMELESS_READS", 0),
         .refused_attribute = number("SIM_REFUSE_ATTRIBUTE", 0),
         .cupti_version = number("SIM_CUPTI_VERSION", 130001),
         .first_correlation = number("SIM_FIRST_CORRELATION", 1),

@@ -17,6 +17,7 @@ struct sim_knobs {
     enum sim_blackwell blackwell;
     bool no_stall_reasons;
     bool samples_lag;
+    uint32_t nameless_reads;
     uint32_t refused_attribute;
     uint32_t cupti_version;
     uint32_t first_correlation;

@@ -135,6 +135,8 @@ static void on_api(CUpti_CallbackId id, bool entering)
     } else if (id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch) {
         end_sampling();
     } else if (id == CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture) {
+        if (makes("event-during-capture") && entering)
+            ((__typeof__(&cuEventQuery))dlsym(cupti, "cuEventQuery"))(NULL);
         if (entering == makes("disable-during-capture"))
             end_sampling();
     } else if (id == CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize) {

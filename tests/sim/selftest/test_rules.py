@@ -18,6 +18,7 @@ JOBS = {
     "flush-deadlock": [f"load m {CUBIN} lazy", "launch m k"],
     "graph-copies-untraced": ["graph - k copies"],
     "disable-while-running": ["launch - k unfinished", "sync"],
+    "event-during-capture": ["capture-begin", "capture-end"],
     "second-sampler": ["context 0"],
     "flush-during-burst": [*LAUNCHERS, "launch - k count=100 ns=1000000"],
     "dlclose": [],
