@@ -15,6 +15,7 @@ pcsampctl = executable(
   'session/private_daemon.c',
   'session/recording.c',
   'session/session.c',
+  'session/witness.c',
   'views/hottest.c',
   'views/lines.c',
   'views/ranking.c',

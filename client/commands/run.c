@@ -45,7 +45,7 @@ static enum status ask_aside(struct run *run, enum message_kind kind, int patien
     return status;
 }
 
-static void pass_on(struct run *run, int signal)
+static void on_signal(struct run *run, int signal, bool job_has_it)
 {
     struct reply reply = {0};
 
@@ -54,7 +54,8 @@ static void pass_on(struct run *run, int signal)
         run->interim_due = clock_monotonic() + INTERIM_AFTER_MS * MILLISECOND;
     }
     reply_release(&reply);
-    kill(run->job.pid, signal);
+    if (!job_has_it)
+        kill(run->job.pid, signal);
 }
 
 static void write_interim(struct run *run)
@@ -85,9 +86,10 @@ static void supervise(struct run *run)
             run->daemon_gone = true;
             complain(0, "the job runs on without profiling: %s", error.text);
         }
-        int signal = job_take_signal(&run->job);
+        bool job_has_it;
+        int signal = job_take_signal(&run->job, &job_has_it);
         if (signal)
-            pass_on(run, signal);
+            on_signal(run, signal, job_has_it);
     }
 }
 
@@ -97,7 +99,7 @@ static json_int_t counted(const json_t *health, enum counter counter)
         json_object_get(json_object_get(health, "counters"), counter_info[counter].name));
 }
 
-static void explain_emptiness(const json_t *health)
+static void explain_emptiness(const struct request *request, const json_t *health)
 {
     bool no_data = counted(health, COUNTER_EXECUTIONS_RECEIVED) == 0 &&
                    counted(health, COUNTER_SAMPLES_TAKEN) == 0;
@@ -105,12 +107,16 @@ static void explain_emptiness(const json_t *health)
     if (counted(health, COUNTER_PROCESSES) == 0)
         complain(0, "the command never loaded libpcsamp.so, so the profile is empty. The CUDA "
                     "driver loads it at cuInit: the command may not use CUDA or may have found no "
-                    "GPU, or it ran its work without our environment or files (sudo, ssh, a "
+                    "GPU, or it left its work running in the background, or it ran it without our "
+                    "environment or files (sudo, ssh, a "
                     "container, env -i). PCSAMP_LOG=stderr shows whether the library starts");
     else if (no_data)
         complain(0, "the command initialized CUDA, but no kernel was seen to run. If no anomaly "
                     "below explains that, it failed early, fell back to the CPU, or only copied "
                     "memory");
+    else if (request->period_log2 && !request->tier_flag.size &&
+             counted(health, COUNTER_SAMPLES_TAKEN) == 0)
+        complain(0, "no PC was sampled: --period-log2 needs a tier, such as -t continuous");
     else if (counted(health, COUNTER_SAMPLES_NO_LINEINFO) > 0 &&
              counted(health, COUNTER_SAMPLES_RESOLVED) == 0)
         complain(0, "no sampled kernel has line information. Libraries ship without it; build your "
@@ -154,7 +160,7 @@ static void profile_job(struct run *run)
         recording_end(&run->recording, wall_start, clock_monotonic() - start, &error) < 0)
         complain(0, "%s", error.text);
     run->capture.session.recording = NULL;
-    explain_emptiness(run->capture.result.document);
+    explain_emptiness(&run->options->request, run->capture.result.document);
     own_capture_present(&run->capture, run->path, stderr);
 }
 
@@ -186,13 +192,19 @@ int command_run(struct options *options)
 
     if (request_precheck(&options->request, &error) < 0)
         return complain(STATUS_REFUSED, "%s", error.text);
+    if (options->record && !strcmp(options->record, options->output))
+        return complain(STATUS_REFUSED,
+                        "the profile and the recording would both go to %s; name two files",
+                        options->record);
     run.path = output_expand(options->output, getpid());
 
     int status = STATUS_FAILED;
     if (output_probe(run.path, &error) == 0)
         library = locate_part(PART_LIBRARY, &error);
-    if (library && job_prepare(&run.job, &error) == 0)
+    if (library && job_prepare(&run.job, &error) == 0) {
         status = run_job(&run, library, &error);
+        job_release(&run.job);
+    }
     free(library);
     free(run.path);
     return status ? complain(status, "%s", error.text) : job_conclude(&run.job);

@@ -1,5 +1,6 @@
 #include "client/session/job.h"
 
+#include "protocol/base/arguments.h"
 #include "protocol/base/memory.h"
 
 #include <errno.h>
@@ -33,7 +34,16 @@ int job_prepare(struct job *job, struct error *error)
     sigaddset(&mask, SIGPIPE);
     sigprocmask(SIG_BLOCK, &mask, &job->mask_before);
     signal(SIGCHLD, SIG_DFL);
-    return 0;
+
+    int result = witness_start(&job->witness);
+    return result < 0 ? error_set(error, result, "cannot start a process: %s", strerror(-result))
+                      : 0;
+}
+
+void job_release(struct job *job)
+{
+    witness_stop(&job->witness);
+    close(job->signals);
 }
 
 int job_start(struct job *job, char **command, struct error *error)
@@ -61,7 +71,7 @@ int job_start(struct job *job, char **command, struct error *error)
                      command[0], strerror(failure));
 }
 
-int job_take_signal(struct job *job)
+int job_take_signal(struct job *job, bool *job_has_it)
 {
     struct signalfd_siginfo info;
 
@@ -71,10 +81,8 @@ int job_take_signal(struct job *job)
         job->ended = waitpid(job->pid, &job->wait_status, WNOHANG) == job->pid;
         return 0;
     }
-    /* The terminal's keys have signalled the job as well; so has a job that signals its group. */
-    bool from_keys =
-        info.ssi_code == SI_KERNEL && (info.ssi_signo == SIGINT || info.ssi_signo == SIGQUIT);
-    return from_keys || (pid_t)info.ssi_pid == job->pid ? 0 : (int)info.ssi_signo;
+    *job_has_it = witness_saw(&job->witness, (int)info.ssi_signo, (pid_t)info.ssi_pid);
+    return (pid_t)info.ssi_pid == job->pid ? 0 : (int)info.ssi_signo;
 }
 
 int job_conclude(const struct job *job)
@@ -91,5 +99,7 @@ int job_conclude(const struct job *job)
         raise(SIGINT);
         sigprocmask(SIG_UNBLOCK, &interrupt, NULL);
     }
+    if (WTERMSIG(job->wait_status) != SIGPIPE)
+        complain(0, "the command was ended by a signal: %s", strsignal(WTERMSIG(job->wait_status)));
     return SIGNALLED + WTERMSIG(job->wait_status);
 }

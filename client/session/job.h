@@ -2,6 +2,7 @@
 #ifndef PCSAMP_JOB_H
 #define PCSAMP_JOB_H
 
+#include "client/session/witness.h"
 #include "protocol/base/error.h"
 
 #include <signal.h>
@@ -11,17 +12,21 @@ struct job {
     pid_t pid;
     int signals; /* readable when job_take_signal() has something to do */
     sigset_t mask_before;
+    struct witness witness;
     bool ended;
     int wait_status;
 };
 
-/* From here on, signals that would end this program wait for job_take_signal(). */
+/* From here on, signals that would end this program wait for job_take_signal(). Release it after a
+ * success. */
 int job_prepare(struct job *job, struct error *error);
 /* Returns 0, or a shell's status for a command that cannot be run, with the error set. */
 int job_start(struct job *job, char **command, struct error *error);
-/* Notices the job's end. Returns a signal that the caller should pass on, or 0. */
-int job_take_signal(struct job *job);
-/* The job's status as a shell gives it. If Ctrl-C ended the job, it ends this program too. */
+/* Notices the job's end. Returns any other signal, or 0, and whether the job has had it too. */
+int job_take_signal(struct job *job, bool *job_has_it);
+void job_release(struct job *job);
+/* The job's status as a shell gives and reports it. If Ctrl-C ended the job, it ends this program
+ * too. */
 int job_conclude(const struct job *job);
 
 #endif

@@ -106,6 +106,14 @@ enum status own_capture_present(const struct own_capture *capture, const char *p
     else
         complain(0, "cannot show the profile: %s", read_error.text);
     profile_destroy(profile);
+    /* A view that is saved apart from the messages carries the standing warning too. */
+    if (view != stderr && !isatty(fileno(view))) {
+        json_t *warning;
+        size_t index;
+
+        json_array_foreach (json_object_get(capture->result.document, "warnings"), index, warning)
+            lines_print(view, "%s", json_is_string(warning) ? json_string_value(warning) : "");
+    }
     fflush(view);
 
     if (written) {

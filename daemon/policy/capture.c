@@ -96,7 +96,7 @@ bool member_unwant(struct member *member)
     return --member->process->wanted_by == 0;
 }
 
-static void member_end(struct member *member)
+static void member_end(struct member *member, bool launched)
 {
     struct process *process = member->process;
 
@@ -104,6 +104,7 @@ static void member_end(struct member *member)
         join_settle(&process->join, &process->history, INT64_MAX);
     member->counters[COUNTER_EXECUTIONS_PENDING] = process->join.execution_count;
     member->counters[COUNTER_SAMPLES_PENDING] = process->join.sample_count;
+    member->counters[COUNTER_OUTLIVED_RUN] = launched && process->producer;
     member->end_epoch = history_next_epoch(&process->history, clock_monotonic());
 }
 
@@ -113,7 +114,7 @@ void capture_finish(struct capture *capture)
 
     DL_FOREACH (capture->members, member) {
         if (member->collected)
-            member_end(member);
+            member_end(member, capture->token[0] != '\0');
     }
     capture->duration = capture_duration(capture);
     capture->state = CAPTURE_STOPPED;

@@ -90,10 +90,10 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
     [COUNTER_OTHER_TROUBLE] = {"other_trouble", SOURCE_DAEMON,
                                "processes that reported a trouble that this daemon does not know",
                                "Upgrade pcsampd to the release of the job's library"},
-    [COUNTER_NO_SAMPLES] = {"no_samples", SOURCE_DAEMON,
-                            "processes that were asked for PC samples and delivered none",
-                            "See the other anomalies; if there are none, the kernels ran too "
-                            "briefly: lower --period-log2"},
+    [COUNTER_NO_SAMPLES] =
+        {"no_samples", SOURCE_DAEMON, "processes that were asked for PC samples and delivered none",
+         "See the other anomalies; if there are none, no kernel ran, or only very short ones: "
+         "use --no-trace, or lower --period-log2"},
     [COUNTER_HARDWARE_DROPPED] = {"hardware_dropped", SOURCE_DAEMON,
                                   "samples dropped by the hardware", "Raise --period-log2"},
     [COUNTER_HARDWARE_BUFFER_FULL] =
@@ -128,6 +128,10 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
                              "processes that did not flush, so that their last moments are missing",
                              "Let the job end through exit(), or stop the capture before the job "
                              "is killed or suspended"},
+    [COUNTER_OUTLIVED_RUN] =
+        {"outlived_run", SOURCE_DAEMON,
+         "processes that were still running when the capture of pcsampctl run ended",
+         "Have the command wait for its children, or capture with pcsampctl start"},
     [COUNTER_SLICES_EVICTED] = {"slices_evicted", SOURCE_DAEMON, "slices of old data evicted",
                                 "Raise pcsampd's --max-history, or take shorter captures"},
     [COUNTER_BAD_TIMESTAMPS] = {"bad_timestamps", SOURCE_DAEMON,

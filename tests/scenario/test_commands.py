@@ -31,6 +31,7 @@ class Commands(WireTest):
             ((), "name a command"),
             (("profile",), 'no command "profile"'),
             (("run",), "usage: pcsampctl run"),
+            (("run", "--record", "gpu.pb.gz", "true"), "name two files"),
             (("stop", "a", "b"), "usage: pcsampctl stop"),
             (("cubin", "remove", "a"), "usage: pcsampctl cubin add"),
             (("dump", "--json"), "--json"),

@@ -59,6 +59,7 @@ class Record(SimulatedTest):
         from_the_kernel = "container", "pod"
         self.assertEqual(replayed.canonical(from_the_kernel), live.canonical(from_the_kernel))
         self.assertEqual((replayed.anomalies, len(replayed.warnings)), ([], 4))
+        self.assertEqual(replayed.out.splitlines()[-4:], replayed.warnings)
 
 
 if __name__ == "__main__":

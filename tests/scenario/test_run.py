@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 
 import tap
 from pprof import Profile
@@ -48,6 +49,35 @@ class Run(SimulatedTest):
             profile = self.profile(CONTINUOUS, "sh", "-c", f'"$0" "$@"; kill {target}', SIM_JOB, *SET_UP, PLAIN, status=143)
             self.assertMatchesLedger(profile)
 
+    def test_a_signal_reaches_the_job_once_however_it_is_sent(self):
+        job = (
+            "import signal; wanted = {signal.SIGTERM, signal.SIGUSR1}\n"
+            "signal.pthread_sigmask(signal.SIG_BLOCK, wanted); print(flush=True)\n"
+            "while signal.sigwait(wanted) == signal.SIGTERM: print('term', flush=True)\n"
+            "print(signal.sigpending())"
+        )
+        for send in os.kill, os.killpg:
+            run = self.spawn(PCSAMPCTL, "run", sys.executable, "-c", job)
+            run.stdout.readline()
+            send(run.pid, signal.SIGTERM)
+            self.assertEqual(run.stdout.readline(), "term\n")
+            wait_for((self.directory / "gpu.pb.gz").exists, "run to have dealt with the signal")
+            run.send_signal(signal.SIGUSR1)
+            self.assertEqual(self.finish(run).out, "set()\n")
+            (self.directory / "gpu.pb.gz").unlink()
+
+    def test_a_crash_is_named(self):
+        self.assertIn("Segmentation fault", self.ctl("run", "sh", "-c", "ulimit -c 0; kill -SEGV $$", status=139).err)
+
+    def test_a_child_that_outlives_the_command(self):
+        self.start_daemon()
+        script = 'exec 3<&0; mkfifo out; "$0" "$@" <&3 >out 2>&1 & read -r _ <out'
+        run = self.spawn(PCSAMPCTL, "run", "sh", "-c", script, SIM_JOB, *SET_UP, PLAIN, "say ready", "-", stdin=subprocess.PIPE)
+        run.wait()
+        self.assertEqual(self.causes(), {"outlived_run": 1})
+        self.release(run)
+        wait_for(lambda: not self.status()["processes"], "the child's end")
+
     def test_a_job_that_outlives_sigterm_has_a_profile_meanwhile(self):
         run = self.waiting_run("sh", "-c", 'trap "" TERM; exec "$0" "$@"', SIM_JOB)
         run.terminate()
@@ -75,6 +105,7 @@ class Run(SimulatedTest):
     def test_an_empty_profile_is_explained(self):
         self.assertRegex(self.profile([], "true").err, "never loaded libpcsamp.so.*may not use CUDA")
         self.assertRegex(self.simulate("context 0").err, "no kernel was seen to run.*fell back to the CPU")
+        self.assertIn("needs a tier", self.simulate(*SET_UP, PLAIN, options=["--period-log2", "16"]).err)
         self.assertNotRegex(self.simulate(*SET_UP, PLAIN).err, "never loaded|no kernel")
 
     def test_output_names(self):
