@@ -81,7 +81,9 @@ int job_take_signal(struct job *job, bool *job_has_it)
         job->ended = waitpid(job->pid, &job->wait_status, WNOHANG) == job->pid;
         return 0;
     }
-    *job_has_it = witness_saw(&job->witness, (int)info.ssi_signo, (pid_t)info.ssi_pid);
+    /* A job that has left the group may have missed what the group got. */
+    *job_has_it = witness_saw(&job->witness, (int)info.ssi_signo, (pid_t)info.ssi_pid) &&
+                  getpgid(job->pid) == getpgrp();
     return (pid_t)info.ssi_pid == job->pid ? 0 : (int)info.ssi_signo;
 }
 

@@ -8,6 +8,7 @@ enum {
 
 static void finish(struct offers *offers, struct module *module)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it supposes an unlinked module. */
     DL_DELETE(offers->open, module);
     offers->bytes -= module->cubin.size;
     module_destroy(module);

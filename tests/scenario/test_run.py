@@ -56,8 +56,8 @@ class Run(SimulatedTest):
             "while signal.sigwait(wanted) == signal.SIGTERM: print('term', flush=True)\n"
             "print(signal.sigpending())"
         )
-        for send in os.kill, os.killpg:
-            run = self.spawn(PCSAMPCTL, "run", sys.executable, "-c", job)
+        for send, wrapper in (os.kill, []), (os.killpg, []), (os.killpg, ["setsid"]):
+            run = self.spawn(PCSAMPCTL, "run", *wrapper, sys.executable, "-c", job)
             run.stdout.readline()
             send(run.pid, signal.SIGTERM)
             self.assertEqual(run.stdout.readline(), "term\n")

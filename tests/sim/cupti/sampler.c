@@ -136,7 +136,7 @@ race_with_the_decoder(const struct sampler *sampler)
     if (races == sim_knobs()->nameless_reads || pending_count(&sampler->pending) == 0)
         return CUPTI_SUCCESS;
     races++;
-    copy = strdup(no_name);
+    copy = strdup(no_name); /* NOLINT(clang-analyzer-core.NonNullParamChecker): on purpose */
     return copy ? CUPTI_SUCCESS : CUPTI_ERROR_OUT_OF_MEMORY;
 }
 
