@@ -19,9 +19,11 @@ It prints nothing and installs no signal handler. If the daemon lags, it holds
 some tens of megabytes, and then drops data and counts it. It delays *exit*(3) by
 at most 3 s to deliver the rest.
 
-When its capture ends or the daemon goes, it stops tracing and sampling, as soon
-as the GPU is idle and no stream is being captured. It stays CUPTI's subscriber,
-and does not collect again.
+When its capture ends or the daemon goes, it stops tracing and sampling. The
+sampler can only be switched off on an idle GPU, outside a stream capture, so new
+launches are held until the queued kernels have ended. After 0.6 s it lets them
+go, and tries again with holds of up to 3 s, at intervals that double from 1 s.
+It stays CUPTI's subscriber, and does not collect again.
 
 # ENVIRONMENT
 

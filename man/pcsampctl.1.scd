@@ -17,15 +17,16 @@ is a _capture_. Where _NAME_ is left out, it is the latest capture.
 # COMMANDS
 
 *run* [*--*] _COMMAND_ [_ARGUMENT_]...
-	Profile a command and its children until it ends. Write the profile, and
+	Profile a command and its children until the command ends. Write the profile, and
 	print the hottest kernels and the health report to standard error.
 
 	It uses the daemon at the socket. If no socket was named and none answers,
 	it starts a private one. Jobs that share a GPU should share a daemon.
 
-	Signals are passed on. SIGTERM, SIGHUP and SIGINT are held for up to 0.4 s,
-	so that the job's last data can leave; if the job then runs on for 2 s, the
-	profile so far is written.
+	Signals are passed on, unless the job got them too, as from a terminal or a
+	scheduler; an idle process, _pcsamp-witness_, tells which. SIGTERM, SIGHUP and
+	SIGINT are held for up to 0.5 s, so that the job's last data can leave. If the
+	job then runs on for 2 s, the profile so far is written.
 
 *start*
 	Capture every injected process that initializes CUDA from now on, and print
