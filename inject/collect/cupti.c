@@ -60,7 +60,13 @@ CUptiResult cupti_subscribe(const struct cupti *cupti, CUpti_SubscriberHandle *s
 #if CUPTI_API_VERSION >= 130000
     __typeof__(cuptiSubscribe_v2) *named = dlsym(cupti->library, "cuptiSubscribe_v2");
     char holder[256] = "";
-    CUpti_SubscriberParams names = {sizeof(names), "pcsamp", holder, sizeof(holder) - 1};
+    CUpti_SubscriberParams names = {
+        /* As in 13.0: the job's CUPTI may be older than these headers. */
+        .structSize = offsetof(CUpti_SubscriberParams, oldSubscriberSize) + sizeof(size_t),
+        .subscriberName = "pcsamp",
+        .oldSubscriberName = holder,
+        .oldSubscriberSize = sizeof(holder) - 1,
+    };
 
     if (named) {
         CUptiResult result = named(subscriber, callback, argument, &names);

@@ -5,6 +5,7 @@ of its own, because CUPTI caches them by a checksum that two may share.
 """
 
 import ctypes
+import functools
 import json
 import os
 import subprocess
@@ -35,6 +36,17 @@ class _Checksum(ctypes.Structure):
         ("cubin", ctypes.c_char_p),
         ("checksum", ctypes.c_uint64),
     ]
+
+
+@functools.cache
+def obstacle():
+    """Why CUPTI cannot be asked on this machine, or None."""
+    if not LIBCUPTI:
+        return "no libcupti; install a CUDA toolkit"
+    probe = [sys.executable, "-c", "import cupti_oracle; cupti_oracle.checksum(bytes(64))"]
+    if subprocess.run(probe, cwd=os.path.dirname(__file__), capture_output=True).returncode < 0:
+        return "this libcupti crashes without a GPU's driver, as 13.2 does; set PCSAMP_CUDA to CUDA 13.0"
+    return None
 
 
 def checksum(cubin):

@@ -51,8 +51,8 @@ class Architecture(unittest.TestCase):
         )
 
     def test_every_instruction_agrees_with_cupti(self):
-        if not cupti_oracle.LIBCUPTI:
-            self.skipTest("no libcupti; install a CUDA toolkit")
+        if cupti_oracle.obstacle():
+            self.skipTest(cupti_oracle.obstacle())
         sums: Counter[str] = Counter()
         for case, cubin in self.cubins.items():
             with self.subTest(case=case):

@@ -57,7 +57,7 @@ class Fixtures(unittest.TestCase):
             expected = {((f"{name}.cu", line, "k_twin"),) for line in lines}
             self.assertEqual(tool.chains(tool.fixture(name), "k_twin"), expected)
 
-    @unittest.skipUnless(cupti_oracle.LIBCUPTI, "no libcupti; install a CUDA toolkit")
+    @unittest.skipIf(cupti_oracle.obstacle(), cupti_oracle.obstacle())
     def test_twins_share_a_checksum(self):
         a, b, other = (cupti_oracle.checksum(tool.fixture(n)) for n in ("twin-a", "twin-b", "rdc"))
         self.assertEqual(a, b)

@@ -186,7 +186,7 @@ EXPORT CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle *subscriber,
                                      CUpti_SubscriberParams *pParams)
 {
     ENTER(cuptiSubscribe_v2);
-    if (pParams && pParams->structSize < sizeof(*pParams))
+    if (pParams && pParams->structSize <= offsetof(CUpti_SubscriberParams, oldSubscriberSize))
         return CUPTI_ERROR_INVALID_PARAMETER;
     return subscribe(subscriber, callback, userdata,
                      pParams ? pParams : &(CUpti_SubscriberParams){0});
