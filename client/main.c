@@ -16,16 +16,20 @@ static const struct command {
     const char *help;
 } commands[] = {
     {"run", "[--] COMMAND [ARGUMENT]...", 1, SIZE_MAX,
-     TAKES_CAPTURE | TAKES_NAME | TAKES_OUTPUT | TAKES_CAP | TAKES_RECORD | TAKES_COMMAND,
+     TAKES_CAPTURE | TAKES_NAME | TAKES_OUTPUT | TAKES_CAP | TAKES_RECORD | TAKES_DELAY |
+         TAKES_COMMAND,
      command_run, "Profile a command and its children; needs no running daemon"},
-    {"start", "", 0, 0, TAKES_CAPTURE | TAKES_NAME, command_start,
-     "Capture every injected job that starts from now on"},
+    {"start", "", 0, 0, TAKES_CAPTURE | TAKES_NAME | TAKES_SELECTOR, command_start,
+     "Capture injected jobs, both running and yet to start"},
     {"stop", "[NAME]", 0, 1, 0, command_stop, "End a capture; its data stays in the daemon"},
     {"dump", "[NAME]", 0, 1, TAKES_OUTPUT | TAKES_CAP, command_dump,
      "Write a capture's profile (-o - for standard output)"},
     {"health", "[NAME]", 0, 1, TAKES_JSON | TAKES_CHECK | TAKES_CAP, command_health,
      "Report what a capture received, and what it lost"},
     {"status", "", 0, 0, TAKES_JSON, command_status, "List the daemon's captures and processes"},
+    {"env", "", 0, 0, 0, command_env, "Print the variables that inject the library into a job"},
+    {"doctor", "", 0, 0, 0, command_doctor,
+     "Check the driver, permissions, CUPTI, the library and the socket"},
     {"replay", "FILE", 1, 1, TAKES_NAME | TAKES_OUTPUT | TAKES_CAP, command_replay,
      "Play a recording from run --record into the daemon"},
     {"cubin", "add FILE", 2, 2, 0, command_cubin, "Supply a cubin that held samples lack"},

@@ -1,6 +1,8 @@
 #include "client/options.h"
 
+#include "client/capture_options.h"
 #include "protocol/base/arguments.h"
+#include "protocol/base/duration.h"
 #include "protocol/base/memory.h"
 #include "protocol/profile/vocabulary.h"
 #include "protocol/protocol.h"
@@ -18,6 +20,13 @@ enum {
     OPTION_BURST_MS,
     OPTION_BURST_PERCENT,
     OPTION_TAG,
+    OPTION_DUTY,
+    OPTION_DELAY,
+    OPTION_DURATION,
+    OPTION_PID,
+    OPTION_COMM,
+    OPTION_UID,
+    OPTION_CGROUP,
     OPTION_NAME,
     OPTION_CAP,
     OPTION_RECORD,
@@ -44,6 +53,14 @@ static const struct {
      "serialized: the most time spent in bursts (5)"},
     {TAKES_CAPTURE, OPTION_TAG, "--tag", "KEY=VALUE",
      "add a label to every sample; may be repeated"},
+    {TAKES_CAPTURE, OPTION_DUTY, "--duty", "ON/CYCLE", "collect in spells, as in 2s/60s"},
+    {TAKES_DELAY, OPTION_DELAY, "--delay", "TIME", "begin this long after the command starts"},
+    {TAKES_CAPTURE, OPTION_DURATION, "--duration", "TIME",
+     "end by itself after this long, as in 30s"},
+    {TAKES_SELECTOR, OPTION_PID, "--pid", "N[,N]...", "only these processes"},
+    {TAKES_SELECTOR, OPTION_COMM, "--comm", "GLOB", "only processes with such a command name"},
+    {TAKES_SELECTOR, OPTION_UID, "--uid", "USER", "only this user's processes"},
+    {TAKES_SELECTOR, OPTION_CGROUP, "--cgroup", "GLOB", "only processes in or below such a cgroup"},
     {TAKES_NAME, OPTION_NAME, "--name", "NAME", "name the capture"},
     {TAKES_OUTPUT, 'o', "--output", "FILE", "the profile (gpu.pb.gz); %h host, %p pid, %r rank"},
     {TAKES_CAP, OPTION_CAP, "--max-pc-labels", "N", "the most distinct gpu_pc values (20000)"},
@@ -102,6 +119,20 @@ static int apply_to_request(struct options *options, int id, const char *flag, s
             return error_set(error, -EINVAL, "--tag can be given at most %d times", TAGS_MOST);
         request->tags[request->tag_count++] = value;
         return 0;
+    case OPTION_DUTY:
+        return capture_option_duty(&request->duty, optarg, error);
+    case OPTION_DELAY:
+        return duration_option(flag, optarg, true, &request->delay_ms, error);
+    case OPTION_DURATION:
+        return duration_option(flag, optarg, false, &request->duration_ms, error);
+    case OPTION_PID:
+        return capture_option_pids(&request->selector, optarg, error);
+    case OPTION_COMM:
+        return capture_option_glob(flag, request->selector.comm, optarg, error);
+    case OPTION_UID:
+        return capture_option_uid(&request->selector, optarg, error);
+    case OPTION_CGROUP:
+        return capture_option_glob(flag, request->selector.cgroup, optarg, error);
     case OPTION_NAME:
         request->name = value;
         return 0;

@@ -16,6 +16,8 @@ enum option_group {
     TAKES_JSON = 1 << 5,
     TAKES_CHECK = 1 << 6,
     TAKES_COMMAND = 1 << 7, /* options end at the first operand */
+    TAKES_SELECTOR = 1 << 8,
+    TAKES_DELAY = 1 << 9,
 };
 
 struct options {

@@ -1,10 +1,12 @@
 #include "daemon/options.h"
 
 #include "protocol/base/arguments.h"
+#include "protocol/base/duration.h"
 #include "protocol/wire/socket.h"
 
 #include <ctype.h>
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -16,6 +18,7 @@ static const char help[] =
     "      --socket PATH        where to listen (default: $" ENV_SOCKET ", or\n"
     "                           " PROTOCOL_DEFAULT_SOCKET ")\n"
     "      --forbid-serialized  refuse the serialized tier, even if it is acknowledged\n"
+    "      --lease-time TIME    a turn at a GPU's sampler that several want (default: 30s)\n"
     "      --max-history SIZE   memory for collected data (default: 1G)\n"
     "      --max-cubins SIZE    memory for cubins' line tables (default: 512M)\n"
     "      --owner-fd FD        serve one pcsampctl run; see pcsampd(8)\n"
@@ -25,6 +28,7 @@ static const char help[] =
 enum {
     OPTION_SOCKET = 256,
     OPTION_FORBID_SERIALIZED,
+    OPTION_LEASE_TIME,
     OPTION_MAX_HISTORY,
     OPTION_MAX_CUBINS,
     OPTION_OWNER_FD,
@@ -33,6 +37,7 @@ enum {
 static const struct option known[] = {
     {"socket", required_argument, NULL, OPTION_SOCKET},
     {"forbid-serialized", no_argument, NULL, OPTION_FORBID_SERIALIZED},
+    {"lease-time", required_argument, NULL, OPTION_LEASE_TIME},
     {"max-history", required_argument, NULL, OPTION_MAX_HISTORY},
     {"max-cubins", required_argument, NULL, OPTION_MAX_CUBINS},
     {"owner-fd", required_argument, NULL, OPTION_OWNER_FD},
@@ -75,6 +80,13 @@ static int apply(struct options *options, int option, struct error *error)
     case OPTION_FORBID_SERIALIZED:
         options->server.policy.serialized_forbidden = true;
         return 0;
+    case OPTION_LEASE_TIME:
+        if (!duration_parse(span_of(optarg), &options->server.lease_ms) ||
+            options->server.lease_ms < 500)
+            return error_set(error, -EINVAL,
+                             "--lease-time takes a time of at least 500ms, such as 30s, not \"%s\"",
+                             optarg);
+        return 0;
     case OPTION_MAX_HISTORY:
         return parse_size("--max-history", &options->server.history_bytes_most, error);
     case OPTION_MAX_CUBINS:
@@ -83,6 +95,7 @@ static int apply(struct options *options, int option, struct error *error)
         if (arguments_number("--owner-fd", 0, INT_MAX, &number, error) < 0)
             return -EINVAL;
         options->owner_fd = (int)number;
+        options->server.succeeds_another = false;
         return 0;
     default:
         return -EINVAL;
@@ -97,7 +110,9 @@ int options_parse(struct options *options, int argc, char **argv)
     *options = (struct options){
         .server = {.socket = options->socket,
                    .history_bytes_most = 1 << 30,
-                   .cubin_bytes_most = 512 << 20},
+                   .cubin_bytes_most = 512 << 20,
+                   .lease_ms = 30000,
+                   .succeeds_another = true},
         .owner_fd = -1,
     };
     socket_path_from_environment(options->socket, sizeof(options->socket));

@@ -1,7 +1,6 @@
 /* The library's life in a job: loaded by cuInit, copied by fork, ended by exit. */
 #include "inject/log.h"
 #include "inject/send/courier.h"
-#include "inject/send/handshake.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -9,80 +8,83 @@
 
 /* The most that a job's exit is delayed, whatever the GPU or the daemon does. */
 static const int64_t EXIT_LIMIT = 3 * SECOND;
+/* Except while CUPTI initializes, which would crash a process that is being taken apart. */
+static const int64_t INITIALIZING_EXIT_LIMIT = 30 * SECOND;
 
 /* Never freed: CUPTI's threads can reach it until the process is gone. */
 static struct {
     pid_t owner;
-    struct link link;
-    struct inbox inbox;
-    struct modules modules;
+    struct environment environment;
     struct collector collector;
     struct courier courier;
 } guest;
 
+static void finish_collecting(struct collector *collector)
+{
+    int64_t deadline = clock_monotonic() + INITIALIZING_EXIT_LIMIT;
+
+    pauses_begin(&collector->pauses);
+    while (collector->initializing && clock_monotonic() < deadline)
+        thread_sleep(MILLISECOND);
+    deadline = clock_monotonic() + EXIT_LIMIT;
+    await_flag(&collector->finished, deadline);
+    collector->contexts.frozen = true;
+    if (guest.courier.collecting)
+        courier_await_delivery(&guest.courier, deadline);
+    pauses_end(&collector->pauses);
+}
+
+/* It is registered several times, and acts on the first call. */
 static void at_exit(void)
 {
     int saved_errno = errno;
 
-    if (getpid() != guest.owner)
-        return;
-    collector_request(&guest.collector, GOAL_EXIT);
-    courier_finish(&guest.courier, EXIT_LIMIT);
-    guest.collector.contexts.frozen = true;
+    if (getpid() == guest.owner && collector_exit(&guest.collector))
+        finish_collecting(&guest.collector);
     errno = saved_errno;
 }
 
-static void in_forked_child(void)
+static void before_fork(void)
+{
+    link_before_fork(&guest.courier.link);
+}
+
+static void in_parent(void)
+{
+    link_after_fork(&guest.courier.link, false);
+}
+
+static void in_child(void)
 {
     int saved_errno = errno;
 
-    link_disown(&guest.link);
+    link_after_fork(&guest.courier.link, true);
     errno = saved_errno;
-}
-
-/* The daemon decides, but none can make a process sample against its own variable. */
-static void heed_own_tier(struct settings *settings)
-{
-    struct error error;
-    enum tier own;
-
-    if (tier_resolve(span_of(NULL), span_of(getenv(ENV_TIER)), &own, &error) == 0 &&
-        (settings->tier == TIER_OFF ||
-         tier_agree(settings->tier, "the daemon", own, ENV_TIER, &own, &error) == 0))
-        return;
-    inbox_trouble(&guest.inbox, COUNTER_TIER_REFUSED, "%s", error.text);
-    *settings = (struct settings){.tier = TIER_OFF, .trace = true};
 }
 
 static void initialize(void)
 {
-    struct settings settings;
-    char text[128];
+    struct collector *collector = &guest.collector;
+    struct error ignored;
 
     log_open();
-    enum handshake outcome = handshake(&guest.link, &settings);
-    if (outcome == HANDSHAKE_FAILED)
+    if (attach_mode_parse(getenv(ENV_ATTACH), &ignored) == ATTACH_NEVER) {
+        log_line(ENV_ATTACH " is never, so the library does nothing");
         return;
-
+    }
     guest.owner = getpid();
-    inbox_init(&guest.inbox);
-    modules_init(&guest.modules);
-    collector_init(&guest.collector, &guest.inbox, &guest.modules);
-    pthread_atfork(NULL, NULL, in_forked_child);
-    if (outcome == HANDSHAKE_COLLECT) {
-        heed_own_tier(&settings);
-        log_line("collecting: %s", settings_describe(&settings, text));
-        collector_attach(&guest.collector, &settings);
-        /* After CUPTI is loaded, so that it runs before CUPTI's own handlers. */
-        atexit(at_exit);
-    } else {
-        log_line("dormant: no capture selects this process");
+    link_init(&guest.courier.link);
+    collector_init(collector, &guest.environment, at_exit);
+    if (!environment_read(&guest.environment) ||
+        pthread_atfork(before_fork, in_parent, in_child) != 0 || atexit(at_exit) != 0 ||
+        !courier_start(&guest.courier, collector)) {
+        log_line("the job has no memory or no thread to spare; it runs without collection");
+        return;
     }
-    if (!courier_start(&guest.courier, &guest.link, &guest.collector,
-                       outcome == HANDSHAKE_COLLECT)) {
-        collector_request(&guest.collector, GOAL_STOP);
-        link_close(&guest.link);
-    }
+    pauses_begin(&collector->pauses);
+    courier_await_answer(&guest.courier);
+    collector_release(collector);
+    pauses_end(&collector->pauses);
 }
 
 __attribute__((visibility("default"))) int InitializeInjection(void);

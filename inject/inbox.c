@@ -25,16 +25,21 @@ void inbox_init(struct inbox *inbox)
     pthread_mutex_init(&inbox->lock, NULL);
 }
 
+static bool is_data(const struct item *item)
+{
+    return item->kind == ITEM_EXECUTIONS || item->kind == ITEM_SAMPLES;
+}
+
 void inbox_post(struct inbox *inbox, struct item *item)
 {
-    bool droppable = item->kind == ITEM_EXECUTIONS || item->kind == ITEM_SAMPLES;
 
     pthread_mutex_lock(&inbox->lock);
-    bool dropped = droppable && inbox->bytes > INBOX_BYTES_MOST;
+    bool dropped = is_data(item) && inbox->bytes > INBOX_BYTES_MOST;
     if (!dropped) {
         *(inbox->last ? &inbox->last->next : &inbox->first) = item;
         inbox->last = item;
         inbox->bytes += item->size;
+        inbox->data_items += is_data(item);
     }
     pthread_mutex_unlock(&inbox->lock);
 
@@ -54,6 +59,20 @@ struct item *inbox_take(struct inbox *inbox)
     return first;
 }
 
+struct item *inbox_dispose(struct inbox *inbox, struct item *item)
+{
+    struct item *next = item->next;
+
+    inbox->data_items -= is_data(item);
+    free(item);
+    return next;
+}
+
+bool inbox_holds_data(const struct inbox *inbox)
+{
+    return inbox->data_items > 0;
+}
+
 void inbox_count(struct inbox *inbox, enum counter counter, uint64_t amount)
 {
     inbox->counters[counter] += amount;
@@ -71,7 +90,7 @@ void inbox_trouble(struct inbox *inbox, enum counter trouble, const char *format
 {
     va_list arguments;
 
-    if (atomic_exchange(&inbox->counters[trouble], 1))
+    if (inbox->counters[trouble] || atomic_exchange(&inbox->counters[trouble], 1))
         return;
     struct item *item = item_create(ITEM_TROUBLE, TROUBLE_SIZE, 1);
     if (!item) {
@@ -84,4 +103,12 @@ void inbox_trouble(struct inbox *inbox, enum counter trouble, const char *format
     va_end(arguments);
     log_line("%s: %s", counter_info[trouble].name, (char *)item->data);
     inbox_post(inbox, item);
+}
+
+void inbox_forget_troubles(struct inbox *inbox)
+{
+    for (enum counter counter = 0; counter < COUNTER_COUNT; counter++) {
+        if (counter_info[counter].source == SOURCE_TROUBLE)
+            inbox->counters[counter] = 0;
+    }
 }

@@ -17,13 +17,13 @@ enum item_kind {
     ITEM_SAMPLES,    /* data: struct sample[count] */
     ITEM_SAMPLER,    /* data: struct metric[count] */
     ITEM_WINDOW,
-    ITEM_TROUBLE,      /* data: its text */
-    ITEM_LEASE_WANTED, /* data: the GPU's UUID */
-    ITEM_LEASES_RETURNED,
+    ITEM_TROUBLE, /* data: its text */
+    ITEM_STATE,
+    ITEM_TIMES, /* data: uint64_t[TIME_FIELDS] */
     ITEM_FLUSHED,
 };
 
-/* The names in these two are CUPTI's, which keeps them for the life of the process. */
+/* The names in these two are CUPTI's, which keeps them until it is finalized. */
 struct execution {
     const char *name;
     int64_t start;
@@ -41,6 +41,7 @@ struct sample {
     uint32_t correlation;
     uint32_t metric;
     uint32_t count;
+    bool counts_once; /* the metric is no subset or total of others */
 };
 
 struct metric {
@@ -68,7 +69,12 @@ struct item {
             int64_t start, end;
         } window;
         enum counter trouble;
-        uint64_t question;
+        struct {
+            uint64_t order, serial;
+            enum phase phase;
+            const char *note;
+            bool cubins_missed;
+        } state;
         struct {
             uint64_t id;
             int64_t until;
@@ -81,6 +87,7 @@ struct inbox {
     pthread_mutex_t lock;
     struct item *first, *last;
     size_t bytes;
+    atomic_size_t data_items; /* of executions and samples, until they are disposed of */
     atomic_uint_fast64_t counters[COUNTER_COUNT];
 };
 
@@ -92,12 +99,16 @@ void inbox_init(struct inbox *inbox);
 void inbox_post(struct inbox *inbox, struct item *item);
 /* Empties the inbox into a list, oldest first. */
 struct item *inbox_take(struct inbox *inbox);
+/* Frees an item that was taken, and returns the next. */
+struct item *inbox_dispose(struct inbox *inbox, struct item *item);
+bool inbox_holds_data(const struct inbox *inbox);
 
 void inbox_count(struct inbox *inbox, enum counter counter, uint64_t amount);
 /* Counts the contents of an item of executions or samples as dropped. */
 void inbox_count_dropped(struct inbox *inbox, const struct item *item);
-/* Logs a trouble and reports it to the daemon, the first time that it occurs. */
+/* Logs a trouble and reports it to the daemon, the first time that it occurs under an order. */
 void inbox_trouble(struct inbox *inbox, enum counter trouble, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+void inbox_forget_troubles(struct inbox *inbox);
 
 #endif

@@ -1,55 +1,108 @@
 #include "inject/leases.h"
 
-#include "inject/thread.h"
-
 #include <string.h>
 
-static const int64_t ANSWER_LIMIT = 2 * SECOND;
+#define EACH_LEASE(leases, lease) \
+    for (struct lease * (lease) = (leases)->of; (lease) < (leases)->of + GPUS_MOST; (lease)++)
 
-void leases_init(struct leases *leases, struct inbox *inbox)
+void leases_init(struct leases *leases)
 {
-    leases->inbox = inbox;
-    pthread_mutex_init(&leases->asking, NULL);
+    pthread_mutex_init(&leases->lock, NULL);
 }
 
-static bool ask(struct leases *leases, const uint8_t uuid[static GPU_UUID_SIZE], int64_t deadline)
+enum lease_verdict leases_want(struct leases *leases, uint32_t device,
+                               const uint8_t uuid[static GPU_UUID_SIZE])
 {
-    struct item *item = item_create(ITEM_LEASE_WANTED, GPU_UUID_SIZE, 1);
+    struct lease *lease = &leases->of[device];
 
-    if (!item)
-        return false;
-    item->question = ++leases->question;
-    memcpy(item->data, uuid, GPU_UUID_SIZE);
-    inbox_post(leases->inbox, item);
-    while (leases->answer / 2 != leases->question && clock_monotonic() < deadline)
-        thread_sleep(MILLISECOND);
-    return leases->answer == 2 * leases->question + 1;
+    pthread_mutex_lock(&leases->lock);
+    if (lease->question == 0) {
+        lease->question = ++leases->questions;
+        memcpy(lease->uuid, uuid, GPU_UUID_SIZE);
+    }
+    enum lease_verdict verdict = lease->verdict;
+    pthread_mutex_unlock(&leases->lock);
+    return verdict;
 }
 
-bool leases_acquire(struct leases *leases, const uint8_t uuid[static GPU_UUID_SIZE])
+bool leases_use(struct leases *leases, uint32_t device)
 {
-    int64_t deadline = clock_monotonic() + ANSWER_LIMIT;
-
-    if (!lock_until(&leases->asking, deadline))
-        return false;
-    bool granted = ask(leases, uuid, deadline);
-    leases->uses += granted;
-    pthread_mutex_unlock(&leases->asking);
+    pthread_mutex_lock(&leases->lock);
+    bool granted = leases->of[device].verdict >= LEASE_GRANTED;
+    leases->of[device].in_use = granted;
+    pthread_mutex_unlock(&leases->lock);
     return granted;
 }
 
-void leases_release(struct leases *leases)
+void leases_give_up(struct leases *leases, uint32_t device)
 {
-    if (!lock_until(&leases->asking, clock_monotonic() + 2 * ANSWER_LIMIT))
-        return;
+    struct lease *lease = &leases->of[device];
 
-    struct item *item = --leases->uses == 0 ? item_create(ITEM_LEASES_RETURNED, 0, 0) : NULL;
-    if (item)
-        inbox_post(leases->inbox, item);
-    pthread_mutex_unlock(&leases->asking);
+    pthread_mutex_lock(&leases->lock);
+    lease->question = 0;
+    lease->verdict = LEASE_UNANSWERED;
+    lease->in_use = false;
+    pthread_mutex_unlock(&leases->lock);
 }
 
-void leases_answered(struct leases *leases, uint64_t question, bool granted)
+static bool tell_returned(struct lease *lease, struct link *link)
 {
-    leases->answer = 2 * question + granted;
+    struct writer writer = link_begin(link, MESSAGE_LEASE_RETURNED, 1);
+
+    writer_bytes(&writer, lease->uuid, GPU_UUID_SIZE);
+    return writer_end(&writer) == 0;
+}
+
+static bool tell_wanted(struct lease *lease, struct link *link)
+{
+    struct writer writer = link_begin(link, MESSAGE_LEASE_WANTED, 3);
+
+    writer_uint(&writer, lease->question);
+    writer_bytes(&writer, lease->uuid, GPU_UUID_SIZE);
+    writer_bool(&writer, lease->in_use);
+    return writer_end(&writer) == 0;
+}
+
+void leases_tell(struct leases *leases, struct link *link)
+{
+    bool returned = false;
+    bool any = false;
+
+    pthread_mutex_lock(&leases->lock);
+    EACH_LEASE (leases, lease) {
+        if (lease->asked && lease->asked != lease->question && tell_returned(lease, link)) {
+            lease->asked = 0;
+            returned = true;
+        }
+        if (lease->question && !lease->asked && tell_wanted(lease, link))
+            lease->asked = lease->question;
+        any |= lease->asked != 0;
+    }
+    pthread_mutex_unlock(&leases->lock);
+
+    /* A daemon of minor version 0 takes them back only all at once. */
+    if (returned && !any) {
+        struct writer writer = link_begin(link, MESSAGE_LEASES_RETURNED, 0);
+        writer_end(&writer);
+    }
+}
+
+void leases_answered(struct leases *leases, uint64_t question, enum lease_verdict verdict)
+{
+    pthread_mutex_lock(&leases->lock);
+    EACH_LEASE (leases, lease) {
+        if (question && lease->question == question)
+            lease->verdict = verdict;
+    }
+    pthread_mutex_unlock(&leases->lock);
+}
+
+void leases_disconnected(struct leases *leases)
+{
+    pthread_mutex_lock(&leases->lock);
+    EACH_LEASE (leases, lease) {
+        lease->asked = 0;
+        lease->verdict = LEASE_UNANSWERED;
+    }
+    pthread_mutex_unlock(&leases->lock);
 }

@@ -1,26 +1,52 @@
 /*
- * The right to a GPU's one sampler, which the daemon hands out. A process that enables a sampler
- * that another holds suffers a fatal error in CUPTI, which ends its tracing too.
+ * The right to each GPU's one sampler, which the daemon hands out. The collector says here what it
+ * wants and holds, and the courier keeps whichever daemon is connected told of that. Nothing waits.
  */
 #ifndef PCSAMP_INJECT_LEASES_H
 #define PCSAMP_INJECT_LEASES_H
 
-#include "inject/inbox.h"
+#include "inject/send/link.h"
+#include "protocol/protocol.h"
 
-struct leases {
-    struct inbox *inbox;
-    pthread_mutex_t asking; /* one question at a time */
-    uint64_t question;
-    unsigned uses;
-    atomic_uint_fast64_t answer; /* twice the question's number, plus one if granted */
+#include <pthread.h>
+
+enum {
+    GPUS_MOST = 128
 };
 
-void leases_init(struct leases *leases, struct inbox *inbox);
-/* Waits a bounded time for the daemon. Any thread but the courier's may call it. */
-bool leases_acquire(struct leases *leases, const uint8_t uuid[static GPU_UUID_SIZE]);
-/* Once for each that was acquired. With the last, all go back to the daemon. */
-void leases_release(struct leases *leases);
+enum lease_verdict {
+    LEASE_UNANSWERED,
+    LEASE_DENIED, /* for now; or, if it is in use, it is to be given back */
+    LEASE_GRANTED,
+    LEASE_CONTENDED, /* granted, and another process waits */
+};
+
+struct lease {
+    uint8_t uuid[GPU_UUID_SIZE];
+    uint64_t question; /* 0 while it is not wanted */
+    uint64_t asked;    /* the question that the daemon knows */
+    enum lease_verdict verdict;
+    bool in_use;
+};
+
+struct leases {
+    pthread_mutex_t lock;
+    uint64_t questions;
+    struct lease of[GPUS_MOST];
+};
+
+void leases_init(struct leases *leases);
+
+/* From the collector's thread. Wanting a lease again changes nothing. */
+enum lease_verdict leases_want(struct leases *leases, uint32_t device,
+                               const uint8_t uuid[static GPU_UUID_SIZE]);
+/* Just before the sampler is enabled. False if the lease is not granted after all. */
+bool leases_use(struct leases *leases, uint32_t device);
+void leases_give_up(struct leases *leases, uint32_t device);
+
 /* From the courier's thread. */
-void leases_answered(struct leases *leases, uint64_t question, bool granted);
+void leases_tell(struct leases *leases, struct link *link);
+void leases_answered(struct leases *leases, uint64_t question, enum lease_verdict verdict);
+void leases_disconnected(struct leases *leases);
 
 #endif

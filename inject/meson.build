@@ -2,43 +2,61 @@ if not have_cuda_headers
   subdir_done()
 endif
 
-libpcsamp = shared_module(
-  'pcsamp',
+inject_sources = files(
+  'collect/attachment.c',
   'collect/bursts.c',
-  'collect/callbacks.c',
   'collect/collector.c',
-  'collect/contexts.c',
-  'collect/cupti.c',
-  'collect/driver.c',
-  'collect/gate.c',
-  'collect/libraries.c',
-  'collect/null_guard.c',
-  'collect/sampler.c',
-  'collect/sampler_setup.c',
-  'collect/tracer.c',
-  'collect/wind_down.c',
+  'collect/progress.c',
+  'collect/quiesce.c',
+  'collect/sampling.c',
+  'collect/spell.c',
   'cubin_trim.c',
+  'cupti/cupti.c',
+  'cupti/driver.c',
+  'cupti/libraries.c',
+  'cupti/null_guard.c',
+  'cupti/sampler.c',
+  'cupti/sampler_setup.c',
+  'cupti/tracer.c',
   'entry.c',
+  'environment.c',
+  'headroom.c',
   'inbox.c',
   'leases.c',
   'log.c',
   'modules.c',
+  'pauses.c',
   'send/courier.c',
   'send/dictionary.c',
   'send/encoder.c',
   'send/handshake.c',
   'send/link.c',
   'send/offers.c',
+  'send/unsent.c',
   'thread.c',
-  # utlist asserts, and a guest must not abort.
-  c_args: '-DNDEBUG',
-  dependencies: [protocol_guest, cuda_headers, threads, dl],
+  'watch/callbacks.c',
+  'watch/calls.c',
+  'watch/captures.c',
+  'watch/contexts.c',
+  'watch/farewell.c',
+  'watch/gate.c',
+)
+# utlist asserts, and a guest must not abort.
+inject_c_args = ['-DNDEBUG']
+inject_dependencies = [protocol_guest, cuda_headers, threads, dl]
+inject_link_args = [
+  '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+  '-Wl,-z,nodelete',
+  '-Wl,-z,defs',
+]
+
+libpcsamp = shared_module(
+  'pcsamp',
+  inject_sources,
+  c_args: inject_c_args,
+  dependencies: inject_dependencies,
   gnu_symbol_visibility: 'hidden',
-  link_args: [
-    '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
-    '-Wl,-z,nodelete',
-    '-Wl,-z,defs',
-  ],
+  link_args: inject_link_args,
   link_depends: 'exports.map',
   install: true,
   install_dir: library_dir,

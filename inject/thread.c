@@ -43,3 +43,33 @@ bool wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadl
 
     return pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &limit) == 0;
 }
+
+bool await_flag(const atomic_bool *flag, int64_t deadline)
+{
+    while (!*flag && clock_monotonic() < deadline)
+        thread_sleep(200 * MICROSECOND);
+    return *flag;
+}
+
+void bell_init(struct bell *bell)
+{
+    pthread_mutex_init(&bell->lock, NULL);
+    pthread_cond_init(&bell->rang, NULL);
+}
+
+void bell_ring(struct bell *bell)
+{
+    pthread_mutex_lock(&bell->lock);
+    bell->rung = true;
+    pthread_cond_signal(&bell->rang);
+    pthread_mutex_unlock(&bell->lock);
+}
+
+void bell_await(struct bell *bell, int64_t deadline)
+{
+    pthread_mutex_lock(&bell->lock);
+    while (!bell->rung && wait_until(&bell->rang, &bell->lock, deadline))
+        continue;
+    bell->rung = false;
+    pthread_mutex_unlock(&bell->lock);
+}

@@ -5,14 +5,27 @@
 #include "protocol/base/clock.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 
 /* Starts a detached thread with every signal blocked. */
 bool thread_start(const char *name, void *(*run)(void *), void *argument);
 void thread_sleep(int64_t nanoseconds);
 
-/* Deadlines are monotonic. Both return false once the deadline has passed. */
+/* Deadlines are monotonic. These return false once the deadline has passed. */
 bool lock_until(pthread_mutex_t *mutex, int64_t deadline);
 bool wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline);
+bool await_flag(const atomic_bool *flag, int64_t deadline);
+
+/* Wakes one sleeping thread. Any thread may ring; a ring that comes early is kept. */
+struct bell {
+    pthread_mutex_t lock;
+    pthread_cond_t rang;
+    bool rung;
+};
+
+void bell_init(struct bell *bell);
+void bell_ring(struct bell *bell);
+void bell_await(struct bell *bell, int64_t deadline);
 
 #endif

@@ -8,9 +8,13 @@
 #define ENV_TIER "PERFAGENT_GPU_PC_SAMPLING"
 #define ENV_TAGS "PCSAMP_TAGS"
 #define ENV_CAPTURE "PCSAMP_CAPTURE"
+#define ENV_ATTACH "PCSAMP_ATTACH"
+#define ENV_CUPTI "PCSAMP_CUPTI"
+#define ENV_INJECTION "CUDA_INJECTION64_PATH"
 
 enum {
     PROTOCOL_VERSION = 1,
+    PROTOCOL_MINOR = 1, /* additions, which a peer that does not know them may skip */
 
     LIMIT_FRAME = 2 << 20,
     LIMIT_CHUNK = 256 << 10,
@@ -59,6 +63,9 @@ enum message_kind {
     MESSAGE_GOODBYE = 31,
     MESSAGE_LEASE_WANTED = 32,
     MESSAGE_LEASES_RETURNED = 33,
+    MESSAGE_LEASE_RETURNED = 34,
+    MESSAGE_STATE = 35,
+    MESSAGE_TIMES = 36,
 
     /* client to daemon */
     MESSAGE_START = 50,
@@ -99,6 +106,27 @@ enum window_kind {
     WINDOW_QUIET = 1,
     WINDOW_BURST = 2,
     WINDOW_BURST_OPEN = 3, /* a burst has begun; its end follows in a WINDOW_BURST */
+};
+
+/* In MESSAGE_STATE. */
+enum phase {
+    PHASE_DORMANT = 0,
+    PHASE_ATTACHING = 1,
+    PHASE_COLLECTING = 2,
+    PHASE_DETACHING = 3,
+    PHASE_STANDBY = 4, /* subscribed to CUPTI, and collecting nothing */
+    PHASE_COUNT
+};
+
+/* The fields of MESSAGE_TIMES. All are increases, but for the longest pause. */
+enum time_field {
+    TIME_SELECTED_NS,
+    TIME_ATTACHED_NS,
+    TIME_SAMPLED_NS,
+    TIME_PAUSES,
+    TIME_PAUSE_NS,
+    TIME_LONGEST_PAUSE_NS,
+    TIME_FIELDS
 };
 
 /* The channels of MESSAGE_DATA. */

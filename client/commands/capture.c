@@ -7,6 +7,20 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+static void note_missing(const struct selector *selector, const json_t *capture)
+{
+    size_t found = (size_t)json_number(capture, "processes");
+
+    if (selector_is_empty(selector) || json_array_size(json_object_get(capture, "refusals")) > 0 ||
+        (found > 0 && found >= selector->pid_count))
+        return;
+    complain(0,
+             "%s is connected yet, and the capture waits for it. A job connects when it first uses "
+             "CUDA, if it was started with the variables of pcsampctl env; pcsampctl status lists "
+             "those that have",
+             found ? "not every such process" : "no such process");
+}
+
 static enum status start(struct exchange *exchange)
 {
     enum status status = session_start(&exchange->session, &exchange->options->request,
@@ -23,6 +37,10 @@ static enum status start(struct exchange *exchange)
                  json_is_true(json_object_get(refusal, "collected")) ? "runs with the tier off"
                                                                      : "is left out",
                  json_text(refusal, "reason"));
+    if (json_number(capture, "attaching") > 0)
+        complain(0, "still attaching to %lld of its processes; pcsampctl status follows them",
+                 json_number(capture, "attaching"));
+    note_missing(&exchange->options->request.selector, capture);
     return STATUS_DONE;
 }
 

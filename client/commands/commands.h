@@ -12,5 +12,7 @@ int command_dump(struct options *options);
 int command_health(struct options *options);
 int command_status(struct options *options);
 int command_cubin(struct options *options);
+int command_env(struct options *options);
+int command_doctor(struct options *options);
 
 #endif

@@ -5,6 +5,7 @@
 #include "protocol/wire/writer.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -61,7 +62,7 @@ static enum status add(struct exchange *exchange)
     if (status != STATUS_DONE)
         return error_set(error, status, "%s was not added: %s", path, error->text);
 
-    long long gained = json_integer_value(json_object_get(exchange->reply.document, "processes"));
+    long long gained = json_number(exchange->reply.document, "processes");
     if (gained > 0)
         complain(0, "added %s for %lld %s; dump again to use it", path, gained,
                  gained == 1 ? "process" : "processes");

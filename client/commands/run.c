@@ -5,13 +5,13 @@
 #include "protocol/base/clock.h"
 #include "protocol/base/locate.h"
 #include "protocol/health/counter.h"
+#include "protocol/settings/attach_mode.h"
 
 #include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-#define ENV_INJECTION "CUDA_INJECTION64_PATH"
 
 enum {
     /* How long SIGTERM is held back, so that the job's last data can leave before it does. */
@@ -27,6 +27,7 @@ struct run {
     struct recording recording;
     char *path;
     int64_t interim_due; /* or 0 */
+    int64_t capture_end; /* with --duration, until the profile is written; or 0 */
     bool daemon_gone;
 };
 
@@ -58,16 +59,38 @@ static void on_signal(struct run *run, int signal, bool job_has_it)
         kill(run->job.pid, signal);
 }
 
-static void write_interim(struct run *run)
+/* Returns whether it did. */
+static bool write_interim(struct run *run)
 {
     struct reply reply = {0};
     struct error error;
 
-    run->interim_due = 0;
-    if (output_is_replaceable(run->path) &&
-        ask_aside(run, MESSAGE_DUMP, 5 * INTERIM_AFTER_MS, &reply) == STATUS_DONE)
-        output_write(run->path, reply.profile.data, reply.profile.size, &error);
+    bool written = output_is_replaceable(run->path) &&
+                   ask_aside(run, MESSAGE_DUMP, 5 * INTERIM_AFTER_MS, &reply) == STATUS_DONE &&
+                   output_write(run->path, reply.profile.data, reply.profile.size, &error) == 0;
+
     reply_release(&reply);
+    return written;
+}
+
+/* Returns the milliseconds until it is to be called again. */
+static int write_if_due(struct run *run)
+{
+    if (run->interim_due && clock_monotonic() >= run->interim_due) {
+        run->interim_due = 0;
+        write_interim(run);
+    }
+    /* A server never ends, and its profile is wanted all the same. */
+    if (run->capture_end && clock_monotonic() >= run->capture_end) {
+        run->capture_end = 0;
+        if (write_interim(run))
+            complain(0, "the capture has ended and %s is written; the job runs on", run->path);
+    }
+
+    int64_t soon = clock_monotonic() + 60 * SECOND;
+    int64_t next = run->capture_end && run->capture_end < soon ? run->capture_end : soon;
+    return clock_milliseconds_until(run->interim_due && run->interim_due < next ? run->interim_due
+                                                                                : next);
 }
 
 static void supervise(struct run *run)
@@ -80,8 +103,7 @@ static void supervise(struct run *run)
             {.fd = run->daemon_gone ? -1 : run->capture.session.peer.fd, .events = POLLIN},
         };
 
-        if (poll(waits, 2, run->interim_due ? clock_milliseconds_until(run->interim_due) : -1) == 0)
-            write_interim(run);
+        poll(waits, 2, write_if_due(run));
         if (waits[1].revents && session_poll(&run->capture.session, &error) < 0) {
             run->daemon_gone = true;
             complain(0, "the job runs on without profiling: %s", error.text);
@@ -95,8 +117,15 @@ static void supervise(struct run *run)
 
 static json_int_t counted(const json_t *health, enum counter counter)
 {
-    return json_integer_value(
-        json_object_get(json_object_get(health, "counters"), counter_info[counter].name));
+    return json_number(json_object_get(health, "counters"), counter_info[counter].name);
+}
+
+static bool has_only_tier_off(const json_t *health)
+{
+    const json_t *tiers = json_object_get(health, "tiers");
+    const char *first = json_string_value(json_array_get(tiers, 0));
+
+    return json_array_size(tiers) == 1 && first && !strcmp(first, tier_name(TIER_OFF));
 }
 
 static void explain_emptiness(const struct request *request, const json_t *health)
@@ -104,7 +133,17 @@ static void explain_emptiness(const struct request *request, const json_t *healt
     bool no_data = counted(health, COUNTER_EXECUTIONS_RECEIVED) == 0 &&
                    counted(health, COUNTER_SAMPLES_TAKEN) == 0;
 
-    if (counted(health, COUNTER_PROCESSES) == 0)
+    if (counted(health, COUNTER_PROCESSES) == 0 &&
+        attach_mode_parse(getenv(ENV_ATTACH), &(struct error){0}) == ATTACH_NEVER)
+        complain(0, ENV_ATTACH " is never, so the profile is empty; unset it");
+    else if (counted(health, COUNTER_PROCESSES) == 0 && request->delay_ms)
+        complain(0, "no process of the command was using CUDA after the delay, so the profile is "
+                    "empty; shorten --delay");
+    else if (no_data && request->duty.cycle_ms && counted(health, COUNTER_SELECTED_NS) > 0 &&
+             counted(health, COUNTER_ATTACHED_NS) == 0)
+        complain(0, "the command ran between two spells, which follow the wall clock; shorten "
+                    "--duty's cycle");
+    else if (counted(health, COUNTER_PROCESSES) == 0)
         complain(0, "the command never loaded libpcsamp.so, so the profile is empty. The CUDA "
                     "driver loads it at cuInit: the command may not use CUDA or may have found no "
                     "GPU, or it left its work running in the background, or it ran it without our "
@@ -114,8 +153,7 @@ static void explain_emptiness(const struct request *request, const json_t *healt
         complain(0, "the command initialized CUDA, but no kernel was seen to run. If no anomaly "
                     "below explains that, it failed early, fell back to the CPU, or only copied "
                     "memory");
-    else if (request->period_log2 && !request->tier_flag.size &&
-             counted(health, COUNTER_SAMPLES_TAKEN) == 0)
+    else if (request->period_log2 && !request->tier_flag.size && has_only_tier_off(health))
         complain(0, "no PC was sampled: --period-log2 needs a tier, such as -t continuous");
     else if (counted(health, COUNTER_SAMPLES_NO_LINEINFO) > 0 &&
              counted(health, COUNTER_SAMPLES_RESOLVED) == 0)
@@ -129,6 +167,9 @@ static int inject(const struct run *run, const char *library)
 
     if (other && other[0] && strcmp(text_basename(other), text_basename(library)) != 0)
         complain(0, "a job takes one injected library, so %s is left out", other);
+    /* Graphs are built in the warm-up, and their cubins can be seen only then. */
+    if (run->options->request.delay_ms && setenv(ENV_ATTACH, "startup", false) < 0)
+        return -1;
     return setenv(ENV_INJECTION, library, true) | setenv(ENV_SOCKET, run->capture.socket, true) |
            setenv(ENV_CAPTURE, run->capture.token, true);
 }
@@ -147,20 +188,26 @@ static int begin_recording(struct run *run, struct error *error)
 /* Whatever goes wrong from here on, the exit status is the job's. */
 static void profile_job(struct run *run)
 {
-    int64_t wall_start = clock_wall();
-    int64_t start = clock_monotonic();
+    const struct request *request = &run->options->request;
+    int64_t delay = (int64_t)request->delay_ms * MILLISECOND;
+    int64_t limit = (int64_t)request->duration_ms * MILLISECOND;
+    int64_t wall_start = clock_wall() + delay;
+    int64_t start = clock_monotonic() + delay;
     struct error error;
 
+    run->capture_end = limit ? start + limit + 10 * MILLISECOND : 0;
     supervise(run);
+    int64_t duration = clock_monotonic() > start ? clock_monotonic() - start : 0;
     if (own_capture_collect(&run->capture, run->options->pc_label_cap, &error) != STATUS_DONE) {
         complain(0, "no profile was written: %s", error.text);
         return;
     }
     if (run->capture.session.recording &&
-        recording_end(&run->recording, wall_start, clock_monotonic() - start, &error) < 0)
+        recording_end(&run->recording, wall_start, limit && limit < duration ? limit : duration,
+                      &error) < 0)
         complain(0, "%s", error.text);
     run->capture.session.recording = NULL;
-    explain_emptiness(&run->options->request, run->capture.result.document);
+    explain_emptiness(request, run->capture.result.document);
     own_capture_present(&run->capture, run->path, stderr);
 }
 

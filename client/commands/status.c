@@ -3,10 +3,7 @@
 #include "client/views/lines.h"
 #include "protocol/wire/writer.h"
 
-static long long number(const json_t *object, const char *key)
-{
-    return json_integer_value(json_object_get(object, key));
-}
+#include <stdio.h>
 
 static void print_captures(const json_t *captures)
 {
@@ -22,8 +19,29 @@ static void print_captures(const json_t *captures)
     json_array_foreach (captures, index, capture)
         lines_print(stdout, "%-20s %-9s %-11s %9lld %10s", json_text(capture, "name"),
                     json_text(capture, "state"), json_text(capture, "tier"),
-                    number(capture, "processes"),
-                    text_duration(duration, (uint64_t)number(capture, "duration_ns")));
+                    json_number(capture, "processes"),
+                    text_duration(duration, (uint64_t)json_number(capture, "duration_ns")));
+}
+
+static void print_process(const json_t *process)
+{
+    char longest[24];
+    char total[24];
+
+    lines_print(stdout, "%8lld %-16s %-11s %-11s %-8s %s", json_number(process, "pid"),
+                json_text(process, "comm"), json_text(process, "state"), json_text(process, "tier"),
+                json_text(process, "release"), json_text(process, "host"));
+    if (json_text(process, "note")[0])
+        lines_print(stdout, "%8s %s", "", json_text(process, "note"));
+    if (json_number(process, "pauses") > 0)
+        lines_print(stdout, "%8s pauses: %lld, %s in all, longest %s", "",
+                    json_number(process, "pauses"),
+                    text_duration(total, (uint64_t)json_number(process, "pause_ns")),
+                    text_duration(longest, (uint64_t)json_number(process, "longest_pause_ns")));
+    if (json_number(process, "lost_executions") > 0 || json_number(process, "lost_samples") > 0)
+        lines_print(
+            stdout, "%8s dropped while a daemon was slow or away: %lld executions, %lld samples",
+            "", json_number(process, "lost_executions"), json_number(process, "lost_samples"));
 }
 
 static void print_processes(const json_t *processes)
@@ -37,10 +55,34 @@ static void print_processes(const json_t *processes)
         printf("\n%8s %-16s %-11s %-11s %-8s %s\n", "PID", "COMMAND", "STATE", "TIER", "RELEASE",
                "HOST");
     json_array_foreach (processes, index, process)
-        lines_print(stdout, "%8lld %-16s %-11s %-11s %-8s %s", number(process, "pid"),
-                    json_text(process, "comm"), json_text(process, "state"),
-                    json_text(process, "tier"), json_text(process, "release"),
-                    json_text(process, "host"));
+        print_process(process);
+}
+
+static void print_lease(const json_t *lease)
+{
+    struct buffer waiting = {0};
+    json_t *name;
+    size_t index;
+    char held[24];
+
+    json_array_foreach (json_object_get(lease, "waiting"), index, name)
+        buffer_printf(&waiting, " %s", json_is_string(name) ? json_string_value(name) : "");
+    lines_print(stdout, "%-40s %-24s %8s %s%s", json_text(lease, "gpu"), json_text(lease, "holder"),
+                text_duration(held, (uint64_t)json_number(lease, "held_ns")),
+                waiting.size ? (const char *)waiting.data : " -",
+                json_is_true(json_object_get(lease, "yielding")) ? " (changing hands)" : "");
+    buffer_release(&waiting);
+}
+
+static void print_leases(const json_t *leases)
+{
+    json_t *lease;
+    size_t index;
+
+    if (json_array_size(leases) > 0)
+        printf("\n%-40s %-24s %8s  %s\n", "SAMPLER OF", "HELD BY", "FOR", "WAITING");
+    json_array_foreach (leases, index, lease)
+        print_lease(lease);
 }
 
 static enum status show_status(struct exchange *exchange)
@@ -58,12 +100,13 @@ static enum status show_status(struct exchange *exchange)
         lines_print_json(stdout, daemon);
         return STATUS_DONE;
     }
-    lines_print(stdout,
-                "pcsampd %s at %s, pid %lld; holds %lld KiB of data and %lld KiB of line tables",
-                json_text(daemon, "release"), exchange->options->socket, number(daemon, "pid"),
-                number(daemon, "history_bytes") / 1024, number(daemon, "cubin_bytes") / 1024);
+    lines_print(
+        stdout, "pcsampd %s at %s, pid %lld; holds %lld KiB of data and %lld KiB of line tables",
+        json_text(daemon, "release"), exchange->options->socket, json_number(daemon, "pid"),
+        json_number(daemon, "history_bytes") / 1024, json_number(daemon, "cubin_bytes") / 1024);
     print_captures(json_object_get(daemon, "captures"));
     print_processes(json_object_get(daemon, "processes"));
+    print_leases(json_object_get(daemon, "leases"));
     return STATUS_DONE;
 }
 

@@ -9,29 +9,30 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
 #include <unistd.h>
 
-/* The job may change its directory before it connects. */
-static char *absolute_socket(const char *path)
+static char *absolute_socket(const struct options *options)
 {
-    char *absolute = path[0] == '/' ? NULL : realpath(path, NULL);
+    char path[sizeof(options->socket)];
 
-    if (absolute && strlen(absolute) <= SOCKET_PATH_MOST)
-        return absolute;
-    free(absolute);
+    memcpy(path, options->socket, sizeof(path));
+    socket_path_make_absolute(path);
     return must_strdup(path);
 }
 
 static int connect_or_start(struct own_capture *capture, const struct options *options,
                             struct error *error)
 {
-    int result = session_open(&capture->session, options->socket, SESSION_PATIENCE_MS, error);
+    int result = options->socket[0]
+                     ? session_open(&capture->session, options->socket, SESSION_PATIENCE_MS, error)
+                     : -ENOENT;
 
     if (result == 0)
-        capture->socket = absolute_socket(options->socket);
+        capture->socket = absolute_socket(options);
     if (result == 0 || options->socket_named)
         return result;
 
@@ -107,13 +108,9 @@ enum status own_capture_present(const struct own_capture *capture, const char *p
         complain(0, "cannot show the profile: %s", read_error.text);
     profile_destroy(profile);
     /* A view that is saved apart from the messages carries the standing warning too. */
-    if (view != stderr && !isatty(fileno(view))) {
-        json_t *warning;
-        size_t index;
+    if (view != stderr && !isatty(fileno(view)))
+        lines_print_all(view, json_object_get(capture->result.document, "warnings"));
 
-        json_array_foreach (json_object_get(capture->result.document, "warnings"), index, warning)
-            lines_print(view, "%s", json_is_string(warning) ? json_string_value(warning) : "");
-    }
     fflush(view);
 
     if (written) {

@@ -47,6 +47,7 @@ int recording_begin(struct recording *recording, const char *path, const struct 
     writer_end(&writer);
     stored.name = stored.token = span_of(NULL);
     stored.record = false;
+    stored.delay_ms = stored.duration_ms = 0;
     request_write(&header, &stored);
     put(recording, header.data, header.size);
     buffer_release(&header);

@@ -31,9 +31,12 @@ int session_open(struct session *session, const char *path, int patience_ms, str
     result = send_and_release(session, &message, error);
     if (result < 0)
         return result;
-    return peer_receive(&session->peer,
-                        patience_ms < WELCOME_LIMIT_MS ? patience_ms : WELCOME_LIMIT_MS, &frame,
-                        error);
+    result = peer_receive(&session->peer,
+                          patience_ms < WELCOME_LIMIT_MS ? patience_ms : WELCOME_LIMIT_MS, &frame,
+                          error);
+    if (result == 0)
+        session->minor = welcome_read_minor(&frame.fields);
+    return result;
 }
 
 void session_close(struct session *session)
@@ -115,6 +118,10 @@ enum status session_start(struct session *session, const struct request *request
 {
     struct buffer message = {0};
 
+    if (request_minor(request) > session->minor)
+        return error_set(error, STATUS_REFUSED,
+                         "this daemon would ignore --duty, --delay, --duration and the selectors; "
+                         "upgrade pcsampd");
     if (request_write(&message, request) < 0) {
         buffer_release(&message);
         return error_set(error, STATUS_REFUSED, "the capture's options are too long");
@@ -144,4 +151,9 @@ const char *json_text(const json_t *object, const char *key)
     const char *text = json_string_value(json_object_get(object, key));
 
     return text ? text : "";
+}
+
+long long json_number(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
 }

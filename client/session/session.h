@@ -14,6 +14,7 @@ enum {
 
 struct session {
     struct peer peer;
+    uint64_t minor;              /* of the daemon's protocol */
     int patience_ms;             /* how long the daemon may stay silent */
     struct recording *recording; /* gets MESSAGE_RECORDED, if not NULL */
 };
@@ -42,5 +43,7 @@ int session_poll(struct session *session, struct error *error);
 void reply_release(struct reply *reply);
 /* A string in a JSON object, or "". */
 const char *json_text(const json_t *object, const char *key);
+/* A number in one, or 0. */
+long long json_number(const json_t *object, const char *key);
 
 #endif

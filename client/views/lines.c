@@ -4,6 +4,7 @@
 #include "protocol/health/health.h"
 
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 void lines_print(FILE *out, const char *format, ...)
@@ -25,14 +26,20 @@ void lines_print(FILE *out, const char *format, ...)
     free(text);
 }
 
-void lines_print_health(FILE *out, const json_t *document)
+void lines_print_all(FILE *out, const json_t *lines)
 {
-    json_t *lines = health_lines(document);
     json_t *line;
     size_t index;
 
     json_array_foreach (lines, index, line)
         lines_print(out, "%s", json_is_string(line) ? json_string_value(line) : "");
+}
+
+void lines_print_health(FILE *out, const json_t *document)
+{
+    json_t *lines = health_lines(document);
+
+    lines_print_all(out, lines);
     json_decref(lines);
 }
 

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 void lines_print(FILE *out, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void lines_print_all(FILE *out, const json_t *lines);
 void lines_print_health(FILE *out, const json_t *document);
 void lines_print_json(FILE *out, const json_t *document);
 

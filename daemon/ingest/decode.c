@@ -216,6 +216,12 @@ static int decode_counter(struct process *process, struct reader *fields, struct
     uint64_t amount = reader_uint(fields, INT64_MAX);
 
     (void)error;
+    if (counter == COUNTER_QUEUE_EXECUTIONS || counter == COUNTER_DISCONNECTED_EXECUTIONS)
+        process->progress.lost_executions += amount;
+    if (counter == COUNTER_QUEUE_SAMPLES || counter == COUNTER_DISCONNECTED_SAMPLES)
+        process->progress.lost_samples += amount;
+    if (process->kept_by == 0)
+        return 0;
     if (counter != COUNTER_COUNT)
         process->history.counters[counter] += amount;
     else if (amount > 0)
@@ -255,12 +261,13 @@ int decode_message(struct process *process, struct frame *frame, struct error *e
         [MESSAGE_EXECUTIONS] = {decode_executions, true},
         [MESSAGE_SAMPLES] = {decode_samples, true},
         [MESSAGE_WINDOW] = {decode_window, true},
-        [MESSAGE_COUNTER] = {decode_counter, true},
-        [MESSAGE_TROUBLE] = {decode_trouble, false},
+        [MESSAGE_COUNTER] = {decode_counter, false},
+        [MESSAGE_TROUBLE] = {decode_trouble, true},
     };
 
     if (frame->kind >= COUNT_OF(decoders) || !decoders[frame->kind].decode ||
-        (decoders[frame->kind].needs_capture && process->kept_by == 0))
+        (decoders[frame->kind].needs_capture &&
+         (process->kept_by == 0 || !process_is_in_step(process))))
         return 0;
     int result = decoders[frame->kind].decode(process, &frame->fields, error);
     join_settle(&process->join, &process->history, 0);

@@ -1,36 +1,23 @@
 #include "daemon/ingest/identity.h"
 
+#include "protocol/base/file.h"
+
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-static struct span read_proc(pid_t pid, const char *file, char *text, size_t capacity)
-{
-    char path[64];
-
-    snprintf(path, sizeof(path), "/proc/%d/%s", pid, file);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t size = fd < 0 ? -1 : read(fd, text, capacity);
-    if (fd >= 0)
-        close(fd);
-    return (struct span){text, size > 0 ? (size_t)size : 0};
-}
-
 /* A process in a container claims its innermost pid; a forwarder has a pid of its own. */
 static bool peer_is_the_process(pid_t peer, uint32_t claimed)
 {
     char text[8192];
-    struct span status = read_proc(peer, "status", text, sizeof(text));
+    struct span pids =
+        file_field(file_read_start(text, sizeof(text), "/proc/%d/status", peer), "NSpid");
     uint64_t innermost = (uint64_t)peer;
 
-    while (status.size > 0) {
-        struct span line = span_split(&status, "\n");
-        if (!span_equals(span_split(&line, ":"), "NSpid"))
-            continue;
-        while (line.size > 0)
-            span_number(span_split(&line, "\t"), 1, UINT32_MAX, &innermost);
-    }
+    while (pids.size > 0)
+        span_number(span_split(&pids, "\t"), 1, UINT32_MAX, &innermost);
+
     return peer > 0 && innermost == claimed;
 }
 
@@ -82,7 +69,6 @@ static void copy_claim(char *out, size_t capacity, struct span claim)
 void identity_establish(struct identity *identity, const struct ucred *peer,
                         const struct hello *hello)
 {
-    char text[8192];
 
     *identity = (struct identity){.uid = peer->uid, .pid = hello->pid};
     copy_claim(identity->comm, sizeof(identity->comm), hello->comm);
@@ -90,7 +76,23 @@ void identity_establish(struct identity *identity, const struct ucred *peer,
     copy_claim(identity->release, sizeof(identity->release), hello->release);
     if (peer_is_the_process(peer->pid, hello->pid)) {
         identity->pid = (uint32_t)peer->pid;
-        identity_read_cgroup(identity, read_proc(peer->pid, "cgroup", text, sizeof(text)));
+        identity->local = true;
+        identity_read_cgroup(identity,
+                             file_read_start(identity->cgroups, sizeof(identity->cgroups) - 1,
+                                             "/proc/%d/cgroup", peer->pid));
     }
     snprintf(identity->shown, sizeof(identity->shown), "%s[%u]", identity->comm, identity->pid);
+}
+
+bool identity_is_gone(const struct identity *identity)
+{
+    char text[8192];
+
+    if (!identity->local)
+        return false;
+    /* A zombie has closed its files once it is the last of its threads. */
+    struct span status = file_read_start(text, sizeof(text), "/proc/%u/status", identity->pid);
+    struct span state = file_field(status, "State");
+    return state.size == 0 ||
+           (state.data[0] == 'Z' && span_equals(file_field(status, "Threads"), "1"));
 }

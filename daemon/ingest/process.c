@@ -23,6 +23,7 @@ struct process *process_create(struct process **list, const struct ucred *peer,
     process->tier_variable = copy_span(hello->tier);
     process->token = copy_span(hello->token);
     process->attaches_late = hello->attaches_late;
+    process->minor = hello->minor;
     process->list = list;
     DL_APPEND(*list, process);
     return process_hold(process);
@@ -54,6 +55,36 @@ void process_drop(struct process *process)
 void process_note(struct process *process, enum counter counter, const char *detail)
 {
     process->history.counters[counter]++;
+    process_explain(process, counter, detail);
+}
+
+void process_explain(struct process *process, enum counter counter, const char *detail)
+{
     if (detail && detail[0] && !process->details[counter])
         process->details[counter] = must_strdup(detail);
+}
+
+void process_begin_anew(struct process *process)
+{
+    for (size_t counter = 0; counter < COUNTER_COUNT; counter++) {
+        process->troubles[counter] = false;
+        if (counter != COUNTER_TAGS_REJECTED) {
+            free(process->details[counter]);
+            process->details[counter] = NULL;
+        }
+    }
+    join_release(&process->join);
+    process->progress.serial++;
+}
+
+bool process_is_in_step(const struct process *process)
+{
+    return process->minor == 0 || process->replayed ||
+           process->progress.obeyed == process->progress.serial;
+}
+
+bool process_is_attaching(const struct process *process)
+{
+    return process->producer &&
+           (!process_is_in_step(process) || process->progress.phase == PHASE_ATTACHING);
 }

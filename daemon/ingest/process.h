@@ -8,6 +8,7 @@
 #include "daemon/ingest/catalog.h"
 #include "daemon/ingest/identity.h"
 #include "daemon/ingest/join.h"
+#include "daemon/ingest/progress.h"
 #include "daemon/store/bindings.h"
 #include "protocol/settings/settings.h"
 #include "protocol/settings/tags.h"
@@ -23,6 +24,8 @@ struct process {
     char *tier_variable;
     char *token;
     bool attaches_late;
+    uint64_t minor; /* of its protocol */
+    bool replayed;  /* it uses no real GPU, and hears no orders */
 
     struct producer *producer; /* NULL once the connection is gone */
     bool greeted;              /* it has had its first MESSAGE_COLLECT */
@@ -30,11 +33,17 @@ struct process {
     unsigned wanted_by;        /* running captures */
     unsigned kept_by;          /* those, and captures that are stopping: its data is kept */
 
+    bool owed_offers;       /* it was still stopping when a capture selected it */
+    struct member *members; /* its places in the captures that are kept */
+    unsigned lease_claims;
+    unsigned leases_waiting;
+    struct progress progress;
+
     struct catalog catalog;
     struct bindings bindings;
     struct join join;
     struct history history;
-    bool troubles[COUNTER_COUNT]; /* those that it has reported, which last for its life */
+    bool troubles[COUNTER_COUNT]; /* those that it has reported, until it is told to collect anew */
     char *details[COUNTER_COUNT];
 };
 
@@ -46,5 +55,12 @@ void process_drop(struct process *process);
 
 /* Counts one in the open slice. The first detail is kept; it may be NULL. */
 void process_note(struct process *process, enum counter counter, const char *detail);
+/* Only the detail. */
+void process_explain(struct process *process, enum counter counter, const char *detail);
+/* It is about to be told to collect, after a time without. */
+void process_begin_anew(struct process *process);
+/* Whether what it sends now follows the last order to collect, rather than an earlier one. */
+bool process_is_in_step(const struct process *process);
+bool process_is_attaching(const struct process *process);
 
 #endif

@@ -1,47 +1,239 @@
 #include "daemon/policy/leases.h"
 
+#include "protocol/base/clock.h"
 #include "protocol/base/memory.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <utlist.h>
 
-struct lease {
-    struct lease *prev, *next;
-    uint8_t uuid[GPU_UUID_SIZE];
-    const struct process *holder;
-};
+static const int64_t DEPARTURE_MOST = 5 * SECOND;
+static const int64_t DEPARTURE_POLL = 50 * MILLISECOND;
 
-const struct process *leases_acquire(struct leases *leases,
-                                     const uint8_t uuid[static GPU_UUID_SIZE],
-                                     const struct process *process)
+/* A producer of minor version 0 asks once, and gives a lease back only when it is done. */
+static bool takes_turns(const struct claim *claim)
 {
-    struct lease *lease;
-    size_t held = 0;
-
-    DL_FOREACH (leases->list, lease) {
-        if (!memcmp(lease->uuid, uuid, GPU_UUID_SIZE))
-            return lease->holder;
-        held += lease->holder == process;
-    }
-    if (held == LIMIT_DEVICES)
-        return NULL;
-    lease = must_calloc(1, sizeof(*lease));
-    memcpy(lease->uuid, uuid, GPU_UUID_SIZE);
-    lease->holder = process;
-    DL_APPEND(leases->list, lease);
-    return process;
+    return claim->process->minor >= 1;
 }
 
-void leases_return(struct leases *leases, const struct process *process)
+static struct claim *claim_of(const struct lease *lease, const struct process *process)
 {
+    struct claim *claim;
+
+    DL_SEARCH_SCALAR(lease->claims, claim, process, process);
+    return claim;
+}
+
+/* Of those that want it, the one whose last turn is longest ago; or NULL. */
+static struct claim *most_owed(const struct lease *lease, const struct claim *except)
+{
+    struct claim *owed = NULL;
+    struct claim *claim;
+
+    DL_FOREACH (lease->claims, claim) {
+        if (claim->wanted && claim != except && (!owed || claim->last_turn < owed->last_turn))
+            owed = claim;
+    }
+    return owed;
+}
+
+static void begin_turn(const struct leases *leases, struct lease *lease, struct claim *claim,
+                       int64_t now)
+{
+    lease->turn = claim;
+    lease->turn_end = now + leases->term;
+    claim->last_turn = now;
+}
+
+static void grant(const struct leases *leases, struct lease *lease, struct claim *claim,
+                  int64_t now)
+{
+    /* A turn counts from the handover, however long the last holder took. */
+    if (!lease->turn || lease->revoked)
+        begin_turn(leases, lease, claim, now);
+    lease->holder = claim;
+    lease->held_since = now;
+    lease->revoked = false;
+    claim->process->history.counters[COUNTER_LEASE_TURNS]++;
+}
+
+static void set_told(const struct lease *lease, struct claim *claim, enum lease_answer answer)
+{
+    struct process *process = claim->process;
+    bool waits = answer == ANSWER_DENIED && claim != lease->holder;
+
+    process->leases_waiting += (unsigned)waits - (unsigned)claim->waiting;
+    claim->waiting = waits;
+    claim->told = answer;
+    if (!waits)
+        return;
+    char *detail =
+        lease->holder ? must_asprintf("%s holds it", lease->holder->process->identity.shown) : NULL;
+    process_note(process, COUNTER_LEASE_WAITS, NULL);
+    process_explain(process, COUNTER_LEASE_DENIED, detail);
+    free(detail);
+}
+
+static void withdraw(struct lease *lease, struct claim *claim)
+{
+    claim->wanted = false;
+    set_told(lease, claim, ANSWER_NONE);
+    if (lease->holder == claim)
+        lease->holder = NULL;
+}
+
+static enum lease_answer answer_for(const struct lease *lease, const struct claim *claim)
+{
+    if (claim != lease->holder)
+        return lease->holder || !takes_turns(claim) ? ANSWER_DENIED : claim->told;
+    if (lease->revoked)
+        return ANSWER_DENIED;
+    return takes_turns(claim) && most_owed(lease, claim) ? ANSWER_CONTENDED : ANSWER_GRANTED;
+}
+
+static void tell_changes(const struct leases *leases, struct lease *lease)
+{
+    struct claim *claim;
+
+    DL_FOREACH (lease->claims, claim) {
+        enum lease_answer answer = answer_for(lease, claim);
+
+        if (!claim->wanted || answer == claim->told)
+            continue;
+        set_told(lease, claim, answer);
+        leases->tell(claim->process, claim->question, answer);
+        if (answer == ANSWER_DENIED && !takes_turns(claim))
+            withdraw(lease, claim);
+    }
+}
+
+static void forget_departed(struct lease *lease)
+{
+    if (lease->departed)
+        process_drop(lease->departed);
+    lease->departed = NULL;
+}
+
+static int64_t settle(const struct leases *leases, struct lease *lease, int64_t now)
+{
+    struct claim *next = lease->turn && lease->turn->wanted ? lease->turn : most_owed(lease, NULL);
+    int64_t again = INT64_MAX;
+
+    if (lease->departed && (lease->holder || now >= lease->departed_until ||
+                            leases->is_gone(&lease->departed->identity)))
+        forget_departed(lease);
+    if (lease->departed)
+        again = now + DEPARTURE_POLL;
+    else if (!lease->holder && next && takes_turns(next) && now < leases->first_grant)
+        again = leases->first_grant;
+    else if (!lease->holder && next)
+        grant(leases, lease, next, now);
+
+    if (lease->holder && !lease->revoked && takes_turns(lease->holder) &&
+        most_owed(lease, lease->holder)) {
+        if (!lease->turn || !lease->turn->wanted || now >= lease->turn_end)
+            begin_turn(leases, lease, most_owed(lease, NULL), now);
+        lease->revoked = lease->turn != lease->holder && takes_turns(lease->turn);
+        again = lease->revoked ? INT64_MAX : lease->turn_end;
+    }
+    tell_changes(leases, lease);
+    return again;
+}
+
+int64_t leases_settle(struct leases *leases, int64_t now)
+{
+    int64_t earliest = INT64_MAX;
     struct lease *lease;
     struct lease *next;
 
     DL_FOREACH_SAFE (leases->list, lease, next) {
-        if (lease->holder == process) {
+        int64_t again = settle(leases, lease, now);
+
+        earliest = again < earliest ? again : earliest;
+        if (!lease->claims && !lease->departed) {
             DL_DELETE(leases->list, lease);
             free(lease);
         }
     }
+    return earliest;
+}
+
+static struct lease *get_lease(struct leases *leases, const uint8_t *uuid)
+{
+    struct lease *lease;
+
+    DL_FOREACH (leases->list, lease) {
+        if (!memcmp(lease->uuid, uuid, GPU_UUID_SIZE))
+            return lease;
+    }
+    lease = must_calloc(1, sizeof(*lease));
+    memcpy(lease->uuid, uuid, GPU_UUID_SIZE);
+    DL_APPEND(leases->list, lease);
+    return lease;
+}
+
+void leases_request(struct leases *leases, const uint8_t uuid[static GPU_UUID_SIZE],
+                    struct process *process, uint64_t question, bool holds, int64_t now)
+{
+    struct lease *lease = get_lease(leases, uuid);
+    struct claim *claim = claim_of(lease, process);
+
+    if (!claim && process->lease_claims == LIMIT_DEVICES) {
+        leases->tell(process, question, ANSWER_DENIED);
+        return;
+    }
+    if (!claim) {
+        claim = must_calloc(1, sizeof(*claim));
+        claim->process = process;
+        process->lease_claims++;
+        DL_APPEND(lease->claims, claim);
+    }
+    claim->question = question;
+    claim->wanted = true;
+    set_told(lease, claim, ANSWER_NONE);
+    if (holds && !lease->holder)
+        grant(leases, lease, claim, now);
+}
+
+void leases_return(struct leases *leases, const uint8_t *uuid, const struct process *process)
+{
+    struct lease *lease;
+
+    DL_FOREACH (leases->list, lease) {
+        struct claim *claim = claim_of(lease, process);
+
+        if (claim && (!uuid || !memcmp(lease->uuid, uuid, GPU_UUID_SIZE)))
+            withdraw(lease, claim);
+    }
+}
+
+void leases_forget(struct leases *leases, struct process *process, int64_t now)
+{
+    struct lease *lease;
+
+    DL_FOREACH (leases->list, lease) {
+        struct claim *claim = claim_of(lease, process);
+
+        if (!claim)
+            continue;
+        if (lease->holder == claim) {
+            forget_departed(lease);
+            lease->departed = process_hold(process);
+            lease->departed_until = now + DEPARTURE_MOST;
+        }
+        if (lease->turn == claim)
+            lease->turn = NULL;
+        withdraw(lease, claim);
+        DL_DELETE(lease->claims, claim);
+        free(claim);
+    }
+}
+
+void leases_release(struct leases *leases)
+{
+    struct lease *lease;
+
+    DL_FOREACH (leases->list, lease)
+        forget_departed(lease);
+    leases_settle(leases, 0);
 }

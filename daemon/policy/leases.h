@@ -1,18 +1,63 @@
-/* Who may use each GPU's one PC sampler: the first to ask, until it gives it back or is gone. */
+/*
+ * Who may use each GPU's one PC sampler. A free one goes to whoever asks. Contenders take turns,
+ * and a holder whose turn is over is asked to give it back. It does no I/O, and is given the time.
+ */
 #ifndef PCSAMP_LEASES_H
 #define PCSAMP_LEASES_H
 
 #include "daemon/ingest/process.h"
 
-/* A zeroed struct is empty. */
+enum lease_answer {
+    ANSWER_NONE,
+    ANSWER_DENIED, /* wait; or to the holder: give it back */
+    ANSWER_GRANTED,
+    ANSWER_CONTENDED,
+};
+
+/* It outlasts the wish, so that a process that comes back keeps its place in the order of turns. */
+struct claim {
+    struct claim *prev, *next;
+    struct process *process;
+    uint64_t question;
+    bool wanted;
+    enum lease_answer told;
+    bool waiting; /* it has been told to */
+    int64_t last_turn;
+};
+
+struct lease {
+    struct lease *prev, *next;
+    uint8_t uuid[GPU_UUID_SIZE];
+    struct claim *claims;
+    struct claim *holder;
+    int64_t held_since;
+    bool revoked;
+    struct claim *turn; /* whose turn it is; another may hold it while that one does not ask */
+    int64_t turn_end;
+    /* A holder whose connection has ended keeps the hardware until its process is gone too. */
+    struct process *departed; /* held */
+    int64_t departed_until;
+};
+
+/* Zero it, and fill in the first four fields. */
 struct leases {
+    int64_t term;
+    int64_t first_grant; /* before this, holders may still be finding the restarted daemon */
+    void (*tell)(struct process *process, uint64_t question, enum lease_answer answer);
+    bool (*is_gone)(const struct identity *identity);
     struct lease *list;
 };
 
-/* Returns the holder, which is `process` if the lease was free or its own; NULL past the limit. */
-const struct process *leases_acquire(struct leases *leases,
-                                     const uint8_t uuid[static GPU_UUID_SIZE],
-                                     const struct process *process);
-void leases_return(struct leases *leases, const struct process *process);
+/* These three only take note; leases_settle() must follow. */
+/* With `holds`, the process is sampling already, under a daemon before this one. */
+void leases_request(struct leases *leases, const uint8_t uuid[static GPU_UUID_SIZE],
+                    struct process *process, uint64_t question, bool holds, int64_t now);
+/* A NULL `uuid` stands for all. */
+void leases_return(struct leases *leases, const uint8_t *uuid, const struct process *process);
+/* The process's connection has ended. */
+void leases_forget(struct leases *leases, struct process *process, int64_t now);
+/* Grants and revokes what is due. Returns when to call again, or INT64_MAX. */
+int64_t leases_settle(struct leases *leases, int64_t now);
+void leases_release(struct leases *leases);
 
 #endif

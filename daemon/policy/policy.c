@@ -32,6 +32,7 @@ int policy_admit(const struct policy *policy, const struct request *request, str
         .period_log2 = request->period_log2,
         .burst_ms = request->burst_ms,
         .burst_percent = request->burst_percent,
+        .duty = request->duty,
     };
     if (request_check(request, &terms->tier, tags, error) < 0)
         return -EINVAL;
@@ -77,5 +78,6 @@ int policy_decide(const struct policy *policy, const struct terms *terms, const 
     if (result == 0)
         result = check_allowed(policy, tier, terms->acknowledged, error);
     *settings = settings_for(terms, result == 0 ? tier : TIER_OFF);
+    settings->duty = terms->duty;
     return result;
 }

@@ -16,6 +16,7 @@ struct terms {
     unsigned period_log2; /* 0 in these three: the tier's default */
     unsigned burst_ms;
     unsigned burst_percent;
+    struct duty duty;
 };
 
 /* Refuses with a negative errno. On success the caller owns the tags. */

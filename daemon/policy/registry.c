@@ -12,49 +12,88 @@ enum {
     STOPPED_KEPT = 32,
 };
 
-static const char *holder_of(const struct registry *registry, const struct process *process)
+static const char *holder_of(const struct process *process)
 {
-    const struct capture *capture;
     const struct member *member;
 
-    DL_FOREACH (registry->captures, capture) {
-        DL_FOREACH (capture->members, member) {
-            if (capture->state == CAPTURE_RUNNING && member->process == process &&
-                member->collected)
-                return capture->name;
-        }
+    DL_FOREACH2 (process->members, member, next_of_process) {
+        if (member->capture->state == CAPTURE_RUNNING && member->collected)
+            return member->capture->name;
     }
     return "";
 }
 
-static void offer(struct registry *registry, struct capture *capture, struct process *process)
+static struct member *member_in(const struct capture *capture, const struct process *process)
 {
-    struct member *member = capture_add(capture, process);
+    struct member *member;
+
+    LL_SEARCH_SCALAR2(process->members, member, capture, capture, next_of_process);
+    return member;
+}
+
+static void admit(struct registry *registry, struct member *member)
+{
+    struct process *process = member->process;
     struct settings settings;
     struct error error;
-    char text[128];
-
-    if (!member)
-        return;
-    int result = policy_decide(&registry->policy, &capture->terms, process->tier_variable,
+    char text[SETTINGS_TEXT_SIZE];
+    int result = policy_decide(&registry->policy, &member->capture->terms, process->tier_variable,
                                &settings, &error);
     bool idle = process->wanted_by == 0;
 
     if (!idle && !settings_equal(&settings, &process->settings)) {
-        error_format(&error, "capture %s holds it with other settings (%s)",
-                     holder_of(registry, process), settings_describe(&process->settings, text));
+        error_format(&error, "capture %s holds it with other settings (%s)", holder_of(process),
+                     settings_describe(&process->settings, text));
         member_refuse(member, COUNTER_LEFT_OUT, error.text);
         return;
     }
-    if (idle && process->greeted && (!process->attaches_late || process->kept_by > 0)) {
+    if ((idle && process->greeted && !process->attaches_late) ||
+        (settings.duty.cycle_ms && process->minor == 0)) {
         member_refuse(member, COUNTER_ALREADY_RUNNING, NULL);
         return;
     }
     if (result < 0)
         member_refuse(member, COUNTER_TIER_REFUSED, error.text);
+    if (idle)
+        process_begin_anew(process);
     member_begin(member, &settings);
     if (idle)
         registry->instruct(process, &settings);
+}
+
+static void offer(struct registry *registry, struct capture *capture, struct process *process)
+{
+    if (capture->state != CAPTURE_RUNNING || !process->producer ||
+        !capture_selects(capture, process) || member_in(capture, process))
+        return;
+    /* Its last data for a capture that is stopping is still on its way. */
+    if (process->wanted_by == 0 && process->kept_by > 0) {
+        process->owed_offers = true;
+        return;
+    }
+    struct member *member = capture_add(capture, process);
+    if (member)
+        admit(registry, member);
+}
+
+/* The capture that launched the process comes first, and so sets its tier. Returns that one, if
+ * any. */
+static struct capture *offer_to_all(struct registry *registry, struct process *process)
+{
+    struct capture *launcher = NULL;
+    struct capture *capture;
+
+    DL_FOREACH (registry->captures, capture) {
+        if (capture_is_open(capture) && capture->token[0] && capture_selects(capture, process))
+            launcher = capture;
+    }
+    if (launcher)
+        offer(registry, launcher, process);
+    DL_FOREACH (registry->captures, capture) {
+        if (capture != launcher)
+            offer(registry, capture, process);
+    }
+    return launcher;
 }
 
 static struct capture *latest_named(const struct registry *registry, struct span name)
@@ -93,7 +132,6 @@ struct capture *registry_start(struct registry *registry, const struct request *
                                struct error *error)
 {
     const struct capture *namesake = latest_named(registry, request->name);
-    struct process *process;
     struct terms terms;
     struct tags tags;
     char name[128];
@@ -113,11 +151,47 @@ struct capture *registry_start(struct registry *registry, const struct request *
     choose_name(registry, request, name, sizeof(name));
     struct capture *capture = capture_create(name, request, &terms, &tags);
     DL_APPEND(registry->captures, capture);
-    DL_FOREACH (registry->processes, process) {
-        if (process->producer && !capture->token[0])
-            offer(registry, capture, process);
-    }
+    if (request->delay_ms == 0)
+        registry_begin(registry, capture);
     return capture;
+}
+
+void registry_begin(struct registry *registry, struct capture *capture)
+{
+    struct process *process;
+
+    capture->state = CAPTURE_RUNNING;
+    if (!capture->replayed)
+        capture->wall_start = clock_wall();
+    DL_FOREACH (registry->processes, process)
+        offer(registry, capture, process);
+}
+
+bool registry_is_attaching(const struct registry *registry, const struct capture *capture)
+{
+    const struct process *process;
+
+    DL_FOREACH (registry->processes, process) {
+        const struct member *member = member_in(capture, process);
+
+        if (member ? member->collected && process_is_attaching(process)
+                   : process->owed_offers && capture_selects(capture, process))
+            return true;
+    }
+    return false;
+}
+
+void registry_finish(struct registry *registry, struct capture *capture)
+{
+    struct member *member;
+
+    capture_finish(capture);
+    DL_FOREACH (capture->members, member) {
+        if (member->process->owed_offers && member->process->kept_by == 0) {
+            member->process->owed_offers = false;
+            offer_to_all(registry, member->process);
+        }
+    }
 }
 
 void registry_stop(struct registry *registry, struct capture *capture)
@@ -145,8 +219,7 @@ struct capture *registry_find(const struct registry *registry, struct span name,
         return found;
 
     DL_FOREACH (registry->captures, capture) {
-        if (!prefer_running || !found || found->state != CAPTURE_RUNNING ||
-            capture->state == CAPTURE_RUNNING)
+        if (!prefer_running || !found || !capture_is_open(found) || capture_is_open(capture))
             found = capture;
     }
     if (!found)
@@ -156,21 +229,8 @@ struct capture *registry_find(const struct registry *registry, struct span name,
 
 struct capture *registry_greet(struct registry *registry, struct process *process)
 {
-    struct capture *launcher = NULL;
-    struct capture *capture;
+    struct capture *launcher = offer_to_all(registry, process);
 
-    /* The capture that launched the process comes first, and so sets its tier. */
-    DL_FOREACH (registry->captures, capture) {
-        if (capture->state == CAPTURE_RUNNING && capture->token[0] &&
-            !strcmp(capture->token, process->token))
-            launcher = capture;
-    }
-    if (launcher)
-        offer(registry, launcher, process);
-    DL_FOREACH (registry->captures, capture) {
-        if (capture->state == CAPTURE_RUNNING && !capture->token[0])
-            offer(registry, capture, process);
-    }
     if (process->wanted_by == 0)
         registry->instruct(process, NULL);
     process->greeted = true;
@@ -218,14 +278,27 @@ static void forget_captures(struct registry *registry)
     }
 }
 
+static uint64_t first_epoch_in_use(const struct process *process)
+{
+    const struct member *member;
+
+    DL_FOREACH2 (process->members, member, next_of_process) {
+        if (member->collected)
+            return member->first_epoch;
+    }
+    return UINT64_MAX;
+}
+
 void registry_cut(struct registry *registry)
 {
     int64_t now = clock_monotonic();
     struct process *process;
 
     forget_captures(registry);
-    DL_FOREACH (registry->processes, process)
+    DL_FOREACH (registry->processes, process) {
         history_cut(&process->history, now);
+        history_forget_before(&process->history, first_epoch_in_use(process));
+    }
     evict_slices(registry);
 }
 

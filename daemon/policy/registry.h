@@ -18,8 +18,14 @@ struct registry {
 /* Returns the capture, or NULL for a refusal. */
 struct capture *registry_start(struct registry *registry, const struct request *request,
                                struct error *error);
-/* Moves a running capture to CAPTURE_STOPPING. */
+/* Ends a capture's wait, and offers it the processes that it selects. */
+void registry_begin(struct registry *registry, struct capture *capture);
+/* Moves an open capture to CAPTURE_STOPPING. */
 void registry_stop(struct registry *registry, struct capture *capture);
+/* Moves it on to CAPTURE_STOPPED, which frees its processes for captures that began meanwhile. */
+void registry_finish(struct registry *registry, struct capture *capture);
+/* Whether a process that it selects has yet to attach. */
+bool registry_is_attaching(const struct registry *registry, const struct capture *capture);
 /* By name; with none, the latest, or with `prefer_running` the latest that runs. NULL if none. */
 struct capture *registry_find(const struct registry *registry, struct span name,
                               bool prefer_running, struct error *error);

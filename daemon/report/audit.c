@@ -25,7 +25,10 @@ static void balance_books(uint64_t *counters)
 /* A helper process that runs no kernel is no anomaly beside processes that were sampled. */
 static bool lacks_samples(const struct share *share, bool any_samples)
 {
-    return share->collected && share->settings.tier != TIER_OFF &&
+    bool before_first_spell =
+        share->settings.duty.cycle_ms && share->counters[COUNTER_ATTACHED_NS] == 0;
+
+    return share->collected && !before_first_spell && share->settings.tier != TIER_OFF &&
            share->counters[COUNTER_SAMPLES_RECEIVED] == 0 &&
            (share->counters[COUNTER_EXECUTIONS_RECEIVED] > 0 || !any_samples);
 }
@@ -43,6 +46,15 @@ static void audit_share(struct share *share, bool any_samples, struct health *he
     counters[COUNTER_PROCESSES] = share->collected;
     counters[COUNTER_NO_SAMPLES] = lacks_samples(share, any_samples);
     balance_books(counters);
+    counters[COUNTER_ATTACH_PENDING] &=
+        counters[COUNTER_ATTACHED_NS] == 0 && !counters[COUNTER_NOT_FLUSHED];
+    counters[COUNTER_LEASE_DENIED] += counters[COUNTER_LEASE_WAITS] > 0 &&
+                                      counters[COUNTER_LEASE_TURNS] == 0 &&
+                                      counters[COUNTER_SAMPLES_TAKEN] == 0;
+    if (share->settings.tier == TIER_SERIALIZED)
+        counters[COUNTER_SAMPLED_NS] = counters[COUNTER_BURST_NS] < counters[COUNTER_ATTACHED_NS]
+                                           ? counters[COUNTER_BURST_NS]
+                                           : counters[COUNTER_ATTACHED_NS];
     if (share->collected)
         health->tiers[share->settings.tier] = true;
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)

@@ -71,6 +71,7 @@ static void add_pc(struct projection *projection, struct labels *labels, const s
     if (facts.source.status == STATUS_RESOLVED)
         facts.source_function = demangle(&projection->demangled, facts.source.position.function);
     share->counters[COUNTER_LABELS_UNDECIDED] += labels_add_pc(labels, &facts);
+    share->samplers_used[row->key.sampler] = true;
     count_pc(share, &facts, row->values[VALUE_SAMPLES]);
 }
 

@@ -22,19 +22,35 @@ static void comment_on_share(struct profile *profile, const struct share *share)
 {
     const struct definitions *defined = &share->defined;
     struct error line;
-    char settings[128];
+    char settings[SETTINGS_TEXT_SIZE];
 
     error_format(&line, "tier: %s", settings_describe(&share->settings, settings));
     comment_once(profile, line.text);
     for (size_t i = 0; i < defined->sampler_count; i++) {
         const struct sampler *sampler = defined->samplers[i];
-        if (!sampler)
+        if (!share->samplers_used[i])
             continue;
         error_format(&line, "gpu: %s, %u SMs at up to %u MHz, sampled every 2^%u cycles",
                      defined->names[sampler->device_name], sampler->sm_count,
                      sampler->clock_khz / 1000, sampler->period_log2);
         comment_once(profile, line.text);
     }
+}
+
+static void comment_on_coverage(struct profile *profile, const struct share *share)
+{
+    const uint64_t *counters = share->counters;
+    double percent = 100 / (double)counters[COUNTER_SELECTED_NS];
+    struct error line;
+    char time[24];
+
+    error_format(&line,
+                 "coverage: %s was attached for %.1f%% and sampled for %.1f%% of %s; values are "
+                 "not scaled up",
+                 share->process->identity.shown, (double)counters[COUNTER_ATTACHED_NS] * percent,
+                 (double)counters[COUNTER_SAMPLED_NS] * percent,
+                 text_duration(time, counters[COUNTER_SELECTED_NS]));
+    profile_comment(profile, line.text);
 }
 
 /* A file that is passed on still discloses how it was made and what went wrong. */
@@ -48,6 +64,10 @@ static void comment(struct profile *profile, const struct snapshot *snapshot, co
     for (size_t i = 0; i < snapshot->share_count; i++) {
         if (snapshot->shares[i].collected)
             comment_on_share(profile, &snapshot->shares[i]);
+    }
+    for (size_t i = 0; i < snapshot->share_count; i++) {
+        if (snapshot->shares[i].counters[COUNTER_SELECTED_NS] > 0)
+            comment_on_coverage(profile, &snapshot->shares[i]);
     }
     json_array_foreach (lines, index, line)
         profile_comment(profile, json_string_value(line));

@@ -34,7 +34,7 @@ static void take_modules(struct share *share, const struct bindings *bindings)
     qsort(share->modules, share->module_count, sizeof(*share->modules), compare_modules);
 }
 
-static void take_slices(struct share *share, const struct member *member)
+static void take_slices(struct share *share, const struct member *member, char *const *details)
 {
     const struct history *history = &member->process->history;
 
@@ -46,28 +46,33 @@ static void take_slices(struct share *share, const struct member *member)
             continue;
         share->slices[share->slice_count++] = slice_hold(slice);
         for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
-            share_count(share, counter, slice->counters[counter],
-                        member->process->details[counter]);
+            share_count(share, counter, slice->counters[counter], details[counter]);
     }
 }
 
 static void take_share(struct share *share, const struct member *member, bool stopped)
 {
     struct process *process = member->process;
+    char *const *details = stopped ? member->details : process->details;
 
     share->process = process_hold(process);
     share->collected = member->collected;
     share->settings = member->settings;
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
         share_count(share, counter, member->counters[counter],
-                    counter == member->refusal ? member->reason : process->details[counter]);
+                    counter == member->refusal ? member->reason : details[counter]);
     if (!member->collected)
         return;
 
     share->defined = definitions_copy(&process->catalog.defined);
     take_modules(share, &process->bindings);
-    take_slices(share, member);
+    take_slices(share, member, details);
+    share->cubins_missed = stopped ? member->cubins_missed : process->progress.cubins_missed;
+    share->samplers_used = must_calloc(share->defined.sampler_count, sizeof(bool));
+    if (details[COUNTER_LEASE_DENIED] && !share->details[COUNTER_LEASE_DENIED])
+        share->details[COUNTER_LEASE_DENIED] = must_strdup(details[COUNTER_LEASE_DENIED]);
     if (!stopped) {
+        share->counters[COUNTER_ATTACH_PENDING] = process_is_attaching(process);
         share->counters[COUNTER_EXECUTIONS_PENDING] = process->join.execution_count;
         share->counters[COUNTER_SAMPLES_PENDING] = process->join.sample_count;
     }
@@ -106,6 +111,7 @@ static void release_share(struct share *share)
             cubin_unpin(share->modules[i].cubin);
         free(share->modules[i].problem);
     }
+    free(share->samplers_used);
     free(share->slices);
     free(share->modules);
     definitions_release(&share->defined);

@@ -19,6 +19,8 @@ struct share {
     struct process *process; /* held, for its identity and tags alone */
     bool collected;
     struct settings settings;
+    bool cubins_missed;
+    bool *samplers_used; /* by id; the projection marks them */
     struct definitions defined;
     struct module *modules; /* by checksum */
     size_t module_count;

@@ -1,5 +1,10 @@
 #include "daemon/report/status.h"
 
+#include "protocol/base/clock.h"
+#include "protocol/base/memory.h"
+
+#include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 #include <utlist.h>
 
@@ -7,47 +12,132 @@ enum {
     STATUS_FORMAT_VERSION = 1
 };
 
-static json_t *refusal_json(const struct member *member)
+static json_t *refusal_json(const struct member *member, enum counter cause, bool collected,
+                            const char *reason)
 {
-    const struct counter_info *info = &counter_info[member->refusal];
-
     return json_pack("{s:s, s:s, s:b, s:s}", "process", member->process->identity.shown, "cause",
-                     info->name, "collected", member->collected, "reason",
-                     member->reason ? member->reason : info->cure);
+                     counter_info[cause].name, "collected", collected, "reason",
+                     reason ? reason : counter_info[cause].cure);
+}
+
+/* What its library has said against attaching, in so far as the capture still runs. */
+static void add_failures(json_t *refusals, const struct member *member)
+{
+    static const enum counter causes[] = {COUNTER_ATTACH_DECLINED, COUNTER_CUPTI_MISSING,
+                                          COUNTER_CUPTI_HELD};
+    const struct process *process = member->process;
+    struct error reason;
+    char detail[1024];
+
+    for (size_t i = 0; member->end_epoch == UINT64_MAX && i < COUNT_OF(causes); i++) {
+        if (!process->troubles[causes[i]])
+            continue;
+        error_format(&reason, "%s: %s. %s", counter_info[causes[i]].name,
+                     text_escape_into(detail, sizeof(detail), span_of(process->details[causes[i]])),
+                     counter_info[causes[i]].cure);
+        json_array_append_new(refusals, refusal_json(member, causes[i], false, reason.text));
+    }
 }
 
 json_t *status_capture_json(const struct capture *capture)
 {
-    static const char *const states[] = {"running", "stopping", "stopped"};
+    static const char *const states[] = {"waiting", "running", "stopping", "stopped"};
     json_t *refusals = json_array();
     const struct member *member;
     json_int_t processes = 0;
+    json_int_t attaching = 0;
 
     DL_FOREACH (capture->members, member) {
         processes += member->collected;
         if (member->refusal != COUNTER_COUNT)
-            json_array_append_new(refusals, refusal_json(member));
+            json_array_append_new(
+                refusals, refusal_json(member, member->refusal, member->collected, member->reason));
+        add_failures(refusals, member);
+        attaching += member->end_epoch == UINT64_MAX && process_is_attaching(member->process);
     }
-    return json_pack("{s:s, s:s, s:s, s:I, s:I, s:I, s:o}", "name", capture->name, "state",
+    return json_pack("{s:s, s:s, s:s, s:I, s:I, s:I, s:o, s:I}", "name", capture->name, "state",
                      states[capture->state], "tier", tier_name(capture->terms.tier), "start_ns",
                      (json_int_t)capture->wall_start, "duration_ns",
                      (json_int_t)capture_duration(capture), "processes", processes, "refusals",
-                     refusals);
+                     refusals, "attaching", attaching);
+}
+
+static const char *state_of(const struct process *process)
+{
+    enum phase phase = process->progress.phase;
+
+    if (process->minor == 0)
+        return process->wanted_by > 0 ? "collecting" : "dormant";
+    if (process->wanted_by == 0)
+        return phase == PHASE_DORMANT   ? "dormant"
+               : phase == PHASE_STANDBY ? "standby"
+                                        : "detaching";
+    if (process_is_attaching(process))
+        return "attaching";
+    if (phase == PHASE_COLLECTING)
+        return "collecting";
+    return process->settings.duty.cycle_ms ? "resting" : "dormant";
 }
 
 static json_t *process_json(const struct process *process)
 {
     const struct identity *identity = &process->identity;
-    bool collecting = process->wanted_by > 0;
+    const struct progress *progress = &process->progress;
 
-    return json_pack("{s:I, s:I, s:s, s:s, s:s, s:s, s:s}", "pid", (json_int_t)identity->pid, "uid",
-                     (json_int_t)identity->uid, "comm", identity->comm, "host", identity->host,
-                     "release", identity->release, "state", collecting ? "collecting" : "dormant",
-                     "tier", tier_name(collecting ? process->settings.tier : TIER_OFF));
+    return json_pack(
+        "{s:I, s:I, s:s, s:s, s:s, s:s, s:s, s:s, s:I, s:I, s:I, s:I, s:I}", "pid",
+        (json_int_t)identity->pid, "uid", (json_int_t)identity->uid, "comm", identity->comm, "host",
+        identity->host, "release", identity->release, "state", state_of(process), "tier",
+        tier_name(process->wanted_by > 0 ? process->settings.tier : TIER_OFF), "note",
+        progress->note, "pauses", (json_int_t)progress->pauses, "pause_ns",
+        (json_int_t)progress->pause_ns, "longest_pause_ns", (json_int_t)progress->longest_pause_ns,
+        "lost_executions", (json_int_t)progress->lost_executions, "lost_samples",
+        (json_int_t)progress->lost_samples);
 }
 
-json_t *status_json(const struct registry *registry, const struct cubin_store *cubins)
+/* As nvidia-smi writes it. */
+static json_t *uuid_json(const uint8_t *uuid)
 {
+    char text[48] = "GPU";
+    size_t size = strlen(text);
+
+    for (size_t i = 0; i < GPU_UUID_SIZE; i++)
+        size += (size_t)snprintf(text + size, sizeof(text) - size, "%s%02x",
+                                 i != 2 && i <= 10 && i % 2 == 0 ? "-" : "", uuid[i]);
+    return json_string(text);
+}
+
+static json_t *lease_json(const struct lease *lease)
+{
+    json_t *waiting = json_array();
+    const struct claim *claim;
+
+    DL_FOREACH (lease->claims, claim) {
+        if (claim->wanted && claim != lease->holder)
+            json_array_append_new(waiting, json_string(claim->process->identity.shown));
+    }
+    return json_pack("{s:o, s:s, s:I, s:b, s:o}", "gpu", uuid_json(lease->uuid), "holder",
+                     lease->holder->process->identity.shown, "held_ns",
+                     (json_int_t)(clock_monotonic() - lease->held_since), "yielding",
+                     lease->revoked, "waiting", waiting);
+}
+
+static json_t *leases_json(const struct leases *leases)
+{
+    json_t *held = json_array();
+    const struct lease *lease;
+
+    DL_FOREACH (leases->list, lease) {
+        if (lease->holder)
+            json_array_append_new(held, lease_json(lease));
+    }
+    return held;
+}
+
+json_t *status_json(const struct registry *registry, const struct leases *leases,
+                    const struct cubin_store *cubins)
+{
+
     json_t *captures = json_array();
     json_t *processes = json_array();
     const struct capture *capture;
@@ -59,9 +149,10 @@ json_t *status_json(const struct registry *registry, const struct cubin_store *c
         if (process->producer)
             json_array_append_new(processes, process_json(process));
     }
-    return json_pack("{s:i, s:s, s:i, s:b, s:I, s:I, s:o, s:o}", "version", STATUS_FORMAT_VERSION,
-                     "release", PCSAMP_VERSION, "pid", getpid(), "serialized_forbidden",
-                     registry->policy.serialized_forbidden, "history_bytes",
+    return json_pack("{s:i, s:s, s:i, s:b, s:I, s:I, s:o, s:o, s:o}", "version",
+                     STATUS_FORMAT_VERSION, "release", PCSAMP_VERSION, "pid", getpid(),
+                     "serialized_forbidden", registry->policy.serialized_forbidden, "history_bytes",
                      (json_int_t)registry_history_bytes(registry), "cubin_bytes",
-                     (json_int_t)cubins->bytes, "captures", captures, "processes", processes);
+                     (json_int_t)cubins->bytes, "captures", captures, "processes", processes,
+                     "leases", leases_json(leases));
 }

@@ -2,6 +2,7 @@
 
 #include "daemon/report/status.h"
 #include "daemon/serve/reply.h"
+#include "daemon/serve/schedule.h"
 #include "daemon/serve/task.h"
 #include "protocol/base/memory.h"
 
@@ -35,7 +36,8 @@ static int on_start(struct client *client, struct frame *frame, struct error *er
         capture->holds++;
         capture->recorder = request.record ? client->connection : NULL;
     }
-    reply_json(client->connection, status_capture_json(capture));
+    task_for_start(client->server, client->connection, capture);
+    schedule_run(client->server);
     return 0;
 }
 
@@ -59,7 +61,8 @@ static int on_capture_request(struct client *client, struct frame *frame, struct
 static int on_status(struct client *client, struct frame *frame, struct error *error)
 {
     (void)frame, (void)error;
-    reply_json(client->connection, status_json(&client->server->registry, &client->server->cubins));
+    reply_json(client->connection, status_json(&client->server->registry, &client->server->leases,
+                                               &client->server->cubins));
     return 0;
 }
 

@@ -3,7 +3,9 @@
 #include "daemon/ingest/cubin_intake.h"
 #include "daemon/ingest/decode.h"
 #include "daemon/serve/recorder.h"
+#include "daemon/serve/schedule.h"
 #include "daemon/serve/task.h"
+#include "protocol/base/clock.h"
 #include "protocol/base/memory.h"
 #include "protocol/wire/writer.h"
 
@@ -18,7 +20,7 @@ struct producer {
     uint64_t sequence; /* the highest seen */
     uint64_t flush_asked;
     uint64_t flush_confirmed;
-    bool replayed; /* it uses no real GPU */
+
     bool said_goodbye;
 };
 
@@ -52,25 +54,64 @@ static void on_flushed(struct producer *producer, struct reader *fields)
     tasks_advance(producer->server);
 }
 
+void producer_answer_lease(struct process *process, uint64_t question, enum lease_answer answer)
+{
+    struct connection *connection = process->producer->connection;
+    struct writer writer = writer_begin(&connection->out, MESSAGE_LEASE_ANSWER, 3);
+
+    writer_uint(&writer, question);
+    writer_bool(&writer, answer != ANSWER_DENIED);
+    writer_bool(&writer, answer == ANSWER_CONTENDED);
+    writer_end(&writer);
+    connection_send(connection);
+}
+
+static const uint8_t *read_uuid(struct reader *fields)
+{
+    struct span uuid = reader_bytes(fields);
+
+    fields->failed |= uuid.size != GPU_UUID_SIZE;
+    return (const uint8_t *)uuid.data;
+}
+
 static void on_lease_wanted(struct producer *producer, struct reader *fields)
 {
     struct process *process = producer->process;
     uint64_t question = reader_uint(fields, UINT64_MAX);
-    struct span uuid = reader_bytes(fields);
-    const struct process *holder = NULL;
+    const uint8_t *uuid = read_uuid(fields);
+    bool holds = reader_has_more(fields) && reader_bool(fields);
+    /* One that takes turns may ask just before it hears of a stop, and will withdraw by itself. */
+    bool entitled =
+        process->minor >= 1 || (process->wanted_by > 0 && process->settings.tier != TIER_OFF);
 
-    fields->failed |= uuid.size != GPU_UUID_SIZE;
-    if (!fields->failed && !producer->replayed && process->wanted_by > 0 &&
-        process->settings.tier != TIER_OFF)
-        holder = leases_acquire(&producer->server->leases, (const uint8_t *)uuid.data, process);
-    if (holder && holder != process && !process->details[COUNTER_LEASE_DENIED])
-        process->details[COUNTER_LEASE_DENIED] =
-            must_asprintf("%s holds it", holder->identity.shown);
+    if (fields->failed)
+        return;
+    if (entitled && !process->replayed)
+        leases_request(&producer->server->leases, uuid, process, question, holds,
+                       clock_monotonic());
+    else
+        producer_answer_lease(process, question, ANSWER_DENIED);
+    schedule_run(producer->server);
+}
 
-    struct writer writer = writer_begin(&producer->connection->out, MESSAGE_LEASE_ANSWER, 2);
-    writer_uint(&writer, question);
-    writer_bool(&writer, holder == process);
-    writer_end(&writer);
+/* With no `fields`, all of them. */
+static void on_lease_returned(struct producer *producer, struct reader *fields)
+{
+    const uint8_t *uuid = fields ? read_uuid(fields) : NULL;
+
+    if (fields && fields->failed)
+        return;
+    leases_return(&producer->server->leases, uuid, producer->process);
+    schedule_run(producer->server);
+}
+
+static void on_times(struct producer *producer, struct reader *fields)
+{
+    uint64_t times[TIME_FIELDS];
+
+    progress_read_times(&producer->process->progress, fields, times);
+    if (!fields->failed)
+        members_add_times(producer->process, times);
 }
 
 static int on_frame(struct connection *connection, struct frame *frame, struct error *error)
@@ -96,7 +137,17 @@ static int on_frame(struct connection *connection, struct frame *frame, struct e
         on_lease_wanted(producer, &frame->fields);
         return 0;
     case MESSAGE_LEASES_RETURNED:
-        leases_return(&producer->server->leases, producer->process);
+        on_lease_returned(producer, NULL);
+        return 0;
+    case MESSAGE_LEASE_RETURNED:
+        on_lease_returned(producer, &frame->fields);
+        return 0;
+    case MESSAGE_STATE:
+        progress_read_state(&producer->process->progress, &frame->fields);
+        tasks_advance(producer->server);
+        return 0;
+    case MESSAGE_TIMES:
+        on_times(producer, &frame->fields);
         return 0;
     case MESSAGE_GOODBYE:
         producer->said_goodbye = true;
@@ -123,12 +174,13 @@ static void on_closed(struct connection *connection, const char *fault)
     join_settle(&process->join, &process->history, INT64_MAX);
     join_release(&process->join);
 
-    leases_return(&server->leases, process);
+    leases_forget(&server->leases, process, clock_monotonic());
     recorder_end(&producer->recorder);
     buffer_release(&producer->intake.bytes);
     process->producer = NULL;
     process_drop(process);
     free(producer);
+    schedule_run(server);
     tasks_advance(server);
 }
 
@@ -149,7 +201,7 @@ void producer_begin(struct server *server, struct connection *connection, const 
     struct capture *launcher = registry_greet(&server->registry, process);
     bool recorded = recorder_begin(&producer->recorder, launcher);
 
-    producer->replayed = launcher && launcher->replayed;
+    process->replayed = launcher && launcher->replayed;
     recorder_copy(&producer->recorder, frame->whole);
     producer->intake =
         (struct cubin_intake){.store = &server->cubins, .process = process, .wants_all = recorded};
@@ -159,7 +211,7 @@ void producer_instruct(struct process *process, const struct settings *settings)
 {
     struct connection *connection = process->producer->connection;
 
-    settings_write(&connection->out, settings);
+    settings_write(&connection->out, settings, process->progress.serial);
     connection_send(connection);
 }
 

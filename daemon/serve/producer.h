@@ -8,7 +8,8 @@
 void producer_begin(struct server *server, struct connection *connection, const struct hello *hello,
                     const struct frame *frame);
 
-/* These three need a process that is still connected. */
+/* These need a process that is still connected. */
+void producer_answer_lease(struct process *process, uint64_t question, enum lease_answer answer);
 void producer_instruct(struct process *process, const struct settings *settings);
 /* Ids must rise. */
 void producer_flush(struct process *process, uint64_t id);

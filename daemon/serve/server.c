@@ -3,7 +3,9 @@
 #include "daemon/serve/client.h"
 #include "daemon/serve/listener.h"
 #include "daemon/serve/producer.h"
+#include "daemon/serve/schedule.h"
 #include "daemon/serve/task.h"
+#include "protocol/base/clock.h"
 #include "protocol/wire/writer.h"
 
 #include <errno.h>
@@ -11,7 +13,9 @@
 #include <utlist.h>
 
 enum {
-    SLICE_MS = 10000
+    SLICE_MS = 10000,
+    /* A holder that has lost its daemon looks for the next several times within this. */
+    HOLDERS_RETURN_MS = 250,
 };
 
 static int on_hello(struct connection *connection, struct frame *frame, struct error *error)
@@ -33,9 +37,10 @@ static int on_hello(struct connection *connection, struct frame *frame, struct e
         return error_set(error, -EPROTO, "role %d is neither producer (1) nor client (2)",
                          hello.role);
 
-    struct writer writer = writer_begin(&connection->out, MESSAGE_WELCOME, 2);
+    struct writer writer = writer_begin(&connection->out, MESSAGE_WELCOME, 3);
     writer_uint(&writer, PROTOCOL_VERSION);
     writer_text(&writer, span_of(PCSAMP_VERSION));
+    writer_uint(&writer, PROTOCOL_MINOR);
     writer_end(&writer);
     if (hello.role == ROLE_PRODUCER)
         producer_begin(server, connection, &hello, frame);
@@ -76,12 +81,19 @@ int server_open(struct server *server, uv_loop_t *loop, const struct server_opti
         .registry = {.policy = options->policy,
                      .history_bytes_most = options->history_bytes_most,
                      .instruct = producer_instruct},
+        .leases = {.term = (int64_t)options->lease_ms * MILLISECOND,
+                   .first_grant = options->succeeds_another
+                                      ? clock_monotonic() + HOLDERS_RETURN_MS * MILLISECOND
+                                      : 0,
+                   .tell = producer_answer_lease,
+                   .is_gone = identity_is_gone},
         .cubins = {.loop = loop,
                    .reader = options->cubin_reader,
                    .bytes_most = options->cubin_bytes_most,
                    .on_read = on_cubin_read,
                    .argument = server},
     };
+    schedule_open(server);
     uv_timer_init(loop, &server->slicer);
     server->slicer.data = server;
     uv_timer_start(&server->slicer, on_slice_due, SLICE_MS, SLICE_MS);
@@ -97,6 +109,7 @@ void server_close(struct server *server)
     server->closing = true;
     uv_close((uv_handle_t *)&server->listener, NULL);
     uv_close((uv_handle_t *)&server->slicer, NULL);
+    uv_close((uv_handle_t *)&server->scheduler, NULL);
     cubin_store_close(&server->cubins);
     DL_FOREACH (server->connections, connection)
         connection_close(connection);
@@ -105,6 +118,7 @@ void server_close(struct server *server)
 
 void server_release(struct server *server)
 {
+    leases_release(&server->leases);
     registry_release(&server->registry);
     cubin_store_release(&server->cubins);
 }

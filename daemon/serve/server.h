@@ -12,12 +12,15 @@ struct server_options {
     struct policy policy;
     size_t history_bytes_most;
     size_t cubin_bytes_most;
+    uint64_t lease_ms;
+    bool succeeds_another; /* jobs may hold samplers that an earlier daemon granted */
 };
 
 struct server {
     uv_loop_t *loop;
     uv_pipe_t listener;
     uv_timer_t slicer;
+    uv_timer_t scheduler;
     struct connection *connections;
     struct registry registry;
     struct leases leases;

@@ -2,6 +2,7 @@
 
 #include "daemon/ingest/cubin_supply.h"
 #include "daemon/report/report.h"
+#include "daemon/report/status.h"
 #include "daemon/serve/producer.h"
 #include "daemon/serve/reply.h"
 #include "protocol/base/memory.h"
@@ -14,6 +15,7 @@ enum {
 };
 
 enum stage {
+    STAGE_ATTACHING,
     STAGE_FLUSHING,
     STAGE_READING_CUBINS,
     STAGE_REPORTING,
@@ -107,7 +109,7 @@ static bool await_flushes(struct task *task)
     DL_FOREACH (capture->members, member)
         member->counters[COUNTER_NOT_FLUSHED] = owes_flush(task, member);
     if (task->stops)
-        capture_finish(capture);
+        registry_finish(&task->server->registry, capture);
     return true;
 }
 
@@ -148,6 +150,15 @@ static void begin_report(struct task *task)
 /* Returns whether the task has moved on. */
 static bool advance(struct task *task)
 {
+    if (task->stage == STAGE_ATTACHING) {
+        if (!task->overdue && !task->server->closing &&
+            registry_is_attaching(&task->server->registry, task->capture))
+            return false;
+        if (task->client)
+            reply_json(task->client, status_capture_json(task->capture));
+        finish(task);
+        return true;
+    }
     if (task->stage == STAGE_FLUSHING) {
         if (!await_flushes(task))
             return false;
@@ -207,7 +218,7 @@ void task_for_capture(struct server *server, struct connection *client, enum mes
                       struct capture *capture, uint64_t pc_label_cap)
 {
     struct task *task = create(server, client, kind, STAGE_FLUSHING);
-    bool running = capture->state == CAPTURE_RUNNING;
+    bool running = capture_is_open(capture);
     struct member *member;
 
     capture->holds++;
@@ -221,6 +232,16 @@ void task_for_capture(struct server *server, struct connection *client, enum mes
         if (running && member->collected && member->process->producer)
             producer_flush(member->process, task->flush);
     }
+    uv_timer_start(&task->timer, on_overdue, FLUSH_LIMIT_MS, 0);
+    tasks_advance(server);
+}
+
+void task_for_start(struct server *server, struct connection *client, struct capture *capture)
+{
+    struct task *task = create(server, client, MESSAGE_START, STAGE_ATTACHING);
+
+    capture->holds++;
+    task->capture = capture;
     uv_timer_start(&task->timer, on_overdue, FLUSH_LIMIT_MS, 0);
     tasks_advance(server);
 }

@@ -107,6 +107,17 @@ uint64_t history_next_epoch(struct history *history, int64_t now)
     return ++history->epoch;
 }
 
+void history_forget_before(struct history *history, uint64_t epoch)
+{
+    size_t old = 0;
+
+    while (old < history->count && history->slices[old]->epoch < epoch)
+        slice_drop(history->slices[old++]);
+    history->count -= old;
+    if (old > 0)
+        memmove(history->slices, history->slices + old, history->count * sizeof(*history->slices));
+}
+
 size_t history_bytes(const struct history *history)
 {
     size_t rows = 0;

@@ -33,6 +33,8 @@ void history_cut(struct history *history, int64_t now);
 /* Cuts, and returns the epoch that begins. */
 uint64_t history_next_epoch(struct history *history, int64_t now);
 
+/* Drops the slices before `epoch`, which no capture has any more. */
+void history_forget_before(struct history *history, uint64_t epoch);
 size_t history_bytes(const struct history *history);
 /* When the oldest slice that still has rows was sealed, or INT64_MAX. */
 int64_t history_oldest(const struct history *history);

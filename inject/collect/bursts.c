@@ -12,12 +12,19 @@ enum {
     END_ATTEMPTS = 6
 };
 
-void bursts_init(struct bursts *bursts, struct contexts *contexts, void (*wake)(void *),
-                 void *argument)
+void bursts_begin(struct bursts *bursts, const struct settings *settings)
 {
-    /* Nothing of this process ran earlier, so the first quiet window begins at time 0. */
-    *bursts =
-        (struct bursts){.contexts = contexts, .wake = wake, .argument = argument, .armed = true};
+    bursts->length = settings->burst_ms * MILLISECOND;
+    bursts->percent = settings->burst_percent ? settings->burst_percent : 1;
+    bursts->next_due = 0;
+    bursts->triggered = false;
+    bursts->armed = bursts->on = true;
+}
+
+void bursts_recall_refusal(struct bursts *bursts)
+{
+    if (bursts->refused)
+        inbox_trouble(bursts->sampling->inbox, COUNTER_GRAPH_REFUSED, "%s", "");
 }
 
 static void post_window(struct bursts *bursts, enum window_kind kind, int64_t end)
@@ -29,7 +36,7 @@ static void post_window(struct bursts *bursts, enum window_kind kind, int64_t en
         item->window.kind = kind;
         item->window.start = bursts->accounted;
         item->window.end = end;
-        inbox_post(bursts->contexts->plan.inbox, item);
+        inbox_post(bursts->sampling->inbox, item);
     }
     bursts->accounted = end;
 }
@@ -47,7 +54,7 @@ int64_t bursts_account(struct bursts *bursts)
 /* A burst is charged at its real length, with the waits at both of its ends. */
 static void charge(struct bursts *bursts)
 {
-    int64_t percent = bursts->contexts->plan.settings.burst_percent;
+    int64_t percent = bursts->percent;
     int64_t now = clock_monotonic();
 
     bursts->next_due = now + (now - bursts->charged_from) * (100 - percent) / percent;
@@ -55,22 +62,21 @@ static void charge(struct bursts *bursts)
 
 static void begin(struct bursts *bursts)
 {
-    struct gate *gate = bursts->contexts->gate;
+    struct gate *gate = bursts->sampling->gate;
 
     bursts->charged_from = clock_monotonic();
-    if (!gate_close(gate, GATE_LIMIT)) {
+    if (!gate_close(gate, GATE_LAUNCHES, GATE_LIMIT)) {
         charge(bursts);
         return;
     }
     /* Set before `refused` is read; a graph launch does the reverse, so one sees the other. */
     bursts->open = true;
     int64_t start = clock_monotonic() - GUARD;
-    if (!bursts->refused && contexts_start_burst(bursts->contexts)) {
+    if (!bursts->refused && sampling_start_burst(bursts->sampling)) {
         post_window(bursts, WINDOW_QUIET, start);
         post_window(bursts, WINDOW_BURST_OPEN, start);
         bursts->sampling_from = clock_monotonic();
-        bursts->launches = gate->passed;
-        bursts->saw_launch = false;
+        bursts->launched = bursts->saw_launch = false;
         bursts->patience = GATE_LIMIT;
     } else {
         bursts->open = false;
@@ -81,17 +87,17 @@ static void begin(struct bursts *bursts)
 
 void bursts_interrupt(struct bursts *bursts)
 {
-    struct gate *gate = bursts->contexts->gate;
+    struct gate *gate = bursts->sampling->gate;
 
     if (!bursts->open)
         return;
     /* Each failure lets more launches in, so several threads' long kernels need a longer wait. */
-    if (!gate_close(gate, bursts->patience)) {
+    if (!gate_close(gate, GATE_LAUNCHES, bursts->patience)) {
         if (bursts->patience < GATE_LIMIT_MOST)
             bursts->patience *= 2;
         return;
     }
-    bool stopped = contexts_stop_burst(bursts->contexts);
+    bool stopped = sampling_stop_burst(bursts->sampling);
     int64_t end = clock_monotonic() + GUARD;
     gate_open(gate);
     if (!stopped)
@@ -100,12 +106,13 @@ void bursts_interrupt(struct bursts *bursts)
     charge(bursts);
     bursts->open = false;
     /* The window tells the daemon that it has all of the burst's samples. */
-    contexts_drain(bursts->contexts);
+    sampling_drain(bursts->sampling);
     post_window(bursts, WINDOW_BURST, end);
 }
 
 void bursts_end(struct bursts *bursts)
 {
+    bursts->on = bursts->armed = bursts->triggered = false;
     for (int attempt = 0; bursts->open && attempt < END_ATTEMPTS; attempt++)
         bursts_interrupt(bursts);
 }
@@ -116,14 +123,15 @@ void bursts_end(struct bursts *bursts)
  */
 static bool has_run_its_time(struct bursts *bursts, int64_t now)
 {
-    const struct gate *gate = bursts->contexts->gate;
-    int64_t length = bursts->contexts->plan.settings.burst_ms * MILLISECOND;
+    const struct gate *gate = bursts->sampling->gate;
+    int64_t length = bursts->length;
 
-    if (!bursts->saw_launch && gate->passed != bursts->launches) {
+    if (!bursts->saw_launch && bursts->launched) {
         bursts->saw_launch = true;
         bursts->sampling_from = now;
     }
-    return now >= bursts->sampling_from + length && (bursts->saw_launch || gate->inside == 0);
+    return now >= bursts->sampling_from + length &&
+           (bursts->saw_launch || gate_is_clear(gate, GATE_LAUNCHES));
 }
 
 int64_t bursts_step(struct bursts *bursts)
@@ -131,11 +139,11 @@ int64_t bursts_step(struct bursts *bursts)
     int64_t now = clock_monotonic();
 
     if (bursts->open) {
-        if (bursts->refused || has_run_its_time(bursts, now))
+        if (bursts->refused || !bursts->on || has_run_its_time(bursts, now))
             bursts_interrupt(bursts);
         return now + POLL;
     }
-    if (bursts->refused)
+    if (bursts->refused || !bursts->on)
         return INT64_MAX;
     if (now < bursts->next_due)
         return bursts->next_due;
@@ -154,28 +162,33 @@ int64_t bursts_step(struct bursts *bursts)
 
 void bursts_launching(struct bursts *bursts)
 {
-    if (!bursts->armed || !atomic_exchange(&bursts->armed, false))
+    if (!bursts->armed || bursts->refused || bursts->sampling->live == 0 ||
+        !atomic_exchange(&bursts->armed, false))
         return;
 
     int64_t deadline = clock_monotonic() + TRIGGER_WAIT_MOST;
     bursts->triggered = true;
-    bursts->wake(bursts->argument);
+    pauses_begin(bursts->sampling->gate->pauses);
+    bell_ring(bursts->bell);
     while (bursts->triggered && clock_monotonic() < deadline)
         thread_sleep(100 * MICROSECOND);
+    pauses_end(bursts->sampling->gate->pauses);
 }
 
 /* Once CUPTI's buffer is full, it adds later kernels' samples up and drops their correlation ids.
  */
 void bursts_launched(struct bursts *bursts)
 {
-    if (bursts->open)
-        contexts_drain(bursts->contexts);
+    if (!bursts->open)
+        return;
+    sampling_drain(bursts->sampling);
+    bursts->launched = true;
 }
 
 void bursts_refuse(struct bursts *bursts)
 {
-    if (!bursts->refused && !atomic_exchange(&bursts->refused, true))
-        inbox_trouble(bursts->contexts->plan.inbox, COUNTER_GRAPH_REFUSED, "%s", "");
+    if (bursts->on && !bursts->refused && !atomic_exchange(&bursts->refused, true))
+        bursts_recall_refusal(bursts);
     if (!bursts->open)
         return;
 
@@ -183,6 +196,8 @@ void bursts_refuse(struct bursts *bursts)
     int64_t deadline = 0;
     atomic_compare_exchange_strong(&bursts->graph_deadline, &deadline,
                                    clock_monotonic() + GRAPH_WAIT_MOST);
+    pauses_begin(bursts->sampling->gate->pauses);
     while (bursts->open && clock_monotonic() < bursts->graph_deadline)
         thread_sleep(200 * MICROSECOND);
+    pauses_end(bursts->sampling->gate->pauses);
 }

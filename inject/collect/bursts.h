@@ -5,33 +5,42 @@
 #ifndef PCSAMP_INJECT_BURSTS_H
 #define PCSAMP_INJECT_BURSTS_H
 
-#include "inject/collect/contexts.h"
+#include "inject/collect/sampling.h"
 
+#include <stdatomic.h>
+
+/* Zero it and fill in the first two fields. Nothing was serialized earlier, so windows begin at
+ * time 0. */
 struct bursts {
-    struct contexts *contexts;
-    void (*wake)(void *argument); /* has bursts_step() called soon */
-    void *argument;
+    struct sampling *sampling;
+    struct bell *bell; /* has bursts_step() called soon */
+    atomic_bool on;    /* a serialized spell is open */
+
     atomic_bool armed; /* the next launch begins a burst */
     atomic_bool triggered;
     atomic_bool refused; /* the job launches graphs */
     atomic_bool open;
     _Atomic int64_t graph_deadline;
+    int64_t length;
+    int64_t percent;
     int64_t accounted; /* the windows so far reach to here */
     int64_t next_due;  /* the duty allows no burst before this */
     int64_t charged_from;
     int64_t sampling_from;
     int64_t patience; /* with the gate, when the burst is to be closed */
     bool saw_launch;
-    uint64_t launches; /* the gate's count when the burst began */
+    atomic_bool launched; /* a launch of this burst has returned */
 };
 
-void bursts_init(struct bursts *bursts, struct contexts *contexts, void (*wake)(void *),
-                 void *argument);
+void bursts_begin(struct bursts *bursts, const struct settings *settings);
+/* Reports again, for a new order, that a graph has ended the bursts. */
+void bursts_recall_refusal(struct bursts *bursts);
+
 /* Opens or closes a burst if it is time. Returns when to call again. */
 int64_t bursts_step(struct bursts *bursts);
 /* Closes an open burst now, if the gate allows. */
 void bursts_interrupt(struct bursts *bursts);
-/* The same, but it outwaits kernels of some seconds. */
+/* The same, but it outwaits kernels of some seconds, and no other burst follows. */
 void bursts_end(struct bursts *bursts);
 /* Unless a burst is open, declares the time up to now quiet. Returns where the windows end. */
 int64_t bursts_account(struct bursts *bursts);

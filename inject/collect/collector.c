@@ -1,240 +1,294 @@
 #include "inject/collect/collector.h"
 
-#include "inject/collect/null_guard.h"
-#include "inject/collect/wind_down.h"
+#include "inject/collect/attachment.h"
+#include "inject/collect/progress.h"
+#include "inject/collect/spell.h"
 #include "inject/log.h"
+#include "inject/watch/callbacks.h"
 
-static const int64_t TICK = 100 * MILLISECOND;
-/* CUPTI's worker needs a few of its rounds to decode the samples of a kernel that just ended. */
-static const int64_t DECODE_LAG = 30 * MILLISECOND;
+#include <errno.h>
 
-enum {
-    SILENT_TICKS_MOST = 10
-};
+/* A step of the wall clock moves the spells, so no sleep is longer. */
+static const int64_t SLEEP_MOST = SECOND;
 
-void collector_init(struct collector *collector, struct inbox *inbox, struct modules *modules)
+void collector_init(struct collector *collector, const struct environment *environment,
+                    void (*at_exit)(void))
 {
-    collector->inbox = inbox;
-    collector->callbacks = (struct callbacks){
-        .cupti = &collector->cupti, .contexts = &collector->contexts, .modules = modules};
+    collector->environment = environment;
+    collector->at_exit = at_exit;
+
     pthread_mutex_init(&collector->lock, NULL);
-    pthread_cond_init(&collector->changed, NULL);
-    gate_init(&collector->gate);
-    leases_init(&collector->leases, inbox);
+    inbox_init(&collector->inbox);
+    modules_init(&collector->modules);
+    leases_init(&collector->leases);
+    pauses_init(&collector->pauses);
+    bell_init(&collector->bell);
+    gate_init(&collector->gate, &collector->pauses);
+    captures_init(&collector->captures);
+    tracer_init(&collector->tracer, &collector->cupti, &collector->inbox);
+    collector->contexts = (struct contexts){.cupti = &collector->cupti,
+                                            .inbox = &collector->inbox,
+                                            .pauses = &collector->pauses,
+                                            .bell = &collector->bell};
+    pthread_mutex_init(&collector->contexts.lock, NULL);
+    collector->farewell = (struct farewell){
+        .cupti = &collector->cupti, .pauses = &collector->pauses, .bell = &collector->bell};
+    collector->sampling = (struct sampling){.cupti = &collector->cupti,
+                                            .inbox = &collector->inbox,
+                                            .contexts = &collector->contexts,
+                                            .gate = &collector->gate,
+                                            .leases = &collector->leases};
+    collector->bursts = (struct bursts){.sampling = &collector->sampling, .bell = &collector->bell};
 }
 
-static bool is_serialized(const struct collector *collector)
+/* The daemon decides, but none can make a process sample against its own variable. */
+static int heed_own_tier(const struct collector *collector, struct settings *settings,
+                         struct error *error)
 {
-    return collector->settings.tier == TIER_SERIALIZED;
+    enum tier own;
+
+    if (tier_resolve(span_of(NULL), span_of(collector->environment->tier), &own, error) == 0 &&
+        (settings->tier == TIER_OFF ||
+         tier_agree(settings->tier, "the daemon", own, ENV_TIER, &own, error) == 0))
+        return 0;
+    *settings = (struct settings){.tier = TIER_OFF, .trace = true, .duty = settings->duty};
+    return -EINVAL;
 }
 
-/* On Blackwell, setting the period or the hardware buffer's size has silenced the sampler. */
-static void watch_for_silence(struct collector *collector)
+static void obey(struct collector *collector, struct order order)
 {
-    uint64_t launches = collector->gate.passed;
+    char text[SETTINGS_TEXT_SIZE];
+    struct error error;
+    bool refused = order.collect && heed_own_tier(collector, &order.settings, &error) < 0;
+    int64_t left;
 
-    if (launches == collector->launches_seen)
+    /* The same settings again come from a daemon that has taken over, and change nothing. */
+    if (collector->spell == SPELL_OPEN &&
+        !(order.collect && settings_equal(&order.settings, &collector->order.settings)))
+        spell_end(collector, false);
+    if (!collector->attachment.at_birth)
+        progress_post_times(collector);
+    collector->order = order;
+    collector->retry = (struct retry){0};
+    if (collector->spell != SPELL_OPEN)
+        collector->spell = order.collect && duty_is_on(order.settings.duty, clock_wall(), &left)
+                               ? SPELL_DUE
+                               : SPELL_NONE;
+    progress_post_state(collector);
+    if (!order.collect)
         return;
-    collector->launches_seen = launches;
-    if (++collector->silent_ticks % SILENT_TICKS_MOST == 0 &&
-        contexts_any_silent(&collector->contexts)) {
-        log_line("the sampler is silent; trying CUPTI's default period and buffer");
-        with_idle_gpu(collector, SECOND, contexts_restart_untuned);
-    }
+
+    log_line("collecting: %s", settings_describe(&order.settings, text));
+    inbox_forget_troubles(&collector->inbox);
+    sampling_forgive(&collector->sampling);
+    if (refused)
+        inbox_trouble(&collector->inbox, COUNTER_TIER_REFUSED, "%s", error.text);
+    if (order.settings.tier == TIER_SERIALIZED)
+        bursts_recall_refusal(&collector->bursts);
 }
 
-/* Returns the time up to which the windows are complete. */
-static int64_t collect(struct collector *collector)
+/* Returns whether the job is exiting. */
+static bool read_mail(struct collector *collector)
 {
-    /* In a burst the launching threads can starve a flush, and then nobody would close it. */
-    if (collector->bursts.open)
-        return collector->bursts.accounted;
-    tracer_tick(&collector->tracer);
-    if (collector->sampling) {
-        contexts_enable_waiting(&collector->contexts);
-        contexts_drain(&collector->contexts);
-        watch_for_silence(collector);
-    }
-    return is_serialized(collector) ? bursts_account(&collector->bursts) : clock_monotonic();
+    pthread_mutex_lock(&collector->lock);
+    struct order order = collector->next_order;
+    bool exiting = collector->exiting;
+
+    collector->mail_since = 0;
+    pthread_mutex_unlock(&collector->lock);
+
+    if (order.number != collector->order.number)
+        obey(collector, order);
+    return exiting;
 }
 
-static void post_flushed(struct collector *collector, uint64_t id, int64_t until)
+void collector_answer_flush(struct collector *collector)
 {
-    struct item *item = id ? item_create(ITEM_FLUSHED, 0, 0) : NULL;
+    pthread_mutex_lock(&collector->lock);
+    /* One that follows an order to stop must follow the data that stopping yields. */
+    bool early =
+        collector->spell == SPELL_OPEN && collector->next_order.number != collector->order.number;
+    uint64_t id = early ? 0 : collector->flush_wanted;
+    collector->flush_wanted -= id;
+    pthread_mutex_unlock(&collector->lock);
+    if (id == 0)
+        return;
 
+    int64_t until = spell_flush(collector);
+    struct item *item = item_create(ITEM_FLUSHED, 0, 0);
+    progress_post_state(collector);
+    progress_post_times(collector);
     if (item) {
         item->flushed.id = id;
         item->flushed.until = until;
-        inbox_post(collector->inbox, item);
+        inbox_post(&collector->inbox, item);
     }
 }
 
-static void flush(struct collector *collector, uint64_t id)
+/* Opens or ends a spell as the order and its duty say. Returns when that may next change. */
+static int64_t follow_duty(struct collector *collector)
 {
-    if (is_serialized(collector))
-        bursts_interrupt(&collector->bursts);
-    else if (collector->sampling)
-        thread_sleep(DECODE_LAG);
-    post_flushed(collector, id, collect(collector));
+    int64_t left = INT64_MAX;
+    bool on =
+        collector->order.collect && duty_is_on(collector->order.settings.duty, clock_wall(), &left);
+    int64_t next = clock_monotonic() + (left < SLEEP_MOST ? left : SLEEP_MOST);
+
+    if (!on && collector->spell == SPELL_OPEN)
+        spell_end(collector, false);
+    if (!on)
+        collector->spell = SPELL_NONE;
+    else if (collector->spell == SPELL_NONE)
+        collector->spell = SPELL_DUE;
+    if (collector->spell == SPELL_DUE)
+        spell_begin(collector);
+    return next;
 }
 
-/* Sleeps until the deadline or a request. Takes the id of a flush only while it may collect. */
-static enum collector_goal await(struct collector *collector, int64_t deadline, uint64_t *flush_id)
+static int64_t sooner(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+/* Does whatever is due, and returns when to come again. */
+static int64_t advance(struct collector *collector)
+{
+    if (collector->contexts.frozen)
+        attachment_give_up(collector);
+
+    int64_t next = follow_duty(collector);
+    if (collector->watching_all)
+        next = sooner(next, spell_step(collector));
+    if (collector->spell != SPELL_OPEN && collector->spell != SPELL_DUE)
+        next = sooner(next, attachment_detach(collector));
+    progress_post_state(collector);
+    progress_tick(collector);
+    return next;
+}
+
+static void finish(struct collector *collector)
+{
+    farewell_cancel(&collector->farewell);
+    if (collector->spell == SPELL_OPEN)
+        spell_end(collector, true);
+    collector->contexts.frozen = true;
+    progress_post_times(collector);
+
+    pthread_mutex_lock(&collector->lock);
+    collector->running = false;
+    pthread_mutex_unlock(&collector->lock);
+    collector_answer_flush(collector);
+    collector->finished = true;
+}
+
+static bool is_released(struct collector *collector)
 {
     pthread_mutex_lock(&collector->lock);
-    while (collector->goal == GOAL_COLLECT && !collector->flush_wanted && !collector->woken &&
-           wait_until(&collector->changed, &collector->lock, deadline))
-        continue;
-    enum collector_goal goal = collector->goal;
-    collector->woken = false;
-    *flush_id = goal == GOAL_COLLECT ? collector->flush_wanted : 0;
-    collector->flush_wanted -= *flush_id;
+    bool released = collector->released;
     pthread_mutex_unlock(&collector->lock);
-    return goal;
-}
-
-static enum collector_goal collect_until_told(struct collector *collector)
-{
-    int64_t next_tick = clock_monotonic() + TICK;
-    enum collector_goal goal;
-    uint64_t flush_id;
-
-    do {
-        int64_t next = is_serialized(collector) ? bursts_step(&collector->bursts) : next_tick;
-
-        goal = await(collector, next < next_tick ? next : next_tick, &flush_id);
-        if (flush_id) {
-            flush(collector, flush_id);
-        } else if (goal == GOAL_COLLECT && clock_monotonic() >= next_tick) {
-            collect(collector);
-            next_tick = clock_monotonic() + TICK;
-        }
-    } while (goal == GOAL_COLLECT);
-    return goal;
-}
-
-/* Returns false if the job begins to exit first. */
-static bool pause_for(struct collector *collector, int64_t span)
-{
-    int64_t deadline = clock_monotonic() + span;
-
-    pthread_mutex_lock(&collector->lock);
-    while (collector->goal != GOAL_EXIT &&
-           wait_until(&collector->changed, &collector->lock, deadline))
-        continue;
-    bool exiting = collector->goal == GOAL_EXIT;
-    pthread_mutex_unlock(&collector->lock);
-    return !exiting;
+    return released;
 }
 
 static void *run(void *argument)
 {
     struct collector *collector = argument;
-    enum collector_goal goal = collect_until_told(collector);
-    int64_t until = wind_down_deliver(collector, goal);
 
-    pthread_mutex_lock(&collector->lock);
-    post_flushed(collector, collector->flush_wanted, until);
-    collector->delivering = false;
-    pthread_mutex_unlock(&collector->lock);
+    callbacks_ignore_this_thread(true);
+    while (!is_released(collector))
+        bell_await(&collector->bell, clock_monotonic() + SLEEP_MOST);
+    while (!read_mail(collector)) {
 
-    /* Each attempt can hold the job's launches, so they come ever more rarely. */
-    for (int64_t pause = SECOND; goal == GOAL_STOP && !wind_down_finish(collector); pause *= 2) {
-        if (!pause_for(collector, pause))
-            break;
+        collector_answer_flush(collector);
+        int64_t next = advance(collector);
+
+        pthread_mutex_lock(&collector->lock);
+        collector->busy =
+            collector->mail_since || collector->order.collect || collector->watching_all;
+        pthread_mutex_unlock(&collector->lock);
+        bell_await(&collector->bell, next);
     }
-    collector->contexts.frozen = true;
-    collector->running = false;
+    finish(collector);
     return NULL;
 }
 
-static void wake(void *argument)
+/* These two need the lock. */
+static bool start_thread(struct collector *collector)
 {
-    struct collector *collector = argument;
+    if (!collector->running && !collector->exiting)
+        collector->running = thread_start("pcsamp-collect", run, collector);
+    return collector->running;
+}
 
+static void announce_mail(struct collector *collector)
+{
+    if (!collector->mail_since)
+        collector->mail_since = clock_monotonic();
+    collector->busy = true;
+    bell_ring(&collector->bell);
+}
+
+void collector_release(struct collector *collector)
+{
+    struct error ignored;
+
+    collector->attachment.mode = attach_mode_parse(collector->environment->attach, &ignored);
     pthread_mutex_lock(&collector->lock);
-    collector->woken = true;
-    pthread_cond_signal(&collector->changed);
+    bool running = collector->attachment.mode == ATTACH_AT_STARTUP ? start_thread(collector)
+                                                                   : collector->running;
     pthread_mutex_unlock(&collector->lock);
+
+    if (running) {
+        callbacks_ignore_this_thread(true);
+        collector->attachment.at_birth = true;
+        read_mail(collector);
+        follow_duty(collector);
+        if (collector->spell == SPELL_NONE && collector->attachment.mode == ATTACH_AT_STARTUP)
+            attachment_stand_by(collector);
+        collector->attachment.at_birth = false;
+        callbacks_ignore_this_thread(false);
+    }
+    pthread_mutex_lock(&collector->lock);
+    collector->released = true;
+    pthread_mutex_unlock(&collector->lock);
+    bell_ring(&collector->bell);
 }
 
-static void start_sampling(struct collector *collector)
-{
-    struct error error;
-
-    if (cupti_pin_nvperf(&collector->cupti, &error) < 0) {
-        inbox_trouble(collector->inbox, COUNTER_SAMPLER_FAILED, "%s", error.text);
-        return;
-    }
-    if (!null_guard_install(collector->cupti.library))
-        log_line("this CUPTI has no strdup to guard");
-    collector->callbacks.bursts = is_serialized(collector) ? &collector->bursts : NULL;
-    collector->sampling = callbacks_enable(&collector->callbacks, &error) == 0;
-    if (!collector->sampling) {
-        collector->contexts.closed = true;
-        inbox_trouble(collector->inbox, COUNTER_SAMPLER_FAILED, "%s", error.text);
-    }
-}
-
-void collector_attach(struct collector *collector, const struct settings *settings)
-{
-    struct sampler_plan plan = {
-        .cupti = &collector->cupti, .inbox = collector->inbox, .settings = *settings};
-    struct error error;
-
-    collector->settings = *settings;
-    contexts_init(&collector->contexts, &plan, &collector->gate, &collector->leases);
-    bursts_init(&collector->bursts, &collector->contexts, wake, collector);
-    if (cupti_load(&collector->cupti, &error) < 0) {
-        inbox_trouble(collector->inbox, COUNTER_CUPTI_MISSING, "%s", error.text);
-        return;
-    }
-    /* Even with nothing to be called back for: tracing would take another tool's records. */
-    CUptiResult result = callbacks_subscribe(&collector->callbacks, &error);
-    if (result != CUPTI_SUCCESS) {
-        bool held = result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
-        inbox_trouble(collector->inbox, held ? COUNTER_CUPTI_HELD : COUNTER_CUPTI_FAILED, "%s",
-                      error.text);
-        return;
-    }
-    if (settings->trace &&
-        tracer_start(&collector->tracer, &collector->cupti, collector->inbox, &error) < 0)
-        inbox_trouble(collector->inbox, COUNTER_CUPTI_FAILED, "%s", error.text);
-    if (settings->tier != TIER_OFF)
-        start_sampling(collector);
-
-    collector->running = collector->delivering = true;
-    if (thread_start("pcsamp-collect", run, collector))
-        return;
-    collector->running = collector->delivering = false;
-    collector->contexts.closed = true;
-    wind_down_finish(collector);
-    inbox_trouble(collector->inbox, COUNTER_CUPTI_FAILED, "the job cannot start another thread");
-}
-
-void collector_request(struct collector *collector, enum collector_goal goal)
+uint64_t collector_order(struct collector *collector, struct order order)
 {
     pthread_mutex_lock(&collector->lock);
-    if (goal > collector->goal)
-        collector->goal = goal;
-    pthread_cond_signal(&collector->changed);
+    order.number = collector->next_order.number + 1;
+    collector->next_order = order;
+    bool unheard = order.collect && !start_thread(collector) && !collector->exiting;
+    if (collector->running)
+        announce_mail(collector);
     pthread_mutex_unlock(&collector->lock);
+
+    if (unheard) {
+        progress_post(&collector->inbox, &order, PHASE_DORMANT, "", false);
+        inbox_forget_troubles(&collector->inbox);
+        inbox_trouble(&collector->inbox, COUNTER_ATTACH_DECLINED,
+                      "the job cannot start another thread");
+    }
+    return order.number;
 }
 
 bool collector_flush(struct collector *collector, uint64_t id)
 {
     pthread_mutex_lock(&collector->lock);
-    bool delivering = collector->delivering;
-    collector->flush_wanted = id;
-    pthread_cond_signal(&collector->changed);
+    bool answers = collector->running && !collector->initializing;
+    if (answers) {
+        collector->flush_wanted = id;
+        announce_mail(collector);
+    }
     pthread_mutex_unlock(&collector->lock);
-    return delivering;
+    return answers;
 }
 
-bool collector_is_delivering(struct collector *collector)
+bool collector_exit(struct collector *collector)
 {
     pthread_mutex_lock(&collector->lock);
-    bool delivering = collector->delivering;
+    bool awaited = collector->running && collector->released && !collector->exiting;
+    collector->exiting = true;
+    announce_mail(collector);
     pthread_mutex_unlock(&collector->lock);
-    return delivering;
+    return awaited;
 }

@@ -1,50 +1,125 @@
 /*
- * Attaches to CUPTI, and runs the thread that reads from it and winds it down. CUPTI can keep that
- * thread waiting for as long as a kernel runs, so it never touches the socket.
+ * The thread that attaches to CUPTI, reads from it and detaches, as the daemon orders. CUPTI can
+ * keep it waiting for as long as a kernel runs, so it never touches the socket. It is started by
+ * the first order to collect. A process has one collector, which is never freed.
  */
 #ifndef PCSAMP_INJECT_COLLECTOR_H
 #define PCSAMP_INJECT_COLLECTOR_H
 
-#include "inject/collect/callbacks.h"
-#include "inject/collect/tracer.h"
+#include "inject/collect/bursts.h"
+#include "inject/cupti/tracer.h"
+#include "inject/environment.h"
+#include "inject/modules.h"
+#include "inject/watch/captures.h"
+#include "inject/watch/farewell.h"
 
-enum collector_goal {
-    GOAL_COLLECT,
-    GOAL_STOP, /* the job goes on without us */
-    GOAL_EXIT, /* the job is exiting */
+#include <pthread.h>
+#include <stdatomic.h>
+
+struct order {
+    uint64_t number; /* counts them */
+    uint64_t serial; /* the daemon's */
+    bool collect;
+    struct settings settings;
+};
+
+/* A span of collection: all of an order's time, or each ON part of its duty. */
+enum spell {
+    SPELL_NONE,
+    SPELL_DUE,
+    SPELL_OPEN,
+    SPELL_FAILED,
+};
+
+struct attachment {
+    enum attach_mode mode;
+    bool at_birth; /* inside cuInit, where the job has no context yet */
+    bool loaded;
+    bool initialized;
+    bool subscribed;
+    unsigned finalizations;
+    unsigned farewell_attempts;
+    int64_t farewell_due;
+    const char *residue; /* why CUPTI was left initialized, or NULL */
+};
+
+/* When changes to the samplers that a busy job has prevented are tried again. */
+struct retry {
+    int64_t due;
+    int64_t gap;
+    const char *obstacle;
+};
+
+/* What the daemon has been told, and the time that it has not. */
+struct progress {
+    uint64_t order;
+    enum phase phase;
+    const char *note;
+    bool cubins_missed;
+    int64_t accounted;
+    int64_t posted;
+    uint64_t times[TIME_FIELDS];
 };
 
 struct collector {
-    struct inbox *inbox;
-    struct settings settings;
-    struct cupti cupti;
-    struct tracer tracer;
-    struct gate gate;
+    /* Shared with the job's threads and the courier's, each as its own header says. */
+    const struct environment *environment;
+    void (*at_exit)(void);
+    struct inbox inbox;
+    struct modules modules;
     struct leases leases;
+    struct pauses pauses;
+    struct bell bell;
+    struct cupti cupti;
+    struct gate gate;
+    struct captures captures;
     struct contexts contexts;
+    struct farewell farewell;
+    struct tracer tracer;
+    struct sampling sampling;
     struct bursts bursts;
-    struct callbacks callbacks;
-    bool sampling;
-    uint64_t launches_seen;
-    unsigned silent_ticks;
-    atomic_bool running; /* its thread, which may outlast the delivery of data */
+    atomic_bool watching_all;
+    atomic_bool graphs_used;       /* while we watched, so CUPTI may have changed them */
+    atomic_uintptr_t first_stream; /* that a kernel was launched on */
+    atomic_bool several_streams;
+    atomic_bool cupti_gave_up;
+    atomic_bool initializing;   /* CUPTI is, for as long as the job's kernels take */
+    atomic_bool busy;           /* it may post at any moment */
+    atomic_bool finished;       /* the job is exiting, and everything is posted */
+    _Atomic int64_t mail_since; /* when the oldest request below came, or 0 */
+
+    /* Its thread's own. */
+    struct order order;
+    enum spell spell;
+    struct attachment attachment;
+    struct retry retry;
+    struct progress progress;
+    CUpti_SubscriberHandle subscriber;
+    int64_t watching_since;
+    int64_t next_tick;
 
     pthread_mutex_t lock; /* guards the rest */
-    pthread_cond_t changed;
-    enum collector_goal goal;
+    struct order next_order;
     uint64_t flush_wanted;
-    bool woken;
-    bool delivering;
+    bool exiting;
+    bool running;
+    bool released; /* cuInit's thread is done with it */
 };
 
-void collector_init(struct collector *collector, struct inbox *inbox, struct modules *modules);
-/* From inside cuInit, before the first context exists. Troubles go to the inbox. */
-void collector_attach(struct collector *collector, const struct settings *settings);
+/* `at_exit` is registered again whenever CUPTI initializes, so that it runs before CUPTI's own. */
+void collector_init(struct collector *collector, const struct environment *environment,
+                    void (*at_exit)(void));
+/* From inside cuInit, once. If it has an order by now, it attaches on this very thread. */
+void collector_release(struct collector *collector);
 
-/* Any thread may call these three, and none of them waits. */
-void collector_request(struct collector *collector, enum collector_goal goal);
-/* An ITEM_FLUSHED will follow the data; false if the collector has posted all that it ever will. */
+/* Any thread may call these three, and none of them waits. This returns the order's number. */
+uint64_t collector_order(struct collector *collector, struct order order);
+/* An ITEM_FLUSHED will follow the data; false if there is no data to wait for. */
 bool collector_flush(struct collector *collector, uint64_t id);
-bool collector_is_delivering(struct collector *collector);
+/* Returns whether `finished` is to be waited for. */
+bool collector_exit(struct collector *collector);
+
+/* For its own thread: posts what CUPTI has, and confirms a flush that is wanted. */
+void collector_answer_flush(struct collector *collector);
 
 #endif

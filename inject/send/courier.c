@@ -1,63 +1,136 @@
 #include "inject/send/courier.h"
 
 #include "inject/log.h"
+#include "inject/pace.h"
+#include "inject/send/handshake.h"
 
-#include <stdlib.h>
+#include <string.h>
 
-enum {
-    /* Waking the thread through a descriptor would mean one more that the job can close. */
-    POLL_MS = 20
-};
+/* It polls: waking it through a descriptor would mean one more that the job can close. */
+static const int64_t BRISK_POLL = PACE(2 * MILLISECOND);
+static const int64_t BUSY_POLL = PACE(20 * MILLISECOND);
+static const int64_t DORMANT_POLL = SECOND;
+static const int64_t BRISK_SPAN = 500 * MILLISECOND;
+static const int64_t ANSWER_LIMIT = 2 * SECOND;
+/* Long enough for a restart of the daemon, which then costs the job no detach and attach. */
+static const int64_t ABSENCE_MOST = 5 * SECOND;
+/* A new daemon must learn of our leases before it grants them to others. */
+static const int64_t BUSY_RETRY = 50 * MILLISECOND;
+static const int64_t REFUSED_RETRY = 60 * SECOND;
+
+static uint64_t give_order(struct courier *courier, struct order order)
+{
+    courier->give_up_at = 0;
+    courier->collecting = order.collect;
+    return collector_order(courier->collector, order);
+}
+
+static void on_collect(struct courier *courier, struct reader *fields)
+{
+    struct order order = {0};
+
+    order.collect = settings_read(fields, &order.settings, &order.serial);
+    if (!order.collect && !courier->answered)
+        log_line("dormant: no capture selects this process");
+    uint64_t number = give_order(courier, order);
+    if (courier->first_order == 0)
+        courier->first_order = number;
+    courier->answered = true;
+}
+
+static void on_flush(struct courier *courier, struct reader *fields)
+{
+    uint64_t id = reader_uint(fields, UINT64_MAX);
+
+    if (!collector_flush(courier->collector, id)) {
+        courier->flushed_id = id;
+        courier->flushed_until = clock_monotonic();
+    }
+}
+
+static void on_lease_answer(struct courier *courier, struct reader *fields)
+{
+    uint64_t question = reader_uint(fields, INT64_MAX);
+    bool granted = reader_bool(fields);
+    bool contended = reader_has_more(fields) && reader_bool(fields);
+
+    leases_answered(&courier->collector->leases, question,
+                    !granted    ? LEASE_DENIED
+                    : contended ? LEASE_CONTENDED
+                                : LEASE_GRANTED);
+    bell_ring(&courier->collector->bell);
+}
 
 static void obey(struct courier *courier, struct frame *frame)
 {
     struct reader *fields = &frame->fields;
 
+    courier->brisk_until = clock_monotonic() + BRISK_SPAN;
     if (frame->kind == MESSAGE_COLLECT) {
-        if (!settings_read(fields, &(struct settings){0})) {
-            courier->stopped = true;
-            collector_request(courier->collector, GOAL_STOP);
-        }
+        on_collect(courier, fields);
     } else if (frame->kind == MESSAGE_FLUSH) {
-        uint64_t id = reader_uint(fields, UINT64_MAX);
-        if (!collector_flush(courier->collector, id)) {
-            courier->flushed_id = id;
-            courier->flushed_until = clock_monotonic();
-        }
+        on_flush(courier, fields);
     } else if (frame->kind == MESSAGE_CUBIN_ANSWER) {
         uint64_t id = reader_uint(fields, UINT64_MAX);
+
         offers_answered(&courier->encoder.offers, id, reader_bool(fields));
     } else if (frame->kind == MESSAGE_LEASE_ANSWER) {
-        uint64_t question = reader_uint(fields, INT64_MAX);
-        leases_answered(&courier->collector->leases, question, reader_bool(fields));
+        on_lease_answer(courier, fields);
     } else if (frame->kind == MESSAGE_REFUSAL) {
         struct span why = reader_text(fields, LIMIT_TEXT);
+
         log_line("the daemon has refused this process: %.*s", (int)why.size, why.data);
+        courier->next_attempt = clock_monotonic() + REFUSED_RETRY;
     }
 }
 
-static void empty_inbox(struct courier *courier)
+static void try_to_connect(struct courier *courier)
 {
-    struct item *item = inbox_take(courier->inbox);
+    const struct environment *environment = courier->collector->environment;
+    int result = handshake_begin(&courier->link, environment);
 
-    while (item) {
-        struct item *next = item->next;
+    courier->next_attempt =
+        clock_monotonic() + (courier->collector->busy ? BUSY_RETRY : DORMANT_POLL / 2);
+    courier->connected = result == 0;
+    if (result < 0 && !courier->absence_logged)
+        log_line("no daemon at %s: %s; the job runs without collection until there is one",
+                 environment->socket, strerror(-result));
+    courier->absence_logged = result < 0;
+    if (result < 0)
+        courier->answered = true;
+}
 
-        if (item->kind == ITEM_FLUSHED && item->flushed.id > courier->flushed_id) {
-            courier->flushed_id = item->flushed.id;
-            courier->flushed_until = item->flushed.until;
-        } else if (item->kind != ITEM_FLUSHED && link_is_up(courier->link) &&
-                   !courier->said_goodbye) {
-            encoder_put(&courier->encoder, item);
-        }
-        free(item);
-        item = next;
+static void on_disconnected(struct courier *courier)
+{
+    log_line("the connection to the daemon is gone");
+    link_close(&courier->link);
+    encoder_disconnected(&courier->encoder);
+    leases_disconnected(&courier->collector->leases);
+    if (courier->collecting && courier->give_up_at == 0) {
+        inbox_count(&courier->collector->inbox, COUNTER_RECONNECTS, 1);
+        courier->give_up_at = clock_monotonic() + ABSENCE_MOST;
+    }
+    courier->connected = courier->in_step = false;
+    courier->first_order = courier->flushed_id = 0;
+    courier->answered = true;
+}
+
+static void take_item(struct courier *courier, const struct item *item)
+{
+    if (item->kind == ITEM_STATE && courier->first_order &&
+        item->state.order >= courier->first_order)
+        courier->in_step = true;
+    if (item->kind != ITEM_FLUSHED) {
+        encoder_put(&courier->encoder, item, courier->in_step && !courier->said_goodbye);
+    } else if (courier->in_step && item->flushed.id > courier->flushed_id) {
+        courier->flushed_id = item->flushed.id;
+        courier->flushed_until = item->flushed.until;
     }
 }
 
 static void confirm_flush(struct courier *courier)
 {
-    struct writer writer = link_begin(courier->link, MESSAGE_FLUSHED, 2);
+    struct writer writer = link_begin(&courier->link, MESSAGE_FLUSHED, 2);
 
     writer_uint(&writer, courier->flushed_id);
     writer_int(&writer, courier->flushed_until);
@@ -67,82 +140,82 @@ static void confirm_flush(struct courier *courier)
 
 static void say_goodbye(struct courier *courier)
 {
-    struct writer writer = link_begin(courier->link, MESSAGE_GOODBYE, 0);
+    struct writer writer = link_begin(&courier->link, MESSAGE_GOODBYE, 0);
 
     writer_end(&writer);
     courier->said_goodbye = true;
 }
 
-static void deliver(struct courier *courier)
+static void deliver(struct courier *courier, bool last)
 {
-    /* Read first: whatever the collector posted before it ended is then in the inbox. */
-    bool ended = !collector_is_delivering(courier->collector);
+    struct inbox *inbox = &courier->collector->inbox;
     struct offers *offers = &courier->encoder.offers;
 
-    empty_inbox(courier);
+    for (struct item *item = inbox_take(inbox); item; item = inbox_dispose(inbox, item))
+        take_item(courier, item);
+    if (!courier->connected || courier->said_goodbye)
+        return;
+    leases_tell(&courier->collector->leases, &courier->link);
     offers_send(offers);
-    if (offers->open)
-        ended = false;
-    if (!courier->said_goodbye && (!link_is_full(courier->link) || ended || courier->flushed_id))
+    if (courier->in_step && (!link_is_full(&courier->link) || last || courier->flushed_id))
         encoder_put_counters(&courier->encoder);
     if (courier->flushed_id && !offers->open)
         confirm_flush(courier);
-    if (ended && courier->exiting && !courier->said_goodbye)
+    if (last && !offers->open)
         say_goodbye(courier);
-    /* It stays connected, so that a later capture can say that it does not cover this process. */
-    if (ended && courier->stopped && courier->link->out.size == 0) {
-        modules_clear(offers->modules);
-        encoder_release(&courier->encoder);
-        courier->busy = false;
-    }
+}
+
+static int64_t poll_span(const struct courier *courier, bool busy)
+{
+    if (!busy && !courier->collector->busy)
+        return DORMANT_POLL;
+    return clock_monotonic() < courier->brisk_until ? BRISK_POLL : BUSY_POLL;
 }
 
 static void *run(void *argument)
 {
     struct courier *courier = argument;
-    struct link *link = courier->link;
+    struct link *link = &courier->link;
+    bool busy = false;
+    bool last = false;
     struct frame frame;
-    bool expecting = courier->busy;
 
-    while (link_is_up(link) && !(courier->said_goodbye && link->out.size == 0)) {
-        link_exchange(link, expecting ? POLL_MS : -1);
-        expecting = courier->busy || courier->collector->running;
+    while (!last || (courier->connected && (!courier->said_goodbye || link->out.size > 0))) {
+        if (!courier->connected && clock_monotonic() >= courier->next_attempt)
+            try_to_connect(courier);
+        link_exchange(link, poll_span(courier, busy));
         while (link_receive(link, &frame))
             obey(courier, &frame);
-        deliver(courier);
+        if (courier->connected && !link_is_up(link))
+            on_disconnected(courier);
+        if (courier->give_up_at && clock_monotonic() >= courier->give_up_at)
+            give_order(courier, (struct order){0});
+
+        /* Read first: whatever the collector posted before it came to rest is then in the inbox. */
+        busy = courier->collector->busy;
+        last = courier->collector->finished;
+        deliver(courier, last);
     }
     link_close(link);
-    encoder_release(&courier->encoder);
-    collector_request(courier->collector, GOAL_STOP);
-    while (collector_is_delivering(courier->collector))
-        thread_sleep(POLL_MS * MILLISECOND);
-    empty_inbox(courier);
-    modules_clear(courier->encoder.offers.modules);
-    courier->busy = false;
+    courier->finished = true;
     return NULL;
 }
 
-bool courier_start(struct courier *courier, struct link *link, struct collector *collector,
-                   bool collecting)
+bool courier_start(struct courier *courier, struct collector *collector)
 {
-    courier->link = link;
-    courier->inbox = collector->inbox;
     courier->collector = collector;
-    courier->busy = collecting;
-    encoder_init(&courier->encoder, link, collector->inbox, collector->callbacks.modules);
-    if (thread_start("pcsamp-send", run, courier))
-        return true;
-    courier->busy = false;
-    return false;
+    encoder_init(&courier->encoder, &courier->link, &collector->inbox, &collector->modules);
+    return thread_start("pcsamp-send", run, courier);
 }
 
-void courier_finish(struct courier *courier, int64_t limit)
+void courier_await_answer(struct courier *courier)
 {
-    int64_t deadline = clock_monotonic() + limit;
+    if (!await_flag(&courier->answered, clock_monotonic() + ANSWER_LIMIT))
+        log_line("the daemon has not answered; the job runs without collection until it does");
+}
 
-    courier->exiting = true;
-    while (courier->busy && clock_monotonic() < deadline)
-        thread_sleep(MILLISECOND);
-    if (courier->busy)
+void courier_await_delivery(struct courier *courier, int64_t deadline)
+{
+    if (!await_flag(&courier->finished, deadline))
         log_line("the job exits before everything is delivered");
 }

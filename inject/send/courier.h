@@ -1,27 +1,39 @@
-/* The thread that talks to the daemon. It makes no CUPTI call, so nothing on the GPU delays it. */
+/*
+ * The thread that talks to the daemon, and finds one again when it is gone. It makes no CUPTI call,
+ * so nothing on the GPU delays it.
+ */
 #ifndef PCSAMP_INJECT_COURIER_H
 #define PCSAMP_INJECT_COURIER_H
 
 #include "inject/collect/collector.h"
 #include "inject/send/encoder.h"
 
+#include <stdatomic.h>
+
 struct courier {
-    struct link *link;
-    struct inbox *inbox;
     struct collector *collector;
+    struct link link;
     struct encoder encoder;
-    uint64_t flushed_id; /* to be confirmed once no cubin is on its way; or 0 */
+    bool connected; /* as far as the rest of this goes */
+    bool absence_logged;
+    int64_t next_attempt; /* to connect */
+    int64_t give_up_at;   /* when collection ends unless a daemon has given an order; or 0 */
+    int64_t brisk_until;
+    uint64_t first_order; /* the number of this connection's first, or 0 */
+    bool in_step;         /* the inbox has reached it, so its data is for this daemon */
+    uint64_t flushed_id;  /* to be confirmed once no cubin is on its way; or 0 */
     int64_t flushed_until;
-    bool stopped;
     bool said_goodbye;
-    atomic_bool exiting;
-    atomic_bool busy; /* it has, or may get, something to deliver */
+
+    atomic_bool answered;   /* the first daemon has given an order, or there is none */
+    atomic_bool collecting; /* as last ordered */
+    atomic_bool finished;
 };
 
-/* `collecting` tells whether the daemon has asked for data. Takes the link over if it starts. */
-bool courier_start(struct courier *courier, struct link *link, struct collector *collector,
-                   bool collecting);
-/* From the exiting thread: waits until everything is delivered, or for `limit`. */
-void courier_finish(struct courier *courier, int64_t limit);
+bool courier_start(struct courier *courier, struct collector *collector);
+/* From inside cuInit: waits a bounded time for the first order. */
+void courier_await_answer(struct courier *courier);
+/* From the exiting thread, once the collector has finished: waits until all is delivered. */
+void courier_await_delivery(struct courier *courier, int64_t deadline);
 
 #endif

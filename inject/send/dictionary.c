@@ -1,5 +1,7 @@
 #include "inject/send/dictionary.h"
 
+#include <stdlib.h>
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -84,6 +86,7 @@ void dictionary_release(struct dictionary *dictionary)
     struct word *word = dictionary->words;
 
     HASH_CLEAR(hh, dictionary->words);
+    *dictionary = (struct dictionary){.link = dictionary->link};
     while (word) {
         struct word *next = word->hh.next;
         free(word);

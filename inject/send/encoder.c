@@ -1,7 +1,17 @@
 #include "inject/send/encoder.h"
 
+#include <stdlib.h>
+#include <string.h>
+#include <utlist.h>
+
 enum {
     BATCH_ROWS = 2048
+};
+
+struct definition {
+    struct definition *next;
+    struct item *item;
+    uint64_t sent_on; /* the connection's number */
 };
 
 void encoder_init(struct encoder *encoder, struct link *link, struct inbox *inbox,
@@ -40,8 +50,10 @@ static void put_execution_batch(struct encoder *encoder, const struct execution 
 
     struct writer writer = link_begin(encoder->link, MESSAGE_EXECUTIONS, 2);
     writer_rows(&writer, EXECUTION_COLUMNS, (int64_t *)cells, rows);
-    inbox_count(encoder->inbox, COUNTER_QUEUE_EXECUTIONS,
-                writer_end(&writer) < 0 ? count : count - rows);
+    if (writer_end(&writer) < 0)
+        rows = 0;
+    inbox_count(encoder->inbox, COUNTER_QUEUE_EXECUTIONS, count - rows);
+    unsent_note(&encoder->unsent, encoder->link, COUNTER_DISCONNECTED_EXECUTIONS, rows);
 }
 
 static bool same_function(const struct sample *a, const struct sample *b)
@@ -60,6 +72,7 @@ static void put_sample_batch(struct encoder *encoder, const struct item *item, s
     bool last = first + count == item->count;
     int64_t cells[BATCH_ROWS][SAMPLE_COLUMNS];
     int64_t function = -1;
+    uint64_t stalled = 0;
     size_t rows = 0;
 
     for (size_t i = 0; i < count; i++) {
@@ -69,6 +82,7 @@ static void put_sample_batch(struct encoder *encoder, const struct item *item, s
         }
         if (function < 0)
             continue;
+        stalled += samples[i].counts_once ? samples[i].count : 0;
         cells[rows][SAMPLE_FUNCTION] = function;
         cells[rows][SAMPLE_PC] = samples[i].pc;
         cells[rows][SAMPLE_CORRELATION] = samples[i].correlation;
@@ -82,7 +96,10 @@ static void put_sample_batch(struct encoder *encoder, const struct item *item, s
     writer_uint(&writer, last ? item->samples.non_user : 0);
     writer_uint(&writer, last ? item->samples.dropped : 0);
     writer_rows(&writer, SAMPLE_COLUMNS, (int64_t *)cells, rows);
-    writer_end(&writer);
+    if (writer_end(&writer) == 0)
+        unsent_note(&encoder->unsent, encoder->link, COUNTER_DISCONNECTED_SAMPLES, stalled);
+    else
+        inbox_count(encoder->inbox, COUNTER_QUEUE_SAMPLES, stalled);
 }
 
 static void put_batches(struct encoder *encoder, const struct item *item)
@@ -104,7 +121,7 @@ static void put_batches(struct encoder *encoder, const struct item *item)
     } while (first < item->count);
 }
 
-static void put_sampler(struct encoder *encoder, const struct item *item)
+static bool put_sampler(struct encoder *encoder, const struct item *item)
 {
     const struct metric *metrics = (const struct metric *)item->data;
     struct writer writer = link_begin(encoder->link, MESSAGE_SAMPLER, 7);
@@ -120,7 +137,37 @@ static void put_sampler(struct encoder *encoder, const struct item *item)
         writer_uint(&writer, metrics[i].index);
         writer_text(&writer, span_of(metrics[i].name));
     }
-    writer_end(&writer);
+    return writer_end(&writer) == 0;
+}
+
+static struct definition *find_sampler(const struct encoder *encoder, uint32_t id)
+{
+    struct definition *definition;
+
+    LL_SEARCH_SCALAR(encoder->samplers, definition, item->sampler.id, id);
+    return definition;
+}
+
+static void keep_sampler(struct encoder *encoder, const struct item *item)
+{
+    size_t size = sizeof(*item) + item->size;
+    struct definition *definition =
+        find_sampler(encoder, item->sampler.id) ? NULL : calloc(1, sizeof(*definition) + size);
+
+    if (definition) {
+        definition->item = memcpy(definition + 1, item, size);
+        LL_PREPEND(encoder->samplers, definition);
+    }
+}
+
+static void put_samples(struct encoder *encoder, const struct item *item)
+{
+    struct definition *definition = find_sampler(encoder, item->samples.sampler);
+    uint64_t connection = encoder->link->connections;
+
+    if (definition && definition->sent_on != connection && put_sampler(encoder, definition->item))
+        definition->sent_on = connection;
+    put_batches(encoder, item);
 }
 
 static void put_window(struct encoder *encoder, const struct item *item)
@@ -142,55 +189,64 @@ static void put_trouble(struct encoder *encoder, const struct item *item)
     writer_end(&writer);
 }
 
-static void put_lease_wanted(struct encoder *encoder, const struct item *item)
+static void put_state(struct encoder *encoder, const struct item *item)
 {
-    struct writer writer = link_begin(encoder->link, MESSAGE_LEASE_WANTED, 2);
+    struct writer writer = link_begin(encoder->link, MESSAGE_STATE, 4);
 
-    writer_uint(&writer, item->question);
-    writer_bytes(&writer, item->data, item->size);
+    writer_uint(&writer, item->state.serial);
+    writer_uint(&writer, item->state.phase);
+    writer_text(&writer, span_of(item->state.note));
+    writer_bool(&writer, item->state.cubins_missed);
     writer_end(&writer);
 }
 
-static void put_leases_returned(struct encoder *encoder, const struct item *item)
+static void put_times(struct encoder *encoder, const struct item *item)
 {
-    struct writer writer = link_begin(encoder->link, MESSAGE_LEASES_RETURNED, 0);
+    struct writer writer = link_begin(encoder->link, MESSAGE_TIMES, TIME_FIELDS);
 
-    (void)item;
+    for (size_t i = 0; i < TIME_FIELDS; i++)
+        writer_uint(&writer, ((const uint64_t *)item->data)[i]);
     writer_end(&writer);
 }
 
-void encoder_put(struct encoder *encoder, const struct item *item)
+void encoder_put(struct encoder *encoder, const struct item *item, bool deliverable)
 {
     static void (*const put[])(struct encoder *, const struct item *) = {
-        [ITEM_EXECUTIONS] = put_batches,
-        [ITEM_SAMPLES] = put_batches,
-        [ITEM_SAMPLER] = put_sampler,
-        [ITEM_WINDOW] = put_window,
-        [ITEM_TROUBLE] = put_trouble,
-        [ITEM_LEASE_WANTED] = put_lease_wanted,
-        [ITEM_LEASES_RETURNED] = put_leases_returned,
+        [ITEM_EXECUTIONS] = put_batches, [ITEM_SAMPLES] = put_samples,
+        [ITEM_SAMPLER] = keep_sampler,   [ITEM_WINDOW] = put_window,
+        [ITEM_TROUBLE] = put_trouble,    [ITEM_STATE] = put_state,
+        [ITEM_TIMES] = put_times,
     };
 
-    put[item->kind](encoder, item);
+    if (deliverable || item->kind == ITEM_SAMPLER)
+        put[item->kind](encoder, item);
+    else if (item->kind == ITEM_EXECUTIONS)
+        inbox_count(encoder->inbox, COUNTER_DISCONNECTED_EXECUTIONS, item->count);
+    else if (item->kind == ITEM_SAMPLES)
+        inbox_count(encoder->inbox, COUNTER_DISCONNECTED_SAMPLES, item->samples.stalled);
 }
 
 void encoder_put_counters(struct encoder *encoder)
 {
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++) {
-        uint64_t value = encoder->inbox->counters[counter];
+        uint64_t amount = encoder->inbox->counters[counter];
 
-        if (counter_info[counter].source != SOURCE_COUNTER || value == encoder->reported[counter])
+        if (counter_info[counter].source != SOURCE_COUNTER || amount == 0)
             continue;
+
         struct writer writer = link_begin(encoder->link, MESSAGE_COUNTER, 2);
         writer_text(&writer, span_of(counter_info[counter].name));
-        writer_uint(&writer, value - encoder->reported[counter]);
-        if (writer_end(&writer) == 0)
-            encoder->reported[counter] = value;
+        writer_uint(&writer, amount);
+        if (writer_end(&writer) < 0)
+            continue;
+        encoder->inbox->counters[counter] -= amount;
+        unsent_note(&encoder->unsent, encoder->link, counter, amount);
     }
 }
 
-void encoder_release(struct encoder *encoder)
+void encoder_disconnected(struct encoder *encoder)
 {
+    unsent_count(&encoder->unsent, encoder->link, encoder->inbox);
     offers_release(&encoder->offers);
     dictionary_release(&encoder->dictionary);
 }

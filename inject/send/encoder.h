@@ -4,21 +4,26 @@
 
 #include "inject/send/dictionary.h"
 #include "inject/send/offers.h"
+#include "inject/send/unsent.h"
 
 struct encoder {
     struct link *link;
     struct inbox *inbox;
     struct offers offers;
     struct dictionary dictionary;
-    uint64_t reported[COUNTER_COUNT];
+    struct unsent unsent;
+    struct definition *samplers; /* kept, for the next connection */
 };
 
 void encoder_init(struct encoder *encoder, struct link *link, struct inbox *inbox,
                   struct modules *modules);
-/* Any kind of item but ITEM_FLUSHED. What the link has no room for is dropped and counted. */
-void encoder_put(struct encoder *encoder, const struct item *item);
+/* Any kind but ITEM_FLUSHED. Data that is not `deliverable`, or has no room, is dropped and
+ * counted. */
+void encoder_put(struct encoder *encoder, const struct item *item, bool deliverable);
+
 /* Reports the counters that have moved. */
 void encoder_put_counters(struct encoder *encoder);
-void encoder_release(struct encoder *encoder);
+/* Counts what was never sent, and forgets what the daemon knew. */
+void encoder_disconnected(struct encoder *encoder);
 
 #endif

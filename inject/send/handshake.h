@@ -1,16 +1,12 @@
-/* Introduces the process to the daemon and learns what to collect, on the thread in cuInit. */
+/* Introduces the process to a daemon. */
 #ifndef PCSAMP_INJECT_HANDSHAKE_H
 #define PCSAMP_INJECT_HANDSHAKE_H
 
+#include "inject/environment.h"
 #include "inject/send/link.h"
-#include "protocol/settings/settings.h"
 
-enum handshake {
-    HANDSHAKE_FAILED, /* no daemon, a refusal, or no answer in time; the link is closed */
-    HANDSHAKE_DORMANT,
-    HANDSHAKE_COLLECT,
-};
-
-enum handshake handshake(struct link *link, struct settings *settings);
+/* Connects and queues the HELLO, without waiting. Returns 0, or a negative errno with the link
+ * down. */
+int handshake_begin(struct link *link, const struct environment *environment);
 
 #endif

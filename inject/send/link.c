@@ -1,6 +1,8 @@
 #include "inject/send/link.h"
 
 #include "inject/log.h"
+#include "protocol/base/clock.h"
+#include "protocol/protocol.h"
 #include "protocol/wire/socket.h"
 
 #include <errno.h>
@@ -23,12 +25,40 @@ static ino_t socket_inode(int fd)
     return fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
 }
 
+void link_init(struct link *link)
+{
+    link->fd = -1;
+    pthread_mutex_init(&link->changing, NULL);
+}
+
+/* A socket's path outlives its daemon, and in /tmp another user could take it over. */
+static bool is_trusted(struct link *link, int fd)
+{
+    struct ucred peer;
+    socklen_t size = sizeof(peer);
+
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
+        return false;
+    if (link->connections == 0)
+        link->daemon = peer.uid;
+    return peer.uid == link->daemon || peer.uid == 0 || peer.uid == geteuid();
+}
+
 int link_connect(struct link *link, const char *path)
 {
+    pthread_mutex_lock(&link->changing);
     int fd = socket_connect(path);
-
-    link->fd = fd < 0 ? -1 : fd;
-    link->inode = fd < 0 ? 0 : socket_inode(fd);
+    if (fd >= 0 && !is_trusted(link, fd)) {
+        close(fd);
+        fd = -EPERM;
+    }
+    if (fd >= 0) {
+        link->inode = socket_inode(fd);
+        link->fd = fd;
+        link->connections++;
+        link->sequence = link->sent = 0;
+    }
+    pthread_mutex_unlock(&link->changing);
     return fd < 0 ? fd : 0;
 }
 
@@ -37,7 +67,7 @@ static bool is_ours(const struct link *link, int fd)
     return fd >= 0 && socket_inode(fd) == link->inode;
 }
 
-void link_disown(struct link *link)
+static void drop_descriptor(struct link *link)
 {
     int fd = atomic_exchange(&link->fd, -1);
 
@@ -45,9 +75,28 @@ void link_disown(struct link *link)
         close(fd);
 }
 
+static void disown(struct link *link)
+{
+    pthread_mutex_lock(&link->changing);
+    drop_descriptor(link);
+    pthread_mutex_unlock(&link->changing);
+}
+
+void link_before_fork(struct link *link)
+{
+    pthread_mutex_lock(&link->changing);
+}
+
+void link_after_fork(struct link *link, bool in_child)
+{
+    if (in_child)
+        drop_descriptor(link);
+    pthread_mutex_unlock(&link->changing);
+}
+
 void link_close(struct link *link)
 {
-    link_disown(link);
+    disown(link);
     buffer_release(&link->in);
     buffer_release(&link->out);
     link->in_taken = 0;
@@ -69,8 +118,10 @@ static bool send_some(struct link *link)
         return true;
 
     ssize_t sent = send(link->fd, link->out.data, link->out.size, MSG_NOSIGNAL | MSG_DONTWAIT);
-    if (sent > 0)
+    if (sent > 0) {
         buffer_consume(&link->out, (size_t)sent);
+        link->sent += (size_t)sent;
+    }
     return (sent >= 0 || transient()) && link->out.size < BACKLOG_HOPELESS;
 }
 
@@ -86,19 +137,18 @@ static bool receive_some(struct link *link)
     return got > 0 || (got < 0 && transient());
 }
 
-void link_exchange(struct link *link, int timeout_ms)
+void link_exchange(struct link *link, int64_t timeout)
 {
     struct pollfd wait = {.fd = link->fd, .events = link->out.size ? POLLIN | POLLOUT : POLLIN};
+    struct timespec limit = clock_timespec(timeout);
 
-    if (wait.fd < 0)
-        return;
-    if (is_ours(link, wait.fd))
-        poll(&wait, 1, timeout_ms);
+    if (wait.fd < 0 || is_ours(link, wait.fd))
+        ppoll(&wait, 1, &limit, NULL);
     /* Read first: a daemon that has hung up may have said why. */
-    if (!is_ours(link, wait.fd) || !receive_some(link) || !send_some(link)) {
-        log_line("the connection to the daemon is gone");
-        link_disown(link);
-    }
+    if (wait.fd >= 0 && (!is_ours(link, wait.fd) || !receive_some(link) || !send_some(link)))
+        disown(link);
+    if (link->out.size == 0 && link->out.capacity > LIMIT_FRAME)
+        buffer_release(&link->out);
 }
 
 bool link_receive(struct link *link, struct frame *frame)

@@ -5,6 +5,7 @@
 #include "protocol/wire/reader.h"
 #include "protocol/wire/writer.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 struct link {
@@ -14,16 +15,26 @@ struct link {
     struct buffer out;
     size_t in_taken;
     uint64_t sequence;
+    uint64_t sent; /* bytes, on this connection */
+    uint64_t connections;
+    uid_t daemon;             /* the user of the first */
+    pthread_mutex_t changing; /* a fork must not copy a descriptor that `fd` does not show */
 };
 
+void link_init(struct link *link);
+/* Returns 0 or a negative errno. */
 int link_connect(struct link *link, const char *path);
 void link_close(struct link *link);
-/* For a forked child: drops its copy of the descriptor. Async-signal-safe. */
-void link_disown(struct link *link);
+/* For pthread_atfork(): a child drops its copy of the descriptor. */
+void link_before_fork(struct link *link);
+void link_after_fork(struct link *link, bool in_child);
+
 bool link_is_up(const struct link *link);
 
-/* Sends what it can, and reads what arrives within the timeout (-1: none). Closes on failure. */
-void link_exchange(struct link *link, int timeout_ms);
+/* Sends what it can, and reads what arrives within the timeout. The link is down after a failure.
+ */
+void link_exchange(struct link *link, int64_t timeout);
+
 /* The next whole frame that has arrived. It is valid until the next exchange. */
 bool link_receive(struct link *link, struct frame *frame);
 

@@ -1,66 +1,87 @@
 #include "inject/send/offers.h"
 
+#include <stdlib.h>
 #include <utlist.h>
 
 enum {
     OPEN_BYTES_MOST = 64 << 20
 };
 
-static void finish(struct offers *offers, struct module *module)
+struct offer {
+    struct offer *next;
+    struct module *module; /* held */
+    uint64_t id;
+    size_t sent;
+    bool wanted;
+};
+
+static void finish(struct offers *offers, struct offer *offer)
 {
-    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it supposes an unlinked module. */
-    DL_DELETE(offers->open, module);
-    offers->bytes -= module->cubin.size;
-    module_destroy(module);
+    LL_DELETE(offers->open, offer);
+    offers->bytes -= offer->module->cubin.size;
+    module_drop(offer->module);
+    free(offer);
+}
+
+static void make(struct offers *offers, struct module *module, uint64_t checksum)
+{
+    struct offer *offer = calloc(1, sizeof(*offer));
+
+    if (!offer) {
+        module_drop(module);
+        return;
+    }
+    *offer = (struct offer){.module = module, .id = offers->count++};
+    LL_APPEND(offers->open, offer);
+    offers->bytes += module->cubin.size;
+
+    struct writer writer = link_begin(offers->link, MESSAGE_CUBIN_OFFER, 4);
+    writer_uint(&writer, offer->id);
+    writer_uint(&writer, checksum);
+    writer_bytes(&writer, module->digest, sizeof(module->digest));
+    writer_uint(&writer, module->cubin.size);
+    if (writer_end(&writer) < 0)
+        finish(offers, offer);
 }
 
 void offers_make(struct offers *offers, uint64_t checksum)
 {
     struct module *module;
 
-    while (offers->bytes < OPEN_BYTES_MOST && (module = modules_take(offers->modules, checksum))) {
-        struct writer writer = link_begin(offers->link, MESSAGE_CUBIN_OFFER, 4);
-
-        module->offer = offers->count++;
-        DL_APPEND(offers->open, module);
-        offers->bytes += module->cubin.size;
-        writer_uint(&writer, module->offer);
-        writer_uint(&writer, module->checksum);
-        writer_bytes(&writer, module->digest, sizeof(module->digest));
-        writer_uint(&writer, module->cubin.size);
-        if (writer_end(&writer) < 0)
-            finish(offers, module);
-    }
+    while (offers->bytes < OPEN_BYTES_MOST &&
+           (module = modules_take(offers->modules, checksum, offers->link->connections)))
+        make(offers, module, checksum);
 }
 
 void offers_answered(struct offers *offers, uint64_t id, bool wanted)
 {
-    struct module *module;
+    struct offer *offer;
 
-    DL_SEARCH_SCALAR(offers->open, module, offer, id);
-    if (module && wanted)
-        module->wanted = true;
-    else if (module)
-        finish(offers, module);
+    LL_SEARCH_SCALAR(offers->open, offer, id, id);
+    if (offer && wanted)
+        offer->wanted = true;
+    else if (offer)
+        finish(offers, offer);
 }
 
 void offers_send(struct offers *offers)
 {
     while (offers->link->out.size < LIMIT_CHUNK) {
-        struct module *module;
+        struct offer *offer;
 
-        DL_SEARCH_SCALAR(offers->open, module, wanted, true);
-        if (!module)
+        LL_SEARCH_SCALAR(offers->open, offer, wanted, true);
+        if (!offer)
             return;
-        size_t left = module->cubin.size - module->sent;
+
+        const struct buffer *cubin = &offer->module->cubin;
+        size_t left = cubin->size - offer->sent;
         size_t size = left < LIMIT_CHUNK ? left : LIMIT_CHUNK;
         struct writer writer = link_begin(offers->link, MESSAGE_CUBIN_CHUNK, 2);
-
-        writer_uint(&writer, module->offer);
-        writer_bytes(&writer, module->cubin.data + module->sent, size);
-        module->sent += size;
+        writer_uint(&writer, offer->id);
+        writer_bytes(&writer, cubin->data + offer->sent, size);
+        offer->sent += size;
         if (writer_end(&writer) < 0 || size == left)
-            finish(offers, module);
+            finish(offers, offer);
     }
 }
 

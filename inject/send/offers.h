@@ -8,12 +8,13 @@
 struct offers {
     struct link *link;
     struct modules *modules;
-    struct module *open; /* not yet answered, or not yet sent whole */
+    struct offer *open; /* not yet answered, or not yet sent whole */
     size_t bytes;
     uint64_t count;
 };
 
-/* Offers whatever the cache holds under a checksum that has appeared in a sample. */
+/* Offers whatever the cache holds under a checksum that has appeared in a sample, once a
+ * connection. */
 void offers_make(struct offers *offers, uint64_t checksum);
 void offers_answered(struct offers *offers, uint64_t id, bool wanted);
 /* Queues the next chunks, as far as the link has little else to send. */

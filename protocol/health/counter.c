@@ -26,6 +26,14 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
     [COUNTER_BURSTS] = {.name = "bursts"},
     [COUNTER_BURST_NS] = {.name = "burst_ns"},
     [COUNTER_PC_LABELS] = {.name = "pc_labels"},
+    [COUNTER_SELECTED_NS] = {.name = "selected_ns"},
+    [COUNTER_ATTACHED_NS] = {.name = "attached_ns"},
+    [COUNTER_SAMPLED_NS] = {.name = "sampled_ns"},
+    [COUNTER_PAUSES] = {.name = "pauses"},
+    [COUNTER_PAUSE_NS] = {.name = "pause_ns"},
+    [COUNTER_LONGEST_PAUSE_NS] = {.name = "longest_pause_ns"},
+    [COUNTER_LEASE_WAITS] = {.name = "lease_waits"},
+    [COUNTER_LEASE_TURNS] = {.name = "lease_turns"},
 
     [COUNTER_UNKNOWN_NO_WINDOW] =
         {"unknown_no_window", SOURCE_DAEMON,
@@ -47,10 +55,18 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
          "Correct the setting and start the job again; its executions are still traced"},
     [COUNTER_LEFT_OUT] = {"left_out", SOURCE_DAEMON, "processes left out of this capture",
                           "Stop the capture that holds them, or ask for the same settings"},
-    [COUNTER_ALREADY_RUNNING] = {"already_running", SOURCE_DAEMON,
-                                 "processes not collected because they were already running",
-                                 "Collection begins when a process initializes CUDA: start the "
-                                 "capture first, or use pcsampctl run"},
+    [COUNTER_ALREADY_RUNNING] =
+        {"already_running", SOURCE_DAEMON,
+         "processes not collected because their library cannot attach to a running job",
+         "Start them again with this release's libpcsamp.so"},
+    [COUNTER_ATTACH_DECLINED] = {"attach_declined", SOURCE_TROUBLE,
+                                 "processes whose library declined to attach",
+                                 "Change that, and start the capture again"},
+    [COUNTER_ATTACH_PENDING] = {"attach_pending", SOURCE_DAEMON,
+                                "processes that have not finished attaching",
+                                "Attaching waits for the kernels that are running: capture for "
+                                "longer, or start the job with PCSAMP_ATTACH=startup"},
+
     [COUNTER_GRAPH_REFUSED] =
         {"graph_refused", SOURCE_TROUBLE,
          "processes whose bursts ended for good at their first CUDA graph launch",
@@ -59,14 +75,16 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
         {"lease_denied", SOURCE_TROUBLE,
          "processes that are traced but not sampled, because they were never granted their GPU's "
          "sampler",
-         "A GPU has one sampler, which goes to the first process with a context on it: set "
-         "PERFAGENT_GPU_PC_SAMPLING=off in the others, or give each its own GPU"},
+         "A GPU has one sampler, which its processes take in turns: capture for longer, lower "
+         "pcsampd's --lease-time, or select one process with --pid"},
+
     [COUNTER_CUPTI_MISSING] =
         {"cupti_missing", SOURCE_TROUBLE, "processes that found no usable CUPTI",
          "Install CUPTI 12.8 or later, or set PCSAMP_CUPTI to the path of a libcupti"},
     [COUNTER_CUPTI_HELD] = {"cupti_held", SOURCE_TROUBLE,
                             "processes in which another tool holds CUPTI",
-                            "Run the job without that profiler"},
+                            "CUPTI serves one tool, and most keep it until the process ends: run "
+                            "the job without that profiler"},
     [COUNTER_CUPTI_FAILED] = {"cupti_failed", SOURCE_TROUBLE, "processes in which CUPTI failed",
                               "Check that CUPTI suits the driver and the GPU; PCSAMP_LOG=stderr in "
                               "the job shows each step"},
@@ -96,10 +114,10 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
          "use --no-trace, or lower --period-log2"},
     [COUNTER_HARDWARE_DROPPED] = {"hardware_dropped", SOURCE_DAEMON,
                                   "samples dropped by the hardware", "Raise --period-log2"},
-    [COUNTER_HARDWARE_BUFFER_FULL] =
-        {"hardware_buffer_full", SOURCE_COUNTER,
-         "reads that found the hardware buffer full, after which samples are missing",
-         "Raise --period-log2"},
+    [COUNTER_HARDWARE_BUFFER_FULL] = {"hardware_buffer_full", SOURCE_COUNTER,
+                                      "reads that found the hardware buffer full, so that samples "
+                                      "are missing until the sampler had restarted",
+                                      "Raise --period-log2"},
     [COUNTER_SAMPLES_UNREAD] = {"samples_unread", SOURCE_DAEMON,
                                 "samples that CUPTI counted but gave no record for",
                                 "Raise --period-log2"},
@@ -112,6 +130,17 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
     [COUNTER_QUEUE_SAMPLES] = {"queue_samples", SOURCE_COUNTER,
                                "samples dropped because the library's queue was full",
                                "Give the daemon more CPU time, or raise --period-log2"},
+    [COUNTER_RECONNECTS] =
+        {"reconnects", SOURCE_COUNTER,
+         "times that a process lost its connection while it collected, and connected again",
+         "What it had sent to an earlier daemon is not here; keep pcsampd running, and have the "
+         "job leave descriptors open that it does not own"},
+    [COUNTER_DISCONNECTED_EXECUTIONS] = {"disconnected_executions", SOURCE_COUNTER,
+                                         "executions dropped while their process had no connection",
+                                         "Keep pcsampd running"},
+    [COUNTER_DISCONNECTED_SAMPLES] = {"disconnected_samples", SOURCE_COUNTER,
+                                      "samples dropped while their process had no connection",
+                                      "Keep pcsampd running"},
     [COUNTER_UNFINISHED] = {"unfinished", SOURCE_COUNTER,
                             "executions that had not finished when their process exited",
                             "Synchronize the device before the job exits"},
@@ -162,4 +191,11 @@ enum counter counter_named(struct span name, enum counter_source source)
                                        !span_equals(name, counter_info[counter].name)))
         counter++;
     return counter;
+}
+
+uint64_t counter_combine(enum counter counter, uint64_t a, uint64_t b)
+{
+    if (counter == COUNTER_LONGEST_PAUSE_NS)
+        return a > b ? a : b;
+    return a + b;
 }

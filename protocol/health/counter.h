@@ -31,6 +31,14 @@ enum counter {
     COUNTER_BURSTS,
     COUNTER_BURST_NS,
     COUNTER_PC_LABELS,
+    COUNTER_SELECTED_NS,
+    COUNTER_ATTACHED_NS,
+    COUNTER_SAMPLED_NS,
+    COUNTER_PAUSES,
+    COUNTER_PAUSE_NS,
+    COUNTER_LONGEST_PAUSE_NS, /* the one that is a maximum, not a sum */
+    COUNTER_LEASE_WAITS,
+    COUNTER_LEASE_TURNS,
 
     COUNTER_UNKNOWN_NO_WINDOW,
     COUNTER_UNKNOWN_LOST_MESSAGES,
@@ -38,6 +46,8 @@ enum counter {
     COUNTER_TIER_REFUSED,
     COUNTER_LEFT_OUT,
     COUNTER_ALREADY_RUNNING,
+    COUNTER_ATTACH_DECLINED,
+    COUNTER_ATTACH_PENDING,
     COUNTER_GRAPH_REFUSED,
     COUNTER_LEASE_DENIED,
     COUNTER_CUPTI_MISSING,
@@ -55,6 +65,9 @@ enum counter {
     COUNTER_ACTIVITY_DROPPED,
     COUNTER_QUEUE_EXECUTIONS,
     COUNTER_QUEUE_SAMPLES,
+    COUNTER_RECONNECTS,
+    COUNTER_DISCONNECTED_EXECUTIONS,
+    COUNTER_DISCONNECTED_SAMPLES,
     COUNTER_UNFINISHED,
     COUNTER_MESSAGES_LOST,
     COUNTER_UNDEFINED,
@@ -89,5 +102,7 @@ extern const struct counter_info counter_info[COUNTER_COUNT];
 
 /* Returns COUNTER_COUNT if that source has no counter of the name. */
 enum counter counter_named(struct span name, enum counter_source source);
+/* What two values of a counter come to together. */
+uint64_t counter_combine(enum counter counter, uint64_t a, uint64_t b);
 
 #endif

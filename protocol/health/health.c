@@ -25,7 +25,7 @@ void health_add(struct health *health, enum counter counter, uint64_t value, con
 {
     struct health_entry *entry = &health->entries[counter];
 
-    entry->value += value;
+    entry->value = counter_combine(counter, entry->value, value);
     if (value == 0 || !counter_info[counter].cure)
         return;
     entry->processes += process != NULL;

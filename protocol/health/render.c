@@ -95,6 +95,34 @@ static void put_samples(struct buffer *line, const struct health *health)
                   health_value(health, COUNTER_PC_LABELS), health->pc_label_cap);
 }
 
+static void put_coverage(struct buffer *line, const struct health *health)
+{
+    uint64_t selected = health_value(health, COUNTER_SELECTED_NS);
+
+    if (selected == 0)
+        return;
+    buffer_printf(line, "; attached %.1f%%",
+                  percent(health_value(health, COUNTER_ATTACHED_NS), selected));
+    if (health->tiers[TIER_CONTINUOUS] || health->tiers[TIER_SERIALIZED])
+        buffer_printf(line, " and sampled %.1f%%",
+                      percent(health_value(health, COUNTER_SAMPLED_NS), selected));
+    buffer_printf(line, " of the time");
+}
+
+static void put_pauses(struct buffer *line, const struct health *health)
+{
+    char total[24];
+    char longest[24];
+
+    if (health_value(health, COUNTER_PAUSES) == 0)
+        return;
+    buffer_printf(line, "; ");
+    put_count(line, health_value(health, COUNTER_PAUSES), "pause", "pauses");
+    buffer_printf(line, " (%s in all, longest %s)",
+                  text_duration(total, health_value(health, COUNTER_PAUSE_NS)),
+                  text_duration(longest, health_value(health, COUNTER_LONGEST_PAUSE_NS)));
+}
+
 static json_t *render_summary(const struct health *health, size_t warnings, size_t anomalies)
 {
     struct buffer line = {0};
@@ -112,6 +140,8 @@ static json_t *render_summary(const struct health *health, size_t warnings, size
     put_executions(&line, health);
     if (health->tiers[TIER_CONTINUOUS] || health->tiers[TIER_SERIALIZED])
         put_samples(&line, health);
+    put_coverage(&line, health);
+    put_pauses(&line, health);
     buffer_printf(&line, "; ");
     put_count(&line, warnings, "warning", "warnings");
     buffer_printf(&line, ", ");

@@ -1,5 +1,6 @@
 #include "protocol/settings/request.h"
 
+#include "protocol/base/duration.h"
 #include "protocol/protocol.h"
 #include "protocol/wire/writer.h"
 
@@ -11,9 +12,15 @@ enum {
     NAME_MOST = 64
 };
 
+unsigned request_minor(const struct request *request)
+{
+    return request->duty.cycle_ms || request->delay_ms || request->duration_ms ||
+           !selector_is_empty(&request->selector);
+}
+
 int request_write(struct buffer *out, const struct request *request)
 {
-    struct writer writer = writer_begin(out, MESSAGE_START, 13);
+    struct writer writer = writer_begin(out, MESSAGE_START, 17 + SELECTOR_FIELDS);
 
     writer_text(&writer, request->name);
     writer_text(&writer, request->tier_flag);
@@ -30,12 +37,17 @@ int request_write(struct buffer *out, const struct request *request)
     writer_bool(&writer, request->record);
     writer_int(&writer, request->replayed_start);
     writer_int(&writer, request->replayed_duration);
+    writer_uint(&writer, request->duty.on_ms);
+    writer_uint(&writer, request->duty.cycle_ms);
+    writer_uint(&writer, request->delay_ms);
+    writer_uint(&writer, request->duration_ms);
+    selector_write(&writer, &request->selector);
     return writer_end(&writer);
 }
 
 void request_read(struct reader *reader, struct request *request)
 {
-    request->name = reader_text(reader, LIMIT_TEXT);
+    *request = (struct request){.name = reader_text(reader, LIMIT_TEXT)};
     request->tier_flag = reader_text(reader, LIMIT_TEXT);
     request->tier_variable = reader_text(reader, LIMIT_TEXT);
     request->acknowledged = reader_bool(reader);
@@ -54,6 +66,13 @@ void request_read(struct reader *reader, struct request *request)
     request->record = reader_bool(reader);
     request->replayed_start = (int64_t)reader_uint(reader, INT64_MAX);
     request->replayed_duration = (int64_t)reader_uint(reader, INT64_MAX);
+    if (!reader_has_more(reader))
+        return;
+    request->duty.on_ms = (unsigned)reader_uint(reader, UINT32_MAX);
+    request->duty.cycle_ms = (unsigned)reader_uint(reader, UINT32_MAX);
+    request->delay_ms = reader_uint(reader, DURATION_MS_MOST);
+    request->duration_ms = reader_uint(reader, DURATION_MS_MOST);
+    selector_read(reader, &request->selector);
 }
 
 static int check_name(struct span name, struct error *error)
@@ -91,6 +110,8 @@ int request_check(const struct request *request, enum tier *tier, struct tags *t
         check_range("--burst-ms", request->burst_ms, 1, BURST_MS_MOST, error) < 0 ||
         check_range("--burst-percent", request->burst_percent, 1, BURST_PERCENT_MOST, error) < 0)
         return -EINVAL;
+    if (!duty_is_valid(request->duty))
+        return error_set(error, -EINVAL, DUTY_USAGE);
     if (request->no_trace && *tier != TIER_CONTINUOUS)
         return error_set(error, -EINVAL,
                          "--no-trace needs -t continuous: the other tiers are built on traced "

@@ -2,6 +2,7 @@
 #ifndef PCSAMP_REQUEST_H
 #define PCSAMP_REQUEST_H
 
+#include "protocol/settings/selector.h"
 #include "protocol/settings/settings.h"
 #include "protocol/settings/tags.h"
 
@@ -23,8 +24,16 @@ struct request {
     /* For a replay, when the recorded capture began and how long it ran; otherwise 0. */
     int64_t replayed_start;
     int64_t replayed_duration;
+
+    /* A daemon of minor version 0 would skip these. */
+    struct duty duty;
+    uint64_t delay_ms;
+    uint64_t duration_ms; /* 0: until it is stopped */
+    struct selector selector;
 };
 
+/* The least minor version of a daemon that understands all of it. */
+unsigned request_minor(const struct request *request);
 int request_write(struct buffer *out, const struct request *request);
 /* The spans point into the frame. */
 void request_read(struct reader *reader, struct request *request);

@@ -8,27 +8,32 @@
 bool settings_equal(const struct settings *a, const struct settings *b)
 {
     return a->tier == b->tier && a->trace == b->trace && a->period_log2 == b->period_log2 &&
-           a->burst_ms == b->burst_ms && a->burst_percent == b->burst_percent;
+           a->burst_ms == b->burst_ms && a->burst_percent == b->burst_percent &&
+           a->duty.on_ms == b->duty.on_ms && a->duty.cycle_ms == b->duty.cycle_ms;
 }
 
-const char *settings_describe(const struct settings *settings, char out[static 128])
+const char *settings_describe(const struct settings *settings, char out[static SETTINGS_TEXT_SIZE])
 {
     char period[40] = "";
     char bursts[64] = "";
+    char duty[48] = "";
 
     if (settings->tier != TIER_OFF)
         snprintf(period, sizeof(period), ", a sample every 2^%u cycles", settings->period_log2);
     if (settings->tier == TIER_SERIALIZED)
         snprintf(bursts, sizeof(bursts), ", bursts of %u ms for at most %u%% of the time",
                  settings->burst_ms, settings->burst_percent);
-    snprintf(out, 128, "%s, %s%s%s", tier_name(settings->tier),
-             settings->trace ? "traced" : "not traced", period, bursts);
+    if (settings->duty.cycle_ms)
+        snprintf(duty, sizeof(duty), ", for %u ms in every %u ms", settings->duty.on_ms,
+                 settings->duty.cycle_ms);
+    snprintf(out, SETTINGS_TEXT_SIZE, "%s, %s%s%s%s", tier_name(settings->tier),
+             settings->trace ? "traced" : "not traced", period, bursts, duty);
     return out;
 }
 
-int settings_write(struct buffer *out, const struct settings *settings)
+int settings_write(struct buffer *out, const struct settings *settings, uint64_t serial)
 {
-    struct writer writer = writer_begin(out, MESSAGE_COLLECT, 6);
+    struct writer writer = writer_begin(out, MESSAGE_COLLECT, 9);
     struct settings sent = settings ? *settings : (struct settings){0};
 
     writer_bool(&writer, settings != NULL);
@@ -37,10 +42,13 @@ int settings_write(struct buffer *out, const struct settings *settings)
     writer_uint(&writer, sent.period_log2);
     writer_uint(&writer, sent.burst_ms);
     writer_uint(&writer, sent.burst_percent);
+    writer_uint(&writer, sent.duty.on_ms);
+    writer_uint(&writer, sent.duty.cycle_ms);
+    writer_uint(&writer, serial);
     return writer_end(&writer);
 }
 
-bool settings_read(struct reader *reader, struct settings *settings)
+bool settings_read(struct reader *reader, struct settings *settings, uint64_t *serial)
 {
     bool collect = reader_bool(reader);
 
@@ -49,5 +57,12 @@ bool settings_read(struct reader *reader, struct settings *settings)
     settings->period_log2 = (unsigned)reader_uint(reader, PERIOD_LOG2_MOST);
     settings->burst_ms = (unsigned)reader_uint(reader, BURST_MS_MOST);
     settings->burst_percent = (unsigned)reader_uint(reader, BURST_PERCENT_MOST);
-    return collect && !reader->failed;
+    settings->duty = (struct duty){0};
+    *serial = 0;
+    if (reader_has_more(reader)) {
+        settings->duty.on_ms = (unsigned)reader_uint(reader, DUTY_CYCLE_MS_MOST);
+        settings->duty.cycle_ms = (unsigned)reader_uint(reader, DUTY_CYCLE_MS_MOST);
+        *serial = reader_uint(reader, UINT64_MAX);
+    }
+    return collect && !reader->failed && duty_is_valid(settings->duty);
 }

@@ -2,6 +2,7 @@
 #ifndef PCSAMP_SETTINGS_H
 #define PCSAMP_SETTINGS_H
 
+#include "protocol/settings/duty.h"
 #include "protocol/settings/tier.h"
 #include "protocol/wire/reader.h"
 
@@ -10,6 +11,7 @@ enum {
     PERIOD_LOG2_MOST = 31,
     BURST_MS_MOST = 10000,
     BURST_PERCENT_MOST = 100,
+    SETTINGS_TEXT_SIZE = 192,
 };
 
 /* A field that the tier has no use for is 0, so that equal behaviour compares equal. */
@@ -19,15 +21,17 @@ struct settings {
     unsigned period_log2;
     unsigned burst_ms;
     unsigned burst_percent;
+    struct duty duty;
 };
 
 bool settings_equal(const struct settings *a, const struct settings *b);
 /* Such as "continuous, traced, a sample every 2^18 cycles". Returns `out`. */
-const char *settings_describe(const struct settings *settings, char out[static 128]);
+const char *settings_describe(const struct settings *settings, char out[static SETTINGS_TEXT_SIZE]);
 
-/* NULL tells the producer to collect nothing. Returns as writer_end() does. */
-int settings_write(struct buffer *out, const struct settings *settings);
+/* NULL tells the producer to collect nothing. The producer repeats `serial` in MESSAGE_STATE, to
+ * mark where the data for these settings begins. Returns as writer_end() does. */
+int settings_write(struct buffer *out, const struct settings *settings, uint64_t serial);
 /* Returns whether to collect. */
-bool settings_read(struct reader *reader, struct settings *settings);
+bool settings_read(struct reader *reader, struct settings *settings, uint64_t *serial);
 
 #endif

@@ -5,7 +5,7 @@
 int hello_write(struct buffer *out, const struct hello *hello)
 {
     bool producer = hello->role == ROLE_PRODUCER;
-    struct writer writer = writer_begin(out, MESSAGE_HELLO, producer ? 12 : 3);
+    struct writer writer = writer_begin(out, MESSAGE_HELLO, producer ? 13 : 3);
 
     writer_uint(&writer, PROTOCOL_VERSION);
     writer_uint(&writer, hello->role);
@@ -20,6 +20,7 @@ int hello_write(struct buffer *out, const struct hello *hello)
         writer_bool(&writer, hello->attaches_late);
         writer_int(&writer, hello->wall);
         writer_int(&writer, hello->monotonic);
+        writer_uint(&writer, hello->minor);
     }
     return writer_end(&writer);
 }
@@ -43,4 +44,12 @@ void hello_read(struct reader *reader, struct hello *hello)
     hello->attaches_late = reader_bool(reader);
     hello->wall = reader_int(reader);
     hello->monotonic = reader_int(reader);
+    hello->minor = reader_has_more(reader) ? reader_uint(reader, UINT64_MAX) : 0;
+}
+
+uint64_t welcome_read_minor(struct reader *reader)
+{
+    reader_uint(reader, UINT64_MAX);
+    reader_text(reader, LIMIT_TEXT);
+    return reader_has_more(reader) ? reader_uint(reader, UINT64_MAX) : 0;
 }

@@ -20,11 +20,14 @@ struct hello {
     bool attaches_late; /* it can begin to collect at any time, not just at its start */
     int64_t wall;       /* one moment on both of its clocks */
     int64_t monotonic;
+    uint64_t minor;
 };
 
 /* Writes this release's version, whatever hello->version holds. Returns as writer_end() does. */
 int hello_write(struct buffer *out, const struct hello *hello);
 /* Stops after a version that it does not know. The spans point into the frame. */
 void hello_read(struct reader *reader, struct hello *hello);
+/* The daemon's minor version, from the fields of its answer. */
+uint64_t welcome_read_minor(struct reader *reader);
 
 #endif

@@ -36,6 +36,11 @@ static size_t left(const struct reader *reader)
     return (size_t)(reader->end - reader->next);
 }
 
+bool reader_has_more(const struct reader *reader)
+{
+    return left(reader) > 0;
+}
+
 static uint64_t take_number(struct reader *reader, size_t size)
 {
     uint64_t value = 0;

@@ -34,6 +34,8 @@ struct frame {
  */
 ssize_t frame_parse(const void *bytes, size_t size, struct frame *frame);
 
+/* Whether a field follows; one that a later minor version added may not. */
+bool reader_has_more(const struct reader *reader);
 uint64_t reader_uint(struct reader *reader, uint64_t most);
 int64_t reader_int(struct reader *reader);
 bool reader_bool(struct reader *reader);

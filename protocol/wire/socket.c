@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -17,6 +18,16 @@ bool socket_path_from_environment(char *path, size_t capacity)
 
     span_copy(named.size ? named : span_of(PROTOCOL_DEFAULT_SOCKET), path, capacity);
     return named.size > 0;
+}
+
+void socket_path_make_absolute(char path[static SOCKET_PATH_MOST + 1])
+{
+    char directory[SOCKET_PATH_MOST + 1];
+    char absolute[SOCKET_PATH_MOST + 1];
+
+    if (path[0] != '/' && getcwd(directory, sizeof(directory)) &&
+        snprintf(absolute, sizeof(absolute), "%s/%s", directory, path) <= SOCKET_PATH_MOST)
+        memcpy(path, absolute, strlen(absolute) + 1);
 }
 
 static int open_socket(void)

@@ -4,11 +4,12 @@ import importlib.util
 import os
 import pathlib
 import re
+import signal
 import subprocess
 import sys
 import unittest
 
-from product import ROOT, ProductTest
+from product import PATIENCE, ROOT, ProductTest
 
 JOBS = ROOT / "tests/gpu/jobs"
 HOTSPOTS = ROOT / "examples/hotspots"
@@ -29,11 +30,17 @@ def hotspots(*options):
     )
 
 
+def _compiled(name, options):
+    nvcc = [os.environ["NVCC"], "-std=c++17", "-arch=native", "-lineinfo", JOBS / f"{name}.cu"]
+    return _built(name + "".join(options), lambda path: [*nvcc, *(options or ["-lcuda"]), "-o", path])
+
+
 def shapes(*options):
-    nvcc = [os.environ["NVCC"], "-std=c++17", "-arch=native", "-lineinfo", JOBS / "shapes.cu"]
-    return _built(
-        "shapes" + "".join(options), lambda path: [*nvcc, *(options or ["-lcuda"]), "-o", path]
-    )
+    return _compiled("shapes", options)
+
+
+def endless(*options):
+    return _compiled("endless", options)
 
 
 def python_job(name, module):
@@ -61,7 +68,35 @@ def report(text):
         print(f"# {line}", flush=True)
 
 
+def _hung(*_):
+    raise TimeoutError("the watchdog ended this test")
+
+
 class HardwareTest(ProductTest):
+    def setUp(self):
+        super().setUp()
+        signal.signal(signal.SIGALRM, _hung)
+        signal.alarm(4 * PATIENCE)
+        self.addCleanup(signal.alarm, 0)
+
+    def waiting_job(self, *command, env=()):
+        """An injected job that has said "ready", and runs until its input ends."""
+        job = self.injected(*command, stdin=subprocess.PIPE, env=env)
+        if job.stdout.readline() != "ready\n":
+            self.fail(self.finish(job).out)
+        return job
+
+    def ask(self, job, line=""):
+        """Sends a line, and returns the numbers of the answer by their names."""
+        print(line, file=job.stdin, flush=True)
+        words = job.stdout.readline().split()
+        self.assertTrue(words, "the job has ended")
+        return dict(zip(words[::2], map(float, words[1::2])))
+
+    def release(self, job):
+        job.stdin.close()
+        self.assertRegex(self.finish(job).out, r"ran \d+")
+
     def assertHealthy(self, profile):
         self.assertEqual(profile.anomalies, [])
         self.assertGreater(profile.total("samples"), 0)

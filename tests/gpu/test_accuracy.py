@@ -88,7 +88,7 @@ class Accuracy(HardwareTest):
         profile = self.profile(CONTINUOUS, shapes(), "graph", 0, 300)
         self.assertHealthy(profile)
         self.assertCountsEveryRun(profile)
-        self.assertEqual(hottest_line(profile), planted(JOBS / "shapes.cu")["work"])
+        self.assertEqual(hottest_line(profile), planted(JOBS / "work.cuh")["work"])
 
     def test_long_kernel_name(self):
         profile = self.profile(CONTINUOUS, shapes(), "long-name")
@@ -104,7 +104,7 @@ class Accuracy(HardwareTest):
         profile = self.profile(CONTINUOUS, shapes(), "reload", 200, env={"CUBIN": str(cubin)})
         self.assertHealthy(profile)
         self.assertEqual(profile.total("executions"), 200)
-        self.assertEqual(hottest_line(profile), planted(JOBS / "shapes.cu")["work"])
+        self.assertEqual(hottest_line(profile), planted(JOBS / "work.cuh")["work"])
         self.assertIn("have their cubin already", self.ctl("cubin", "add", cubin).err)
 
 

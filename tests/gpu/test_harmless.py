@@ -1,6 +1,5 @@
 """Awkward jobs end as they would alone, and what is lost is said."""
 
-import re
 import signal
 import subprocess
 import time
@@ -13,14 +12,8 @@ TIERS = {"continuous": CONTINUOUS, "no-trace": (*CONTINUOUS, "--no-trace"), "ser
 
 
 class Harmless(HardwareTest):
-    def waiting_job(self, *arguments):
-        job = self.injected(shapes(), *arguments, stdin=subprocess.PIPE, env={"PCSAMP_LOG": "stderr"})
-        self.assertEqual(job.stdout.readline(), "ready\n")
-        return job
-
-    def release(self, job):
-        job.stdin.close()
-        self.assertRegex(self.finish(job).out, r"ran \d+")
+    def logging_job(self, *arguments):
+        return self.waiting_job(shapes(), *arguments, env={"PCSAMP_LOG": "stderr"})
 
     def test_without_a_daemon(self):
         job = self.finish(self.injected(shapes(), "steady", 100, 10, env={"PCSAMP_SOCKET": self.socket}))
@@ -69,7 +62,7 @@ class Harmless(HardwareTest):
             for microseconds, queued in (20, 50), (1000, 200):
                 with self.subTest(name, queued=queued):
                     self.ctl("start", *options)
-                    job = self.waiting_job("threads", microseconds, queued)
+                    job = self.logging_job("threads", microseconds, queued)
                     time.sleep(0.3)
                     self.assertHealthy(self.dump())
                     self.ctl("stop")
@@ -80,7 +73,7 @@ class Harmless(HardwareTest):
     def test_stop_during_a_stream_capture(self):
         self.start_daemon()
         self.ctl("start", *CONTINUOUS)
-        job = self.waiting_job("capturing")
+        job = self.logging_job("capturing")
         self.ctl("stop")
         self.assertHealthy(self.dump())
         print(file=job.stdin, flush=True)
@@ -90,7 +83,7 @@ class Harmless(HardwareTest):
     def test_daemon_killed(self):
         daemon = self.start_daemon()
         self.ctl("start", *CONTINUOUS)
-        job = self.waiting_job("threads", 100, 20)
+        job = self.logging_job("threads", 100, 20)
         daemon.kill()
         daemon.wait()
         self.assertTrue(any("collection has ended" in line for line in job.stderr))
@@ -115,20 +108,6 @@ class Harmless(HardwareTest):
         report("\n".join([second.summary, *second.anomalies]))
         self.assertRegex("".join(second.anomalies), "in use outside this daemon")
         self.assertHealthy(self.read_profile(first, "first"))
-
-    def test_two_processes_on_one_gpu(self):
-        self.start_daemon()
-        self.ctl("start", *CONTINUOUS)
-        first = self.waiting_job("threads", 1000, 5)
-        second = self.waiting_job("threads", 1000, 5)
-        self.release(second)
-        self.release(first)
-        profile = self.dump()
-        report("\n".join(profile.anomalies))
-        ran = sum(int(re.search(r"ran (\d+)", job.out)[1]) for job in (first, second))
-        self.assertEqual(profile.total("executions"), ran)
-        self.assertEqual(set(profile.by("pid")), {str(first.pid)})
-        self.assertEqual(self.causes(), {"lease_denied": 1, "no_samples": 1})
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import json
 import os
 import pathlib
+import re
 import shutil
 import signal
 import subprocess
@@ -17,7 +18,7 @@ ACKNOWLEDGE = "--gpu-pc-sampling-acknowledge-perturbation"
 SERIALIZED = ("-t", "serialized", ACKNOWLEDGE)
 CONTINUOUS = ("-t", "continuous")
 TIER = "PERFAGENT_GPU_PC_SAMPLING"
-PATIENCE = 120  # seconds; only a hang takes this long
+PATIENCE = int(os.environ.get("PCSAMP_TEST_PATIENCE", 120))  # seconds; only a hang takes this long
 
 if "PCSAMP_BUNDLE_DIR" in os.environ:
     HOME = pathlib.Path(os.environ["PCSAMP_BUNDLE_DIR"])
@@ -121,6 +122,21 @@ class ProductTest(unittest.TestCase):
 
     def status(self):
         return json.loads(self.ctl("status", "--json").out)
+
+    def process(self, job):
+        """Its entry in the daemon's status, or None."""
+        return next((entry for entry in self.status()["processes"] if entry["pid"] == job.pid), None)
+
+    def await_state(self, job, *states):
+        def reached():
+            self.assertIsNone(job.poll(), job.poll() is not None and job.stderr.read())
+            entry = self.process(job)
+            return entry if entry and entry["state"] in states else None
+
+        return wait_for(reached, f"the state {' or '.join(states)}")
+
+    def holders(self):
+        return [int(re.search(r"\[(\d+)]$", lease["holder"])[1]) for lease in self.status()["leases"]]
 
     def counters(self, *arguments):
         return self.health(*arguments)["counters"]

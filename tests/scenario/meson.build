@@ -1,22 +1,33 @@
-scenarios = [
+# Those that run the real library also run under ThreadSanitizer.
+library_scenarios = [
+  'attach',
   'bursts',
   'collection',
+  'duty',
+  'faults',
+  'harmless',
+  'leases',
+  'life',
+  'survival',
+  'tier_library',
+  'troubles',
+]
+scenarios = library_scenarios + [
   'commands',
   'cubins',
-  'harmless',
+  'doctor',
   'health',
   'labels',
+  'orders',
   'protocol',
   'replay',
   'run',
   'slices',
-  'tier_library',
   'tier_policy',
-  'troubles',
   'windows',
 ]
 if get_option('b_sanitize') == 'none'
-  scenarios += 'packaging'
+  scenarios += ['endurance', 'packaging']
 endif
 
 foreach name : scenarios
@@ -29,7 +40,7 @@ foreach name : scenarios
     # It installs from this build directory, and builds another.
     is_parallel: name != 'packaging',
     protocol: 'tap',
-    suite: 'scenario',
+    suite: name in library_scenarios ? ['scenario', 'library'] : ['scenario'],
     timeout: 600,
   )
 endforeach

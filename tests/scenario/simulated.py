@@ -3,14 +3,17 @@
 import json
 import subprocess
 
-from product import CONTINUOUS, HOME, ProductTest
+from product import CONTINUOUS, HOME, ProductTest, wait_for
 from wire import cubin
 
 SIM_JOB = HOME / "tests/sim/sim-job"
 SIM_CUPTI = HOME / "tests/sim/cupti/libcupti.so.13"
+RIGGED = {"CUDA_INJECTION64_PATH": HOME / "tests/sim/rigged/libpcsamp-rigged.so"}
+LOG = {"PCSAMP_LOG": "stderr"}
 SET_UP = ("context 0", f"load m {cubin('basic')}")
 PLAIN = "launch m k_plain samples=0x80:long_scoreboard:8:6"
 LAUNCHERS = [f"thread {PLAIN} count=forever ns=200000"] * 4
+KEEP_CALLING = "thread repeat stream-sync; sleep 1"
 
 
 class SimulatedTest(ProductTest):
@@ -27,6 +30,37 @@ class SimulatedTest(ProductTest):
 
     def ledger(self):
         return json.loads((self.directory / "ledger").read_text())
+
+    def calls(self, job, *names):
+        """How often the running job has called these CUPTI functions."""
+        self.tell(job, f"ledger {self.directory}/ledger")
+        return [self.ledger()["calls"]["cupti" + name] for name in names]
+
+    def say(self, job, command):
+        """The value of a command that prints `name: value`."""
+        print(command, file=job.stdin, flush=True)
+        return int(job.stdout.readline().split(": ")[1])
+
+    def launch_until_sampled(self, job, *capture):
+        """A first launch waits only so long for its sampler, and a loaded machine may take longer."""
+
+        def sampled():
+            self.tell(job, PLAIN)
+            return str(job.pid) in self.dump(*capture).by("pid")
+
+        wait_for(sampled, "samples")
+
+    def call_until(self, job, *states):
+        def reached():
+            self.tell(job, "stream-sync")
+            entry = self.process(job)
+            return entry if entry["state"] in states else None
+
+        return wait_for(reached, f"the state {' or '.join(states)}")
+
+    def start(self, job, *options):
+        self.ctl("start", *options)
+        self.await_state(job, "collecting")
 
     def simulate(self, *commands, options=CONTINUOUS, **keywords):
         return self.profile(options, SIM_JOB, *commands, **keywords)

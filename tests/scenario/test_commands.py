@@ -9,7 +9,7 @@ from pprof import Profile
 from product import PCSAMPCTL, PCSAMPD, ROOT
 from wire import WireTest
 
-COMMANDS = "run", "start", "stop", "dump", "health", "status", "replay", "cubin"
+COMMANDS = "run", "start", "stop", "dump", "health", "status", "env", "doctor", "replay", "cubin"
 
 
 class Commands(WireTest):
@@ -40,6 +40,14 @@ class Commands(WireTest):
             (("start", "--period-log2", "4"), "5 to 31"),
             (("start", "--burst-percent", "101"), "1 to 100"),
             (("start", "--no-trace"), "needs -t continuous"),
+            *((("start", "--duty", duty), "2s/60s") for duty in ("2s", "60s/2s", "2s/2s", "50ms/1s", "1s/25h", "1s/2s/3s", "")),
+            *((("start", "--duration", time), "such as 500ms") for time in ("0", "-1s", "soon", "1y", "367d", "")),
+            *((("start", "--pid", pid), "process ids") for pid in ("0", "-1", "1,x", "")),
+            (("start", "--pid", ",".join(map(str, range(1, 258)))), "at most 256"),
+            (("start", "--uid", "no-such-user"), "no user"),
+            (("start", "--comm", "a", "--comm", "b"), "once"),
+            (("start", "--delay", "1s"), "--delay"),
+            (("run", "--pid", "1", "true"), "--pid"),
             (("start", "--name", "a/b"), "no capture name"),
             (("start", "--tag", "novalue"), "KEY=VALUE"),
             (("start", *(f"--tag=k{i}=v" for i in range(33))), "at most 32"),
@@ -47,6 +55,7 @@ class Commands(WireTest):
             refused = self.ctl(*arguments, status=2)
             self.assertEqual(refused.out, "")
             self.assertIn(why, refused.err)
+        self.assertIn("at least 500ms", self.execute(PCSAMPD, "--lease-time", "1ms", status=2).err)
         self.assertIn("such as 512M", self.execute(PCSAMPD, "--max-history", "lots", status=2).err)
 
     def test_no_daemon_and_no_capture(self):
@@ -66,9 +75,9 @@ class Commands(WireTest):
         self.assertEqual(
             [" ".join(part) for part in (status, *status["captures"], *status["processes"])],
             [
-                "version release pid serialized_forbidden history_bytes cubin_bytes captures processes",
-                "name state tier start_ns duration_ns processes refusals",
-                "pid uid comm host release state tier",
+                "version release pid serialized_forbidden history_bytes cubin_bytes captures processes leases",
+                "name state tier start_ns duration_ns processes refusals attaching",
+                "pid uid comm host release state tier note pauses pause_ns longest_pause_ns lost_executions lost_samples",
             ],
         )
         (self.directory / "piped").write_bytes(self.ctl("dump", " nightly\r", "-o", "-", text=False).out)

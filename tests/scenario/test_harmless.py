@@ -1,13 +1,10 @@
 """Whatever happens around it, the job runs on and says nothing. The simulator aborts on harm."""
 
-import signal
 import socket
 
 import tap
 from product import CONTINUOUS, SERIALIZED
-from simulated import LAUNCHERS, PLAIN, SET_UP, SIM_JOB, SimulatedTest
-
-LOG = {"PCSAMP_LOG": "stderr"}
+from simulated import KEEP_CALLING, LAUNCHERS, LOG, PLAIN, SET_UP, SIM_JOB, SimulatedTest
 
 
 class Harmless(SimulatedTest):
@@ -24,15 +21,6 @@ class Harmless(SimulatedTest):
             listener.bind(self.socket)
             listener.listen()
             self.assertRunsUnchanged(PCSAMP_SOCKET=self.socket)
-
-    def test_dormant_without_a_capture(self):
-        self.start_daemon()
-        job = self.waiting_job(*SET_UP, PLAIN)
-        self.assertEqual([(p["pid"], p["state"]) for p in self.status()["processes"]], [(job.pid, "dormant")])
-        self.assertIn("is left out", self.ctl("start", *CONTINUOUS).err)
-        self.assertEqual(self.causes(), {"already_running": 1})
-        self.assertEqual(self.release(job).err, "")
-        self.assertEqual(self.ledger()["cupti_loaded"], [])
 
     def test_no_cupti(self):
         self.start_daemon()
@@ -68,7 +56,7 @@ class Harmless(SimulatedTest):
             job = self.waiting_job(*SET_UP, PLAIN, begin, env=LOG)
             self.ctl("stop")
             self.await_log(job, "the sampler stays on for now")
-            self.tell(job, "sleep 500", end)
+            self.tell(job, "sleep 500", end, KEEP_CALLING)
             self.await_log(job, "collection has ended")
             self.release(job)
             self.assertEqual(self.ledger()["calls"]["cuptiPCSamplingDisable"], 1)
@@ -89,30 +77,6 @@ class Harmless(SimulatedTest):
         profile = self.simulate(*SET_UP, PLAIN, env={"SIM_NAMELESS_READS": "3", **LOG})
         self.assertMatchesLedger(profile)
         self.assertEqual(profile.err.count("PC without a name"), 3)
-
-    def test_daemon_killed(self):
-        daemon = self.start_daemon()
-        self.ctl("start", *CONTINUOUS)
-        job = self.waiting_job(*SET_UP, *LAUNCHERS, env=LOG)
-        daemon.kill()
-        daemon.wait()
-        self.await_log(job, "collection has ended")
-        self.release(job)
-        self.assertEqual(self.ledger()["calls"]["cuptiPCSamplingDisable"], 1)
-
-    def test_a_frozen_daemon_costs_data_that_is_counted(self):
-        daemon = self.start_daemon()
-        self.ctl("start", *CONTINUOUS)
-        job = self.waiting_job(*SET_UP)
-        daemon.send_signal(signal.SIGSTOP)
-        self.tell(job, f"{PLAIN} instant count=1500000 ns=5000000000 stream=100000", "sleep 500", PLAIN, "sleep 500")
-        daemon.send_signal(signal.SIGCONT)
-        self.health()
-        self.release(job)
-        counters, ledger = self.counters(), self.ledger()
-        self.assertEqual(set(self.causes()), {"queue_executions", "queue_samples"})
-        self.assertEqual(counters["queue_executions"] + counters["executions_attributed"], ledger["executions"])
-        self.assertEqual(counters["queue_samples"] + counters["samples_attributed"], ledger["samples"]["generated"])
 
 
 if __name__ == "__main__":

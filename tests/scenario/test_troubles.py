@@ -4,7 +4,7 @@ import shutil
 import signal
 
 import tap
-from product import CONTINUOUS
+from product import CONTINUOUS, wait_for
 from simulated import PLAIN, SET_UP, SIM_CUPTI, SimulatedTest
 
 
@@ -48,6 +48,9 @@ class Troubles(SimulatedTest):
         self.assertUnsampled("sampler_denied", "NVreg_Restrict", SIM_FAIL="cuptiPCSamplingEnable:35")
         self.assertUnsampled("sampler_denied", "no stall reasons", SIM_NO_STALL_REASONS="1")
 
+    def test_mig(self):
+        self.assertUnsampled("sampler_denied", "MIG instance.*whole GPU", SIM_MIG="1")
+
     def test_one_attribute_refused(self):
         self.assertUnsampled("sampler_failed", "attribute 4", SIM_REFUSE_ATTRIBUTE="4")
 
@@ -61,34 +64,24 @@ class Troubles(SimulatedTest):
 
     def test_a_sampler_held_outside_the_daemon(self):
         self.ctl("start", *CONTINUOUS)
-        holder = self.waiting_job(*SET_UP)
+        holder = self.waiting_job(*SET_UP, PLAIN)
         self.socket += "2"
         self.start_daemon()
         self.assertUnsampled("sampler_busy", "999", traced=False)
         self.release(holder)
 
-    def test_one_process_samples_a_gpu_and_the_other_is_traced(self):
-        self.ctl("start", *CONTINUOUS)
-        holder = self.waiting_job(*SET_UP, PLAIN)
-        self.assertUnsampled("lease_denied", rf"sim-job\[{holder.pid}\] holds it")
-        self.assertEqual(self.ledger()["calls"]["cuptiPCSamplingEnable"], 0)
-        self.assertMatchesLedger(self.simulate("context 1", SET_UP[1], PLAIN))
-        holder.kill()
-        holder.wait()
-        self.assertMatchesLedger(self.simulate(*SET_UP, PLAIN))
-
     def test_a_process_that_does_not_sample_keeps_no_lease(self):
         for commands, env in (["destroy"], {}), ([], {"SIM_FAIL": "cuptiPCSamplingEnable:35"}):
             self.ctl("start", *CONTINUOUS)
-            idle = self.waiting_job(*SET_UP, *commands, env=env)
-            self.ctl("health")
+            idle = self.waiting_job(*SET_UP, PLAIN, *commands, env=env)
+            wait_for(lambda: not self.holders(), "the lease's return")
             self.assertMatchesLedger(self.simulate(*SET_UP, PLAIN))
             self.release(idle)
 
     def test_a_further_context_on_one_gpu(self):
-        profile = self.simulate(*SET_UP, "context 0", "launch - other samples=0x0:wait:1", "use 0", PLAIN)
+        profile = self.simulate(*SET_UP, PLAIN, "context 0", "launch - other samples=0x0:wait:1", "use 0", PLAIN)
         self.assertEqual(self.causes(), {"context_unsampled": 1})
-        self.assertEqual((profile.total("executions"), profile.total("samples")), (2, 8))
+        self.assertEqual((profile.total("executions"), profile.total("samples")), (3, 16))
 
     def test_each_loss_is_counted(self):
         losses = {

@@ -14,6 +14,8 @@ HELLO, WELCOME, REFUSAL = 1, 2, 3
 COLLECT, FLUSH, CUBIN_ANSWER, LEASE_ANSWER = range(10, 14)
 NAME, SAMPLER, FUNCTION, OFFER, CHUNK, EXECUTIONS, SAMPLES = range(20, 27)
 WINDOW, COUNTER, TROUBLE, FLUSHED, GOODBYE, LEASE_WANTED, LEASES_RETURNED = range(27, 34)
+LEASE_RETURNED, STATE, TIMES = range(34, 37)
+DORMANT, ATTACHING, COLLECTING = range(3)
 START, STOP, DUMP, HEALTH, STATUS = range(50, 55)
 DATA, DONE = 70, 71
 QUIET, BURST, BURST_OPEN = 1, 2, 3
@@ -34,8 +36,8 @@ def frame(*fields):
 
 
 def frames(data):
-    while data:
-        end = 4 + struct.unpack_from(">I", data)[0]
+    """The whole ones."""
+    while len(data) >= 4 and (end := 4 + struct.unpack_from(">I", data)[0]) <= len(data):
         yield msgpack.unpackb(data[4:end])
         data = data[end:]
 
@@ -74,6 +76,9 @@ class Client(Peer):
             text += answer[2] if answer[1] == 1 else b""
         return answer[1], json.loads(text) if text else answer[2]
 
+    def stop(self):
+        return self.call(STOP, "", 20000)[1]
+
     def start(self, flag="", variable="", acknowledged=False, no_trace=False, period=0):
         return self.call(START, "", flag, variable, acknowledged, no_trace, period, 0, 0, [], "", False, 0, 0)
 
@@ -81,11 +86,11 @@ class Client(Peer):
 class Producer(Peer):
     """It confirms each flush up to the time `until`, or never if that is None."""
 
-    def __init__(self, test, pid=4_500_000, comm="job", tier="", tags="", late=False):
+    def __init__(self, test, pid=4_500_000, comm="job", tier="", tags="", late=False, minor=None):
         super().__init__(test)
         self.sequence, self.until, self.names, self.ids = 0, 0, {}, 0
         self.lock, self.inbox = threading.RLock(), queue.Queue()
-        self.socket.sendall(frame(HELLO, 1, 1, "test", pid, comm, "node", tier, tags, "", late, 0, 0))
+        self.socket.sendall(frame(HELLO, 1, 1, "test", pid, comm, "node", tier, tags, "", late, 0, 0, *([minor] if minor else [])))
         self.thread = threading.Thread(target=self._listen)
         self.thread.start()
         test.addCleanup(self.hang_up)

@@ -18,6 +18,7 @@ sim_cuda = shared_library(
   'driver/module.c',
   'driver/process.c',
   'driver/rules.c',
+  'driver/stream.c',
   'driver/util.c',
   soversion: '1',
   include_directories: root_include,
@@ -35,6 +36,7 @@ sim_job = executable(
   'sim-job',
   'job/background.c',
   'job/calls.c',
+  'job/life.c',
   'job/main.c',
   'job/options.c',
   'job/script.c',
@@ -45,12 +47,13 @@ sim_job = executable(
 )
 
 subdir('cupti')
+subdir('rigged')
 
 # For a test's `depends`. Given the libraries themselves, Meson would put them on LD_LIBRARY_PATH.
 sim_targets = [
   custom_target(
     'sim-built',
-    input: [sim_cuda, sim_cupti, sim_nvperf, sim_job],
+    input: [sim_cuda, sim_cupti, sim_nvperf, sim_job, sim_rigged],
     output: 'built',
     command: ['touch', '@OUTPUT@'],
   ),

@@ -14,7 +14,7 @@ if libcupti_path != ''
     'null_guard',
     executable(
       'test_null_guard',
-      ['test_null_guard.c', '../../inject/collect/null_guard.c'],
+      ['test_null_guard.c', '../../inject/cupti/null_guard.c'],
       dependencies: [check_main, dl],
     ),
     env: test_env,

@@ -2,7 +2,7 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 
-#include "inject/collect/null_guard.h"
+#include "inject/cupti/null_guard.h"
 #include "tests/unit/check_main.h"
 
 START_TEST(the_real_cupti_is_guarded)

@@ -1,44 +1,8 @@
 // One job for each way of using CUDA that the hardware suite covers: shapes MODE [NUMBER]...
-// Every kernel counts its run, and a mode fails unless all that it launched have run.
-#include <atomic>
-#include <chrono>
-#include <cstdio>
-#include <cstdlib>
-#include <cuda.h>
-#include <functional>
-#include <map>
-#include <string>
+#include "work.cuh"
+
 #include <sys/wait.h>
-#include <thread>
-#include <unistd.h>
 #include <utility>
-#include <vector>
-
-#define CHECK(call)                                                        \
-    do {                                                                   \
-        if (int result = (call)) {                                         \
-            fprintf(stderr, "line %d: CUDA error %d\n", __LINE__, result); \
-            _exit(1);                                                      \
-        }                                                                  \
-    } while (0)
-
-constexpr int BLOCKS = 1056, THREADS = 256;
-constexpr int ROUNDS_PER_US = 120; // on an H100
-
-__device__ unsigned long long runs;
-__device__ float sink;
-
-extern "C" __global__ void work(int rounds)
-{
-    float x = threadIdx.x;
-#pragma unroll 64
-    for (int round = 0; round < rounds; round++)
-        x = x * 0.999f + 0.001f; // hot: work
-    if (x < 0)
-        sink = x;
-    if (blockIdx.x + threadIdx.x == 0)
-        atomicAdd(&runs, 1);
-}
 
 template <int... Numbers> __global__ void long_name(int rounds)
 {
@@ -47,36 +11,6 @@ template <int... Numbers> __global__ void long_name(int rounds)
         x = x * 0.999f + 0.001f;
     if (x < 0)
         sink = x;
-}
-
-static std::atomic<unsigned long long> launched;
-static std::atomic<bool> told_to_end;
-static int number[2];
-
-static void launch(int microseconds, int count = 1, cudaStream_t stream = 0, int blocks = BLOCKS)
-{
-    for (int i = 0; i < count; i++)
-        work<<<blocks, THREADS, 0, stream>>>(microseconds * ROUNDS_PER_US);
-    CHECK(cudaGetLastError());
-    launched += count;
-}
-
-static void verify()
-{
-    unsigned long long counted;
-
-    CHECK(cudaDeviceSynchronize());
-    CHECK(cudaMemcpyFromSymbol(&counted, runs, sizeof(counted)));
-    CHECK(counted != launched.exchange(0));
-    printf("ran %llu\n", counted);
-}
-
-static cudaStream_t new_stream()
-{
-    cudaStream_t stream;
-
-    CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-    return stream;
 }
 
 static void timed(const std::function<void()> &body)
@@ -114,12 +48,6 @@ static void replay(cudaGraphExec_t graph, cudaStream_t stream, int count)
     for (int i = 0; i < count; i++)
         CHECK(cudaGraphLaunch(graph, stream));
     launched += 10 * count;
-}
-
-static void await_line()
-{
-    puts("ready");
-    getchar();
 }
 
 template <int... Numbers> static void launch_long_name(std::integer_sequence<int, Numbers...>)
@@ -251,7 +179,7 @@ static void forking()
 
 int main(int argc, char **argv)
 {
-    const std::map<std::string, std::function<void()>> modes = {
+    const Modes modes = {
         {"steady", steady},
         {"concurrent", concurrent},
         {"graph", graph},
@@ -271,8 +199,5 @@ int main(int argc, char **argv)
          }},
     };
 
-    setvbuf(stdout, nullptr, _IONBF, 0);
-    for (int i = 2; i < argc && i < 4; i++)
-        number[i - 2] = atoi(argv[i]);
-    modes.at(argv[1])();
+    run_mode(modes, argc, argv);
 }

@@ -72,7 +72,7 @@ void activity_close_kernel(const struct sim_execution *execution)
 {
     enum sim_timestamps timestamps = execution->launch.timestamps;
     uint64_t start = execution->start;
-    uint64_t end = start + execution->launch.ns;
+    uint64_t end = sim_execution_end(execution);
 
     pthread_mutex_lock(&lock);
     union record *record = buffers_close(execution->id);
@@ -166,7 +166,7 @@ EXPORT CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
     ENTER(cuptiActivityEnable);
     if (!is_simulated(kind))
         return CUPTI_ERROR_INVALID_KIND;
-    if (sampler_was_enabled())
+    if (sampler_is_enabled())
         return CUPTI_ERROR_NOT_COMPATIBLE;
 
     CUptiResult result = library_attach();
@@ -187,7 +187,7 @@ EXPORT CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
 static void lock_for_flush(pthread_mutex_t *mutex)
 {
     const uint64_t second = 1000 * SIM_NS_PER_MS;
-    uint64_t limit = sim_now() + sim_knobs()->patience_ns;
+    uint64_t limit = sim_now() - (uint64_t)sim_clock_step() + sim_knobs()->patience_ns;
     struct timespec end = {(time_t)(limit / second), (long)(limit % second)};
 
     sim_rule_check(RULE_FLUSH_DEADLOCK, pthread_mutex_timedlock(mutex, &end) == 0,

@@ -98,17 +98,27 @@ static bool deliver_call(struct sim_call *call, CUpti_ApiCallbackSite site)
                    CUPTI_CB_DOMAIN_DRIVER_API, call->api->id, &data);
 }
 
+static bool hangs_control(const struct sim_call *call)
+{
+    return sim_api_launches(call->api) || call->api->kind == API_MODULE;
+}
+
 void callbacks_enter(struct sim_call *call)
 {
     call->enter_delivered = deliver_call(call, CUPTI_API_ENTER);
-    if (sim_api_launches(call->api))
+    if (hangs_control(call))
         control_launch_begin(call);
 }
 
 void callbacks_exit(struct sim_call *call)
 {
-    if (sim_api_launches(call->api))
+    if (hangs_control(call))
         control_launch_end(call);
+    callbacks_late_exit(call);
+}
+
+void callbacks_late_exit(struct sim_call *call)
+{
     deliver_call(call, CUPTI_API_EXIT);
 }
 
@@ -117,12 +127,15 @@ void callbacks_resource(CUpti_CallbackIdResource event, const CUpti_ResourceData
     deliver(PLACE_RESOURCE, CUPTI_CB_DOMAIN_RESOURCE, event, data);
 }
 
+static bool unsubscribe(void);
+
 void callbacks_fatal_error(void)
 {
     CUpti_StateData state = {.notification = {CUPTI_ERROR_UNKNOWN, "a simulated failure"}};
 
     deliver(PLACE_RESOURCE, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR, &state);
     activity_fail();
+    unsubscribe();
 }
 
 static bool unsubscribe(void)

@@ -41,7 +41,9 @@ void control_launch_end(struct sim_call *call)
 bool control_is_launching(void)
 {
     pthread_mutex_lock(&lock);
-    bool any = launches;
+    bool any = false;
+    for (const struct sim_call *call = launches; call; call = call->next)
+        any |= sim_api_launches(call->api);
     pthread_mutex_unlock(&lock);
     return any;
 }

@@ -19,6 +19,8 @@
 #include "tests/sim/driver/rules.h"
 #include "tests/sim/driver/util.h"
 
+#include <stdatomic.h>
+
 #define NVPERF "libnvperf_host.so"
 
 static const char *own_path;
@@ -29,11 +31,21 @@ static void kernel_started(const struct sim_execution *execution)
     sampler_observe(execution);
 }
 
+static atomic_bool graphs_changed;
+
+static void graph_launched(void)
+{
+    if (activity_traces_kernels())
+        graphs_changed = true;
+}
+
 static const struct sim_hooks hooks = {
     .call_enter = callbacks_enter,
     .call_exit = callbacks_exit,
+    .late_call_exit = callbacks_late_exit,
     .context_event = resources_context_event,
     .module_event = resources_module_event,
+    .graph_launched = graph_launched,
     .graph_copies = activity_add_copies,
     .kernel_started = kernel_started,
     .kernel_ended = activity_close_kernel,
@@ -66,6 +78,8 @@ CUptiResult library_enter(enum sim_entry entry)
 
 CUptiResult library_attach(void)
 {
+    while (!sim_hooks() && sim_any_unfinished())
+        sim_wait_until(sim_now() + SIM_NS_PER_MS);
     return sim_hooks_attach(&hooks) ? CUPTI_SUCCESS
                                     : CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
 }
@@ -118,6 +132,8 @@ EXPORT CUptiResult cuptiFinalize(void)
 {
     ENTER(cuptiFinalize);
     sim_rule_check(RULE_FINALIZE_OUTSIDE_EXIT, callbacks_place() == PLACE_API_EXIT, __func__);
+    sim_rule_check(RULE_FINALIZE_AFTER_GRAPH, !graphs_changed, __func__);
+    sim_rule_check(RULE_FINALIZE_WHILE_RUNNING, !sim_any_unfinished(), __func__);
     sampler_finalize();
     callbacks_finalize();
     activity_finalize();

@@ -27,7 +27,7 @@ struct sampler {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct sampler samplers[SIM_CONTEXTS];
-static atomic_bool was_enabled;
+static atomic_uint enabled_count;
 
 static struct sampler *lock_sampler(CUcontext context)
 {
@@ -39,6 +39,7 @@ static void reset(struct sampler *sampler, CUcontext context)
 {
     if (sampler->has_hardware)
         hardware_release(context->device);
+    enabled_count -= sampler->enabled;
     pending_clear(&sampler->pending);
     *sampler = (struct sampler){0};
 }
@@ -70,12 +71,14 @@ static CUptiResult state_of(const struct sampler *sampler)
 
 CUptiResult sampler_enable(CUcontext context)
 {
+    sim_rule_check(RULE_ENABLE_WHILE_RUNNING, !sim_has_unfinished(context),
+                   "cuptiPCSamplingEnable");
     control_operate("cuptiPCSamplingEnable");
 
     struct sampler *sampler = lock_sampler(context);
     CUptiResult result = sampler->enabled ? CUPTI_ERROR_INVALID_OPERATION : CUPTI_SUCCESS;
     if (!result) {
-        was_enabled = true;
+        enabled_count++;
         for (size_t i = 0; i < SIM_CONTEXTS; i++)
             sim_rule_check(RULE_SECOND_SAMPLER,
                            !samplers[i].enabled || samplers[i].device != context->device,
@@ -224,9 +227,9 @@ bool sampler_serializes(void)
     return any;
 }
 
-bool sampler_was_enabled(void)
+bool sampler_is_enabled(void)
 {
-    return was_enabled;
+    return enabled_count > 0;
 }
 
 void sampler_finalize(void)
@@ -243,5 +246,4 @@ void sampler_finalize(void)
         else
             sampler_forget_context(context);
     }
-    was_enabled = false;
 }

@@ -21,8 +21,8 @@ void sampler_forget_context(CUcontext context);
 
 /* Whether any context is in a serialized burst. */
 bool sampler_serializes(void);
-/* Whether any context was enabled since the last sampler_finalize(). */
-bool sampler_was_enabled(void);
+/* In any context. */
+bool sampler_is_enabled(void);
 void sampler_finalize(void);
 
 #endif

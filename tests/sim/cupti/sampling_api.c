@@ -23,6 +23,8 @@
 EXPORT CUptiResult cuptiPCSamplingEnable(CUpti_PCSamplingEnableParams *pParams)
 {
     ENTER_WITH(cuptiPCSamplingEnable, pParams);
+    if (sim_knobs()->mig)
+        return CUPTI_ERROR_MIG_DEVICE_NOT_SUPPORTED;
     if (sim_knobs()->cupti_version < CONCURRENT_VERSION && activity_traces_kernels())
         return CUPTI_ERROR_NOT_COMPATIBLE;
 

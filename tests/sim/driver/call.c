@@ -3,9 +3,13 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "tests/sim/driver/capture.h"
 #include "tests/sim/driver/hooks.h"
 #include "tests/sim/driver/knobs.h"
+#include "tests/sim/driver/rules.h"
 #include "tests/sim/driver/util.h"
+
+#include <stdatomic.h>
 
 #define API(function) #function, CUPTI_DRIVER_TRACE_CBID_##function
 
@@ -23,6 +27,9 @@ static const struct sim_api apis[] = {
     {API(cuStreamEndCapture), API_CAPTURE_END},
     {API(cuStreamEndCapture_ptsz), API_CAPTURE_END},
     {API(cuCtxSynchronize), API_SYNCHRONIZE},
+    {API(cuStreamSynchronize), API_OTHER},
+    {API(cuModuleLoadData), API_MODULE},
+    {API(cuModuleUnload), API_MODULE},
 };
 
 const struct sim_api *sim_api_find(const char *name)
@@ -78,9 +85,16 @@ static void fill_parameters(struct sim_call *call)
     case API_CAPTURE_END:
         call->parameters.capture_end = (cuStreamEndCapture_params){stream, &call->graph};
         break;
-    case API_SYNCHRONIZE:
+    default:
         break;
     }
+}
+
+static atomic_uint in_flight;
+
+unsigned sim_calls_in_flight(void)
+{
+    return in_flight;
 }
 
 void sim_call_enter(struct sim_call *call)
@@ -90,10 +104,16 @@ void sim_call_enter(struct sim_call *call)
     fill_parameters(call);
     if (call->hooks)
         call->hooks->call_enter(call);
+    in_flight += call->enter_delivered;
+    sim_rule_check(RULE_CAPTURE_DURING_CALL, !call->enter_delivered || !sim_client_is_capturing(),
+                   call->api->name);
 }
 
 void sim_call_exit(struct sim_call *call)
 {
+    in_flight -= call->enter_delivered;
     if (call->hooks)
         call->hooks->call_exit(call);
+    else if (sim_hooks())
+        sim_hooks()->late_call_exit(call);
 }

@@ -5,6 +5,7 @@
 #include <cupti.h>
 #include <pthread.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 enum sim_api_kind {
     API_LAUNCH,
@@ -14,6 +15,8 @@ enum sim_api_kind {
     API_CAPTURE_BEGIN,
     API_CAPTURE_END,
     API_SYNCHRONIZE,
+    API_MODULE,
+    API_OTHER,
 };
 
 struct sim_api {
@@ -59,6 +62,8 @@ struct sim_call {
 const struct sim_api *sim_api_find(const char *name);
 bool sim_api_launches(const struct sim_api *api);
 
+/* Calls between their two callbacks, of those that began while CUPTI was listening. */
+unsigned sim_calls_in_flight(void);
 void sim_call_enter(struct sim_call *call);
 void sim_call_exit(struct sim_call *call);
 

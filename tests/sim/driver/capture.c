@@ -8,6 +8,7 @@
 struct capture {
     CUcontext context;
     uint32_t stream;
+    uint64_t id;
     struct capture *prev, *next;
 };
 
@@ -23,32 +24,43 @@ static struct capture *find(CUcontext context, uint32_t stream)
     return capture;
 }
 
-static CUresult change(const struct sim_call *call)
+CUresult sim_capture_change(CUcontext context, uint32_t stream, bool begin)
 {
-    struct capture *capture = find(call->context, call->stream);
+    static uint64_t begun;
 
-    if (call->api->kind == API_CAPTURE_BEGIN && !capture) {
+    pthread_mutex_lock(&lock);
+    struct capture *capture = find(context, stream);
+    bool possible = begin == !capture;
+    if (possible && begin) {
         capture = sim_allocate(sizeof(*capture));
-        *capture = (struct capture){.context = call->context, .stream = call->stream};
+        *capture = (struct capture){.context = context, .stream = stream, .id = ++begun};
         DL_APPEND(captures, capture);
-    } else if (call->api->kind == API_CAPTURE_END && capture) {
+    } else if (possible) {
         DL_DELETE(captures, capture);
         free(capture);
-    } else {
-        return CUDA_ERROR_ILLEGAL_STATE;
     }
-    return CUDA_SUCCESS;
+    pthread_mutex_unlock(&lock);
+    return possible ? CUDA_SUCCESS : CUDA_ERROR_ILLEGAL_STATE;
 }
 
 void sim_capture_call(struct sim_call *call)
 {
     sim_call_enter(call);
-    if (call->result == CUDA_SUCCESS) {
-        pthread_mutex_lock(&lock);
-        call->result = change(call);
-        pthread_mutex_unlock(&lock);
-    }
+    if (call->result == CUDA_SUCCESS)
+        call->result =
+            sim_capture_change(call->context, call->stream, call->api->kind == API_CAPTURE_BEGIN);
     sim_call_exit(call);
+}
+
+uint64_t sim_capture_id(uint32_t stream)
+{
+    struct capture *capture;
+
+    pthread_mutex_lock(&lock);
+    DL_SEARCH_SCALAR(captures, capture, stream, stream);
+    uint64_t id = capture ? capture->id : 0;
+    pthread_mutex_unlock(&lock);
+    return id;
 }
 
 bool sim_capture_active(CUcontext context, uint32_t stream)

@@ -26,6 +26,12 @@ CUresult cuDriverGetVersion(int *driverVersion)
     return result;
 }
 
+CUresult cuDeviceGetCount(int *count)
+{
+    *count = SIM_DEVICES;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
 {
     CUresult result = enter(ENTRY_cuDeviceGetAttribute, pi, dev);
@@ -55,7 +61,8 @@ CUresult cuDeviceGetName(char *name, int len, CUdevice dev)
     CUresult result = enter(ENTRY_cuDeviceGetName, len > 0 ? name : NULL, dev);
 
     if (!result)
-        snprintf(name, (size_t)len, "Simulated %s", sim_knobs()->blackwell ? "B200" : "H100");
+        snprintf(name, (size_t)len, "Simulated %s%s", sim_knobs()->blackwell ? "B200" : "H100",
+                 sim_knobs()->mig ? " MIG 1g.10gb" : "");
     return result;
 }
 

@@ -3,8 +3,12 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "tests/sim/driver/knobs.h"
 #include "tests/sim/driver/util.h"
+
+#include <fcntl.h>
 
 static struct entry {
     const char *name;
@@ -22,6 +26,13 @@ int sim_entry_call(enum sim_entry entry)
     struct entry *called = &entries[entry];
     uint64_t earlier = atomic_fetch_add_explicit(&called->calls, 1, memory_order_relaxed);
 
+    static _Atomic uint64_t calls;
+
+    if (sim_knobs()->failing_call && entry != ENTRY_cuInit &&
+        ++calls == sim_knobs()->failing_call) {
+        close(creat("failed", 0600));
+        return sim_knobs()->failing_code;
+    }
     return earlier < called->failing_calls ? called->failure : 0;
 }
 

@@ -8,6 +8,7 @@
 #include <cupti.h>
 #include <pthread.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 struct sim_call;
 struct sim_execution;
@@ -16,8 +17,10 @@ struct sim_module;
 struct sim_hooks {
     void (*call_enter)(struct sim_call *call);
     void (*call_exit)(struct sim_call *call);
+    void (*late_call_exit)(struct sim_call *call); /* of one that began before CUPTI listened */
     void (*context_event)(CUpti_CallbackIdResource event, CUcontext context);
     void (*module_event)(CUpti_CallbackIdResource event, struct sim_module *module);
+    void (*graph_launched)(void);
     void (*graph_copies)(const struct sim_call *call);
     void (*kernel_started)(const struct sim_execution *execution);
     void (*kernel_ended)(const struct sim_execution *execution);

@@ -17,8 +17,11 @@ struct sim_knobs {
     enum sim_blackwell blackwell;
     bool no_stall_reasons;
     bool samples_lag;
+    bool mig;
     uint32_t nameless_reads;
     uint32_t refused_attribute;
+    uint32_t failing_call;
+    int failing_code;
     uint32_t cupti_version;
     uint32_t first_correlation;
     uint64_t control_ns;

@@ -12,9 +12,15 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct sim_execution *unfinished[SIM_CONTEXTS];
 
+uint64_t sim_execution_end(const struct sim_execution *execution)
+{
+    return execution->start + execution->launch.ns +
+           (uint64_t)(sim_clock_step() - execution->clock_step);
+}
+
 static void finish(const struct sim_execution *execution)
 {
-    sim_wait_until(execution->start + execution->launch.ns);
+    sim_wait_until(sim_execution_end(execution));
 
     const struct sim_hooks *hooks = sim_hooks();
     if (hooks)
@@ -41,6 +47,7 @@ static void execute(const struct sim_launch *launch, const struct sim_call *call
                           (struct sim_kernel_counts){.executions = 1, .ns = launch->ns});
     if (call->hooks)
         call->hooks->kernel_started(&execution);
+    execution.clock_step = sim_clock_step();
     execution.start = sim_now() - (launch->instant ? launch->ns : 0);
     if (launch->unfinished)
         leave_running(&execution);
@@ -54,6 +61,10 @@ static void run(const struct sim_launch *launch, const struct sim_call *call)
         call->hooks->module_event(CUPTI_CBID_RESOURCE_MODULE_PROFILED, launch->module);
     if (call->hooks && launch->copies)
         call->hooks->graph_copies(call);
+    if (call->hooks && launch->api->kind == API_GRAPH_LAUNCH)
+        call->hooks->graph_launched();
+    if (launch->releases)
+        sim_finish_all(launch->context);
     for (uint64_t i = 0; i < launch->executions; i++)
         execute(launch, call);
 }
@@ -73,11 +84,8 @@ void sim_launch(const struct sim_launch *launch)
     sim_call_exit(&call);
 }
 
-void sim_synchronize(CUcontext context)
+void sim_finish_all(CUcontext context)
 {
-    struct sim_call call = {.api = sim_api_find("cuCtxSynchronize"), .context = context};
-
-    sim_call_enter(&call);
     pthread_mutex_lock(&lock);
     struct sim_execution *running = unfinished[context->number];
     unfinished[context->number] = NULL;
@@ -88,6 +96,17 @@ void sim_synchronize(CUcontext context)
         finish(running);
         free(running);
     }
+}
+
+void sim_synchronize(CUcontext context, const char *api)
+{
+    struct sim_call call = {.api = sim_api_find(api), .context = context};
+
+    sim_call_enter(&call);
+    if (call.api->kind == API_SYNCHRONIZE && sim_capture_any())
+        call.result = CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    else
+        sim_finish_all(context);
     sim_call_exit(&call);
 }
 
@@ -95,6 +114,17 @@ bool sim_has_unfinished(CUcontext context)
 {
     pthread_mutex_lock(&lock);
     bool any = unfinished[context->number];
+    pthread_mutex_unlock(&lock);
+    return any;
+}
+
+bool sim_any_unfinished(void)
+{
+    bool any = false;
+
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < SIM_CONTEXTS; i++)
+        any |= unfinished[i] != NULL;
     pthread_mutex_unlock(&lock);
     return any;
 }

@@ -33,6 +33,7 @@ struct sim_launch {
     uint64_t ns;
     bool instant;
     bool unfinished;
+    bool releases; /* the context's unfinished kernels have been waiting for this one */
     enum sim_timestamps timestamps;
     struct sim_sample *samples;
     size_t sample_count;
@@ -46,13 +47,18 @@ struct sim_execution {
     uint64_t id;
     uint32_t correlation;
     uint64_t start;
+    int64_t clock_step; /* as it stood at the start */
     struct sim_execution *next;
 };
 
+uint64_t sim_execution_end(const struct sim_execution *execution);
 /* Makes one API call. */
 void sim_launch(const struct sim_launch *launch);
-/* Calls cuCtxSynchronize, which waits for the context's unfinished executions. */
-void sim_synchronize(CUcontext context);
+/* Makes that call, which waits for the context's unfinished executions. */
+void sim_synchronize(CUcontext context, const char *api);
+void sim_finish_all(CUcontext context);
+
 bool sim_has_unfinished(CUcontext context);
+bool sim_any_unfinished(void);
 
 #endif

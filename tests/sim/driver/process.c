@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "tests/sim/driver/entry.h"
 #include "tests/sim/driver/knobs.h"
 #include "tests/sim/driver/ledger.h"
 
@@ -70,8 +71,10 @@ CUresult cuInit(unsigned int Flags)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
-    if (Flags)
-        return CUDA_ERROR_INVALID_VALUE;
+    CUresult planned = (CUresult)sim_entry_call(ENTRY_cuInit);
+
+    if (Flags || planned)
+        return planned ? planned : CUDA_ERROR_INVALID_VALUE;
     pthread_once(&once, inject);
     return CUDA_SUCCESS;
 }

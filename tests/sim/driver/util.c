@@ -74,19 +74,34 @@ const char *sim_intern(const char *text)
     return interned;
 }
 
+static _Atomic int64_t clock_step;
+
+void sim_step_clock(int64_t nanoseconds)
+{
+    clock_step += nanoseconds;
+}
+
+int64_t sim_clock_step(void)
+{
+    return clock_step;
+}
+
 uint64_t sim_now(void)
 {
     struct timespec now;
 
     clock_gettime(CLOCK_REALTIME, &now);
-    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec + (uint64_t)clock_step;
 }
 
 void sim_wait_until(uint64_t time)
 {
-    struct timespec end = {(time_t)(time / NS_PER_SECOND), (long)(time % NS_PER_SECOND)};
+    /* A step of the clock in the meantime does not change how long it waits. */
+    int64_t step = clock_step;
+    uint64_t real = time - (uint64_t)step;
+    struct timespec end = {(time_t)(real / NS_PER_SECOND), (long)(real % NS_PER_SECOND)};
 
-    for (uint64_t now = sim_now(); now < time; now = sim_now()) {
+    for (uint64_t now = sim_now(); now < time && clock_step == step; now = sim_now()) {
         if (time - now >= SHORTEST_SLEEP_NS)
             clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &end, NULL);
     }

@@ -22,5 +22,8 @@ const char *sim_intern(const char *text);
 /* CLOCK_REALTIME, as in CUPTI's records. */
 uint64_t sim_now(void);
 void sim_wait_until(uint64_t time);
+/* Steps that clock for this process, and for the rigged library in it. */
+void sim_step_clock(int64_t nanoseconds);
+int64_t sim_clock_step(void);
 
 #endif

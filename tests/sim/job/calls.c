@@ -87,5 +87,10 @@ void calls_capture_end(struct script *script)
 
 void calls_sync(struct script *script)
 {
-    sim_synchronize(script_context(script));
+    sim_synchronize(script_context(script), "cuCtxSynchronize");
+}
+
+void calls_stream_sync(struct script *script)
+{
+    sim_synchronize(script_context(script), "cuStreamSynchronize");
 }

@@ -59,6 +59,8 @@ static void parse_flag(struct sim_launch *launch, const char *name)
         launch->instant = true;
     else if (is(name, "unfinished"))
         launch->unfinished = true;
+    else if (is(name, "releases"))
+        launch->releases = true;
     else if (is(name, "copies"))
         launch->copies = true;
     else

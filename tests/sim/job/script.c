@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "tests/sim/driver/call.h"
 #include "tests/sim/driver/context.h"
 #include "tests/sim/driver/hooks.h"
 #include "tests/sim/driver/ledger.h"
@@ -16,6 +17,7 @@
 #include "tests/sim/driver/util.h"
 #include "tests/sim/job/background.h"
 #include "tests/sim/job/calls.h"
+#include "tests/sim/job/life.h"
 
 #define BLANKS " \t"
 
@@ -112,7 +114,10 @@ static void run_load(struct script *script)
 
     if (option && strcmp(option, "lazy") != 0)
         sim_misuse("load has no option '%s'", option);
-    sim_module_load(script_context(script), name, read_cubin(path), option);
+    struct sim_call call = {sim_api_find("cuModuleLoadData"), .context = script_context(script)};
+    sim_call_enter(&call);
+    sim_module_load(call.context, name, read_cubin(path), option);
+    sim_call_exit(&call);
 }
 
 static void run_unload(struct script *script)
@@ -122,12 +127,29 @@ static void run_unload(struct script *script)
 
     if (!module)
         sim_misuse("no module is called '%s'", name);
+    struct sim_call call = {sim_api_find("cuModuleUnload"), .context = module->context};
+    sim_call_enter(&call);
     sim_module_unload(module);
+    sim_call_exit(&call);
 }
 
 static void run_thread(struct script *script)
 {
     background_start(script->context, take_rest(script));
+}
+
+static void run_repeat(struct script *script)
+{
+    const char *commands = take_rest(script);
+
+    while (!background_joining()) {
+        char *copy = sim_copy(commands, strlen(commands));
+        struct script inner = *script;
+
+        for (char *rest = copy; rest;)
+            script_run(&inner, strsep(&rest, ";"));
+        free(copy);
+    }
 }
 
 static void run_join(struct script *script)
@@ -192,30 +214,6 @@ static void run_ledger(struct script *script)
     sim_ledger_write(script_need(script, "path"));
 }
 
-static void run_fork_exit(struct script *script)
-{
-    int status;
-    pid_t child = fork();
-
-    (void)script;
-    if (child == 0)
-        exit(0);
-    if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) != child || status != 0) {
-        fputs("sim: the forked child did not exit cleanly\n", stderr);
-        _exit(1);
-    }
-}
-
-static void run_exit(struct script *script)
-{
-    exit((int)need_number(script, "status", 255));
-}
-
-static void run_raw_exit(struct script *script)
-{
-    _exit((int)need_number(script, "status", 255));
-}
-
 static const struct {
     const char *name;
     void (*run)(struct script *script);
@@ -232,6 +230,7 @@ static const struct {
     {"capture-begin", calls_capture_begin},
     {"capture-end", calls_capture_end},
     {"sync", calls_sync},
+    {"stream-sync", calls_stream_sync},
     {"thread", run_thread},
     {"join", run_join},
     {"overflow", run_overflow},
@@ -242,9 +241,15 @@ static const struct {
     {"sleep", run_sleep},
     {"say", run_say},
     {"ledger", run_ledger},
-    {"fork-exit", run_fork_exit},
-    {"exit", run_exit},
-    {"_exit", run_raw_exit},
+    {"repeat", run_repeat},
+    {"fork-exit", life_fork_exit},
+    {"fork-stay", life_fork_stay},
+    {"exec", life_exec},
+    {"close-all", life_close_all},
+    {"step-clock", life_step_clock},
+    {"memory", life_say_memory},
+    {"exit", life_exit},
+    {"_exit", life_raw_exit},
 };
 
 void script_run(struct script *script, char *command)

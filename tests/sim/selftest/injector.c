@@ -132,9 +132,19 @@ static void on_api(CUpti_CallbackId id, bool entering)
             wait_forever();
         }
         entering ? pthread_rwlock_rdlock(&gate) : pthread_rwlock_unlock(&gate);
+        if (!entering && makes("enable-while-running"))
+            CONTROL(Enable);
+        if (!entering && makes("finalize-while-running"))
+            CALL(cuptiFinalize);
+    } else if (id == CUPTI_DRIVER_TRACE_CBID_cuModuleLoadData) {
+        entering ? pthread_rwlock_rdlock(&gate) : pthread_rwlock_unlock(&gate);
     } else if (id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch) {
         end_sampling();
+        if (!entering && makes("finalize-after-graph"))
+            CALL(cuptiFinalize);
     } else if (id == CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture) {
+        if (makes("capture-during-call") && entering)
+            CALL(cuStreamBeginCapture_v2, NULL, CU_STREAM_CAPTURE_MODE_RELAXED);
         if (makes("event-during-capture") && entering)
             ((__typeof__(&cuEventQuery))dlsym(cupti, "cuEventQuery"))(NULL);
         if (entering == makes("disable-during-capture"))

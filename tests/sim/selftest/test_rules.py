@@ -21,6 +21,10 @@ JOBS = {
     "event-during-capture": ["capture-begin", "capture-end"],
     "second-sampler": ["context 0"],
     "flush-during-burst": [*LAUNCHERS, "launch - k count=100 ns=1000000"],
+    "enable-while-running": ["launch - k unfinished", "sync"],
+    "finalize-while-running": ["launch - k unfinished", "sync"],
+    "finalize-after-graph": ["graph - k"],
+    "capture-during-call": ["capture-begin", "capture-end"],
     "dlclose": [],
     "timestamp-callback": [],
 }

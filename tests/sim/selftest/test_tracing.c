@@ -87,7 +87,7 @@ START_TEST(unfinished_kernel_holds_its_buffer_back)
 
     if (forced)
         cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    sim_synchronize(launch.context);
+    sim_synchronize(launch.context, "cuCtxSynchronize");
     cuptiActivityFlushAll(0);
     ck_assert_uint_eq(record_count, 2);
     ck_assert_uint_ne(records[0].end, 0);

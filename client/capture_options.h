@@ -1,0 +1,14 @@
+/* The values of the options that say when a capture collects, and from which processes. */
+#ifndef PCSAMP_CAPTURE_OPTIONS_H
+#define PCSAMP_CAPTURE_OPTIONS_H
+
+#include "protocol/settings/request.h"
+
+/* Each takes the value as it was typed. */
+int capture_option_duty(struct duty *duty, const char *value, struct error *error);
+int capture_option_pids(struct selector *selector, const char *value, struct error *error);
+int capture_option_uid(struct selector *selector, const char *value, struct error *error);
+int capture_option_glob(const char *flag, char glob[static SELECTOR_GLOB_SIZE], const char *value,
+                        struct error *error);
+
+#endif

@@ -1,0 +1,285 @@
+#include "inject/collect/attachment.h"
+
+#include "inject/collect/progress.h"
+#include "inject/collect/quiesce.h"
+#include "inject/collect/spell.h"
+#include "inject/headroom.h"
+#include "inject/log.h"
+#include "inject/pace.h"
+#include "inject/watch/callbacks.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    /* CUPTI's own memory, and our queues when the daemon falls behind. */
+    TRACING_MIB = 128,
+    SAMPLING_MIB = 320,
+    FAREWELL_ATTEMPTS = 3,
+    /* CUPTI loses about 100 kB each time. */
+    FINALIZATIONS_MOST = 256,
+};
+
+static const int64_t SOON = PACE(5 * MILLISECOND);
+static const int64_t FAREWELL_GAP = PACE(100 * MILLISECOND);
+static const int64_t QUIET = PACE(10 * MILLISECOND);
+static const int64_t QUIET_WAIT_MOST = PACE(40 * MILLISECOND);
+static const int64_t IDLE_WAIT_MOST = 500 * MILLISECOND;
+
+#define RESIDUE(reason) "CUPTI stays initialized, which costs under 1 us a launch: " reason
+
+static int check_willing(const struct collector *collector, enum tier tier, struct error *error)
+{
+    unsigned needed = tier == TIER_OFF ? TRACING_MIB : SAMPLING_MIB;
+    uint64_t room = headroom_bytes() >> 20;
+
+    if (attach_mode_parse(collector->environment->attach, error) == ATTACH_INVALID)
+        return -EINVAL;
+    if (room < needed)
+        return error_set(error, -ENOMEM,
+                         "the job's cgroup has %" PRIu64
+                         " MiB left under its memory limit, which must leave %u MiB for %s",
+                         room, needed, tier == TIER_OFF ? "tracing" : "sampling");
+    return 0;
+}
+
+static int load_and_subscribe(struct collector *collector)
+{
+    struct attachment *attachment = &collector->attachment;
+    struct error error;
+
+    if (!attachment->loaded && cupti_load(&collector->cupti, collector->environment, &error) < 0) {
+        inbox_trouble(&collector->inbox, COUNTER_CUPTI_MISSING, "%s", error.text);
+        return -ENOENT;
+    }
+    attachment->loaded = true;
+
+    CUptiResult result = callbacks_subscribe(collector, &error);
+    if (result == CUPTI_SUCCESS)
+        return 0;
+    inbox_trouble(&collector->inbox,
+                  result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED ? COUNTER_CUPTI_HELD
+                                                                           : COUNTER_CUPTI_FAILED,
+                  "%s", error.text);
+    return -EBUSY;
+}
+
+/*
+ * To initialize, CUPTI waits for the job's kernels and keeps its threads out of the driver. An exit
+ * in the middle of that must wait for it, before any handler has taken the driver apart.
+ */
+static int initialize(struct collector *collector)
+{
+    bool first = !collector->attachment.loaded;
+
+    progress_post_state(collector);
+    collector->initializing = true;
+    collector_answer_flush(collector);
+    pauses_begin(&collector->pauses);
+    int result = first && atexit(collector->at_exit) != 0 ? -ENOMEM : load_and_subscribe(collector);
+    if (result == 0)
+        atexit(collector->at_exit);
+    pauses_end(&collector->pauses);
+    collector->initializing = false;
+    return result;
+}
+
+static int subscribe(struct collector *collector)
+{
+    struct attachment *attachment = &collector->attachment;
+
+    if (attachment->subscribed)
+        return 0;
+    contexts_clear(&collector->contexts);
+    captures_watch(&collector->captures, !attachment->at_birth);
+    modules_forget_ids(&collector->modules);
+    collector->modules.complete = attachment->at_birth;
+    collector->modules.keeping = attachment->mode == ATTACH_AT_STARTUP;
+    int result = attachment->initialized ? load_and_subscribe(collector) : initialize(collector);
+    if (result == 0)
+        attachment->initialized = attachment->subscribed = true;
+    return result;
+}
+
+static void note_detached(struct collector *collector, const char *residue)
+{
+    collector->attachment.subscribed = false;
+    collector->attachment.initialized = residue != NULL;
+    collector->attachment.residue = residue;
+    collector->watching_all = false;
+    collector->modules.keeping = false;
+    collector->retry = (struct retry){0};
+    contexts_clear(&collector->contexts);
+    log_line("collection has ended");
+}
+
+static void unsubscribe(struct collector *collector, const char *residue)
+{
+    farewell_cancel(&collector->farewell);
+    callbacks_disable(collector);
+    /* For the threads that are in a callback now. */
+    thread_sleep(SOON);
+    for (int attempt = 0;
+         attempt < 2 && collector->cupti.Unsubscribe(collector->subscriber) != CUPTI_SUCCESS;
+         attempt++)
+        continue;
+    note_detached(collector, residue);
+}
+
+static void fail_to_watch(struct collector *collector, const struct error *error)
+{
+    inbox_trouble(&collector->inbox, COUNTER_CUPTI_FAILED, "%s", error->text);
+    unsubscribe(collector, RESIDUE("it refused a callback"));
+}
+
+int attachment_attach(struct collector *collector)
+{
+    struct error error;
+
+    farewell_cancel(&collector->farewell);
+    collector->attachment.farewell_attempts = 0;
+    if (check_willing(collector, collector->order.settings.tier, &error) < 0) {
+        inbox_trouble(&collector->inbox, COUNTER_ATTACH_DECLINED, "%s", error.text);
+        return -EPERM;
+    }
+    int result = subscribe(collector);
+    if (result == 0 && (result = callbacks_watch_all(collector, &error)) < 0)
+        fail_to_watch(collector, &error);
+    return result;
+}
+
+void attachment_stand_by(struct collector *collector)
+{
+    struct error error;
+
+    if (!collector->attachment.subscribed &&
+        (check_willing(collector, TIER_OFF, &error) < 0 || subscribe(collector) < 0))
+        return;
+    if (callbacks_stand_by(collector, &error) < 0)
+        fail_to_watch(collector, &error);
+}
+
+/* Why finalizing CUPTI could harm this job whenever it is done, or NULL. */
+static const char *reason_to_stay(const struct collector *collector)
+{
+    if (collector->graphs_used)
+        return RESIDUE("unloading it would break the job's CUDA graphs");
+    if (collector->several_streams)
+        return RESIDUE(
+            "kernels on several streams may wait for each other, and hang if it initializes again");
+    if (collector->sampling.abandoned || collector->contexts.incomplete)
+        return RESIDUE("it has failed, so unloading it is not safe");
+    if (collector->attachment.finalizations == FINALIZATIONS_MOST)
+        return RESIDUE("it leaks memory each time that it is unloaded");
+    return NULL;
+}
+
+/* Whether no other thread has called the driver for a while. */
+static bool await_quiet(struct collector *collector)
+{
+    int64_t quiet_since = clock_monotonic();
+    int64_t deadline = quiet_since + QUIET_WAIT_MOST;
+    uint64_t arrivals = collector->gate.arrivals;
+
+    for (int64_t now = quiet_since; now - quiet_since < QUIET; now = clock_monotonic()) {
+        thread_sleep(QUIET / 10);
+        if (collector->gate.arrivals == arrivals && gate_is_clear(&collector->gate, GATE_ALL))
+            continue;
+        arrivals = collector->gate.arrivals;
+        quiet_since = clock_monotonic();
+        if (quiet_since > deadline)
+            return false;
+    }
+    return true;
+}
+
+/*
+ * cuptiFinalize waits for the job's kernels, and frees what other threads in the driver may be
+ * using. They cannot be held for it, as they would wait inside CUPTI; they have to be away.
+ */
+static bool is_safe_to_finalize(struct collector *collector)
+{
+    if (!await_quiet(collector))
+        return false;
+    uint64_t arrivals = collector->gate.arrivals;
+    if (quiesce(collector, IDLE_WAIT_MOST, QUIESCE_NO_CAPTURE | QUIESCE_YIELDING))
+        return false;
+    gate_open(&collector->gate);
+    return collector->gate.arrivals == arrivals && !reason_to_stay(collector);
+}
+
+static void say_farewell(struct collector *collector)
+{
+    struct attachment *attachment = &collector->attachment;
+
+    if (!is_safe_to_finalize(collector)) {
+        farewell_cancel(&collector->farewell);
+        attachment->farewell_due = clock_monotonic() + FAREWELL_GAP;
+        if (++attachment->farewell_attempts == FAREWELL_ATTEMPTS)
+            unsubscribe(collector,
+                        RESIDUE("the job's threads and kernels left no safe moment to unload it"));
+        return;
+    }
+    callbacks_disable(collector);
+    attachment->finalizations++;
+    if (farewell_finalize(&collector->farewell))
+        note_detached(collector, NULL);
+    else
+        unsubscribe(collector, RESIDUE("unloading it failed"));
+}
+
+static int64_t step_away(struct collector *collector)
+{
+    struct attachment *attachment = &collector->attachment;
+
+    if (collector->sampling.enabled > 0)
+        return INT64_MAX;
+    tracer_disable(&collector->tracer);
+    /* The names in its items are CUPTI's. */
+    if (inbox_holds_data(&collector->inbox))
+        return clock_monotonic() + SOON;
+
+    if (attachment->mode == ATTACH_AT_STARTUP) {
+        attachment_stand_by(collector);
+        log_line("collection has ended");
+    } else if (reason_to_stay(collector)) {
+        unsubscribe(collector, reason_to_stay(collector));
+    } else if (collector->farewell.state == FAREWELL_PARKED) {
+        say_farewell(collector);
+        return attachment->farewell_due;
+    } else if (clock_monotonic() < attachment->farewell_due) {
+        return attachment->farewell_due;
+    } else {
+        farewell_ask(&collector->farewell);
+    }
+    return INT64_MAX;
+}
+
+int64_t attachment_detach(struct collector *collector)
+{
+    int64_t next = collector->watching_all ? step_away(collector) : INT64_MAX;
+
+    if (!collector->order.collect && !collector->attachment.subscribed &&
+        collector->modules.bytes > 0)
+        modules_clear(&collector->modules);
+    return next;
+}
+
+void attachment_give_up(struct collector *collector)
+{
+    sampling_abandon(&collector->sampling);
+    if (collector->spell == SPELL_OPEN) {
+        spell_end(collector, false);
+        collector->spell = SPELL_FAILED;
+    }
+    if (atomic_exchange(&collector->cupti_gave_up, false)) {
+        farewell_cancel(&collector->farewell);
+        tracer_forget(&collector->tracer);
+        note_detached(collector, NULL);
+    } else if (collector->attachment.subscribed) {
+        tracer_disable(&collector->tracer);
+        unsubscribe(collector, RESIDUE("it has failed, so unloading it is not safe"));
+    }
+    collector->contexts.frozen = false;
+}

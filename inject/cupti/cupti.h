@@ -1,0 +1,60 @@
+/* CUPTI's entry points, loaded at run time. The library is never unloaded. */
+#ifndef PCSAMP_INJECT_CUPTI_H
+#define PCSAMP_INJECT_CUPTI_H
+
+#include "inject/environment.h"
+
+#include <cupti.h>
+#include <cupti_pcsampling.h>
+
+#define CUPTI_FUNCTIONS(F)                 \
+    F(GetVersion)                          \
+    F(GetResultString)                     \
+    F(GetDeviceId)                         \
+    F(Subscribe)                           \
+    F(Unsubscribe)                         \
+    F(Finalize)                            \
+    F(EnableCallback)                      \
+    F(EnableDomain)                        \
+    F(ActivityRegisterCallbacks)           \
+    F(ActivityEnable)                      \
+    F(ActivityDisable)                     \
+    F(ActivityFlushAll)                    \
+    F(ActivityGetNextRecord)               \
+    F(ActivityGetNumDroppedRecords)        \
+    F(RegisterComputeCrcCallback)          \
+    F(GetCubinCrc)                         \
+    F(PCSamplingEnable)                    \
+    F(PCSamplingDisable)                   \
+    F(PCSamplingStart)                     \
+    F(PCSamplingStop)                      \
+    F(PCSamplingGetData)                   \
+    F(PCSamplingGetNumStallReasons)        \
+    F(PCSamplingGetStallReasons)           \
+    F(PCSamplingSetConfigurationAttribute) \
+    F(PCSamplingGetConfigurationAttribute)
+
+struct cupti {
+    void *library;
+#define DECLARE(name) __typeof__(cupti##name) *(name);
+    CUPTI_FUNCTIONS(DECLARE)
+#undef DECLARE
+};
+
+int cupti_load(struct cupti *cupti, const struct environment *environment, struct error *error);
+/*
+ * Loads the libnvperf_host that belongs to this libcupti, which asks for it by bare name when
+ * sampling is enabled and crashes the job if it gets another release's.
+ */
+int cupti_pin_nvperf(const struct cupti *cupti, struct error *error);
+/* On failure the error names the call, or the tool that holds CUPTI. */
+CUptiResult cupti_subscribe(const struct cupti *cupti, CUpti_SubscriberHandle *subscriber,
+                            CUpti_CallbackFunc callback, void *argument, struct error *error);
+/* Passes `result` through; unless it is success, the error names it and `call`. */
+CUptiResult cupti_check(const struct cupti *cupti, CUptiResult result, const char *call,
+                        struct error *error);
+
+#define CUPTI_CALL(cupti, error, name, ...) \
+    cupti_check((cupti), (cupti)->name(__VA_ARGS__), "cupti" #name, (error))
+
+#endif

@@ -1,0 +1,42 @@
+/*
+ * Traces kernel executions through CUPTI's activity buffers. A process has one tracer. Only the
+ * collector's thread calls these once it has started, and never from a CUPTI callback.
+ */
+#ifndef PCSAMP_INJECT_TRACER_H
+#define PCSAMP_INJECT_TRACER_H
+
+#include "inject/cupti/cupti.h"
+#include "inject/inbox.h"
+
+#include <stdatomic.h>
+
+struct tracer {
+    const struct cupti *cupti;
+    struct inbox *inbox;
+    bool enabled;
+    atomic_bool open;    /* otherwise records are discarded */
+    atomic_bool forcing; /* records without an end are unfinished, not damaged */
+    atomic_uint_fast64_t unfinished;
+    atomic_int lent;        /* buffers that CUPTI holds */
+    atomic_uint generation; /* buffers of an earlier one are not counted there */
+    atomic_size_t buffer_size;
+    atomic_size_t returned_bytes;
+};
+
+void tracer_init(struct tracer *tracer, const struct cupti *cupti, struct inbox *inbox);
+/* Does nothing if it is enabled. CUPTI refuses while a sampler is. */
+int tracer_enable(struct tracer *tracer, struct error *error);
+/* Executions that are launched from now on are posted. */
+void tracer_open(struct tracer *tracer);
+
+/* Posts what has finished, and sizes the next buffers by what came since the last tick. */
+void tracer_tick(struct tracer *tracer);
+/* Posts what has finished. Returns whether that is everything that was launched. */
+bool tracer_flush(struct tracer *tracer);
+/* Posts the rest, and nothing later. Returns the number of executions that had not finished. */
+uint64_t tracer_close(struct tracer *tracer, bool may_flush);
+void tracer_disable(struct tracer *tracer);
+/* CUPTI has ended the trace by itself. */
+void tracer_forget(struct tracer *tracer);
+
+#endif

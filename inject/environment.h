@@ -1,0 +1,28 @@
+/* The job's variables, copied in cuInit: getenv() on our threads would race with its setenv(). */
+#ifndef PCSAMP_INJECT_ENVIRONMENT_H
+#define PCSAMP_INJECT_ENVIRONMENT_H
+
+#include "protocol/settings/attach_mode.h"
+
+#include <limits.h>
+#include <stdbool.h>
+
+enum {
+    ENVIRONMENT_TOOLKITS = 3
+};
+
+/* Those that are not set are NULL. */
+struct environment {
+    char socket[PATH_MAX]; /* absolute, where that fits */
+    char *tier;
+    char *tags;
+    char *token;
+    char *attach;
+    char *cupti;
+    char *toolkits[ENVIRONMENT_TOOLKITS];
+};
+
+/* Returns false if memory is short. The copies are never freed. */
+bool environment_read(struct environment *environment);
+
+#endif

@@ -1,0 +1,20 @@
+/* What the messages that wait in the link's buffer amount to, so that a broken connection's loss is
+ * exact. */
+#ifndef PCSAMP_INJECT_UNSENT_H
+#define PCSAMP_INJECT_UNSENT_H
+
+#include "inject/inbox.h"
+#include "inject/send/link.h"
+
+/* A zeroed struct is empty. */
+struct unsent {
+    struct buffer entries;
+};
+
+/* If the message just written is never sent whole, `amount` is to be added to `counter`. */
+void unsent_note(struct unsent *unsent, const struct link *link, enum counter counter,
+                 uint64_t amount);
+/* Once the connection is gone. */
+void unsent_count(struct unsent *unsent, const struct link *link, struct inbox *inbox);
+
+#endif

@@ -1,0 +1,20 @@
+/* Routes CUPTI's callbacks, which run on the job's threads. The collector's thread calls these. */
+#ifndef PCSAMP_INJECT_CALLBACKS_H
+#define PCSAMP_INJECT_CALLBACKS_H
+
+#include "inject/collect/collector.h"
+
+/* From now on, the calling thread's own CUDA calls pass unseen; or no longer. */
+void callbacks_ignore_this_thread(bool ignore);
+
+/* Becomes CUPTI's one subscriber. CUPTI initializes itself in here if it has to. */
+CUptiResult callbacks_subscribe(struct collector *collector, struct error *error);
+/* Asks for contexts, modules and stream captures: all that standing by needs. */
+int callbacks_stand_by(struct collector *collector, struct error *error);
+/* Asks for every call of the driver too, and passes them through the gate. */
+int callbacks_watch_all(struct collector *collector, struct error *error);
+/* CUPTI then shows each launch's cubin, which is how those loaded before the attach are found. */
+void callbacks_show_cubins(struct collector *collector, bool show);
+void callbacks_disable(struct collector *collector);
+
+#endif

@@ -1,0 +1,12 @@
+#ifndef PCSAMP_FILE_H
+#define PCSAMP_FILE_H
+
+#include "protocol/base/text.h"
+
+/* The start of a small file, such as those in /proc, without allocating. Empty on failure. */
+struct span file_read_start(char *text, size_t capacity, const char *path_format, ...)
+    __attribute__((format(printf, 3, 4)));
+/* The rest of the first line that begins with `key` and a colon or a blank, tidied; or empty. */
+struct span file_field(struct span text, const char *key);
+
+#endif

@@ -1,0 +1,17 @@
+/* ENV_ATTACH: when the library may attach to CUPTI. */
+#ifndef PCSAMP_ATTACH_MODE_H
+#define PCSAMP_ATTACH_MODE_H
+
+#include "protocol/base/error.h"
+
+enum attach_mode {
+    ATTACH_ON_DEMAND,
+    ATTACH_AT_STARTUP,
+    ATTACH_NEVER,
+    ATTACH_INVALID,
+};
+
+/* `value` may be NULL. ATTACH_INVALID sets the error. */
+enum attach_mode attach_mode_parse(const char *value, struct error *error);
+
+#endif

@@ -1,0 +1,251 @@
+// Jobs that keep busy until their input ends, and then check their results: endless MODE
+// [NUMBER]...
+#include "work.cuh"
+
+#include <algorithm>
+
+using Clock = std::chrono::steady_clock;
+
+// Runs each body over and over, on a thread and with a stream of its own.
+static void repeat_in_threads(
+    const std::vector<std::function<void(cudaStream_t)>> &bodies,
+    const std::function<void()> &on_line = [] {})
+{
+    std::vector<std::thread> threads;
+
+    launch(10);
+    CHECK(cudaDeviceSynchronize());
+    for (const auto &body : bodies) {
+        threads.emplace_back([&body, stream = new_stream()] {
+            CHECK(cudaSetDevice(0));
+            while (!told_to_end)
+                body(stream);
+        });
+    }
+    usleep(100000);
+    puts("ready");
+    while (getchar() != EOF)
+        on_line();
+    told_to_end = true;
+    for (std::thread &thread : threads)
+        thread.join();
+    verify();
+}
+
+static void launch_some(cudaStream_t stream)
+{
+    launch(50, 20, stream);
+    CHECK(cudaStreamSynchronize(stream));
+}
+
+static long resident_kib()
+{
+    FILE *file = fopen("/proc/self/statm", "r");
+    long pages = 0;
+
+    CHECK(!file || fscanf(file, "%*d %ld", &pages) != 1);
+    fclose(file);
+    return pages * getpagesize() / 1024;
+}
+
+// Each line is answered with the time per launch since the last: the mean, and the best of 1,000.
+static void paced()
+{
+    static std::atomic<double> best{1e9};
+    unsigned long long before = 0;
+    Clock::time_point since = Clock::now();
+    auto microseconds = [](Clock::time_point start) {
+        return std::chrono::duration<double, std::micro>(Clock::now() - start).count();
+    };
+
+    repeat_in_threads({[&](cudaStream_t stream) {
+                          Clock::time_point start = Clock::now();
+                          launch(number[0], 1000, stream, number[0] ? BLOCKS : 1);
+                          CHECK(cudaStreamSynchronize(stream));
+                          best = std::min(best.load(), microseconds(start) / 1000);
+                      }},
+                      [&] {
+                          printf("mean %.4f best %.4f resident %ld\n",
+                                 microseconds(since) / (launched - before), best.exchange(1e9),
+                                 resident_kib());
+                          before = launched;
+                          since = Clock::now();
+                      });
+}
+
+static void load_run_unload(cudaStream_t stream)
+{
+    int rounds = 100 * ROUNDS_PER_US;
+    void *arguments[] = {&rounds};
+    unsigned long long counted;
+    CUmodule module;
+    CUfunction function;
+    CUdeviceptr counter;
+
+    CHECK(cuModuleLoad(&module, getenv("CUBIN")));
+    CHECK(cuModuleGetFunction(&function, module, "work"));
+    CHECK(cuModuleGetGlobal(&counter, nullptr, module, "runs"));
+    CHECK(cuLaunchKernel(function, BLOCKS, 1, 1, THREADS, 1, 1, 0, stream, arguments, nullptr));
+    CHECK(cuMemcpyDtoHAsync(&counted, counter, sizeof(counted), stream));
+    CHECK(cuStreamSynchronize(stream));
+    CHECK(counted != 1);
+    CHECK(cuModuleUnload(module));
+}
+
+static void capture_and_replay(cudaStream_t stream, cudaStreamCaptureMode mode,
+                               const std::function<void()> &inside)
+{
+    cudaGraph_t graph;
+    cudaGraphExec_t runnable;
+
+    CHECK(cudaStreamBeginCapture(stream, mode));
+    launch(100, 10, stream);
+    inside();
+    CHECK(cudaStreamEndCapture(stream, &graph));
+    CHECK(cudaGraphInstantiate(&runnable, graph));
+    CHECK(cudaGraphLaunch(runnable, stream));
+    CHECK(cudaDeviceSynchronize());
+    CHECK(cudaGraphExecDestroy(runnable));
+    CHECK(cudaGraphDestroy(graph));
+}
+
+static void captures_alone()
+{
+    repeat_in_threads({[](cudaStream_t stream) {
+        capture_and_replay(stream, cudaStreamCaptureModeGlobal, [] { usleep(5000); });
+    }});
+}
+
+static void captures_beside_launches()
+{
+    repeat_in_threads({launch_some, [](cudaStream_t stream) {
+                           capture_and_replay(stream, cudaStreamCaptureModeThreadLocal,
+                                              [] { usleep(5000); });
+                       }});
+}
+
+// One capture, which makes no call at all until a line comes, beside a thread that launches.
+static void paused_capture()
+{
+    static std::atomic<bool> resumed;
+
+    repeat_in_threads({launch_some,
+                       [](cudaStream_t stream) {
+                           capture_and_replay(stream, cudaStreamCaptureModeThreadLocal, [] {
+                               do
+                                   usleep(1000);
+                               while (!resumed && !told_to_end);
+                           });
+                       }},
+                      [] { resumed = true; });
+}
+
+__device__ volatile int arrived[2];
+__device__ int stood_up;
+
+// Gives up after some twenty seconds, so that a hang ends as a failure.
+__global__ void meet(int side, int round)
+{
+    long long start = clock64();
+
+    arrived[side] = round;
+    while (arrived[1 - side] < round && !stood_up) {
+        if (clock64() - start > 40000000000)
+            stood_up = 1;
+    }
+}
+
+// Each round, one thread launches a kernel that waits for the one that another launches later.
+static void mutual()
+{
+    static std::atomic<int> begun;
+    static std::atomic<bool> first_has_ended;
+    cudaStream_t late_stream = new_stream();
+    int failed;
+
+    meet<<<1, 1>>>(0, 0);
+    std::thread late([&] {
+        for (int round = 1; !first_has_ended; usleep(500)) {
+            if (round <= begun) {
+                meet<<<1, 1, 0, late_stream>>>(1, round++);
+                CHECK(cudaStreamSynchronize(late_stream));
+            }
+        }
+    });
+    repeat_in_threads({[](cudaStream_t stream) {
+        meet<<<1, 1, 0, stream>>>(0, begun + 1);
+        begun++;
+        CHECK(cudaStreamSynchronize(stream));
+    }});
+    first_has_ended = true;
+    late.join();
+    CHECK(cudaMemcpyFromSymbol(&failed, stood_up, sizeof(failed)));
+    CHECK(failed);
+}
+
+// Each line replays a graph of 100 kernels, 10 copies and 10 memsets until a million kernels have
+// run.
+static void graph_flood()
+{
+    cudaStream_t stream = new_stream();
+    cudaGraph_t graph;
+    cudaGraphExec_t runnable;
+    char *memory;
+    size_t free, total;
+
+    CHECK(cudaMalloc(&memory, 512));
+    CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    for (int i = 0; i < 10; i++) {
+        CHECK(cudaMemsetAsync(memory, i, 256, stream));
+        CHECK(cudaMemcpyAsync(memory + 256, memory, 256, cudaMemcpyDeviceToDevice, stream));
+        launch(0, 10, stream, 1);
+    }
+    launched = 0;
+    CHECK(cudaStreamEndCapture(stream, &graph));
+    CHECK(cudaGraphInstantiate(&runnable, graph));
+    for (puts("ready"); getchar() != EOF; launched += 1000000) {
+        for (int i = 0; i < 10000; i++)
+            CHECK(cudaGraphLaunch(runnable, stream));
+        CHECK(cudaStreamSynchronize(stream));
+        CHECK(cudaMemGetInfo(&free, &total));
+        printf("resident %ld gpu %zu\n", resident_kib(), (total - free) / 1024);
+    }
+    verify();
+}
+
+// Each line runs 50 short kernels and, without waiting, one of the given length. In between it
+// idles.
+static void on_demand()
+{
+    launch(10);
+    CHECK(cudaDeviceSynchronize());
+    for (puts("ready"); getchar() != EOF; puts("launched 51")) {
+        launch(1000, 50);
+        CHECK(cudaStreamSynchronize(0));
+        launch(number[0]);
+    }
+    verify();
+}
+
+int main(int argc, char **argv)
+{
+    const Modes modes = {
+        {"threads",
+         [] {
+             repeat_in_threads({launch_some, launch_some, launch_some, launch_some});
+         }},
+        {"paced", paced},
+        {"modules",
+         [] {
+             repeat_in_threads({load_run_unload, load_run_unload});
+         }},
+        {"captures-alone", captures_alone},
+        {"captures-beside-launches", captures_beside_launches},
+        {"paused-capture", paused_capture},
+        {"mutual", mutual},
+        {"graph-flood", graph_flood},
+        {"on-demand", on_demand},
+    };
+
+    run_mode(modes, argc, argv);
+}

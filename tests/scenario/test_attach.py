@@ -1,0 +1,238 @@
+"""Attaching to a running job, and leaving it again. The simulator aborts on harm."""
+
+import os
+import signal
+
+import tap
+from product import CONTINUOUS, SERIALIZED, wait_for
+from simulated import LAUNCHERS, PLAIN, RIGGED, SET_UP, SIM_JOB, SimulatedTest
+from wire import cubin
+
+NO_TRACE = (*CONTINUOUS, "--no-trace")
+STARTUP = {"PCSAMP_ATTACH": ' "Startup"\r'}
+GRAPH = "graph m k_plain count=3 samples=0x80:wait:1"
+
+
+class Attach(SimulatedTest):
+    def setUp(self):
+        super().setUp()
+        self.start_daemon()
+
+    def await_note(self, job, text):
+        wait_for(lambda: text in self.process(job)["note"], text)
+
+    def await_data(self, options):
+        wait_for(lambda: self.counters()["samples_received" if options else "executions_received"], "data")
+
+    def cycle(self, job, tiers=(CONTINUOUS, (), SERIALIZED, NO_TRACE)):
+        """For a job that keeps launching. Returns its status afterwards."""
+        for options in tiers:
+            self.start(job, *options)
+            self.await_data(options)
+            self.ctl("stop")
+            entry = self.await_state(job, "dormant", "standby")
+            self.assertEqual(self.causes(), {}, options)
+        self.assertEqual(self.release(job).err, "")
+        return entry
+
+    def test_dormant_means_no_cupti_and_one_thread(self):
+        job = self.waiting_job(*SET_UP, PLAIN)
+        self.assertEqual(self.process(job)["state"], "dormant")
+        names = [open(f"/proc/{job.pid}/task/{task}/comm").read() for task in os.listdir(f"/proc/{job.pid}/task")]
+        self.assertEqual([name for name in names if name.startswith("pcsamp")], ["pcsamp-send\n"])
+        self.assertEqual(self.say(job, "subscribe"), 0)
+        self.assertEqual(self.release(job).err, "")
+        self.assertEqual(self.ledger()["cupti_loaded"], [])
+
+    def test_each_capture_has_its_own_tier_and_its_own_data(self):
+        job = self.waiting_job(*SET_UP, f"{PLAIN} count=5")
+        for number, (tier, options) in enumerate([("continuous", CONTINUOUS), ("off", ()), ("serialized", SERIALIZED)], 1):
+            self.start(job, *options)
+            if options:
+                self.launch_until_sampled(job)
+            self.tell(job, f"launch - k{number} count={number}")
+            self.assertEqual(self.say(job, "subscribe"), 39)
+            self.ctl("stop")
+            self.call_until(job, "dormant")
+            self.assertEqual(self.say(job, "subscribe"), 0)
+            self.tell(job, "unsubscribe", "launch - unseen")
+        self.release(job)
+        for number, tier in enumerate(["continuous", "off", "serialized"], 1):
+            profile = self.dump(f"capture-{number}")
+            self.assertEqual((profile.anomalies, profile.values("gpu_pc_sampling")), ([], {tier}))
+            others = profile.total("executions") - profile.of_kernel("k_plain").total("executions")
+            self.assertEqual((others, profile.of_kernel(f"k{number}").total("executions")), (number, number))
+            self.assertEqual(set(profile.by("gpu_src_status")), set() if tier == "off" else {"resolved"})
+            self.assertEqual(len([c for c in profile.comments if c.startswith("gpu:")]), tier != "off")
+
+    def test_an_idle_job_finishes_detaching_at_its_next_call(self):
+        job = self.waiting_job(*SET_UP)
+        self.start(job, *CONTINUOUS)
+        self.launch_until_sampled(job)
+        self.ctl("stop")
+        self.await_note(job, "next CUDA call")
+        self.assertRegex(self.ctl("status").out, r"detaching .*\n +finishes at the job's next CUDA call")
+        self.assertEqual((self.calls(job, "PCSamplingDisable", "Finalize"), self.holders()), ([1, 0], []))
+        before = self.counters()["pauses"]
+        entry = self.call_until(job, "dormant")
+        self.assertEqual((entry["note"], self.calls(job, "Finalize")), ("", [1]))
+        counters = self.counters()
+        self.assertGreater(counters["pauses"], before)
+        self.assertEqual([counters[key] for key in ("pauses", "pause_ns", "longest_pause_ns")], [entry[key] for key in ("pauses", "pause_ns", "longest_pause_ns")])
+        self.assertRegex(self.health()["summary"], r"; \d+ pauses \(.* in all, longest .*\); 0 warnings")
+
+    def test_a_pause_is_measured_at_its_real_length(self):
+        job = self.waiting_job(*SET_UP, *LAUNCHERS, env={"SIM_CONTROL_MS": "400"})
+        self.start(job, *CONTINUOUS)
+        self.await_data(CONTINUOUS)
+        wait_for(lambda: self.counters()["longest_pause_ns"] >= 400_000_000, "the pause of Enable")
+
+    def test_four_launching_threads(self):
+        self.cycle(self.waiting_job(*SET_UP, *LAUNCHERS))
+
+    def test_a_thread_that_stays_in_the_driver_forbids_finalizing(self):
+        job = self.waiting_job(*SET_UP)
+        self.start(job)
+        self.tell(job, f"thread {PLAIN} ns=600000000000", "sleep 200")
+        self.ctl("stop")
+        self.assertIn("no safe moment", self.call_until(job, "dormant")["note"])
+        self.assertEqual((self.calls(job, "Finalize"), self.say(job, "subscribe")), ([0], 0))
+
+    def test_modules_come_and_go_on_two_threads(self):
+        churn = [f"thread repeat load {t} {cubin('twin-a')}; launch {t} k_twin samples=0x10:wait:3; unload {t}; sleep 1" for t in "ab"]
+        self.cycle(self.waiting_job(*SET_UP, *churn))
+
+    def test_repeated_captures_beside_a_launching_thread(self):
+        capturer = f"thread repeat capture-begin stream=9; {PLAIN} stream=9; sleep 5; capture-end stream=9; sync"
+        self.cycle(self.waiting_job(*SET_UP, capturer, LAUNCHERS[0]), [CONTINUOUS, NO_TRACE, ()])
+
+    def test_kernels_that_wait_for_each_other(self):
+        pair = f"thread repeat {PLAIN} unfinished stream=1; sleep 5; {PLAIN} releases stream=2"
+        self.ctl("start")
+        job = self.waiting_job(*SET_UP, pair, "sleep 100")
+        self.ctl("stop")
+        self.assertIn("several streams", self.cycle(job, [CONTINUOUS, NO_TRACE, CONTINUOUS])["note"])
+
+    def test_a_capture_from_before_the_attach(self):
+        for signs, note in ([], "began unseen"), ([f"{PLAIN} stream=9"], "capture to end"):
+            job = self.waiting_job(*SET_UP, "capture-begin stream=9")
+            for _ in range(2):
+                self.start(job, *NO_TRACE)
+                self.tell(job, *signs)
+                self.launch_until_sampled(job)
+                self.ctl("stop")
+                self.assertEqual(self.dump().total("executions"), 0)
+            self.await_note(job, note)
+            self.assertEqual(self.calls(job, "PCSamplingEnable", "PCSamplingDisable"), [1, 0])
+            self.tell(job, "capture-end stream=9")
+            self.call_until(job, "dormant")
+            self.release(job)
+
+    def test_a_synchronization_ends_the_doubt_about_earlier_captures(self):
+        job = self.waiting_job(*SET_UP, "capture-begin", "capture-end")
+        self.start(job, *CONTINUOUS)
+        self.launch_until_sampled(job)
+        self.ctl("stop")
+        self.await_note(job, "began unseen")
+        self.tell(job, "sync")
+        self.await_note(job, "next CUDA call")
+
+    def test_a_new_tier_waits_for_the_sampler_of_the_last(self):
+        job = self.waiting_job(*SET_UP)
+        self.start(job, *NO_TRACE)
+        self.launch_until_sampled(job)
+        self.tell(job, f"{PLAIN} unfinished")
+        self.ctl("stop")
+        self.assertIn("still attaching", self.ctl("start", *SERIALIZED).err)
+        self.assertEqual(self.process(job)["state"], "attaching")
+        self.tell(job, "sync")
+        self.await_state(job, "collecting")
+        self.launch_until_sampled(job)
+        self.assertEqual(self.dump().with_pc().values("gpu_pc_attrib"), {"exact"})
+
+    def test_attaching_inside_a_long_kernel(self):
+        job = self.waiting_job(*SET_UP, f"{PLAIN} unfinished")
+        self.assertIn("still attaching", self.ctl("start").err)
+        self.assertEqual(self.causes(), {"attach_pending": 1})
+        self.tell(job, "sync")
+        self.await_state(job, "collecting")
+        self.tell(job, PLAIN)
+        self.assertEqual((self.causes(), self.dump().total("executions")), ({}, 1))
+
+    def test_a_suspended_job_is_named_and_its_late_data_goes_nowhere(self):
+        job = self.waiting_job(*SET_UP, LAUNCHERS[0])
+        self.start(job, *CONTINUOUS)
+        self.await_data(CONTINUOUS)
+        job.send_signal(signal.SIGSTOP)
+        self.assertRegex(self.ctl("stop").err, rf"did not flush.*sim-job\[{job.pid}\]")
+        self.ctl("start")
+        job.send_signal(signal.SIGCONT)
+        self.await_data(())
+        self.assertEqual((self.causes(), self.dump().total("samples")), ({}, 0))
+
+    def test_graphs_keep_cupti_initialized_and_health_suggests_startup(self):
+        job = self.waiting_job(*SET_UP, f"thread {GRAPH} replays=forever gap_us=1000")
+        self.start(job, *CONTINUOUS)
+        self.await_data(CONTINUOUS)
+        self.ctl("stop")
+        self.assertOneAnomaly(self.dump(), "no-module.*PCSAMP_ATTACH=startup")
+        self.assertIn("CUDA graphs", self.await_state(job, "dormant")["note"])
+        self.assertEqual((self.calls(job, "Finalize"), self.say(job, "subscribe")), ([0], 0))
+
+    def test_startup_misses_no_cubin_and_stays(self):
+        job = self.waiting_job(*SET_UP, "capture-begin", "capture-end", f"thread {GRAPH} replays=forever gap_us=1000", env=STARTUP)
+        self.await_state(job, "standby")
+        self.assertEqual(self.cycle(job, [CONTINUOUS, (), NO_TRACE])["state"], "standby")
+        self.assertEqual(set(self.dump().by("gpu_src_status")), {"resolved"})
+        calls = self.ledger()["calls"]
+        self.assertEqual((calls["cuptiFinalize"], calls["cuptiUnsubscribe"]), (0, 0))
+
+    def test_never(self):
+        self.ctl("start", *CONTINUOUS)
+        job = self.waiting_job(*SET_UP, PLAIN, env={"PCSAMP_ATTACH": "NEVER"})
+        self.assertEqual(self.status()["processes"], [])
+        self.release(job)
+        self.assertEqual(self.ledger()["cupti_loaded"], [])
+        self.assertIn("PCSAMP_ATTACH is never", self.simulate(*SET_UP, env={"PCSAMP_ATTACH": "never"}).err)
+
+    def test_a_misspelt_mode_declines(self):
+        job = self.waiting_job(*SET_UP, env={"PCSAMP_ATTACH": "nevr"})
+        self.assertRegex(self.ctl("start").err, 'is left out.*"nevr".*on-demand, startup or never')
+        self.release(job)
+        self.assertEqual((self.causes(), self.ledger()["cupti_loaded"]), ({"attach_declined": 1}, []))
+
+    def test_a_tool_that_came_first_is_named_and_a_later_capture_works(self):
+        job = self.waiting_job(*SET_UP)
+        self.assertEqual(self.say(job, "subscribe"), 0)
+        self.assertRegex(self.ctl("start").err, "is left out.*sim-other-tool")
+        self.ctl("stop")
+        self.tell(job, PLAIN, "unsubscribe")
+        self.start(job)
+        self.tell(job, PLAIN)
+        self.assertEqual((self.causes(), self.causes("capture-1")), ({}, {"cupti_held": 1}))
+        self.assertIn("sim-other-tool", self.ctl("health", "capture-1").out)
+
+    def test_too_little_room_under_a_memory_limit(self):
+        def put(path, text):
+            (self.directory / path).parent.mkdir(parents=True, exist_ok=True)
+            (self.directory / path).write_text(f"{text}\n")
+
+        layouts = [
+            ("0::/pod/job", "sys/fs/cgroup/pod", "memory.max", "memory.current", "inactive_file"),
+            ("5:cpu:/\n4:blkio,memory:/a/b", "sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_active_file"),
+        ]
+        put("sys/fs/cgroup/pod/job/memory.max", "max")
+        for membership, group, limit, usage, cache in layouts:
+            put("proc/self/cgroup", membership)
+            put(f"{group}/{limit}", 1000 << 20)
+            put(f"{group}/{usage}", 990 << 20)
+            for cached, options, declined in (0, (), "10 MiB left"), (190, (), None), (190, CONTINUOUS, "200 MiB left.*320"), (400, CONTINUOUS, None):
+                put(f"{group}/memory.stat", f"anon 5\n{cache} {cached << 20}")
+                self.ctl("start", *options)
+                self.finish(self.injected(SIM_JOB, *SET_UP, PLAIN, env={**RIGGED, "RIG_ROOT": self.directory}))
+                self.assertRegex(self.ctl("stop").err, f"declined to attach.*{declined}" if declined else " 0 anomalies")
+                self.assertEqual(bool(self.ledger()["cupti_loaded"]), not declined)
+
+
+if __name__ == "__main__":
+    tap.main()

@@ -1,0 +1,127 @@
+"""One sampler per GPU. The simulator takes the trace from a job that enables one that is held."""
+
+import signal
+
+import tap
+from product import CONTINUOUS, SERIALIZED, wait_for
+from simulated import PLAIN, SET_UP, SimulatedTest
+from wire import cubin
+
+BUSY = f"thread {PLAIN} count=forever gap_us=2000"
+
+
+class Leases(SimulatedTest):
+    def begin(self, *daemon, options=CONTINUOUS):
+        self.start_daemon(*daemon)
+        self.ctl("start", *options)
+
+    def await_holder(self, job):
+        wait_for(lambda: self.holders() == [job.pid], "the lease")
+
+    def await_samples(self, *jobs):
+        wait_for(lambda: {str(job.pid) for job in jobs} <= set(self.dump().by("pid")), "samples")
+
+    def test_three_jobs_take_turns_and_all_are_traced_throughout(self):
+        self.environment["SIM_LEDGER"] += "%p"
+        self.begin("--lease-time", "500 ms")
+        jobs = [self.waiting_job(*SET_UP, BUSY) for _ in range(3)]
+        wait_for(lambda: self.counters()["lease_turns"] >= 7, "two rounds")
+        self.await_samples(*jobs)
+        for job in jobs:
+            self.release(job)
+        profile, counters = self.dump(), self.counters()
+        self.assertEqual(profile.anomalies, [])
+        for job in jobs:
+            (self.directory / f"ledger{job.pid}").rename(self.directory / "ledger")
+            own, ledger = profile.where(pid=str(job.pid)), self.ledger()
+            self.assertEqual([own.total("executions"), own.total("samples")], [ledger["executions"], ledger["samples"]["generated"]])
+            self.assertLess(own.total("samples"), 8 * own.total("executions"))
+            self.assertRegex("".join(profile.comments), rf"coverage: sim-job\[{job.pid}\] .* sampled for \d\d?\.\d% of .*not scaled up")
+        self.assertGreater(counters["lease_waits"], 0)
+        self.assertTrue(0 < counters["sampled_ns"] < counters["attached_ns"] <= counters["selected_ns"], counters)
+
+    def test_serialized_jobs_take_turns_too(self):
+        self.begin("--lease-time", "500ms", options=(*SERIALIZED, "--burst-percent", "50"))
+        jobs = [self.waiting_job(*SET_UP, BUSY) for _ in range(2)]
+        self.await_samples(*jobs)
+        self.ctl("stop")
+        self.assertEqual(self.causes(), {})
+
+    def test_a_job_that_never_had_its_turn_is_told_who_holds_it(self):
+        self.begin("--lease-time", "1h")
+        holder = self.waiting_job(*SET_UP, PLAIN, BUSY)
+        waiter = self.waiting_job(*SET_UP, PLAIN)
+        wait_for(lambda: self.counters()["lease_waits"], "the wait")
+        self.assertRegex(self.ctl("status").out, rf"GPU-70637361-6d70-2d73-696d-2d6770752d30 +sim-job\[{holder.pid}\] .* sim-job\[{waiter.pid}\]")
+        self.assertEqual(self.causes(), {"lease_denied": 1, "no_samples": 1})
+        self.assertRegex(self.dump().anomalies[0], rf"sim-job\[{waiter.pid}\].*sim-job\[{holder.pid}\] holds it")
+        self.assertEqual(self.dump().where(pid=str(waiter.pid)).total("executions"), 1)
+        self.launch_until_sampled(self.waiting_job("context 1", SET_UP[1]))
+
+    def test_the_lease_moves_on_when_its_holder_idles_exits_or_is_killed(self):
+        self.begin("--lease-time", "1h")
+        holder = self.waiting_job(*SET_UP, PLAIN, BUSY)
+        for end in lambda job: self.tell(job, "join"), self.release, lambda job: job.kill():
+            self.await_holder(holder)
+            waiter = self.waiting_job(*SET_UP, BUSY)
+            wait_for(lambda: self.status()["leases"][0]["waiting"], "a contender")
+            end(holder)
+            self.await_samples(waiter)
+            holder = waiter
+        self.assertEqual(self.causes(), {"not_flushed": 1})
+
+    def test_an_idle_job_asks_again_when_it_launches(self):
+        self.begin("--lease-time", "1h")
+        first = self.waiting_job(*SET_UP, PLAIN)
+        second = self.waiting_job(*SET_UP, PLAIN)
+        self.await_holder(second)
+        self.assertEqual(self.status()["leases"][0]["waiting"], [])
+        self.tell(first, BUSY)
+        self.await_holder(first)
+
+    def test_each_gpu_goes_back_on_its_own(self):
+        self.begin("--lease-time", "1h")
+        both = self.waiting_job(*SET_UP, PLAIN, "context 1", f"load n {cubin('basic')}", BUSY.replace(" m ", " n "))
+        other = self.waiting_job(*SET_UP, BUSY)
+        wait_for(lambda: self.holders() == [other.pid, both.pid], "a GPU each")
+
+    def test_a_suspended_holder_keeps_the_hardware(self):
+        self.begin("--lease-time", "500ms")
+        holder = self.waiting_job(*SET_UP, PLAIN, BUSY)
+        holder.send_signal(signal.SIGSTOP)
+        waiter = self.waiting_job(*SET_UP, BUSY)
+        wait_for(lambda: self.status()["leases"][0]["yielding"], "the end of its turn")
+        self.assertEqual(self.holders(), [holder.pid])
+        holder.send_signal(signal.SIGCONT)
+        self.await_samples(waiter)
+
+    def test_a_restarted_daemon_learns_who_holds_it(self):
+        self.begin("--lease-time", "1h")
+        holder = self.waiting_job(*SET_UP, PLAIN, "capture-begin")
+        self.daemon.kill()
+        self.daemon.wait()
+        self.start_daemon()
+        self.await_holder(holder)
+        waiter = self.waiting_job(*SET_UP, BUSY)
+        self.ctl("start", *CONTINUOUS, "--pid", waiter.pid)
+        wait_for(lambda: self.status()["leases"][0]["waiting"], "a contender")
+        self.tell(holder, "capture-end")
+        self.await_samples(waiter)
+        self.assertEqual(self.causes(), {})
+
+    def test_jobs_with_one_duty_share_their_spells(self):
+        self.begin("--lease-time", "500ms", options=(*CONTINUOUS, "--duty", "400ms/1s"))
+        self.await_samples(*(self.waiting_job(*SET_UP, BUSY) for _ in range(2)))
+
+    def test_tracing_resumes_beside_a_sampler_that_is_held_outside(self):
+        self.begin()
+        self.waiting_job(*SET_UP, PLAIN)
+        self.socket += "2"
+        self.begin()
+        self.waiting_job(*SET_UP, BUSY)
+        wait_for(lambda: self.counters()["executions_received"] > 50, "executions")
+        self.assertEqual((self.causes(), self.holders()), ({"sampler_busy": 1, "no_samples": 1}, []))
+
+
+if __name__ == "__main__":
+    tap.main()
