@@ -104,7 +104,7 @@ static int subscribe(struct collector *collector)
 
 static void note_detached(struct collector *collector, const char *residue)
 {
-    collector->attachment.subscribed = false;
+    collector->attachment.subscribed = collector->attachment.engaged = false;
     collector->attachment.initialized = residue != NULL;
     collector->attachment.residue = residue;
     collector->watching_all = false;
@@ -117,9 +117,7 @@ static void note_detached(struct collector *collector, const char *residue)
 static void unsubscribe(struct collector *collector, const char *residue)
 {
     farewell_cancel(&collector->farewell);
-    callbacks_disable(collector);
-    /* For the threads that are in a callback now. */
-    thread_sleep(SOON);
+
     for (int attempt = 0;
          attempt < 2 && collector->cupti.Unsubscribe(collector->subscriber) != CUPTI_SUCCESS;
          attempt++)
@@ -139,6 +137,7 @@ int attachment_attach(struct collector *collector)
 
     farewell_cancel(&collector->farewell);
     collector->attachment.farewell_attempts = 0;
+    collector->attachment.farewell_asked = false;
     if (check_willing(collector, collector->order.settings.tier, &error) < 0) {
         inbox_trouble(&collector->inbox, COUNTER_ATTACH_DECLINED, "%s", error.text);
         return -EPERM;
@@ -146,6 +145,7 @@ int attachment_attach(struct collector *collector)
     int result = subscribe(collector);
     if (result == 0 && (result = callbacks_watch_all(collector, &error)) < 0)
         fail_to_watch(collector, &error);
+    collector->attachment.engaged = result == 0;
     return result;
 }
 
@@ -153,10 +153,8 @@ void attachment_stand_by(struct collector *collector)
 {
     struct error error;
 
-    if (!collector->attachment.subscribed &&
-        (check_willing(collector, TIER_OFF, &error) < 0 || subscribe(collector) < 0))
-        return;
-    if (callbacks_stand_by(collector, &error) < 0)
+    if (check_willing(collector, TIER_OFF, &error) == 0 && subscribe(collector) == 0 &&
+        callbacks_watch_captures(collector, &error) < 0)
         fail_to_watch(collector, &error);
 }
 
@@ -241,7 +239,7 @@ static int64_t step_away(struct collector *collector)
         return clock_monotonic() + SOON;
 
     if (attachment->mode == ATTACH_AT_STARTUP) {
-        attachment_stand_by(collector);
+        attachment->engaged = false;
         log_line("collection has ended");
     } else if (reason_to_stay(collector)) {
         unsubscribe(collector, reason_to_stay(collector));
@@ -252,13 +250,14 @@ static int64_t step_away(struct collector *collector)
         return attachment->farewell_due;
     } else {
         farewell_ask(&collector->farewell);
+        attachment->farewell_asked = true;
     }
     return INT64_MAX;
 }
 
 int64_t attachment_detach(struct collector *collector)
 {
-    int64_t next = collector->watching_all ? step_away(collector) : INT64_MAX;
+    int64_t next = collector->attachment.engaged ? step_away(collector) : INT64_MAX;
 
     if (!collector->order.collect && !collector->attachment.subscribed &&
         collector->modules.bytes > 0)

@@ -156,7 +156,7 @@ static int64_t advance(struct collector *collector)
         attachment_give_up(collector);
 
     int64_t next = follow_duty(collector);
-    if (collector->watching_all)
+    if (collector->attachment.engaged)
         next = sooner(next, spell_step(collector));
     if (collector->spell != SPELL_OPEN && collector->spell != SPELL_DUE)
         next = sooner(next, attachment_detach(collector));
@@ -202,7 +202,7 @@ static void *run(void *argument)
 
         pthread_mutex_lock(&collector->lock);
         collector->busy =
-            collector->mail_since || collector->order.collect || collector->watching_all;
+            collector->mail_since || collector->order.collect || collector->attachment.engaged;
         pthread_mutex_unlock(&collector->lock);
         bell_await(&collector->bell, next);
     }

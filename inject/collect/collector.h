@@ -37,7 +37,9 @@ struct attachment {
     bool loaded;
     bool initialized;
     bool subscribed;
+    bool engaged; /* from a spell's beginning until it has detached, or stands by again */
     unsigned finalizations;
+    bool farewell_asked;
     unsigned farewell_attempts;
     int64_t farewell_due;
     const char *residue; /* why CUPTI was left initialized, or NULL */

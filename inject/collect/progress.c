@@ -71,7 +71,7 @@ static enum phase phase_of(const struct collector *collector)
         return PHASE_ATTACHING;
     if (!collector->attachment.subscribed)
         return PHASE_DORMANT;
-    return collector->watching_all ? PHASE_DETACHING : PHASE_STANDBY;
+    return collector->attachment.engaged ? PHASE_DETACHING : PHASE_STANDBY;
 }
 
 static const char *note_on(const struct collector *collector, enum phase phase)
@@ -80,7 +80,7 @@ static const char *note_on(const struct collector *collector, enum phase phase)
         return collector->retry.obstacle;
     if (collector->spell == SPELL_FAILED)
         return "could not attach; the health report says why";
-    if (phase == PHASE_DETACHING && collector->attachment.mode != ATTACH_AT_STARTUP)
+    if (phase == PHASE_DETACHING && collector->attachment.farewell_asked)
         return "finishes at the job's next CUDA call";
     return phase == PHASE_DORMANT && collector->attachment.residue ? collector->attachment.residue
                                                                    : "";

@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <string.h>
 
 enum {
     VERSION_12_8 = 26,
@@ -81,7 +82,7 @@ static void name_holder(const char *name, struct error *error)
     const char *hint =
         library_is_mapped("libtorch_cpu") ? ", probably torch.profiler, as PyTorch is loaded" : "";
 
-    if (name[0])
+    if (name[0] && !strstr(name, "<not provided>"))
         error_format(error, "it calls itself %s%s", name, hint);
     else
         error_format(error, "it gives no name%s", hint);

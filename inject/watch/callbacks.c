@@ -5,11 +5,6 @@
 
 #include <errno.h>
 
-/* More than any release has. */
-enum {
-    CALL_IDS_MOST = 4096
-};
-
 /* Beside its ticket in a call's correlation data, so that only a call that entered the gate leaves
  * it. */
 static const uint64_t ENTERED = UINT64_C(0x70637370) << 32;
@@ -219,20 +214,13 @@ static int watch_resources(struct collector *collector, struct error *error)
     return result;
 }
 
-int callbacks_stand_by(struct collector *collector, struct error *error)
+int callbacks_watch_captures(struct collector *collector, struct error *error)
 {
-    bool was_watching_all = atomic_exchange(&collector->watching_all, false);
     int result = watch_resources(collector, error);
 
-    /* One by one: with the whole domain off for a moment, the end of a capture could be missed. */
-    for (CUpti_CallbackId id = 1; result == 0 && id < CALL_IDS_MOST; id++) {
-        enum call_kind kind = call_kind(id);
-
-        if (kind == CALL_BEGIN_CAPTURE || kind == CALL_END_CAPTURE)
+    for (CUpti_CallbackId id = 1; result == 0 && id < CUPTI_DRIVER_TRACE_CBID_SIZE; id++) {
+        if (call_kind(id) == CALL_BEGIN_CAPTURE || call_kind(id) == CALL_END_CAPTURE)
             result = set(collector, CUPTI_CB_DOMAIN_DRIVER_API, id, true, error);
-        else if (was_watching_all)
-            collector->cupti.EnableCallback(false, collector->subscriber,
-                                            CUPTI_CB_DOMAIN_DRIVER_API, id);
     }
     return result;
 }

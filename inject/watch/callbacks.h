@@ -10,11 +10,16 @@ void callbacks_ignore_this_thread(bool ignore);
 /* Becomes CUPTI's one subscriber. CUPTI initializes itself in here if it has to. */
 CUptiResult callbacks_subscribe(struct collector *collector, struct error *error);
 /* Asks for contexts, modules and stream captures: all that standing by needs. */
-int callbacks_stand_by(struct collector *collector, struct error *error);
+int callbacks_watch_captures(struct collector *collector, struct error *error);
 /* Asks for every call of the driver too, and passes them through the gate. */
 int callbacks_watch_all(struct collector *collector, struct error *error);
 /* CUPTI then shows each launch's cubin, which is how those loaded before the attach are found. */
 void callbacks_show_cubins(struct collector *collector, bool show);
+/*
+ * Only just before finalizing. A thread whose call loses its exit callback this way counts as
+ * inside that call for good: it gets no more callbacks, and one correlation id. Unsubscribing has
+ * no such effect.
+ */
 void callbacks_disable(struct collector *collector);
 
 #endif

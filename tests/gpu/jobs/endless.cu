@@ -213,6 +213,31 @@ static void graph_flood()
     verify();
 }
 
+// One graph, whose kernel is never launched in any other way.
+static void graph_replays()
+{
+    cudaStream_t stream = new_stream();
+    cudaGraph_t graph;
+    cudaGraphExec_t runnable;
+
+    CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    launch(1000, 10, stream);
+    CHECK(cudaStreamEndCapture(stream, &graph));
+    CHECK(cudaGraphInstantiate(&runnable, graph));
+    launched = 0;
+    std::thread replays([&] {
+        for (; !told_to_end; launched += 10) {
+            CHECK(cudaGraphLaunch(runnable, stream));
+            CHECK(cudaDeviceSynchronize());
+        }
+    });
+    for (puts("ready"); getchar() != EOF;)
+        continue;
+    told_to_end = true;
+    replays.join();
+    verify();
+}
+
 // Each line runs 50 short kernels and, without waiting, one of the given length. In between it
 // idles.
 static void on_demand()
@@ -244,6 +269,7 @@ int main(int argc, char **argv)
         {"paused-capture", paused_capture},
         {"mutual", mutual},
         {"graph-flood", graph_flood},
+        {"graph-replays", graph_replays},
         {"on-demand", on_demand},
     };
 

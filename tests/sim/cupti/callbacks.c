@@ -38,7 +38,11 @@ struct CUpti_Subscriber_st {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct CUpti_Subscriber_st client;
 static _Atomic unsigned running_callbacks;
+static _Atomic bool switched_off; /* API callbacks, since they were last switched on */
 static _Thread_local enum place place;
+/* A thread is stuck while its number equals this one, which finalizing moves on. */
+static _Atomic unsigned initializations = 1;
+static _Thread_local unsigned stuck_in;
 
 enum place callbacks_place(void)
 {
@@ -105,7 +109,8 @@ static bool hangs_control(const struct sim_call *call)
 
 void callbacks_enter(struct sim_call *call)
 {
-    call->enter_delivered = deliver_call(call, CUPTI_API_ENTER);
+    call->stuck = stuck_in == initializations;
+    call->enter_delivered = !call->stuck && deliver_call(call, CUPTI_API_ENTER);
     if (hangs_control(call))
         control_launch_begin(call);
 }
@@ -119,7 +124,9 @@ void callbacks_exit(struct sim_call *call)
 
 void callbacks_late_exit(struct sim_call *call)
 {
-    deliver_call(call, CUPTI_API_EXIT);
+    if (!call->stuck && !deliver_call(call, CUPTI_API_EXIT) && call->enter_delivered &&
+        switched_off)
+        stuck_in = initializations;
 }
 
 void callbacks_resource(CUpti_CallbackIdResource event, const CUpti_ResourceData *data)
@@ -152,6 +159,8 @@ void callbacks_finalize(void)
 {
     uint64_t limit = sim_now() + sim_knobs()->patience_ns;
 
+    switched_off = false;
+    initializations++;
     unsubscribe();
     while (running_callbacks > 1) {
         sim_rule_check(RULE_FINALIZE_WHILE_HELD, sim_now() < limit, "cuptiFinalize");
@@ -219,6 +228,8 @@ static CUptiResult switch_callbacks(bool on, CUpti_SubscriberHandle handle,
                  domain < CUPTI_CB_DOMAIN_SIZE && end <= CALLBACK_IDS;
     for (size_t id = first; valid && id < end; id++)
         client.enabled[domain][id] = on;
+    if (valid && domain == CUPTI_CB_DOMAIN_DRIVER_API)
+        switched_off = !on;
     pthread_mutex_unlock(&lock);
     return valid ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }

@@ -15,8 +15,8 @@ static const char *latest_operation;
 static void check(const struct sim_call *launch)
 {
     /* No gate could have seen a launch that began before its callback was enabled. */
-    bool excused =
-        !launch->enter_delivered && callbacks_enabled(CUPTI_CB_DOMAIN_DRIVER_API, launch->api->id);
+    bool excused = !launch->stuck && !launch->enter_delivered &&
+                   callbacks_enabled(CUPTI_CB_DOMAIN_DRIVER_API, launch->api->id);
 
     sim_rule_check(RULE_CONTROL_DURING_LAUNCH, excused, latest_operation);
 }

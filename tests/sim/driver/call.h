@@ -54,6 +54,7 @@ struct sim_call {
     /* libcupti's own. */
     uint64_t correlation_data;
     bool enter_delivered;
+    bool stuck; /* its thread gets no callbacks any more */
     pthread_t thread;
     struct sim_call *prev, *next;
 };
