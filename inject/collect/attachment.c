@@ -44,80 +44,56 @@ static int check_willing(const struct collector *collector, enum tier tier, stru
     return 0;
 }
 
-static int load_and_subscribe(struct collector *collector)
+/* An exit in the middle of this must wait for it, before any handler has taken the driver apart. */
+static void begin_initializing(struct collector *collector)
+{
+    progress_post_state(collector);
+    collector->initializing = true;
+    collector_answer_flush(collector);
+}
+
+static int prepare(struct collector *collector, enum tier tier)
 {
     struct attachment *attachment = &collector->attachment;
     struct error error;
 
-    if (!attachment->loaded && cupti_load(&collector->cupti, collector->environment, &error) < 0) {
-        inbox_trouble(&collector->inbox, COUNTER_CUPTI_MISSING, "%s", error.text);
-        return -ENOENT;
+    if (check_willing(collector, tier, &error) < 0) {
+        inbox_trouble(&collector->inbox, COUNTER_ATTACH_DECLINED, "%s", error.text);
+        return -EPERM;
     }
-    attachment->loaded = true;
-
-    CUptiResult result = callbacks_subscribe(collector, &error);
-    if (result == CUPTI_SUCCESS)
-        return 0;
-    inbox_trouble(&collector->inbox,
-                  result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED ? COUNTER_CUPTI_HELD
-                                                                           : COUNTER_CUPTI_FAILED,
-                  "%s", error.text);
-    return -EBUSY;
-}
-
-/*
- * To initialize, CUPTI waits for the job's kernels and keeps its threads out of the driver. An exit
- * in the middle of that must wait for it, before any handler has taken the driver apart.
- */
-static int initialize(struct collector *collector)
-{
-    bool first = !collector->attachment.loaded;
-
-    progress_post_state(collector);
-    collector->initializing = true;
-    collector_answer_flush(collector);
-    pauses_begin(&collector->pauses);
-    int result = first && atexit(collector->at_exit) != 0 ? -ENOMEM : load_and_subscribe(collector);
-    if (result == 0)
-        atexit(collector->at_exit);
-    pauses_end(&collector->pauses);
+    /* It refuses once the process has run its exit handlers. */
+    if (attachment->loaded || atexit(collector->at_exit) != 0)
+        return attachment->loaded ? 0 : -ENOMEM;
+    begin_initializing(collector);
+    attachment->loaded = cupti_load(&collector->cupti, collector->environment, &error) == 0;
     collector->initializing = false;
-    return result;
+    if (!attachment->loaded)
+        inbox_trouble(&collector->inbox, COUNTER_CUPTI_MISSING, "%s", error.text);
+    return attachment->loaded ? 0 : -ENOENT;
 }
 
-static int subscribe(struct collector *collector)
+int attachment_prepare(struct collector *collector)
 {
-    struct attachment *attachment = &collector->attachment;
-
-    if (attachment->subscribed)
-        return 0;
-    contexts_clear(&collector->contexts);
-    captures_watch(&collector->captures, !attachment->at_birth);
-    modules_forget_ids(&collector->modules);
-    collector->modules.complete = attachment->at_birth;
-    collector->modules.keeping = attachment->mode == ATTACH_AT_STARTUP;
-    int result = attachment->initialized ? load_and_subscribe(collector) : initialize(collector);
-    if (result == 0)
-        attachment->initialized = attachment->subscribed = true;
-    return result;
+    return prepare(collector, collector->order.settings.tier);
 }
 
 static void note_detached(struct collector *collector, const char *residue)
 {
-    collector->attachment.subscribed = collector->attachment.engaged = false;
-    collector->attachment.initialized = residue != NULL;
-    collector->attachment.residue = residue;
-    collector->watching_all = false;
+    struct attachment *attachment = &collector->attachment;
+
+    attachment->subscribed = attachment->engaged = attachment->farewell_asked = false;
+    attachment->initialized = residue != NULL;
+    attachment->residue = residue;
+    if (!attachment->initialized)
+        attachment->traced = collector->graphs_sampled = collector->graphs_hidden = false;
     collector->modules.keeping = false;
     collector->retry = (struct retry){0};
     contexts_clear(&collector->contexts);
-    log_line("collection has ended");
 }
 
 static void unsubscribe(struct collector *collector, const char *residue)
 {
     farewell_cancel(&collector->farewell);
-
     for (int attempt = 0;
          attempt < 2 && collector->cupti.Unsubscribe(collector->subscriber) != CUPTI_SUCCESS;
          attempt++)
@@ -125,52 +101,85 @@ static void unsubscribe(struct collector *collector, const char *residue)
     note_detached(collector, residue);
 }
 
-static void fail_to_watch(struct collector *collector, const struct error *error)
+/* To initialize, CUPTI waits for the job's kernels and keeps its threads out of the driver. */
+static CUptiResult initialize(struct collector *collector, struct error *error)
 {
-    inbox_trouble(&collector->inbox, COUNTER_CUPTI_FAILED, "%s", error->text);
-    unsubscribe(collector, RESIDUE("it refused a callback"));
+    begin_initializing(collector);
+    pauses_begin(&collector->pauses);
+    CUptiResult result = callbacks_subscribe(collector, error);
+    pauses_end(&collector->pauses);
+    if (collector->attachment.subscribed)
+        atexit(collector->at_exit);
+    collector->initializing = false;
+    return result;
 }
 
-int attachment_attach(struct collector *collector)
+static int subscribe(struct collector *collector)
 {
+    struct attachment *attachment = &collector->attachment;
     struct error error;
 
+    contexts_clear(&collector->contexts);
+    captures_watch(&collector->captures, !attachment->at_birth);
+    modules_forget_ids(&collector->modules);
+    collector->modules.complete = attachment->at_birth;
+    CUptiResult result = attachment->initialized ? callbacks_subscribe(collector, &error)
+                                                 : initialize(collector, &error);
+    attachment->initialized |= attachment->subscribed;
+    if (result == CUPTI_SUCCESS)
+        return 0;
+    inbox_trouble(&collector->inbox,
+                  result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED ? COUNTER_CUPTI_HELD
+                                                                           : COUNTER_CUPTI_FAILED,
+                  "%s", error.text);
+    if (attachment->subscribed)
+        unsubscribe(collector, RESIDUE("it refused a callback"));
+    return -EIO;
+}
+
+int attachment_subscribe(struct collector *collector)
+{
+    struct attachment *attachment = &collector->attachment;
+
     farewell_cancel(&collector->farewell);
-    collector->attachment.farewell_attempts = 0;
-    collector->attachment.farewell_asked = false;
-    if (check_willing(collector, collector->order.settings.tier, &error) < 0) {
-        inbox_trouble(&collector->inbox, COUNTER_ATTACH_DECLINED, "%s", error.text);
-        return -EPERM;
-    }
-    int result = subscribe(collector);
-    if (result == 0 && (result = callbacks_watch_all(collector, &error)) < 0)
-        fail_to_watch(collector, &error);
-    collector->attachment.engaged = result == 0;
-    return result;
+    attachment->farewell_attempts = 0;
+    attachment->farewell_asked = false;
+    collector->modules.keeping |= attachment->mode == ATTACH_AT_STARTUP;
+    attachment->engaged = attachment->subscribed || subscribe(collector) == 0;
+    return attachment->engaged ? 0 : -EIO;
 }
 
 void attachment_stand_by(struct collector *collector)
 {
-    struct error error;
-
-    if (check_willing(collector, TIER_OFF, &error) == 0 && subscribe(collector) == 0 &&
-        callbacks_watch_captures(collector, &error) < 0)
-        fail_to_watch(collector, &error);
+    if (prepare(collector, TIER_OFF) == 0 && attachment_subscribe(collector) == 0)
+        collector->attachment.engaged = false;
 }
 
 /* Why finalizing CUPTI could harm this job whenever it is done, or NULL. */
-static const char *reason_to_stay(const struct collector *collector)
+static const char *reason_not_to_finalize(const struct collector *collector)
 {
-    if (collector->graphs_used)
+    if (collector->graphs_used && collector->attachment.traced)
         return RESIDUE("unloading it would break the job's CUDA graphs");
-    if (collector->several_streams)
-        return RESIDUE(
-            "kernels on several streams may wait for each other, and hang if it initializes again");
     if (collector->sampling.abandoned || collector->contexts.incomplete)
         return RESIDUE("it has failed, so unloading it is not safe");
     if (collector->attachment.finalizations == FINALIZATIONS_MOST)
         return RESIDUE("it leaks memory each time that it is unloaded");
+    if (collector->attachment.farewell_attempts == FAREWELL_ATTEMPTS)
+        return RESIDUE("the job's threads and kernels left no safe moment to unload it");
     return NULL;
+}
+
+/* The same, and why the next spell would be the worse for it. */
+static const char *reason_to_stay(const struct collector *collector)
+{
+    const char *reason = reason_not_to_finalize(collector);
+
+    if (!reason && collector->graphs_used)
+        return RESIDUE("initializing it again could hide the job's CUDA graphs from the sampler");
+    if (!reason && collector->several_streams)
+        return RESIDUE(
+            "kernels on several streams may wait for each other, and hang if it initializes again");
+    return reason;
 }
 
 /* Whether no other thread has called the driver for a while. */
@@ -204,7 +213,7 @@ static bool is_safe_to_finalize(struct collector *collector)
     if (quiesce(collector, IDLE_WAIT_MOST, QUIESCE_NO_CAPTURE | QUIESCE_YIELDING))
         return false;
     gate_open(&collector->gate);
-    return collector->gate.arrivals == arrivals && !reason_to_stay(collector);
+    return collector->gate.arrivals == arrivals && !reason_not_to_finalize(collector);
 }
 
 static void say_farewell(struct collector *collector)
@@ -214,9 +223,7 @@ static void say_farewell(struct collector *collector)
     if (!is_safe_to_finalize(collector)) {
         farewell_cancel(&collector->farewell);
         attachment->farewell_due = clock_monotonic() + FAREWELL_GAP;
-        if (++attachment->farewell_attempts == FAREWELL_ATTEMPTS)
-            unsubscribe(collector,
-                        RESIDUE("the job's threads and kernels left no safe moment to unload it"));
+        attachment->farewell_attempts++;
         return;
     }
     callbacks_disable(collector);
@@ -227,32 +234,58 @@ static void say_farewell(struct collector *collector)
         unsubscribe(collector, RESIDUE("unloading it failed"));
 }
 
-static int64_t step_away(struct collector *collector)
+/* Returns when to call again, unless a thread parks first. */
+static int64_t seek_farewell(struct collector *collector)
 {
     struct attachment *attachment = &collector->attachment;
 
+    if (collector->farewell.state == FAREWELL_PARKED) {
+        say_farewell(collector);
+        return attachment->farewell_due;
+    }
+    if (clock_monotonic() < attachment->farewell_due)
+        return attachment->farewell_due;
+    farewell_ask(&collector->farewell);
+    attachment->farewell_asked = true;
+    return INT64_MAX;
+}
+
+bool attachment_renew(struct collector *collector)
+{
+    struct attachment *attachment = &collector->attachment;
+
+    if (!attachment->subscribed || !collector->graphs_hidden || collector->sampling.enabled > 0 ||
+        reason_not_to_finalize(collector))
+        return false;
+    attachment->engaged = true;
+    if (!inbox_holds_data(&collector->inbox))
+        seek_farewell(collector);
+    return attachment->subscribed;
+}
+
+static int64_t step_away(struct collector *collector)
+{
+    struct attachment *attachment = &collector->attachment;
+    int64_t next = INT64_MAX;
+
     if (collector->sampling.enabled > 0)
-        return INT64_MAX;
+        return next;
     tracer_disable(&collector->tracer);
     /* The names in its items are CUPTI's. */
     if (inbox_holds_data(&collector->inbox))
         return clock_monotonic() + SOON;
 
     if (attachment->mode == ATTACH_AT_STARTUP) {
-        attachment->engaged = false;
-        log_line("collection has ended");
+        farewell_cancel(&collector->farewell);
+        attachment->engaged = attachment->farewell_asked = false;
     } else if (reason_to_stay(collector)) {
         unsubscribe(collector, reason_to_stay(collector));
-    } else if (collector->farewell.state == FAREWELL_PARKED) {
-        say_farewell(collector);
-        return attachment->farewell_due;
-    } else if (clock_monotonic() < attachment->farewell_due) {
-        return attachment->farewell_due;
     } else {
-        farewell_ask(&collector->farewell);
-        attachment->farewell_asked = true;
+        next = seek_farewell(collector);
     }
-    return INT64_MAX;
+    if (!attachment->engaged)
+        log_line("collection has ended");
+    return next;
 }
 
 int64_t attachment_detach(struct collector *collector)

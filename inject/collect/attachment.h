@@ -4,9 +4,16 @@
 
 #include "inject/collect/collector.h"
 
-/* Subscribes if need be, and watches all calls. Reports what prevents that. */
-int attachment_attach(struct collector *collector);
-/* For PCSAMP_ATTACH=startup: subscribes, and watches only what a later spell must not have missed.
+/* A spell calls these three in order, and each reports what fails. This one only loads CUPTI. */
+int attachment_prepare(struct collector *collector);
+/*
+ * Graphs that ran while CUPTI stood by are hidden from its sampler until it is initialized anew.
+ * Returns true while that is under way, and must then be called again.
+ */
+bool attachment_renew(struct collector *collector);
+int attachment_subscribe(struct collector *collector);
+
+/* For PCSAMP_ATTACH=startup: subscribes with no spell, so that no cubin is missed.
  */
 void attachment_stand_by(struct collector *collector);
 /* Between spells: takes the next step towards leaving the job alone. Returns when to call again. */

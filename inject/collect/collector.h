@@ -39,6 +39,7 @@ struct attachment {
     bool subscribed;
     bool engaged; /* from a spell's beginning until it has detached, or stands by again */
     unsigned finalizations;
+    bool traced; /* since CUPTI was initialized */
     bool farewell_asked;
     unsigned farewell_attempts;
     int64_t farewell_due;
@@ -80,8 +81,11 @@ struct collector {
     struct tracer tracer;
     struct sampling sampling;
     struct bursts bursts;
-    atomic_bool watching_all;
-    atomic_bool graphs_used;       /* while we watched, so CUPTI may have changed them */
+
+    atomic_bool graphs_used; /* while we watched, so CUPTI may have changed them */
+    /* CUPTI never samples a kernel whose graph it first saw run while no sampler was enabled. */
+    atomic_bool graphs_sampled;
+    atomic_bool graphs_hidden;
     atomic_uintptr_t first_stream; /* that a kernel was launched on */
     atomic_bool several_streams;
     atomic_bool cupti_gave_up;
@@ -97,6 +101,7 @@ struct collector {
     struct retry retry;
     struct progress progress;
     CUpti_SubscriberHandle subscriber;
+    bool showing_cubins;
     int64_t watching_since;
     int64_t next_tick;
 

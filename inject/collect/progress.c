@@ -80,7 +80,7 @@ static const char *note_on(const struct collector *collector, enum phase phase)
         return collector->retry.obstacle;
     if (collector->spell == SPELL_FAILED)
         return "could not attach; the health report says why";
-    if (phase == PHASE_DETACHING && collector->attachment.farewell_asked)
+    if (collector->attachment.farewell_asked)
         return "finishes at the job's next CUDA call";
     return phase == PHASE_DORMANT && collector->attachment.residue ? collector->attachment.residue
                                                                    : "";

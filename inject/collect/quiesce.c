@@ -30,7 +30,7 @@ bool quiesce_may_be_capturing(struct collector *collector)
 /* What forbids going on with these flags, or NULL. */
 static const char *capture_in_the_way(struct collector *collector, unsigned flags)
 {
-    if (!(flags & QUIESCE_NO_CAPTURE) && collector->tracer.enabled)
+    if (!(flags & QUIESCE_NO_CAPTURE) && (collector->tracer.enabled || !collector->several_streams))
         return NULL;
     if (collector->captures.open > 0)
         return CAPTURING;
@@ -47,11 +47,15 @@ static bool must_give_up(struct collector *collector, int64_t deadline, unsigned
            ((flags & QUIESCE_YIELDING) && mail_since && now >= mail_since + YIELD_AFTER);
 }
 
-/* Asking the driver would break a capture, and then only the trace can tell. */
+/*
+ * Asking the driver would break a capture, and then only the trace can tell. Without one, it is
+ * enough that kernels on a single stream cannot be waiting for each other.
+ */
 static bool is_idle(struct collector *collector)
 {
     if (quiesce_may_be_capturing(collector))
-        return collector->tracer.enabled && tracer_flush(&collector->tracer);
+        return collector->tracer.enabled ? tracer_flush(&collector->tracer)
+                                         : !collector->several_streams;
     enum activity activity =
         contexts_await_idle(&collector->contexts, clock_monotonic() + ASK_MOST);
     return activity == ACTIVITY_IDLE ||

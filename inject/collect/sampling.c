@@ -190,6 +190,7 @@ static unsigned review(struct sampling *sampling, struct gpu *gpu, struct contex
 unsigned sampling_review(struct sampling *sampling)
 {
     unsigned due = 0;
+    unsigned active = 0;
     unsigned working = 0;
     unsigned sampled = 0;
 
@@ -203,12 +204,14 @@ unsigned sampling_review(struct sampling *sampling)
         struct context *context = choose_context(sampling, gpu);
 
         due |= review(sampling, gpu, context);
+        active += context != NULL;
         /* While its first launch is held, a context misses nothing. */
-        if (context && !(is_unused(context) && context->hold_until)) {
+        if (context && (is_live(gpu) || !context->hold_until || !is_unused(context))) {
             working++;
             sampled += is_live(gpu) && !gpu->sampler->overflowed;
         }
     }
+    sampling->everywhere = sampled > 0 && sampled == active;
     sampling->share = working ? (double)sampled / working : 1;
     unlock(sampling);
     return due;
@@ -233,6 +236,7 @@ static void enable(struct sampling *sampling, struct gpu *gpu, struct context *c
         plan.settings.period_log2 += 2;
     gpu->sampler = sampler_enable(&plan);
     gpu->refused = !gpu->sampler;
+    context->has_sampler = gpu->sampler != NULL;
     gpu->context = gpu->sampler ? context : NULL;
     gpu->last_launch = clock_monotonic();
     gpu->silent_ticks = 0;
@@ -244,6 +248,7 @@ static void remove_sampler(struct sampling *sampling, struct gpu *gpu, bool may_
         sampler_abandon(gpu->sampler);
     if (!may_disable || !sampler_disable(gpu->sampler))
         sampling->abandoned = true;
+    gpu->context->has_sampler = false;
     gpu->sampler = NULL;
     gpu->context = NULL;
 }

@@ -48,6 +48,7 @@ struct sampling {
     atomic_bool abandoned; /* CUPTI may still have one that we could not disable */
     bool trace_broken;     /* by a sampler that someone else held */
     double share;          /* of the GPUs that have work, those that are sampled */
+    bool everywhere;       /* every GPU that has launched is sampled, and there is one */
     uint32_t gpu_count;
     struct gpu gpus[GPUS_MOST];
 };

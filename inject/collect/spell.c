@@ -28,6 +28,7 @@ static void enable_tracer(struct collector *collector)
 {
     struct error error;
 
+    collector->attachment.traced = true;
     if (tracer_enable(&collector->tracer, &error) < 0)
         inbox_trouble(&collector->inbox, COUNTER_CUPTI_FAILED, "%s", error.text);
 }
@@ -43,7 +44,7 @@ static void begin_sampling(struct collector *collector)
     if (!null_guard_install(collector->cupti.library))
         log_line("this CUPTI has no strdup to guard");
     collector->modules.keeping = true;
-    callbacks_show_cubins(collector, !collector->modules.complete);
+
     sampling_begin(&collector->sampling, &collector->order.settings);
 }
 
@@ -54,17 +55,28 @@ void spell_begin(struct collector *collector)
     /* CUPTI refuses to begin tracing while a sampler is enabled. */
     if (settings->trace && !collector->tracer.enabled && collector->sampling.enabled > 0)
         return;
-    if (attachment_attach(collector) < 0) {
+    if (attachment_prepare(collector) < 0) {
         collector->spell = SPELL_FAILED;
         return;
     }
+    if (settings->tier == TIER_CONTINUOUS && attachment_renew(collector))
+        return;
+
+    /* Before any callback comes, so that the very first launch waits for its sampler. */
     if (settings->tier == TIER_SERIALIZED)
         bursts_begin(&collector->bursts, settings);
     if (settings->tier != TIER_OFF)
         begin_sampling(collector);
+    contexts_rest(&collector->contexts);
+    if (attachment_subscribe(collector) < 0) {
+        sampling_end(&collector->sampling);
+        bursts_end(&collector->bursts);
+        collector->spell = SPELL_FAILED;
+        return;
+    }
+
     if (!collector->modules.keeping)
         collector->modules.complete = false;
-    contexts_rest(&collector->contexts);
     if (settings->trace) {
         tracer_open(&collector->tracer);
         enable_tracer(collector);
@@ -84,6 +96,7 @@ static int64_t collect(struct collector *collector)
         return collector->bursts.accounted;
     tracer_tick(&collector->tracer);
     sampling_drain(&collector->sampling);
+
     return collector->bursts.on ? bursts_account(&collector->bursts) : clock_monotonic();
 }
 
@@ -98,6 +111,21 @@ int64_t spell_flush(struct collector *collector)
     return collect(collector);
 }
 
+/* Returns the changes that are due. */
+static unsigned review(struct collector *collector)
+{
+    progress_account(collector);
+    unsigned due = sampling_review(&collector->sampling);
+
+    if (!collector->contexts.frozen)
+        callbacks_show_cubins(collector,
+                              collector->sampling.everywhere && !collector->modules.complete);
+    if (collector->graphs_hidden && collector->sampling.live > 0 &&
+        collector->sampling.settings.tier == TIER_CONTINUOUS)
+        inbox_trouble(&collector->inbox, COUNTER_GRAPHS_HIDDEN, "%s", "");
+    return due;
+}
+
 /* Returns what was in the way, or NULL. */
 static const char *change_at_rest(struct collector *collector, unsigned allowed, int64_t limit,
                                   unsigned flags)
@@ -107,9 +135,8 @@ static const char *change_at_rest(struct collector *collector, unsigned allowed,
 
     if (obstacle)
         return obstacle;
-    if (!collector->order.settings.trace)
-        tracer_disable(&collector->tracer);
     sampling_apply(&collector->sampling, allowed);
+    review(collector);
     if (collector->sampling.trace_broken && collector->sampling.enabled == 0) {
         collector->sampling.trace_broken = false;
         tracer_disable(&collector->tracer);
@@ -125,11 +152,6 @@ static const char *change_in_background(struct collector *collector, unsigned du
     bool may_disable =
         (due & CHANGE_DISABLE) && (due == CHANGE_DISABLE || !quiesce_may_be_capturing(collector));
 
-    /* Only a trace can show an idle GPU during a capture. With the tracer closed, nothing of it is
-     * sent. */
-    if (!may_disable && collector->captures.surveyed && collector->sampling.enabled == 0 &&
-        quiesce_may_be_capturing(collector))
-        enable_tracer(collector);
     return change_at_rest(collector,
                           may_disable ? CHANGE_ANY : CHANGE_ENABLE | CHANGE_ENABLE_UNUSED,
                           CHANGE_LIMIT, QUIESCE_YIELDING);
@@ -151,8 +173,8 @@ static void change_samplers(struct collector *collector)
 {
     struct retry *retry = &collector->retry;
 
-    progress_account(collector);
-    unsigned due = sampling_review(&collector->sampling);
+    unsigned due = review(collector);
+
     if (due == 0)
         *retry = (struct retry){0};
     if (due == 0 || (!(due & CHANGE_ENABLE_UNUSED) && clock_monotonic() < retry->due))
@@ -168,10 +190,9 @@ static void change_samplers(struct collector *collector)
         plan_retry(retry, collector->gate.holds != holds);
     } else if (gate_close(&collector->gate, GATE_LAUNCHES, GATE_LIMIT)) {
         sampling_apply(&collector->sampling, CHANGE_ENABLE_UNUSED);
+        review(collector);
         gate_open(&collector->gate);
     }
-    progress_account(collector);
-    sampling_review(&collector->sampling);
 }
 
 int64_t spell_step(struct collector *collector)
@@ -214,8 +235,7 @@ void spell_end(struct collector *collector, bool exiting)
     } else if (usable && exiting) {
         await_last_records(collector);
     }
-    progress_account(collector);
-    sampling_review(&collector->sampling);
+    review(collector);
 
     /* After a stop, a kernel that is still running lies outside the capture and is no loss. */
     uint64_t unfinished = tracer_close(&collector->tracer, !collector->cupti_gave_up);
@@ -223,7 +243,6 @@ void spell_end(struct collector *collector, bool exiting)
         inbox_count(&collector->inbox, COUNTER_UNFINISHED, unfinished);
     if (collector->order.settings.tier == TIER_SERIALIZED)
         bursts_account(&collector->bursts);
-    if (!collector->cupti_gave_up)
-        callbacks_show_cubins(collector, false);
+
     collector->spell = SPELL_NONE;
 }

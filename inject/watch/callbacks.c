@@ -17,12 +17,34 @@ void callbacks_ignore_this_thread(bool ignore)
     ours = ignore;
 }
 
-static void on_enter(struct collector *collector, enum call_kind kind,
+static void note_stream(struct collector *collector, uintptr_t stream)
+{
+    uintptr_t first = collector->first_stream;
+
+    if (first != stream &&
+        (first || (!atomic_compare_exchange_strong(&collector->first_stream, &first, stream) &&
+                   first != stream)))
+        collector->several_streams = true;
+}
+
+static void note_graph(struct collector *collector, const struct context *context)
+{
+    if (context && context->has_sampler)
+        collector->graphs_sampled = true;
+    else if (!collector->graphs_sampled)
+        collector->graphs_hidden = true;
+}
+
+static void on_enter(struct collector *collector, CUpti_CallbackId id,
                      const CUpti_CallbackData *call)
 {
-    bool launches = kind == CALL_LAUNCH || kind == CALL_GRAPH_LAUNCH;
-    struct context *context =
-        launches ? contexts_launching(&collector->contexts, call->context) : NULL;
+    enum call_kind kind = call_kind(id);
+    struct context *context = NULL;
+
+    if (kind == CALL_LAUNCH && !collector->several_streams)
+        note_stream(collector, call_stream_identity(id, call));
+    if (kind == CALL_LAUNCH || kind == CALL_GRAPH_LAUNCH)
+        context = contexts_launching(&collector->contexts, call->context);
 
     if (!collector->graphs_used && kind != CALL_LAUNCH && call_uses_graphs(call))
         collector->graphs_used = true;
@@ -33,6 +55,8 @@ static void on_enter(struct collector *collector, enum call_kind kind,
     *call->correlationData = ENTERED | gate_enter(&collector->gate, call_reach(kind));
     if (context)
         context->launches++;
+    if (kind == CALL_GRAPH_LAUNCH)
+        note_graph(collector, context);
 }
 
 static void watch_for_captures(struct captures *captures, CUpti_CallbackId id,
@@ -56,20 +80,6 @@ static void watch_for_captures(struct captures *captures, CUpti_CallbackId id,
         captures_sighted(captures, clock_monotonic());
 }
 
-static void note_stream(struct collector *collector, CUpti_CallbackId id,
-                        const CUpti_CallbackData *call)
-{
-    if (collector->several_streams || *(const CUresult *)call->functionReturnValue != CUDA_SUCCESS)
-        return;
-
-    uintptr_t stream = call_stream_identity(id, call);
-    uintptr_t first = collector->first_stream;
-    if (first != stream &&
-        (first || (!atomic_compare_exchange_strong(&collector->first_stream, &first, stream) &&
-                   first != stream)))
-        collector->several_streams = true;
-}
-
 static void on_exit_of(struct collector *collector, CUpti_CallbackId id,
                        const CUpti_CallbackData *call)
 {
@@ -80,10 +90,8 @@ static void on_exit_of(struct collector *collector, CUpti_CallbackId id,
     watch_for_captures(&collector->captures, id, call);
     if ((mark & ~(uint64_t)UINT32_MAX) != ENTERED)
         return;
-    if (kind == CALL_LAUNCH) {
-        note_stream(collector, id, call);
+    if (kind == CALL_LAUNCH)
         bursts_launched(&collector->bursts);
-    }
     gate_leave(&collector->gate, call_reach(kind), (uint32_t)mark);
     if (collector->farewell.state == FAREWELL_WANTED &&
         contexts_add(&collector->contexts, call->context, false))
@@ -98,8 +106,8 @@ static void on_call(struct collector *collector, CUpti_CallbackId id,
     ours = true;
     if (call->callbackSite == CUPTI_API_EXIT)
         on_exit_of(collector, id, call);
-    else if (collector->watching_all)
-        on_enter(collector, call_kind(id), call);
+    else
+        on_enter(collector, id, call);
     ours = false;
 }
 
@@ -178,28 +186,7 @@ static void CUPTIAPI on_callback(void *collector, CUpti_CallbackDomain domain, C
     errno = saved_errno;
 }
 
-static int set(struct collector *collector, CUpti_CallbackDomain domain, CUpti_CallbackId id,
-               bool on, struct error *error)
-{
-    return CUPTI_CALL(&collector->cupti, error, EnableCallback, on, collector->subscriber, domain,
-                      id)
-               ? -EIO
-               : 0;
-}
-
 CUptiResult callbacks_subscribe(struct collector *collector, struct error *error)
-{
-    CUptiResult result =
-        cupti_subscribe(&collector->cupti, &collector->subscriber, on_callback, collector, error);
-
-    if (result == CUPTI_SUCCESS) {
-        set(collector, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR, true, error);
-        collector->cupti.RegisterComputeCrcCallback(on_checksum);
-    }
-    return result;
-}
-
-static int watch_resources(struct collector *collector, struct error *error)
 {
     static const CUpti_CallbackId resources[] = {
         CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
@@ -207,48 +194,38 @@ static int watch_resources(struct collector *collector, struct error *error)
         CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING,
         CUPTI_CBID_RESOURCE_MODULE_LOADED,
     };
-    int result = 0;
+    const struct cupti *cupti = &collector->cupti;
 
-    for (size_t i = 0; result == 0 && i < sizeof(resources) / sizeof(resources[0]); i++)
-        result = set(collector, CUPTI_CB_DOMAIN_RESOURCE, resources[i], true, error);
-    return result;
-}
-
-int callbacks_watch_captures(struct collector *collector, struct error *error)
-{
-    int result = watch_resources(collector, error);
-
-    for (CUpti_CallbackId id = 1; result == 0 && id < CUPTI_DRIVER_TRACE_CBID_SIZE; id++) {
-        if (call_kind(id) == CALL_BEGIN_CAPTURE || call_kind(id) == CALL_END_CAPTURE)
-            result = set(collector, CUPTI_CB_DOMAIN_DRIVER_API, id, true, error);
-    }
-    return result;
-}
-
-int callbacks_watch_all(struct collector *collector, struct error *error)
-{
-    if (collector->watching_all)
-        return 0;
     gate_reset(&collector->gate);
-    collector->watching_all = true;
-    if (watch_resources(collector, error) < 0 ||
-        CUPTI_CALL(&collector->cupti, error, EnableDomain, true, collector->subscriber,
-                   CUPTI_CB_DOMAIN_DRIVER_API))
-        return -EIO;
+    collector->showing_cubins = false;
+    CUptiResult result =
+        cupti_subscribe(cupti, &collector->subscriber, on_callback, collector, error);
+    if (result != CUPTI_SUCCESS)
+        return result;
+    /* At once: a graph that slips through before the sampler is on can never be sampled. */
+    result = CUPTI_CALL(cupti, error, EnableDomain, true, collector->subscriber,
+                        CUPTI_CB_DOMAIN_DRIVER_API);
+    for (size_t i = 0; result == CUPTI_SUCCESS && i < sizeof(resources) / sizeof(resources[0]); i++)
+        result = CUPTI_CALL(cupti, error, EnableCallback, true, collector->subscriber,
+                            CUPTI_CB_DOMAIN_RESOURCE, resources[i]);
+    cupti->EnableCallback(true, collector->subscriber, CUPTI_CB_DOMAIN_STATE,
+                          CUPTI_CBID_STATE_FATAL_ERROR);
+    cupti->RegisterComputeCrcCallback(on_checksum);
     collector->watching_since = clock_monotonic();
-    return 0;
+    collector->attachment.subscribed = true;
+    return result;
 }
 
 void callbacks_show_cubins(struct collector *collector, bool show)
 {
-    struct error ignored;
-
-    set(collector, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_PROFILED, show, &ignored);
+    if (show != collector->showing_cubins &&
+        collector->cupti.EnableCallback(show, collector->subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                                        CUPTI_CBID_RESOURCE_MODULE_PROFILED) == CUPTI_SUCCESS)
+        collector->showing_cubins = show;
 }
 
 void callbacks_disable(struct collector *collector)
 {
-    collector->watching_all = false;
     collector->cupti.EnableDomain(false, collector->subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
     collector->cupti.EnableDomain(false, collector->subscriber, CUPTI_CB_DOMAIN_RESOURCE);
 }

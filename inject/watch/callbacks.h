@@ -7,13 +7,15 @@
 /* From now on, the calling thread's own CUDA calls pass unseen; or no longer. */
 void callbacks_ignore_this_thread(bool ignore);
 
-/* Becomes CUPTI's one subscriber. CUPTI initializes itself in here if it has to. */
+/*
+ * Becomes CUPTI's one subscriber, and passes every call of the driver through the gate. CUPTI
+ * initializes itself in here if it has to. It may be subscribed even after a failure.
+ */
 CUptiResult callbacks_subscribe(struct collector *collector, struct error *error);
-/* Asks for contexts, modules and stream captures: all that standing by needs. */
-int callbacks_watch_captures(struct collector *collector, struct error *error);
-/* Asks for every call of the driver too, and passes them through the gate. */
-int callbacks_watch_all(struct collector *collector, struct error *error);
-/* CUPTI then shows each launch's cubin, which is how those loaded before the attach are found. */
+/*
+ * CUPTI then shows each launch's cubin, which is how those loaded before the attach are found. It
+ * never samples a kernel that it first shows while no sampler is enabled.
+ */
 void callbacks_show_cubins(struct collector *collector, bool show);
 /*
  * Only just before finalizing. A thread whose call loses its exit callback this way counts as

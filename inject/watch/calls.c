@@ -61,8 +61,11 @@ static CUstream stream_as_given(CUpti_CallbackId id, const void *parameters)
     case CALL(cuLaunchKernel_ptsz):
         return ((const cuLaunchKernel_params *)parameters)->hStream;
     case CALL(cuLaunchKernelEx):
-    case CALL(cuLaunchKernelEx_ptsz):
-        return ((const cuLaunchKernelEx_params *)parameters)->config->hStream;
+    case CALL(cuLaunchKernelEx_ptsz): {
+        const CUlaunchConfig *config = ((const cuLaunchKernelEx_params *)parameters)->config;
+
+        return config ? config->hStream : NULL;
+    }
     case CALL(cuLaunchCooperativeKernel):
     case CALL(cuLaunchCooperativeKernel_ptsz):
         return ((const cuLaunchCooperativeKernel_params *)parameters)->hStream;

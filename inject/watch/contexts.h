@@ -23,6 +23,7 @@ struct context {
     uint32_t device;
     bool watched_from_birth; /* so that it is idle while `launches` is 0 */
     atomic_bool active;      /* it has launched since it was last put to rest */
+    atomic_bool has_sampler;
     atomic_uint_fast64_t launches;
     _Atomic int64_t hold_until; /* its launches wait for its sampler; or 0 */
 };

@@ -71,6 +71,12 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
         {"graph_refused", SOURCE_TROUBLE,
          "processes whose bursts ended for good at their first CUDA graph launch",
          "Use -t continuous, which samples graphs fully"},
+    [COUNTER_GRAPHS_HIDDEN] =
+        {"graphs_hidden", SOURCE_TROUBLE,
+         "processes whose CUDA graphs first ran while CUPTI was attached without the sampler, so "
+         "that it counts their kernels' samples as non-user",
+         "Their time is still traced. Start the job again, and let its first capture be a "
+         "continuous one, with the GPU's sampler free"},
     [COUNTER_LEASE_DENIED] =
         {"lease_denied", SOURCE_TROUBLE,
          "processes that are traced but not sampled, because they were never granted their GPU's "

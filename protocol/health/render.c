@@ -86,7 +86,9 @@ static void put_samples(struct buffer *line, const struct health *health)
     }
     buffer_printf(line, "; %.1f%% non-user", non_user_percent);
     if (non_user_percent > NON_USER_PERCENT_TOLERATED)
-        buffer_printf(line, " (%sCUPTI gives no lines for device functions linked with -rdc)",
+        buffer_printf(line,
+                      " (%sCUPTI gives no lines for device functions linked with -rdc, nor for "
+                      "graphs that it first saw run unsampled)",
                       health_value(health, COUNTER_TRACED_NS)
                           ? "tracing skews short kernels: -t continuous --no-trace gives exact "
                             "line shares; also, "

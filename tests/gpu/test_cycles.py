@@ -30,7 +30,7 @@ class Cycles(HardwareTest):
         self.ctl("start", *options, "--pid", job.pid)
         self.await_state(job, "collecting")
         wanted = "samples_received" if options else "executions_received"
-        wait_for(lambda: self.counters()[wanted], f"{wanted} under {options}")
+        wait_for(lambda: self.counters()[wanted], lambda: self.ctl("health").out + self.ctl("status").out)
         start = time.monotonic()
         self.ctl("stop")
         return time.monotonic() - start, self.await_state(job, "dormant", "standby")
@@ -83,6 +83,7 @@ class Cycles(HardwareTest):
     def test_cycles_pytorch_compiled_to_graphs(self):
         job = self.waiting_job(*python_job("torch_endless.py", "torch"), "compiled")
         self.cycle(job, 24, UNSERIALIZED, {"samples_no_module"})
+        report(self.health("capture-1")["summary"])
         self.assertIn("PCSAMP_ATTACH=startup", self.ctl("health", "capture-1").out)
 
 

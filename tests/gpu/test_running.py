@@ -45,6 +45,20 @@ class Running(HardwareTest):
         self.assertEqual(hottest_line(profile), planted(JOBS / "work.cuh")["work"])
         self.release(job)
 
+    def test_graphs_that_ran_before_the_attach(self):
+        for mode, status in ("on-demand", "no-module"), ("startup", "resolved"):
+            for options in CONTINUOUS, (*CONTINUOUS, "--no-trace"):
+                with self.subTest(mode=mode, options=options):
+                    job = self.waiting_job(endless(), "graph-replays", env={"PCSAMP_ATTACH": mode})
+                    time.sleep(0.1)
+                    for _ in range(2):
+                        self.ctl("start", *options)
+                        time.sleep(0.3)
+                        self.ctl("stop")
+                        self.await_state(job, "dormant", "standby")
+                    self.release(job)
+                    self.assertEqual(set(self.dump().by("gpu_src_status")), {status}, self.ctl("health").out)
+
     def test_speed_when_dormant_and_after_a_stop(self):
         plain, dormant, stopped = [], [], []
         for _ in range(3):

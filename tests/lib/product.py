@@ -33,7 +33,7 @@ def wait_for(condition, what):
     deadline = time.monotonic() + PATIENCE
     while not (result := condition()):
         if time.monotonic() > deadline:
-            raise AssertionError(f"gave up waiting for {what}")
+            raise AssertionError(f"gave up waiting for {what() if callable(what) else what}")
         time.sleep(0.02)
     return result
 
@@ -133,7 +133,7 @@ class ProductTest(unittest.TestCase):
             entry = self.process(job)
             return entry if entry and entry["state"] in states else None
 
-        return wait_for(reached, f"the state {' or '.join(states)}")
+        return wait_for(reached, lambda: f"the state {' or '.join(states)}: {self.process(job)}")
 
     def holders(self):
         return [int(re.search(r"\[(\d+)]$", lease["holder"])[1]) for lease in self.status()["leases"]]

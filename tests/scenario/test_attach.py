@@ -171,21 +171,40 @@ class Attach(SimulatedTest):
         self.assertEqual((self.causes(), self.dump().total("samples")), ({}, 0))
 
     def test_graphs_keep_cupti_initialized_and_health_suggests_startup(self):
-        job = self.waiting_job(*SET_UP, f"thread {GRAPH} replays=forever gap_us=1000")
-        self.start(job, *CONTINUOUS)
-        self.await_data(CONTINUOUS)
-        self.ctl("stop")
-        self.assertOneAnomaly(self.dump(), "no-module.*PCSAMP_ATTACH=startup")
-        self.assertIn("CUDA graphs", self.await_state(job, "dormant")["note"])
+        job = self.waiting_job(*SET_UP, GRAPH)
+        for options in CONTINUOUS, NO_TRACE:
+            self.start(job, *options)
+            self.tell(job, GRAPH)
+            self.ctl("stop")
+            self.assertOneAnomaly(self.dump(), "no-module.*: 3 .*PCSAMP_ATTACH=startup")
+            self.assertIn("CUDA graphs", self.await_state(job, "dormant")["note"])
         self.assertEqual((self.calls(job, "Finalize"), self.say(job, "subscribe")), ([0], 0))
 
-    def test_startup_misses_no_cubin_and_stays(self):
-        job = self.waiting_job(*SET_UP, "capture-begin", "capture-end", f"thread {GRAPH} replays=forever gap_us=1000", env=STARTUP)
-        self.await_state(job, "standby")
-        self.assertEqual(self.cycle(job, [CONTINUOUS, (), NO_TRACE])["state"], "standby")
-        self.assertEqual(set(self.dump().by("gpu_src_status")), {"resolved"})
+    def test_graphs_that_cupti_first_saw_unsampled_are_reported(self):
+        job = self.waiting_job(*SET_UP)
+        for options in (), CONTINUOUS:
+            self.start(job, *options)
+            self.tell(job, GRAPH)
+            self.ctl("stop")
+        self.assertEqual(self.causes(), {"graphs_hidden": 1, "no_samples": 1})
+        self.assertCounters(samples_non_user=3, executions_attributed=3)
+
+    def test_startup_gives_lines_for_graphs_that_ran_long_before(self):
+        job = self.waiting_job(*SET_UP, "capture-begin", "capture-end", GRAPH, env=STARTUP)
+        for _ in range(2):
+            self.await_state(job, "standby")
+            self.ctl("start", *CONTINUOUS)
+            self.call_until(job, "collecting")
+            self.tell(job, GRAPH)
+            self.ctl("stop")
+            self.assertEqual((self.causes(), self.dump().by("gpu_src_status")), ({}, {"resolved": 3}))
+        self.assertEqual(self.calls(job, "Finalize", "Unsubscribe"), [1, 0])
+
+    def test_startup_stays_subscribed(self):
+        job = self.waiting_job(*SET_UP, *LAUNCHERS, env=STARTUP)
+        self.assertEqual(self.cycle(job)["state"], "standby")
         calls = self.ledger()["calls"]
-        self.assertEqual((calls["cuptiFinalize"], calls["cuptiUnsubscribe"]), (0, 0))
+        self.assertEqual([calls["cupti" + name] for name in ("Subscribe_v2", "Finalize", "Unsubscribe")], [1, 0, 0])
 
     def test_never(self):
         self.ctl("start", *CONTINUOUS)

@@ -72,7 +72,7 @@ class Duty(SimulatedTest):
         run = self.spawn(PCSAMPCTL, "run", *options, "--", SIM_JOB, "-", stdin=subprocess.PIPE)
         self.tell(run, *SET_UP, "launch - warm")
         early = self.status()["captures"][0]["state"] == "waiting"
-        self.tell(run, "thread graph m k_plain samples=0x80:wait:1 replays=forever gap_us=2000")
+        self.tell(run, BUSY)
         self.await_log(run, "the capture has ended and gpu.pb.gz is written")
         wait_for(lambda: self.status()["processes"][0]["state"] == "standby", "the detach")
         self.tell(run, "launch - late")

@@ -40,6 +40,13 @@ class Leases(SimulatedTest):
         self.assertGreater(counters["lease_waits"], 0)
         self.assertTrue(0 < counters["sampled_ns"] < counters["attached_ns"] <= counters["selected_ns"], counters)
 
+    def test_a_job_that_attaches_late_and_has_to_wait_is_sampled_later(self):
+        self.start_daemon("--lease-time", "500ms")
+        jobs = [self.waiting_job(*SET_UP, BUSY) for _ in range(2)]
+        self.ctl("start", *CONTINUOUS, "--no-trace")
+        self.await_samples(*jobs)
+        self.assertEqual(set(self.dump().by("gpu_src_status")), {"resolved"})
+
     def test_serialized_jobs_take_turns_too(self):
         self.begin("--lease-time", "500ms", options=(*SERIALIZED, "--burst-percent", "50"))
         jobs = [self.waiting_job(*SET_UP, BUSY) for _ in range(2)]

@@ -33,7 +33,10 @@ def compiled():
 
     def replay():
         with torch.no_grad():
-            return forward(sample).abs().sum().item()
+            result = forward(sample).abs().sum().item()
+        # Without this proof that no capture is open, the first detach would wait 30 s.
+        torch.cuda.synchronize()
+        return result
 
     return replay
 

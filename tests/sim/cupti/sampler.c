@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "tests/sim/cupti/activity.h"
+#include "tests/sim/cupti/callbacks.h"
 #include "tests/sim/cupti/control.h"
 #include "tests/sim/cupti/hardware.h"
 #include "tests/sim/cupti/pending.h"
@@ -12,6 +13,7 @@
 #include "tests/sim/driver/context.h"
 #include "tests/sim/driver/knobs.h"
 #include "tests/sim/driver/ledger.h"
+#include "tests/sim/driver/module.h"
 #include "tests/sim/driver/rules.h"
 
 struct sampler {
@@ -185,12 +187,31 @@ static void collect(struct sampler *sampler, const struct sim_execution *executi
     pending_add(&sampler->pending, launch, counts.serialized && !full ? execution->correlation : 0);
 }
 
+static bool is_hidden(const struct sampler *sampler, const struct sim_launch *launch)
+{
+    bool meets =
+        sampler->enabled || launch->api->kind == API_GRAPH_LAUNCH ||
+        (callbacks_enabled(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_PROFILED) &&
+         !activity_traces_kernels());
+
+    if (!launch->module)
+        return false;
+    if (meets && launch->module->met == 0)
+        launch->module->met = sampler->enabled ? 1 : -1;
+    return launch->module->met < 0;
+}
+
 void sampler_observe(const struct sim_execution *execution)
 {
     struct sampler *sampler = lock_sampler(execution->launch.context);
+    struct sim_execution seen = *execution;
 
+    if (is_hidden(sampler, &seen.launch)) {
+        for (; seen.launch.sample_count > 0; seen.launch.sample_count--)
+            seen.launch.nonuser += seen.launch.samples[seen.launch.sample_count - 1].count;
+    }
     if (sampler->has_hardware && (sampler->started || !sampler->settings.start_stop))
-        collect(sampler, execution);
+        collect(sampler, &seen);
     pthread_mutex_unlock(&lock);
 }
 

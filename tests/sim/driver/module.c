@@ -108,7 +108,9 @@ struct sim_cubin sim_module_copy(struct sim_module *module)
 void sim_module_reset_checksums(void)
 {
     pthread_mutex_lock(&lock);
-    for (struct sim_module *module = modules; module; module = module->next)
+    for (struct sim_module *module = modules; module; module = module->next) {
         module->checksum = module->weak_checksum;
+        module->met = 0;
+    }
     pthread_mutex_unlock(&lock);
 }

@@ -14,6 +14,9 @@ struct sim_module {
     CUcontext context;
     /* What PC records carry: the weak checksum, unless libcupti replaces it. */
     _Atomic uint64_t checksum;
+    /* Whether libcupti first met it with a sampler (1) or without (-1), since it was initialized.
+     */
+    _Atomic int met;
 
     /* module.c's own. */
     struct sim_cubin cubin;
@@ -34,7 +37,7 @@ struct sim_module *sim_module_find(const char *name);
 uint32_t sim_module_function(struct sim_module *module, const char *name);
 /* The caller frees the bytes, which are NULL once the module is unloaded. */
 struct sim_cubin sim_module_copy(struct sim_module *module);
-/* Gives every module its weak checksum back. */
+/* Gives every module its weak checksum back, and has libcupti forget it. */
 void sim_module_reset_checksums(void);
 
 #endif
