@@ -11,19 +11,18 @@ libpcsamp - the library that streams a CUDA job's kernels and PC samples
 # DESCRIPTION
 
 The CUDA driver loads the library when a job initializes CUDA; *pcsampctl run*
-sets the variable for that. The library waits up to 2 s for *pcsampd*(8) to say
-what to collect. With no daemon or no capture it does not load CUPTI, and with no
-usable CUPTI the job runs unchanged.
+sets the variable for that, and *pcsampctl env* prints it. The library waits up
+to 2 s for *pcsampd*(8) to say what to collect. With no daemon or no capture it
+stays dormant: it does not load CUPTI, and keeps looking for a daemon.
+
+It attaches when a capture selects the process, and detaches when the last has
+ended, any number of times. Both hold the job's CUDA calls until its queued
+kernels have ended, and every such pause is reported. It declines if the job's
+cgroup has too little memory left.
 
 It prints nothing and installs no signal handler. If the daemon lags, it holds
 some tens of megabytes, and then drops data and counts it. It delays *exit*(3) by
-at most 3 s to deliver the rest.
-
-When its capture ends or the daemon goes, it stops tracing and sampling. The
-sampler can only be switched off on an idle GPU, outside a stream capture, so new
-launches are held until the queued kernels have ended. After 0.6 s it lets them
-go, and tries again with holds of up to 3 s, at intervals that double from 1 s.
-It stays CUPTI's subscriber, and does not collect again.
+at most 3 s to deliver the rest, and by up to 30 s more if CUPTI is initializing.
 
 # ENVIRONMENT
 
@@ -33,6 +32,15 @@ It stays CUPTI's subscriber, and does not collect again.
 *PERFAGENT_GPU_PC_SAMPLING*
 	This process's tier: *off*, *continuous* or *serialized*. If the capture names
 	another, or the value is refused, the process runs with *off*.
+
+*PCSAMP_ATTACH*
+	*on-demand* (the default), *startup* or *never*.
+
+	*startup* subscribes to CUPTI at once and stays. Use it for source lines in
+	CUDA graphs that are built early. Also use it if a kernel may wait for one that
+	the same process has yet to launch: the first late attach can hang such a job.
+
+	With *never* the library does nothing, and the daemon does not see the job.
 
 *PCSAMP_TAGS*
 	Labels for this process, as _key_=_value_,...

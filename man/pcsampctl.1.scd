@@ -29,8 +29,8 @@ is a _capture_. Where _NAME_ is left out, it is the latest capture.
 	job then runs on for 2 s, the profile so far is written.
 
 *start*
-	Capture every injected process that initializes CUDA from now on, and print
-	the capture's name.
+	Capture injected processes, both running and yet to start, and print the
+	capture's name. It returns once the running ones have attached, or after 1.5 s.
 
 *stop* [_NAME_]
 	End a capture, by default the latest that runs. Its data stays in the daemon.
@@ -42,7 +42,16 @@ is a _capture_. Where _NAME_ is left out, it is the latest capture.
 	Report what a capture received, and what it lost.
 
 *status*
-	List the daemon's captures and connected processes.
+	List the daemon's captures, its connected processes with their states and
+	pauses, and who holds each GPU's sampler.
+
+*env*
+	Print the variables that inject the library, for a shell's *eval*.
+
+*doctor*
+	Check the driver, permissions, CUPTI, the library, the socket and the
+	variables. It creates no CUDA context, so it is safe beside running jobs. The
+	exit status is 1 if a check fails.
 
 *replay* _FILE_
 	Play a recording into the daemon, and go on as *run* does. It needs no GPU.
@@ -77,12 +86,41 @@ For *run* and *start*.
 	A burst's length, up to 10000 (default 50), and the most time spent in bursts
 	(default 5).
 
+*--duty* _ON_/_CYCLE_
+	Collect for _ON_ (at least 100ms) in every _CYCLE_ (at most 24h) of the wall
+	clock, and detach in between. Values are not scaled up.
+
+*--duration* _TIME_
+	End the capture after this long. *run* then writes the profile and lets the
+	command run on. A _TIME_ is written as 500ms, 1.5s, 2min or 1h30m; a bare number
+	is seconds.
+
+*--delay* _TIME_
+	With *run*: begin this long after the command starts, to skip a warm-up. It
+	sets *PCSAMP_ATTACH* to *startup*, unless that is set.
+
 *--tag* _KEY_=_VALUE_
 	Add a label to every sample, up to 32 times.
 
 *--name* _NAME_
 	Name the capture, with up to 64 letters, digits, dots, dashes and underscores.
 	*replay* takes it too.
+
+# SELECTORS
+
+For *start*. A process must fit all that are given.
+
+*--pid* _N_[,_N_]...
+	Up to 256 process ids, as the daemon's host numbers them.
+
+*--comm* _GLOB_
+	The command's name when it connected, as *status* shows it.
+
+*--uid* _USER_
+	A user's name or number.
+
+*--cgroup* _GLOB_
+	The process's cgroup or one above it, such as _/system.slice/slurm\*_.
 
 # OTHER OPTIONS
 
@@ -100,9 +138,11 @@ For *run* and *start*.
 *--json*
 	Print *health* or *status* as JSON. Status has _version_, _release_, _pid_,
 	_serialized_forbidden_, _history_bytes_, _cubin_bytes_, _captures_ (each with
-	_name_, _state_, _tier_, _start_ns_, _duration_ns_, _processes_, _refusals_)
-	and _processes_ (each with _pid_, _uid_, _comm_, _host_, _release_, _state_,
-	_tier_).
+	_name_, _state_, _tier_, _start_ns_, _duration_ns_, _processes_, _refusals_,
+	_attaching_), _processes_ (each with _pid_, _uid_, _comm_, _host_, _release_,
+	_state_, _tier_, _note_, _pauses_, _pause_ns_, _longest_pause_ns_,
+	_lost_executions_, _lost_samples_) and _leases_ (each with _gpu_, _holder_,
+	_held_ns_, _yielding_, _waiting_).
 
 *--check*
 	With *health*: exit with status 3 if there are anomalies.
@@ -145,8 +185,9 @@ Look at a job while it runs:
 ```
 export PCSAMP_SOCKET=$XDG_RUNTIME_DIR/pcsampd.sock
 pcsampd &
-pcsampctl start -t continuous
-CUDA_INJECTION64_PATH=/usr/local/lib/pcsamp/libpcsamp.so python train.py &
+eval "$(pcsampctl env)"
+python train.py &
+pcsampctl start -t continuous --pid $!
 pcsampctl dump -o so-far.pb.gz
 pcsampctl stop
 ```

@@ -15,7 +15,7 @@ out each GPU's one PC sampler, resolves source lines with *pcsamp-cubin*(1), and
 serves profiles and health reports to *pcsampctl*(1). It needs no GPU itself.
 
 It stays in the foreground, and ends on SIGTERM, SIGINT or SIGHUP. Jobs then stop
-collecting and run on.
+collecting, run on, and connect to the next daemon.
 
 Its data is in memory only. It runs up to 1024 captures of up to 16384 processes
 each, and keeps the last 32 that have stopped.
@@ -29,6 +29,10 @@ each, and keeps the last 32 that have stopped.
 
 *--forbid-serialized*
 	Refuse the serialized tier, even if it is acknowledged.
+
+*--lease-time* _TIME_
+	How long a process keeps a GPU's sampler while others wait for it (default
+	30s, at least 500ms).
 
 *--max-history* _SIZE_
 	Memory for collected data, as in 512M (default 1G). Past it the oldest data is

@@ -20,6 +20,7 @@ test_env = {
   'PCSAMP_BUILD_DIR': meson.project_build_root(),
   'PCSAMP_NVCC': nvcc_path,
   'PCSAMP_LIBCUPTI': libcupti_path,
+  'TSAN_OPTIONS': 'atexit_sleep_ms=0',
   'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
 }
 

@@ -9,6 +9,25 @@ foreach name : ['ingest', 'report', 'settings', 'wire']
   )
 endforeach
 
+# Parts of the other programs, each compiled on its own.
+parts = {'permission': '../../client/doctor/permission.c'}
+if have_cuda_headers
+  parts += {'captures': '../../inject/watch/captures.c'}
+endif
+foreach name, source : parts
+  test(
+    name,
+    executable(
+      'test_' + name,
+      ['test_@0@.c'.format(name), source],
+      dependencies: [check_main, cuda_headers, protocol_guest, threads],
+    ),
+    env: test_env,
+    protocol: 'tap',
+    suite: 'unit',
+  )
+endforeach
+
 if libcupti_path != ''
   test(
     'null_guard',

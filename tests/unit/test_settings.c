@@ -1,8 +1,12 @@
-/* The tier parser and tags. */
+/* The parsers of tiers, tags and times, and duties. */
 #include <errno.h>
 #include <stdio.h>
+#include <string.h>
 
+#include "protocol/base/clock.h"
+#include "protocol/base/duration.h"
 #include "protocol/base/memory.h"
+#include "protocol/settings/duty.h"
 #include "protocol/settings/tags.h"
 #include "protocol/settings/tier.h"
 #include "tests/unit/check_main.h"
@@ -79,8 +83,58 @@ START_TEST(tags_are_kept_up_to_their_limits)
 }
 END_TEST
 
+static const struct {
+    const char *text;
+    int64_t milliseconds; /* negative: refused */
+} durations[] = {
+    {"30", 30000},
+    {"0", 0},
+    {"500ms", 500},
+    {"1.5s", 1500},
+    {".25 S", 250},
+    {"0.29s", 290},
+    {"\xef\xbb\xbf \"2 Min\"\r\n", 120000},
+    {"1h30m", 5400000},
+    {"1 hour 5 seconds", 3605000},
+    {"366d", 31622400000},
+    {"", -1},
+    {"s", -1},
+    {"1h30", -1},
+    {"-1s", -1},
+    {"1..5s", -1},
+    {"1.2.3s", -1},
+    {"1e3", -1},
+    {"366d1ms", -1},
+    {"99999999999999999999999s", -1},
+};
+
+START_TEST(a_duration_is_read_as_typed)
+{
+    uint64_t milliseconds = 0;
+    bool valid = duration_parse(span_of(durations[_i].text), &milliseconds);
+
+    ck_assert_int_eq(valid ? (int64_t)milliseconds : -1, durations[_i].milliseconds);
+}
+END_TEST
+
+START_TEST(spells_begin_at_multiples_of_the_cycle)
+{
+    struct duty duty = {2000, 60000};
+    int64_t minute = SECOND * 60 * 29000000;
+    int64_t left;
+
+    ck_assert(duty_is_on(duty, minute, &left) && left == 2 * SECOND);
+    ck_assert(duty_is_on(duty, minute + 2 * SECOND - 1, &left) && left == 1);
+    ck_assert(!duty_is_on(duty, minute + 2 * SECOND, &left) && left == 58 * SECOND);
+    ck_assert(!duty_is_on(duty, minute - 1, &left) && left == 1);
+    ck_assert(duty_is_on((struct duty){0}, minute + 5 * SECOND, &left) && left == INT64_MAX);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, a_duration_is_read_as_typed, 0, COUNT_OF(durations));
+    tcase_add_test(tests, spells_begin_at_multiples_of_the_cycle);
     tcase_add_loop_test(tests, a_tier_is_settled_or_refused_and_off, 0, COUNT_OF(tiers));
     tcase_add_test(tests, only_serialized_needs_an_acknowledgement);
     tcase_add_test(tests, tags_are_kept_up_to_their_limits);
