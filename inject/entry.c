@@ -21,16 +21,18 @@ static struct {
 
 static void finish_collecting(struct collector *collector)
 {
-    int64_t deadline = clock_monotonic() + INITIALIZING_EXIT_LIMIT;
+    int64_t begun = clock_monotonic();
+    int64_t deadline = begun + EXIT_LIMIT;
 
     pauses_begin(&collector->pauses);
-    while (collector->initializing && clock_monotonic() < deadline)
-        thread_sleep(MILLISECOND);
-    deadline = clock_monotonic() + EXIT_LIMIT;
-    await_flag(&collector->finished, deadline);
+    for (int64_t now = begun; !collector->finished && now < deadline; now = clock_monotonic()) {
+        if (collector->initializing && now < begun + INITIALIZING_EXIT_LIMIT)
+            deadline = now + EXIT_LIMIT;
+        thread_sleep(200 * MICROSECOND);
+    }
     collector->contexts.frozen = true;
-    if (guest.courier.collecting)
-        courier_await_delivery(&guest.courier, deadline);
+    courier_await_delivery(&guest.courier, deadline);
+
     pauses_end(&collector->pauses);
 }
 

@@ -1,6 +1,7 @@
 #include "inject/inbox.h"
 
 #include "inject/log.h"
+#include "inject/thread.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -34,7 +35,7 @@ void inbox_post(struct inbox *inbox, struct item *item)
 {
 
     pthread_mutex_lock(&inbox->lock);
-    bool dropped = is_data(item) && inbox->bytes > INBOX_BYTES_MOST;
+    bool dropped = is_data(item) && (inbox->bytes > INBOX_BYTES_MOST || inbox->refusing);
     if (!dropped) {
         *(inbox->last ? &inbox->last->next : &inbox->first) = item;
         inbox->last = item;
@@ -71,6 +72,15 @@ struct item *inbox_dispose(struct inbox *inbox, struct item *item)
 bool inbox_holds_data(const struct inbox *inbox)
 {
     return inbox->data_items > 0;
+}
+
+void inbox_refuse_data(struct inbox *inbox, int64_t deadline)
+{
+    pthread_mutex_lock(&inbox->lock);
+    inbox->refusing = true;
+    pthread_mutex_unlock(&inbox->lock);
+    while (inbox_holds_data(inbox) && clock_monotonic() < deadline)
+        thread_sleep(MILLISECOND);
 }
 
 void inbox_count(struct inbox *inbox, enum counter counter, uint64_t amount)

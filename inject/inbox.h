@@ -87,6 +87,7 @@ struct inbox {
     pthread_mutex_t lock;
     struct item *first, *last;
     size_t bytes;
+    atomic_bool refusing;     /* executions and samples, whose names are about to be freed */
     atomic_size_t data_items; /* of executions and samples, until they are disposed of */
     atomic_uint_fast64_t counters[COUNTER_COUNT];
 };
@@ -102,6 +103,8 @@ struct item *inbox_take(struct inbox *inbox);
 /* Frees an item that was taken, and returns the next. */
 struct item *inbox_dispose(struct inbox *inbox, struct item *item);
 bool inbox_holds_data(const struct inbox *inbox);
+/* Sets `refusing`, and waits until the data that came before is disposed of. */
+void inbox_refuse_data(struct inbox *inbox, int64_t deadline);
 
 void inbox_count(struct inbox *inbox, enum counter counter, uint64_t amount);
 /* Counts the contents of an item of executions or samples as dropped. */

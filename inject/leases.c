@@ -16,8 +16,10 @@ enum lease_verdict leases_want(struct leases *leases, uint32_t device,
     struct lease *lease = &leases->of[device];
 
     pthread_mutex_lock(&leases->lock);
-    if (lease->question == 0) {
+    if (lease->question == 0 || (lease->revoked && !lease->in_use)) {
         lease->question = ++leases->questions;
+        lease->verdict = LEASE_UNANSWERED;
+        lease->revoked = false;
         memcpy(lease->uuid, uuid, GPU_UUID_SIZE);
     }
     enum lease_verdict verdict = lease->verdict;
@@ -32,6 +34,13 @@ bool leases_use(struct leases *leases, uint32_t device)
     leases->of[device].in_use = granted;
     pthread_mutex_unlock(&leases->lock);
     return granted;
+}
+
+void leases_stop_using(struct leases *leases, uint32_t device)
+{
+    pthread_mutex_lock(&leases->lock);
+    leases->of[device].in_use = false;
+    pthread_mutex_unlock(&leases->lock);
 }
 
 void leases_give_up(struct leases *leases, uint32_t device)
@@ -91,8 +100,11 @@ void leases_answered(struct leases *leases, uint64_t question, enum lease_verdic
 {
     pthread_mutex_lock(&leases->lock);
     EACH_LEASE (leases, lease) {
-        if (question && lease->question == question)
-            lease->verdict = verdict;
+        if (!question || lease->question != question)
+            continue;
+        lease->revoked |=
+            verdict == LEASE_DENIED && (lease->verdict >= LEASE_GRANTED || lease->in_use);
+        lease->verdict = verdict;
     }
     pthread_mutex_unlock(&leases->lock);
 }

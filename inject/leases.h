@@ -27,6 +27,7 @@ struct lease {
     uint64_t asked;    /* the question that the daemon knows */
     enum lease_verdict verdict;
     bool in_use;
+    bool revoked; /* the daemon waits to get it back */
 };
 
 struct leases {
@@ -37,11 +38,14 @@ struct leases {
 
 void leases_init(struct leases *leases);
 
-/* From the collector's thread. Wanting a lease again changes nothing. */
+/* From the collector's thread. A lease that was revoked while unused is returned and asked for
+ * anew. */
 enum lease_verdict leases_want(struct leases *leases, uint32_t device,
                                const uint8_t uuid[static GPU_UUID_SIZE]);
 /* Just before the sampler is enabled. False if the lease is not granted after all. */
 bool leases_use(struct leases *leases, uint32_t device);
+/* The sampler is off again. From any thread. */
+void leases_stop_using(struct leases *leases, uint32_t device);
 void leases_give_up(struct leases *leases, uint32_t device);
 
 /* From the courier's thread. */

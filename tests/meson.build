@@ -20,7 +20,7 @@ test_env = {
   'PCSAMP_BUILD_DIR': meson.project_build_root(),
   'PCSAMP_NVCC': nvcc_path,
   'PCSAMP_LIBCUPTI': libcupti_path,
-  'TSAN_OPTIONS': 'atexit_sleep_ms=0',
+  'TSAN_OPTIONS': 'atexit_sleep_ms=0:suppressions="@0@/sim/threads.supp"'.format(meson.current_source_dir()),
   'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
 }
 

@@ -8,16 +8,16 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* AddressSanitizer reserves terabytes of address space. */
-#if defined(__SANITIZE_ADDRESS__)
-#define UNDER_ASAN 1
+/* These sanitizers reserve terabytes of address space. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define SANITIZED 1
 #elif defined(__has_feature)
-#define UNDER_ASAN __has_feature(address_sanitizer)
+#define SANITIZED (__has_feature(address_sanitizer) || __has_feature(thread_sanitizer))
 #else
-#define UNDER_ASAN 0
+#define SANITIZED 0
 #endif
 
-#define MAX_MEMORY (UNDER_ASAN ? RLIM_INFINITY : (rlim_t)2 << 30)
+#define MAX_MEMORY (SANITIZED ? RLIM_INFINITY : (rlim_t)2 << 30)
 
 enum {
     MAX_CPU_SECONDS = 30

@@ -220,7 +220,7 @@ static int decode_counter(struct process *process, struct reader *fields, struct
         process->progress.lost_executions += amount;
     if (counter == COUNTER_QUEUE_SAMPLES || counter == COUNTER_DISCONNECTED_SAMPLES)
         process->progress.lost_samples += amount;
-    if (process->kept_by == 0)
+    if (process->kept_by == 0 || !process_is_in_step(process))
         return 0;
     if (counter != COUNTER_COUNT)
         process->history.counters[counter] += amount;

@@ -49,7 +49,7 @@ static void grant(const struct leases *leases, struct lease *lease, struct claim
                   int64_t now)
 {
     /* A turn counts from the handover, however long the last holder took. */
-    if (!lease->turn || lease->revoked)
+    if (!lease->turn || lease->revoked || (now >= lease->turn_end && most_owed(lease, claim)))
         begin_turn(leases, lease, claim, now);
     lease->holder = claim;
     lease->held_since = now;
@@ -116,7 +116,9 @@ static void forget_departed(struct lease *lease)
 
 static int64_t settle(const struct leases *leases, struct lease *lease, int64_t now)
 {
-    struct claim *next = lease->turn && lease->turn->wanted ? lease->turn : most_owed(lease, NULL);
+    bool turn_lasts =
+        lease->turn && lease->turn->wanted && (lease->revoked || now < lease->turn_end);
+    struct claim *next = turn_lasts ? lease->turn : most_owed(lease, NULL);
     int64_t again = INT64_MAX;
 
     if (lease->departed && (lease->holder || now >= lease->departed_until ||

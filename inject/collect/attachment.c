@@ -84,8 +84,11 @@ static void note_detached(struct collector *collector, const char *residue)
     attachment->subscribed = attachment->engaged = attachment->farewell_asked = false;
     attachment->initialized = residue != NULL;
     attachment->residue = residue;
-    if (!attachment->initialized)
-        attachment->traced = collector->graphs_sampled = collector->graphs_hidden = false;
+    if (!attachment->initialized) {
+        attachment->traced = false;
+        collector->graphs_sampled = false;
+        collector->graphs_hidden = false;
+    }
     collector->modules.keeping = false;
     collector->retry = (struct retry){0};
     contexts_clear(&collector->contexts);
@@ -119,10 +122,12 @@ static int subscribe(struct collector *collector)
     struct attachment *attachment = &collector->attachment;
     struct error error;
 
+    if (collector->exiting)
+        return -ECANCELED;
     contexts_clear(&collector->contexts);
     captures_watch(&collector->captures, !attachment->at_birth);
     modules_forget_ids(&collector->modules);
-    collector->modules.complete = attachment->at_birth;
+    collector->modules.complete = collector->contexts.all_known = attachment->at_birth;
     CUptiResult result = attachment->initialized ? callbacks_subscribe(collector, &error)
                                                  : initialize(collector, &error);
     attachment->initialized |= attachment->subscribed;
@@ -270,6 +275,8 @@ static int64_t step_away(struct collector *collector)
 
     if (collector->sampling.enabled > 0)
         return next;
+    /* A sampler may just have gone with its context, and left its lease. */
+    sampling_review(&collector->sampling);
     tracer_disable(&collector->tracer);
     /* The names in its items are CUPTI's. */
     if (inbox_holds_data(&collector->inbox))
@@ -314,4 +321,5 @@ void attachment_give_up(struct collector *collector)
         unsubscribe(collector, RESIDUE("it has failed, so unloading it is not safe"));
     }
     collector->contexts.frozen = false;
+    collector->inbox.refusing = false;
 }

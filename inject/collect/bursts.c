@@ -18,7 +18,8 @@ void bursts_begin(struct bursts *bursts, const struct settings *settings)
     bursts->percent = settings->burst_percent ? settings->burst_percent : 1;
     bursts->next_due = 0;
     bursts->triggered = false;
-    bursts->armed = bursts->on = true;
+    bursts->armed = true;
+    bursts->on = true;
 }
 
 void bursts_recall_refusal(struct bursts *bursts)
@@ -76,7 +77,8 @@ static void begin(struct bursts *bursts)
         post_window(bursts, WINDOW_QUIET, start);
         post_window(bursts, WINDOW_BURST_OPEN, start);
         bursts->sampling_from = clock_monotonic();
-        bursts->launched = bursts->saw_launch = false;
+        bursts->launched = false;
+        bursts->saw_launch = false;
         bursts->patience = GATE_LIMIT;
     } else {
         bursts->open = false;
@@ -112,7 +114,9 @@ void bursts_interrupt(struct bursts *bursts)
 
 void bursts_end(struct bursts *bursts)
 {
-    bursts->on = bursts->armed = bursts->triggered = false;
+    bursts->on = false;
+    bursts->armed = false;
+    bursts->triggered = false;
     for (int attempt = 0; bursts->open && attempt < END_ATTEMPTS; attempt++)
         bursts_interrupt(bursts);
 }

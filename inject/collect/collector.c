@@ -64,7 +64,8 @@ static void obey(struct collector *collector, struct order order)
 
     /* The same settings again come from a daemon that has taken over, and change nothing. */
     if (collector->spell == SPELL_OPEN &&
-        !(order.collect && settings_equal(&order.settings, &collector->order.settings)))
+        (order.stops != collector->order.stops ||
+         !settings_equal(&order.settings, &collector->order.settings)))
         spell_end(collector, false);
     if (!collector->attachment.at_birth)
         progress_post_times(collector);
@@ -256,6 +257,7 @@ uint64_t collector_order(struct collector *collector, struct order order)
 {
     pthread_mutex_lock(&collector->lock);
     order.number = collector->next_order.number + 1;
+    order.stops = collector->next_order.stops + !order.collect;
     collector->next_order = order;
     bool unheard = order.collect && !start_thread(collector) && !collector->exiting;
     if (collector->running)

@@ -18,6 +18,7 @@
 
 struct order {
     uint64_t number; /* counts them */
+    uint64_t stops;  /* counts those that end collection, as a later order can overtake one */
     uint64_t serial; /* the daemon's */
     bool collect;
     struct settings settings;
@@ -108,7 +109,7 @@ struct collector {
     pthread_mutex_t lock; /* guards the rest */
     struct order next_order;
     uint64_t flush_wanted;
-    bool exiting;
+    atomic_bool exiting; /* may be read without the lock */
     bool running;
     bool released; /* cuInit's thread is done with it */
 };

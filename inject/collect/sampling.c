@@ -193,10 +193,13 @@ unsigned sampling_review(struct sampling *sampling)
     unsigned active = 0;
     unsigned working = 0;
     unsigned sampled = 0;
+    /* No launch is no proof of rest: a kernel from before the spell may still run. */
+    bool unused = sampling->contexts->all_known;
 
     if (!contexts_lock(sampling->contexts, LOCK_LIMIT))
         return 0;
     EACH_CONTEXT (sampling->contexts, context) {
+        unused &= is_unused(context);
         if (context->device >= sampling->gpu_count)
             sampling->gpu_count = context->device + 1;
     }
@@ -212,7 +215,7 @@ unsigned sampling_review(struct sampling *sampling)
         }
     }
     sampling->everywhere = sampled > 0 && sampled == active;
-    sampling->share = working ? (double)sampled / working : 1;
+    sampling->share = working ? (double)sampled / working : unused;
     unlock(sampling);
     return due;
 }
@@ -236,6 +239,8 @@ static void enable(struct sampling *sampling, struct gpu *gpu, struct context *c
         plan.settings.period_log2 += 2;
     gpu->sampler = sampler_enable(&plan);
     gpu->refused = !gpu->sampler;
+    if (gpu->refused)
+        leases_stop_using(sampling->leases, context->device);
     context->has_sampler = gpu->sampler != NULL;
     gpu->context = gpu->sampler ? context : NULL;
     gpu->last_launch = clock_monotonic();
@@ -248,6 +253,7 @@ static void remove_sampler(struct sampling *sampling, struct gpu *gpu, bool may_
         sampler_abandon(gpu->sampler);
     if (!may_disable || !sampler_disable(gpu->sampler))
         sampling->abandoned = true;
+    leases_stop_using(sampling->leases, device_of(sampling, gpu));
     gpu->context->has_sampler = false;
     gpu->sampler = NULL;
     gpu->context = NULL;

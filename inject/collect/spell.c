@@ -84,7 +84,7 @@ void spell_begin(struct collector *collector)
         tracer_disable(&collector->tracer);
     }
     progress_account(collector);
-    collector->sampling.share = collector->contexts.sampling;
+    collector->sampling.share = collector->contexts.sampling && collector->attachment.at_birth;
     collector->spell = SPELL_OPEN;
 }
 

@@ -6,19 +6,14 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
-#define DRIVER_FUNCTIONS(F)                                                        \
-    F(cuCtxPopCurrent_v2)                                                          \
-    F(cuCtxPushCurrent_v2)                                                         \
-    F(cuCtxRecordEvent)                                                            \
-    F(cuDeviceGetAttribute)                                                        \
-    F(cuDeviceGetName)                                                             \
-    F(cuDeviceGetUuid_v2)                                                          \
-    F(cuDriverGetVersion)                                                          \
-    F(cuEventCreate)                                                               \
-    F(cuEventDestroy_v2)                                                           \
-    F(cuEventQuery) F(cuGraphDestroy) F(cuStreamBeginCapture_v2) F(cuStreamCreate) \
-        F(cuStreamDestroy_v2) F(cuStreamEndCapture) F(cuStreamIsCapturing)         \
-            F(cuThreadExchangeStreamCaptureMode)
+// clang-format off
+#define DRIVER_FUNCTIONS(F)                                                                  \
+    F(cuCtxPopCurrent_v2) F(cuCtxPushCurrent_v2) F(cuCtxRecordEvent) F(cuDeviceGetAttribute) \
+    F(cuDeviceGetName) F(cuDeviceGetUuid_v2) F(cuDriverGetVersion) F(cuEventCreate)          \
+    F(cuEventDestroy_v2) F(cuEventQuery) F(cuGraphDestroy) F(cuStreamBeginCapture_v2)        \
+    F(cuStreamCreate) F(cuStreamDestroy_v2) F(cuStreamEndCapture) F(cuStreamIsCapturing)     \
+    F(cuThreadExchangeStreamCaptureMode)
+// clang-format on
 
 static struct {
 #define DECLARE(name) __typeof__(name) *(name);

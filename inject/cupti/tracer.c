@@ -203,7 +203,8 @@ uint64_t tracer_close(struct tracer *tracer, bool may_flush)
         tracer->forcing = true;
         flush(tracer, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     }
-    tracer->open = tracer->forcing = false;
+    tracer->open = false;
+    tracer->forcing = false;
     return atomic_exchange(&tracer->unfinished, 0);
 }
 

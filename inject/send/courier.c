@@ -22,6 +22,8 @@ static uint64_t give_order(struct courier *courier, struct order order)
 {
     courier->give_up_at = 0;
     courier->collecting = order.collect;
+    if (order.collect)
+        courier->owing = true;
     return collector_order(courier->collector, order);
 }
 
@@ -167,7 +169,7 @@ static void deliver(struct courier *courier, bool last)
 
 static int64_t poll_span(const struct courier *courier, bool busy)
 {
-    if (!busy && !courier->collector->busy)
+    if (!busy && !courier->collector->busy && !courier->owing)
         return DORMANT_POLL;
     return clock_monotonic() < courier->brisk_until ? BRISK_POLL : BUSY_POLL;
 }
@@ -195,9 +197,12 @@ static void *run(void *argument)
         busy = courier->collector->busy;
         last = courier->collector->finished;
         deliver(courier, last);
+        if (!courier->collecting && !busy && !courier->flushed_id &&
+            !courier->encoder.offers.open && link->out.size == 0)
+            courier->owing = false;
     }
     link_close(link);
-    courier->finished = true;
+    courier->owing = false;
     return NULL;
 }
 
@@ -216,6 +221,8 @@ void courier_await_answer(struct courier *courier)
 
 void courier_await_delivery(struct courier *courier, int64_t deadline)
 {
-    if (!await_flag(&courier->finished, deadline))
+    while (courier->owing && clock_monotonic() < deadline)
+        thread_sleep(200 * MICROSECOND);
+    if (courier->owing)
         log_line("the job exits before everything is delivered");
 }

@@ -23,11 +23,11 @@ struct courier {
     bool in_step;         /* the inbox has reached it, so its data is for this daemon */
     uint64_t flushed_id;  /* to be confirmed once no cubin is on its way; or 0 */
     int64_t flushed_until;
+    bool collecting; /* as last ordered */
     bool said_goodbye;
 
-    atomic_bool answered;   /* the first daemon has given an order, or there is none */
-    atomic_bool collecting; /* as last ordered */
-    atomic_bool finished;
+    atomic_bool answered; /* the first daemon has given an order, or there is none */
+    atomic_bool owing;    /* from an order to collect until its last data is sent */
 };
 
 bool courier_start(struct courier *courier, struct collector *collector);

@@ -69,6 +69,7 @@ void offers_send(struct offers *offers)
     while (offers->link->out.size < LIMIT_CHUNK) {
         struct offer *offer;
 
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): finish() unlinks what it frees */
         LL_SEARCH_SCALAR(offers->open, offer, wanted, true);
         if (!offer)
             return;

@@ -41,10 +41,11 @@ static void on_enter(struct collector *collector, CUpti_CallbackId id,
     enum call_kind kind = call_kind(id);
     struct context *context = NULL;
 
-    if (kind == CALL_LAUNCH && !collector->several_streams)
-        note_stream(collector, call_stream_identity(id, call));
-    if (kind == CALL_LAUNCH || kind == CALL_GRAPH_LAUNCH)
+    if (kind == CALL_LAUNCH || kind == CALL_GRAPH_LAUNCH) {
+        if (!collector->several_streams)
+            note_stream(collector, call_stream_identity(id, call));
         context = contexts_launching(&collector->contexts, call->context);
+    }
 
     if (!collector->graphs_used && kind != CALL_LAUNCH && call_uses_graphs(call))
         collector->graphs_used = true;
@@ -163,7 +164,8 @@ static void on_fatal_error(struct collector *collector, const CUpti_StateData *s
 {
     const char *message = state->notification.message;
 
-    /* CUPTI finalizes itself now, and its samplers with it. */
+    /* CUPTI finalizes itself now, and its samplers and names with it. */
+    inbox_refuse_data(&collector->inbox, clock_monotonic() + 2 * SECOND);
     collector->cupti_gave_up = true;
     collector->contexts.frozen = true;
     inbox_trouble(&collector->inbox, COUNTER_CUPTI_FAILED,

@@ -69,6 +69,9 @@ static CUstream stream_as_given(CUpti_CallbackId id, const void *parameters)
     case CALL(cuLaunchCooperativeKernel):
     case CALL(cuLaunchCooperativeKernel_ptsz):
         return ((const cuLaunchCooperativeKernel_params *)parameters)->hStream;
+    case CALL(cuGraphLaunch):
+    case CALL(cuGraphLaunch_ptsz):
+        return ((const cuGraphLaunch_params *)parameters)->hStream;
     default:
         return NULL;
     }

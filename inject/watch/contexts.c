@@ -48,7 +48,8 @@ static struct context *insert(struct contexts *contexts, CUcontext handle, uint3
     }
     context->device = device;
     context->watched_from_birth = newborn;
-    context->active = context->has_sampler = false;
+    context->active = false;
+    context->has_sampler = false;
     context->launches = 0;
     context->hold_until = 0;
     context->handle = handle;

@@ -33,6 +33,7 @@ struct contexts {
     struct inbox *inbox;
     struct pauses *pauses;
     struct bell *bell;      /* rung when a context becomes active */
+    bool all_known;         /* they have been watched since cuInit */
     atomic_bool sampling;   /* a context that becomes active is due a sampler */
     atomic_bool incomplete; /* one that has launched is missing */
     atomic_bool frozen;     /* no context may be touched any more */

@@ -4,7 +4,7 @@ import os
 import signal
 
 import tap
-from product import CONTINUOUS, SERIALIZED, wait_for
+from product import CONTINUOUS, PCSAMPCTL, SERIALIZED, wait_for
 from simulated import LAUNCHERS, PLAIN, RIGGED, SET_UP, SIM_JOB, SimulatedTest
 from wire import cubin
 
@@ -251,6 +251,39 @@ class Attach(SimulatedTest):
                 self.finish(self.injected(SIM_JOB, *SET_UP, PLAIN, env={**RIGGED, "RIG_ROOT": self.directory}))
                 self.assertRegex(self.ctl("stop").err, f"declined to attach.*{declined}" if declined else " 0 anomalies")
                 self.assertEqual(bool(self.ledger()["cupti_loaded"]), not declined)
+
+    def test_a_stop_that_a_start_overtakes_still_ends_the_capture(self):
+        job = self.waiting_job(*SET_UP)
+        self.start(job)
+        self.tell(job, "launch - earlier count=5")
+        job.send_signal(signal.SIGSTOP)
+        self.ctl("stop")
+        self.ctl("start")
+        job.send_signal(signal.SIGCONT)
+        self.await_state(job, "collecting")
+        self.tell(job, "launch - later count=2")
+        self.ctl("stop")
+        self.assertEqual(self.dump().total("executions"), 2)
+
+    def test_a_job_that_exits_while_it_is_being_stopped_delivers_everything(self):
+        self.environment["SIM_CONTROL_MS"] = "300"
+        job = self.waiting_job(*SET_UP)
+        self.start(job, *CONTINUOUS)
+        self.launch_until_sampled(job)
+        self.tell(job, "launch - last count=5")
+        stop = self.spawn(PCSAMPCTL, "stop")
+        wait_for(lambda: self.process(job)["state"] != "collecting", "the order to stop")
+        self.release(job)
+        self.finish(stop)
+        self.assertEqual(self.causes(), {})
+        self.assertEqual(self.dump().of_kernel("last").total("executions"), 5)
+
+    def test_time_in_a_kernel_from_before_the_capture_is_not_called_sampled(self):
+        job = self.waiting_job(*SET_UP, PLAIN + " unfinished", env={"PCSAMP_ATTACH": "startup"})
+        self.start(job, *CONTINUOUS)
+        self.ctl("stop")
+        self.assertGreater(self.counters()["attached_ns"], 0)
+        self.assertCounters(sampled_ns=0)
 
 
 if __name__ == "__main__":

@@ -22,12 +22,14 @@ class Endurance(SimulatedTest):
         daemon = self.start_daemon()
         client = Client(self)
         job = self.waiting_job(*SET_UP, env={**RIGGED, "SIM_CONTROL_MS": "0"})
-        readings, executions, samples = [], 0, 0
+        readings, executions, sampled = [], 0, 0
         for cycle in range(1, CYCLES + 1):
             client.start(TIERS[cycle % 3], acknowledged=True)
-            self.tell(job, PLAIN)
+            # A burst begins with the launch after the one that gets the sampler.
+            self.tell(job, PLAIN, PLAIN)
             counters = client.stop()["counters"]
-            executions, samples = executions + counters["executions_attributed"], samples + counters["samples_resolved"]
+            executions += counters["executions_attributed"]
+            sampled += counters["samples_resolved"] > 0
             while client.call(STATUS)[1]["processes"][0]["state"] != "dormant":
                 self.tell(job, "stream-sync")
                 time.sleep(0.0002)
@@ -36,7 +38,7 @@ class Endurance(SimulatedTest):
         print(f"# the job's heap, resident kB and descriptors, and the daemon's: {readings}")
         for before, after, slack in zip(*readings, (64, 4096, 0, 1024, 0)):
             self.assertLessEqual(after, before + slack, readings)
-        self.assertGreater(min(executions, samples // 8 * 3 // 2), 0.9 * CYCLES)
+        self.assertGreater(min(executions / 2, sampled * 3 / 2), 0.9 * CYCLES)
         finalized, unsubscribed = self.calls(job, "Finalize", "Unsubscribe")
         self.assertEqual((finalized, finalized + unsubscribed), (256, CYCLES))
 

@@ -1,6 +1,7 @@
 """One sampler per GPU. The simulator takes the trace from a job that enables one that is held."""
 
 import signal
+import time
 
 import tap
 from product import CONTINUOUS, SERIALIZED, wait_for
@@ -128,6 +129,23 @@ class Leases(SimulatedTest):
         self.waiting_job(*SET_UP, BUSY)
         wait_for(lambda: self.counters()["executions_received"] > 50, "executions")
         self.assertEqual((self.causes(), self.holders()), ({"sampler_busy": 1, "no_samples": 1}, []))
+
+    def test_a_turn_that_ran_out_between_two_captures_blocks_nobody(self):
+        self.start_daemon("--lease-time", "500ms")
+        jobs = [self.waiting_job(*SET_UP, BUSY) for _ in range(2)]
+        for _ in range(3):
+            self.ctl("start", *CONTINUOUS)
+            self.await_samples(*jobs)
+            self.ctl("stop")
+            time.sleep(0.6)
+
+    def test_a_holder_that_could_not_use_its_turn_passes_it_on(self):
+        self.start_daemon("--lease-time", "500ms")
+        stuck = self.waiting_job(*SET_UP, PLAIN + " unfinished", env={"PCSAMP_ATTACH": "startup"})
+        self.start(stuck, *CONTINUOUS)
+        self.tell(stuck, PLAIN)
+        self.await_holder(stuck)
+        self.await_samples(self.waiting_job(*SET_UP, BUSY))
 
 
 if __name__ == "__main__":

@@ -97,6 +97,13 @@ class Orders(WireTest):
             self.assertEqual([message[0] for message in wire.frames(stream.read())], [wire.HELLO])
         self.assertIn("upgrade pcsampd", self.finish(client, 2).err)
 
+    def test_a_loss_under_an_earlier_order_is_not_charged_to_this_capture(self):
+        producer = self.capture(minor=1, late=True)
+        producer.send(wire.COUNTER, "queue_executions", 7)
+        producer.send(STATE, producer.settings[-1], COLLECTING, "", False)
+        producer.send(wire.COUNTER, "queue_executions", 2)
+        self.assertCounters(queue_executions=2)
+
 
 if __name__ == "__main__":
     tap.main()

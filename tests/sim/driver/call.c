@@ -1,8 +1,5 @@
 #include "tests/sim/driver/call.h"
 
-#include <stdatomic.h>
-#include <string.h>
-
 #include "tests/sim/driver/capture.h"
 #include "tests/sim/driver/hooks.h"
 #include "tests/sim/driver/knobs.h"
@@ -10,6 +7,7 @@
 #include "tests/sim/driver/util.h"
 
 #include <stdatomic.h>
+#include <string.h>
 
 #define API(function) #function, CUPTI_DRIVER_TRACE_CBID_##function
 

@@ -50,7 +50,7 @@ void life_exec(struct script *script)
 {
     char *arguments[16] = {script_need(script, "program")};
 
-    for (size_t i = 1; i + 1 < SIM_LENGTH(arguments) && arguments[i - 1]; i++)
+    for (size_t i = 1; i + 1 < SIM_LENGTH(arguments); i++)
         arguments[i] = script_next(script);
     execvp(arguments[0], arguments);
     sim_misuse("cannot run %s", arguments[0]);
