@@ -55,6 +55,17 @@ static int add_source_name(struct unit_reader *reader, const struct cubin_functi
     return 0;
 }
 
+static uint32_t add_file(struct line_map *map, const struct line_file *file)
+{
+    struct table_file stored = {
+        .name = pool_add_string(&map->strings, file->path),
+        .size = {(uint32_t)file->size, (uint32_t)(file->size >> 32)},
+        .mtime = {(uint32_t)file->mtime, (uint32_t)(file->mtime >> 32)},
+    };
+
+    return pool_add(&map->files, &stored, sizeof(stored)) / (uint32_t)sizeof(stored);
+}
+
 static int add_site(struct unit_reader *reader, const struct line_row *row,
                     const struct cubin_function *function, struct error *error)
 {
@@ -74,7 +85,7 @@ static int add_site(struct unit_reader *reader, const struct line_row *row,
     }
 
     struct table_position position = {
-        .file = pool_add_string(&map->strings, reader->rows->files[row->file - 1]),
+        .file = add_file(map, &reader->rows->files[row->file - 1]),
         .line = row->line,
         .caller = caller.position,
     };
@@ -180,6 +191,7 @@ int line_map_read(struct line_map *map, struct cubin *cubin, struct error *error
 void line_map_release(struct line_map *map)
 {
     pool_release(&map->strings);
+    pool_release(&map->files);
     pool_release(&map->positions);
     buffer_release(&map->extents);
 }

@@ -12,10 +12,11 @@ struct line_extent {
     uint32_t position;
 };
 
-/* Positions and strings are numbered as in table_format.h. */
+/* Positions, files and strings are numbered as in table_format.h. */
 struct line_map {
     struct buffer extents; /* struct line_extent, in the order of .debug_line */
     struct pool positions; /* struct table_position */
+    struct pool files;     /* struct table_file */
     struct pool strings;
 };
 

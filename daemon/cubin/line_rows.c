@@ -12,11 +12,13 @@ static int read_files(struct line_rows *rows, Dwarf_Debug dwarf, Dwarf_Line_Cont
     for (size_t i = 0; i < rows->unit->file_count; i++) {
         Dwarf_Error failure = NULL;
         Dwarf_Unsigned directory_number;
+        Dwarf_Unsigned mtime;
+        Dwarf_Unsigned size;
         const char *directory = NULL;
         const char *name;
 
         if (dwarf_srclines_files_data_b(context, (Dwarf_Signed)i + 1, &name, &directory_number,
-                                        NULL, NULL, NULL, &failure) != DW_DLV_OK)
+                                        &mtime, &size, NULL, &failure) != DW_DLV_OK)
             return debug_object_failed(dwarf, failure, error);
         if (directory_number != 0 && name[0] != '/' &&
             dwarf_srclines_include_dir_data(context, (Dwarf_Signed)directory_number, &directory,
@@ -26,7 +28,7 @@ static int read_files(struct line_rows *rows, Dwarf_Debug dwarf, Dwarf_Line_Cont
         char *path;
         if (asprintf(&path, "%s%s%s", directory ? directory : "", directory ? "/" : "", name) < 0)
             return out_of_memory(error);
-        rows->files[i] = path;
+        rows->files[i] = (struct line_file){.path = path, .size = size, .mtime = mtime};
     }
     return 0;
 }
@@ -106,7 +108,7 @@ int line_rows_read(struct line_rows *rows, const struct debug_object *object,
 void line_rows_release(struct line_rows *rows)
 {
     for (size_t i = 0; rows->files && i < rows->unit->file_count; i++)
-        free(rows->files[i]);
+        free(rows->files[i].path);
     free(rows->files);
     free(rows->rows);
 }

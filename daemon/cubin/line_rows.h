@@ -6,10 +6,16 @@
 
 struct debug_object;
 
+struct line_file {
+    char *path; /* with its directory */
+    uint64_t size;
+    uint64_t mtime;
+};
+
 struct line_rows {
     const struct line_unit *unit;
-    struct line_row *rows; /* unit->row_count, each with a `file` that `files` has, or 0 */
-    char **files;          /* unit->file_count, with their directories */
+    struct line_row *rows;   /* unit->row_count, each with a `file` that `files` has, or 0 */
+    struct line_file *files; /* unit->file_count */
 };
 
 /* Reads the program's unit number `unit`. The caller releases the rows whatever the outcome. */

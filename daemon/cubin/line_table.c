@@ -14,6 +14,7 @@ struct line_table {
     const struct table_symbol *symbols;
     const struct table_range *ranges;
     const struct table_position *positions;
+    const struct table_file *files;
     const char *strings;
 };
 
@@ -38,7 +39,8 @@ static int locate_parts(struct line_table *table)
     uint64_t symbols = sizeof(*header);
     uint64_t ranges = symbols + (uint64_t)header->symbol_count * sizeof(struct table_symbol);
     uint64_t positions = ranges + (uint64_t)header->range_count * sizeof(struct table_range);
-    uint64_t strings = positions + (uint64_t)header->position_count * sizeof(struct table_position);
+    uint64_t files = positions + (uint64_t)header->position_count * sizeof(struct table_position);
+    uint64_t strings = files + (uint64_t)header->file_count * sizeof(struct table_file);
     if (strings + header->string_size != table->size)
         return -EINVAL;
     if (header->string_size > 0 && bytes[table->size - 1] != '\0')
@@ -48,6 +50,7 @@ static int locate_parts(struct line_table *table)
     table->symbols = (const struct table_symbol *)(bytes + symbols);
     table->ranges = (const struct table_range *)(bytes + ranges);
     table->positions = (const struct table_position *)(bytes + positions);
+    table->files = (const struct table_file *)(bytes + files);
     table->strings = (const char *)bytes + strings;
     return 0;
 }
@@ -79,6 +82,15 @@ static bool ranges_are_valid(const struct line_table *table)
     return true;
 }
 
+static bool files_are_valid(const struct line_table *table)
+{
+    for (uint32_t i = 0; i < table->header.file_count; i++) {
+        if (table->files[i].name >= table->header.string_size)
+            return false;
+    }
+    return true;
+}
+
 static int check_positions(const struct line_table *table)
 {
     const struct table_header *header = &table->header;
@@ -90,7 +102,7 @@ static int check_positions(const struct line_table *table)
     for (uint32_t i = 0; valid && i < header->position_count; i++) {
         const struct table_position *position = &table->positions[i];
 
-        valid = position->file < header->string_size && position->function < header->string_size &&
+        valid = position->file < header->file_count && position->function < header->string_size &&
                 position->caller <= i && depths[position->caller] < TABLE_MAX_DEPTH;
         if (valid)
             depths[i + 1] = (uint16_t)(depths[position->caller] + 1);
@@ -101,7 +113,8 @@ static int check_positions(const struct line_table *table)
 
 static int check(struct line_table *table)
 {
-    if (locate_parts(table) < 0 || !symbols_are_valid(table) || !ranges_are_valid(table))
+    if (locate_parts(table) < 0 || !symbols_are_valid(table) || !ranges_are_valid(table) ||
+        !files_are_valid(table))
         return -EINVAL;
     return check_positions(table);
 }
@@ -174,9 +187,12 @@ static bool load_position(const struct line_table *table, uint32_t number,
         return false;
 
     const struct table_position *stored = &table->positions[number - 1];
+    const struct table_file *file = &table->files[stored->file];
     *position = (struct line_position){
-        .file = table->strings + stored->file,
+        .file = table->strings + file->name,
         .function = table->strings + stored->function,
+        .file_size = (uint64_t)file->size[1] << 32 | file->size[0],
+        .file_mtime = (uint64_t)file->mtime[1] << 32 | file->mtime[0],
         .line = stored->line,
         .caller = stored->caller,
     };

@@ -15,6 +15,8 @@ struct line_table;
 struct line_position {
     const char *file;     /* as the cubin records it, with its directory */
     const char *function; /* as the cubin records it, usually mangled */
+    uint64_t file_size;   /* in bytes, when it was compiled; 0 where the cubin does not tell */
+    uint64_t file_mtime;  /* in seconds since 1970; likewise */
     uint32_t line;
     uint32_t caller; /* for line_table_caller(); 0 where the position is not inlined */
 };

@@ -1,7 +1,8 @@
 /*
- * The layout of the flat table: a header, then symbols, ranges, positions and strings, with nothing
- * between them. All that comes before the strings is little-endian 32-bit words. A string is named
- * by its offset and ends in a NUL; a position by its number, counted from 1, with 0 for none.
+ * The layout of the flat table: a header, then symbols, ranges, positions, files and strings, with
+ * nothing between them. All that comes before the strings is little-endian 32-bit words. A string
+ * is named by its offset and ends in a NUL; a position by its number, counted from 1, with 0 for
+ * none; a file by its index.
  */
 #ifndef PCSAMP_TABLE_FORMAT_H
 #define PCSAMP_TABLE_FORMAT_H
@@ -10,7 +11,7 @@
 
 enum {
     TABLE_MAGIC = 0x544c4350, /* "PCLT" */
-    TABLE_VERSION = 1,
+    TABLE_VERSION = 2,
     TABLE_MAX_SIZE = 128 << 20,
     TABLE_MAX_DEPTH = 1024, /* positions in one inline chain */
 };
@@ -21,6 +22,7 @@ struct table_header {
     uint32_t symbol_count;
     uint32_t range_count;
     uint32_t position_count;
+    uint32_t file_count;
     uint32_t string_size;
 };
 
@@ -46,6 +48,13 @@ struct table_position {
     uint32_t function;
     uint32_t line;
     uint32_t caller; /* an earlier position, so that no chain loops */
+};
+
+/* A source file as the compiler found it. Size and time have their low word first. */
+struct table_file {
+    uint32_t name;
+    uint32_t size[2];
+    uint32_t mtime[2];
 };
 
 #endif

@@ -117,13 +117,14 @@ static int join_parts(const struct writer *writer, struct buffer *table, struct 
 {
     const struct line_map *map = &writer->map;
     const struct buffer *parts[] = {&writer->symbols, &writer->ranges, &map->positions.bytes,
-                                    &map->strings.bytes};
+                                    &map->files.bytes, &map->strings.bytes};
     struct table_header header = {
         .magic = TABLE_MAGIC,
         .version = TABLE_VERSION,
         .symbol_count = (uint32_t)(writer->symbols.size / sizeof(struct table_symbol)),
         .range_count = range_count(writer),
         .position_count = (uint32_t)(map->positions.bytes.size / sizeof(struct table_position)),
+        .file_count = (uint32_t)(map->files.bytes.size / sizeof(struct table_file)),
         .string_size = (uint32_t)map->strings.bytes.size,
     };
 
@@ -134,7 +135,8 @@ static int join_parts(const struct writer *writer, struct buffer *table, struct 
     }
     if (table->size > TABLE_MAX_SIZE || map->strings.status == -E2BIG)
         return too_large(error, TABLE_MAX_SIZE >> 20, "MiB for its table");
-    if (table->failed || map->extents.failed || map->positions.status || map->strings.status)
+    if (table->failed || map->extents.failed || map->positions.status || map->files.status ||
+        map->strings.status)
         return out_of_memory(error);
     return 0;
 }

@@ -35,10 +35,10 @@ def inlined(context, name=0):
     return b"\0" + _leb128(len(operands)) + operands
 
 
-def unit(opcodes, files=(b"a.cu",), name_base=None, version=2):
+def unit(opcodes, files=(b"a.cu",), name_base=None, version=2, mtime=0, size=0):
     header = b"\x01" * (3 if version >= 4 else 2) + struct.pack("<bBB", -5, 14, 10)
     header += bytes([0, 1, 1, 1, 1, 0, 0, 0, 1]) + b"/src\0\0"
-    header += b"".join(name + b"\0\x01\0\0" for name in files) + b"\0"
+    header += b"".join(name + b"\0\x01" + _leb128(mtime) + _leb128(size) for name in files) + b"\0"
     if name_base is not None:
         header += struct.pack("<I", name_base)
     body = struct.pack("<HI", version, len(header)) + header + opcodes

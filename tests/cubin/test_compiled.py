@@ -80,6 +80,12 @@ class Architecture(unittest.TestCase):
                 self.assertEqual(tool.table(trimmed), tool.table(cubin))
                 self.assertTrue(tool.lines(trimmed) == tool.lines(cubin))
 
+    def test_compiler_records_the_size_of_a_source(self):
+        for mode in "lineinfo", "debug", "rdc":
+            files = tool.files(self.cubins[Case("basic", mode)])
+            sizes = {size for path, size, _ in files if path.endswith("/basic.cu")}
+            self.assertEqual(sizes, {(corpus.CASES / "basic.cu").stat().st_size}, mode)
+
     def test_chain_runs_through_a_noinline_function(self):
         chain = (("inl.cuh", 4, LEAF), ("inl.cuh", 9, MID), ("basic.cu", 3, "_Z6calleePKfi"))
         self.assertIn(chain, tool.chains(self.cubins[Case("basic", "lineinfo")], "_Z6k_callPfPKf"))

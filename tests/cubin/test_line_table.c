@@ -109,6 +109,19 @@ START_TEST(walks_a_chain_outwards_and_stops)
     ck_assert_uint_eq(position.caller, 0);
 }
 
+START_TEST(each_position_has_its_own_file_size_and_time)
+{
+    struct line_position position;
+
+    load("rdc.table");
+    ck_assert(line_table_find(table, RDC_EXT, 0x40, &position));
+    ck_assert_uint_eq(position.file_size, 461); /* inl.cuh */
+    ck_assert_uint_eq(position.file_mtime, 1700000000);
+    ck_assert(line_table_caller(table, &position));
+    ck_assert_uint_eq(position.file_size, 361); /* rdc_b.cu */
+    ck_assert_uint_eq(position.file_mtime, 1700000000);
+}
+
 START_TEST(clone_is_reached_from_its_kernel_and_by_itself)
 {
     struct line_position through_kernel;
@@ -150,6 +163,7 @@ START_TEST(refuses_each_unsound_field)
     struct table_symbol *symbols = (struct table_symbol *)(header + 1);
     struct table_range *ranges = (struct table_range *)(symbols + header->symbol_count);
     struct table_position *positions = (struct table_position *)(ranges + header->range_count);
+    struct table_file *files = (struct table_file *)(positions + header->position_count);
     const struct {
         uint32_t *field;
         uint32_t value;
@@ -166,9 +180,10 @@ START_TEST(refuses_each_unsound_field)
         {&ranges[1].start, ranges[0].start},
         {&ranges[0].position, header->position_count + 1},
         {&ranges[header->range_count - 1].position, 1},
-        {&positions[0].file, header->string_size},
+        {&positions[0].file, header->file_count},
         {&positions[0].function, header->string_size},
         {&positions[0].caller, 1},
+        {&files[0].name, header->string_size},
     };
 
     for (size_t i = 0; i < sizeof(changes) / sizeof(*changes); i++) {
@@ -184,12 +199,13 @@ START_TEST(refuses_each_unsound_field)
 
 static int open_chain(uint32_t depth)
 {
-    struct table_header header = {TABLE_MAGIC, TABLE_VERSION, 0, 0, depth, 1};
+    struct table_header header = {TABLE_MAGIC, TABLE_VERSION, 0, 0, depth, 1, 1};
 
     buffer_truncate(&bytes, 0);
     buffer_append(&bytes, &header, sizeof(header));
     for (uint32_t i = 0; i < depth; i++)
         buffer_append(&bytes, &(struct table_position){.caller = i}, sizeof(struct table_position));
+    buffer_append(&bytes, &(struct table_file){0}, sizeof(struct table_file));
     buffer_append(&bytes, "", 1);
     return open_copy(bytes.data, bytes.size);
 }
@@ -245,6 +261,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, index_and_name_must_both_match);
     tcase_add_test(tests, cubin_without_lines_still_names_its_kernels);
     tcase_add_test(tests, walks_a_chain_outwards_and_stops);
+    tcase_add_test(tests, each_position_has_its_own_file_size_and_time);
     tcase_add_test(tests, clone_is_reached_from_its_kernel_and_by_itself);
     tcase_add_test(tests, never_takes_the_nearest_line);
     tcase_add_test(tests, refuses_every_other_length);

@@ -143,6 +143,14 @@ class MadeUp(unittest.TestCase):
         data = cubin(unit(START + ROW + advance(4) + END, files=[b"/other/k.py"]))
         self.assertEqual(tool.lines(data)[0].chain, (("/other/k.py", 1, "kernel"),))
 
+    def test_files_of_one_path_keep_their_own_size_and_time(self):
+        stamps = [(0, 0), (7, 1 << 33), (1 << 32 | 5, 9), (7, 1 << 33)]
+        program = b"".join(
+            unit(START + advance(at) + ROW + advance(1) + END, size=size, mtime=mtime)
+            for at, (size, mtime) in enumerate(stamps)
+        )
+        self.assertEqual(tool.files(cubin(program)), [("/src/a.cu", *s) for s in stamps[:3]])
+
     def test_control_characters_are_escaped(self):
         program = unit(START + ROW + advance(1) + END, files=["é\n\x9b.cu".encode()])
         data = cubin(program, name=b"a\tb\x1b\\\x7f", instructions=1)

@@ -1,6 +1,7 @@
 """Runs pcsamp-cubin and the trimmer on cubins that are given as bytes."""
 
 import os
+import struct
 import subprocess
 from pathlib import Path
 from typing import NamedTuple
@@ -34,6 +35,15 @@ def _output(result):
 
 def table(cubin):
     return _output(run("table", stdin=cubin))
+
+
+def files(cubin):
+    """The (path, size, modification time) of each source file in the table."""
+    data = table(cubin)
+    count, string_size = struct.unpack_from("<II", data, 20)
+    strings = data[-string_size:]
+    entries = struct.iter_unpack("<IQQ", data[-string_size - 20 * count : -string_size])
+    return [(strings[name:].split(b"\0")[0].decode(), *stamp) for name, *stamp in entries]
 
 
 def trim(cubin):
