@@ -17,20 +17,24 @@ static const struct command {
 } commands[] = {
     {"run", "[--] COMMAND [ARGUMENT]...", 1, SIZE_MAX,
      TAKES_CAPTURE | TAKES_NAME | TAKES_OUTPUT | TAKES_CAP | TAKES_RECORD | TAKES_DELAY |
-         TAKES_COMMAND,
+         TAKES_LAYOUT | TAKES_COMMAND,
      command_run, "Profile a command and its children; needs no running daemon"},
     {"start", "", 0, 0, TAKES_CAPTURE | TAKES_NAME | TAKES_SELECTOR, command_start,
      "Capture injected jobs, both running and yet to start"},
     {"stop", "[NAME]", 0, 1, 0, command_stop, "End a capture; its data stays in the daemon"},
-    {"dump", "[NAME]", 0, 1, TAKES_OUTPUT | TAKES_CAP, command_dump,
+    {"dump", "[NAME]", 0, 1, TAKES_OUTPUT | TAKES_CAP | TAKES_LAYOUT, command_dump,
      "Write a capture's profile (-o - for standard output)"},
     {"health", "[NAME]", 0, 1, TAKES_JSON | TAKES_CHECK | TAKES_CAP, command_health,
      "Report what a capture received, and what it lost"},
     {"status", "", 0, 0, TAKES_JSON, command_status, "List the daemon's captures and processes"},
+    {"annotate", "[FILE]", 0, 1, TAKES_VIEW | TAKES_SUBJECT | TAKES_SOURCES, command_annotate,
+     "Show kernels' source, with time and stall reasons by line"},
+    {"html", "[FILE]", 0, 1, TAKES_VIEW | TAKES_SUBJECT | TAKES_SOURCES, command_html,
+     "Write one offline page: flame graph, kernels, source and health"},
     {"env", "", 0, 0, 0, command_env, "Print the variables that inject the library into a job"},
     {"doctor", "", 0, 0, 0, command_doctor,
      "Check the driver, permissions, CUPTI, the library and the socket"},
-    {"replay", "FILE", 1, 1, TAKES_NAME | TAKES_OUTPUT | TAKES_CAP, command_replay,
+    {"replay", "FILE", 1, 1, TAKES_NAME | TAKES_OUTPUT | TAKES_CAP | TAKES_LAYOUT, command_replay,
      "Play a recording from run --record into the daemon"},
     {"cubin", "add FILE", 2, 2, 0, command_cubin, "Supply a cubin that held samples lack"},
 };
@@ -45,7 +49,7 @@ static int print_help(const struct command *command)
                "Profiles CUDA jobs by kernel, source line and stall reason.\n\n"
                "  pcsampctl run -t continuous -o gpu.pb.gz -- python train.py\n\nCommands:\n");
         for (size_t i = 0; i < COUNT_OF(commands); i++)
-            printf("  %-8s%s\n", commands[i].name, commands[i].help);
+            printf("  %-10s%s\n", commands[i].name, commands[i].help);
         printf("\nOptions (pcsampctl COMMAND --help lists each command's own):\n");
     }
     options_print_help(command ? command->groups : 0);

@@ -1,3 +1,5 @@
+subdir('source')
+
 pcsampctl = executable(
   'pcsampctl',
   'capture_options.c',
@@ -21,9 +23,15 @@ pcsampctl = executable(
   'session/recording.c',
   'session/session.c',
   'session/witness.c',
+  'subject/filter.c',
+  'subject/preamble.c',
+  'subject/stack.c',
+  'subject/subject.c',
+  'subject/view.c',
   'views/hottest.c',
   'views/lines.c',
   'views/ranking.c',
+  source_view_sources,
   dependencies: [protocol_host, dl, zlib],
   install: true,
 )

@@ -4,13 +4,13 @@
 #include "protocol/base/arguments.h"
 #include "protocol/base/duration.h"
 #include "protocol/base/memory.h"
-#include "protocol/profile/vocabulary.h"
 #include "protocol/protocol.h"
 #include "protocol/wire/socket.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     OPTION_SOCKET = 256,
@@ -32,6 +32,19 @@ enum {
     OPTION_RECORD,
     OPTION_JSON,
     OPTION_CHECK,
+    OPTION_LAYOUT,
+    OPTION_CAPTURE,
+    OPTION_KERNEL,
+    OPTION_LABEL,
+    OPTION_SOURCE_PATH,
+    OPTION_BY,
+    OPTION_LIMIT,
+    OPTION_FULL_NAMES,
+    OPTION_VALUE,
+};
+
+enum {
+    ROWS_DEFAULT = 20
 };
 
 static const struct {
@@ -64,9 +77,26 @@ static const struct {
     {TAKES_NAME, OPTION_NAME, "--name", "NAME", "name the capture"},
     {TAKES_OUTPUT, 'o', "--output", "FILE", "the profile (gpu.pb.gz); %h host, %p pid, %r rank"},
     {TAKES_CAP, OPTION_CAP, "--max-pc-labels", "N", "the most distinct gpu_pc values (20000)"},
+    {TAKES_LAYOUT, OPTION_LAYOUT, "--layout", "LAYOUT",
+     "stacks (the default), or source for pprof -list"},
     {TAKES_RECORD, OPTION_RECORD, "--record", "FILE", "also record the job's stream, for replay"},
     {TAKES_JSON, OPTION_JSON, "--json", NULL, "print JSON"},
     {TAKES_CHECK, OPTION_CHECK, "--check", NULL, "exit with status 3 if there are anomalies"},
+    {TAKES_TOP, OPTION_BY, "--by", "WHAT", "kernel (the default), line, stall or host"},
+    {TAKES_DIFF, OPTION_BY, "--by", "WHAT", "only by kernel, line or stall"},
+    {TAKES_TABLE, OPTION_LIMIT, "--limit", "N", "the most rows in a table (20); 0 for all"},
+    {TAKES_TABLE, OPTION_FULL_NAMES, "--full-names", NULL, "shorten no name and no path"},
+    {TAKES_VALUE, OPTION_VALUE, "--value", "TYPE",
+     "time (the default), samples, not-issued or executions"},
+    {TAKES_SUBJECT, OPTION_CAPTURE, "--capture", "NAME",
+     "with no FILE: this capture, not the latest"},
+    {TAKES_VIEW, OPTION_KERNEL, "--kernel", "PATTERN",
+     "only kernels with this in their name; may be repeated"},
+    {TAKES_VIEW, OPTION_LABEL, "--label", "KEY=VALUE",
+     "only samples with this label; may be repeated"},
+    {TAKES_SOURCES, OPTION_SOURCE_PATH, "--source-path", "DIR",
+     "look for sources below DIR; may be repeated"},
+    {TAKES_VIEW, 'o', "--output", "FILE", "write there, not to standard output"},
     {0, OPTION_SOCKET, "--socket", "PATH", "the daemon's socket (default: $" ENV_SOCKET ")"},
     {0, 'h', "--help", NULL, "print this help"},
     {0, 'V', "--version", NULL, "print the version"},
@@ -80,6 +110,7 @@ static bool is_taken(size_t index, unsigned groups)
 void options_init(struct options *options)
 {
     *options = (struct options){.output = "gpu.pb.gz", .pc_label_cap = PC_LABEL_CAP_DEFAULT};
+    options->view = (struct view_options){.output = "-", .by = BY_DEFAULT, .limit = ROWS_DEFAULT};
     options->socket_named = socket_path_from_environment(options->socket, sizeof(options->socket));
     options->request.tier_variable = span_of(getenv(ENV_TIER));
 }
@@ -141,8 +172,73 @@ static int apply_to_request(struct options *options, int id, const char *flag, s
     }
 }
 
-static int apply(struct options *options, int id, const char *flag, struct error *error)
+/* Returns the value's place among `choices`, which a comma and a blank separate. */
+static int read_choice(const char *flag, const char *choices, struct error *error)
 {
+    struct span rest = span_of(choices);
+    char value[32];
+
+    span_copy(span_tidy(span_of(optarg)), value, sizeof(value));
+    for (int place = 0; rest.size > 0; place++) {
+        if (span_equals_nocase(span_tidy(span_split(&rest, ",")), value))
+            return place;
+    }
+    return error_set(error, -EINVAL, "%s takes one of %s, not \"%s\"", flag, choices, optarg);
+}
+
+static int add_word(struct words *words, const char *flag, struct error *error)
+{
+    if (!optarg[0])
+        return error_set(error, -EINVAL, "%s needs a value; see --help", flag);
+    words->items = must_grow(words->items, &words->room, words->count + 1, sizeof(*words->items));
+    words->items[words->count++] = optarg;
+    return 0;
+}
+
+static int apply_to_view(struct view_options *view, unsigned group, int id, const char *flag,
+                         struct error *error)
+{
+    int result = 0;
+
+    switch (id) {
+    case 'o':
+        view->output = optarg;
+        return optarg[0] ? 0 : error_set(error, -EINVAL, "%s takes a file name", flag);
+    case OPTION_CAPTURE:
+        view->capture = optarg;
+        return optarg[0] ? 0 : error_set(error, -EINVAL, "%s takes a capture's name", flag);
+    case OPTION_KERNEL:
+        return add_word(&view->kernels, flag, error);
+    case OPTION_LABEL:
+        if (optarg[0] == '=' || !strchr(optarg, '='))
+            return error_set(error, -EINVAL, "%s takes KEY=VALUE, not \"%s\"", flag, optarg);
+        return add_word(&view->labels, flag, error);
+    case OPTION_SOURCE_PATH:
+        return add_word(&view->source_paths, flag, error);
+    case OPTION_BY:
+        result = read_choice(
+            flag, group == TAKES_TOP ? "kernel, line, stall, host" : "kernel, line, stall", error);
+        view->by = result < 0 ? BY_DEFAULT : (enum grouping)result;
+        return result;
+    case OPTION_VALUE:
+        result = read_choice(flag, "time, samples, not-issued, executions", error);
+        view->value = result < 0 ? VALUE_NANOSECONDS : (enum value)result;
+        return result;
+    case OPTION_LIMIT:
+        result = arguments_number(flag, 0, UINT32_MAX, &view->limit, error);
+        view->limit = view->limit ? view->limit : UINT64_MAX;
+        return result;
+    default:
+        view->full_names |= id == OPTION_FULL_NAMES;
+        return 0;
+    }
+}
+
+static int apply(struct options *options, unsigned group, int id, const char *flag,
+                 struct error *error)
+{
+    if (group >= TAKES_VIEW)
+        return apply_to_view(&options->view, group, id, flag, error);
     options->json |= id == OPTION_JSON;
     options->check |= id == OPTION_CHECK;
     options->help |= id == 'h';
@@ -157,6 +253,12 @@ static int apply(struct options *options, int id, const char *flag, struct error
         return optarg[0] ? 0 : error_set(error, -EINVAL, "%s takes a file name", flag);
     case OPTION_CAP:
         return arguments_number(flag, 0, UINT32_MAX, &options->pc_label_cap, error);
+    case OPTION_LAYOUT: {
+        int choice = read_choice(flag, "stacks, source", error);
+
+        options->layout = choice < 0 ? LAYOUT_STACKS : (enum layout)choice;
+        return choice;
+    }
     default:
         return apply_to_request(options, id, flag, error);
     }
@@ -177,15 +279,16 @@ int options_parse(struct options *options, unsigned groups, int argc, char **arg
                                 NULL, table[i].id};
     }
     snprintf(letters, sizeof(letters), "%s:hV%s%s", groups & TAKES_COMMAND ? "+" : "",
-             groups & TAKES_CAPTURE ? "t:" : "", groups & TAKES_OUTPUT ? "o:" : "");
+             groups & TAKES_CAPTURE ? "t:" : "", groups & (TAKES_OUTPUT | TAKES_VIEW) ? "o:" : "");
 
     optind = 0;
     while ((id = arguments_next(argc, argv, letters, known, error)) != -1) {
         size_t index = 0;
 
-        while (index < COUNT_OF(table) && table[index].id != id)
+        while (index < COUNT_OF(table) && (table[index].id != id || !is_taken(index, groups)))
             index++;
-        if (index == COUNT_OF(table) || apply(options, id, table[index].flag, error) < 0)
+        if (index == COUNT_OF(table) ||
+            apply(options, table[index].group, id, table[index].flag, error) < 0)
             return -EINVAL;
     }
     options->operands = argv + optind;
@@ -214,5 +317,8 @@ void options_print_help(unsigned groups)
 
 void options_release(struct options *options)
 {
+    free(options->view.source_paths.items);
+    free(options->view.labels.items);
+    free(options->view.kernels.items);
     buffer_release(&options->tier_flags);
 }

@@ -2,6 +2,7 @@
 #ifndef PCSAMP_CLIENT_OPTIONS_H
 #define PCSAMP_CLIENT_OPTIONS_H
 
+#include "protocol/profile/vocabulary.h"
 #include "protocol/settings/request.h"
 
 #include <limits.h>
@@ -18,6 +19,42 @@ enum option_group {
     TAKES_COMMAND = 1 << 7, /* options end at the first operand */
     TAKES_SELECTOR = 1 << 8,
     TAKES_DELAY = 1 << 9,
+    TAKES_LAYOUT = 1 << 10,
+    /* From here on they fill in struct view_options. */
+    TAKES_VIEW = 1 << 11,    /* the filter, and where the view goes */
+    TAKES_SUBJECT = 1 << 12, /* a capture in place of a file */
+    TAKES_SOURCES = 1 << 13,
+    TAKES_TABLE = 1 << 14,
+    TAKES_TOP = 1 << 15,
+    TAKES_DIFF = 1 << 16,
+    TAKES_VALUE = 1 << 17,
+};
+
+/* What a table's rows are. */
+enum grouping {
+    BY_KERNEL,
+    BY_LINE,
+    BY_STALL,
+    BY_HOST,
+    BY_DEFAULT
+};
+
+/* The values of an option that may be repeated. They point into argv. */
+struct words {
+    const char **items;
+    size_t count, room;
+};
+
+struct view_options {
+    const char *output;  /* "-" unless given */
+    const char *capture; /* or NULL */
+    struct words kernels;
+    struct words labels; /* each is KEY=VALUE */
+    struct words source_paths;
+    enum grouping by;
+    uint64_t limit; /* rows in a table */
+    bool full_names;
+    enum value value;
 };
 
 struct options {
@@ -28,6 +65,8 @@ struct options {
     const char *output;
     const char *record;
     uint64_t pc_label_cap;
+    enum layout layout;
+    struct view_options view;
     bool json, check, help, version;
     char **operands;
     size_t operand_count;

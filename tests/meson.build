@@ -30,3 +30,5 @@ if have_cuda_headers
   subdir('sim')
 endif
 subdir('scenario')
+subdir('views')
+subdir('source')

@@ -14,5 +14,7 @@ int command_status(struct options *options);
 int command_cubin(struct options *options);
 int command_env(struct options *options);
 int command_doctor(struct options *options);
+int command_annotate(struct options *options);
+int command_html(struct options *options);
 
 #endif

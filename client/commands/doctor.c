@@ -139,7 +139,7 @@ static bool check_as_a_job(const struct options *options)
     if (own_capture_start(&capture, &alone, &alone.request, &error) != STATUS_DONE) {
         failed = say(VERDICT_FAILED, "pcsampd", "%s", error.text);
     } else if (trial_run(&trial, library, capture.socket, capture.token, &error) < 0 ||
-               own_capture_collect(&capture, alone.pc_label_cap, &error) != STATUS_DONE) {
+               own_capture_collect(&capture, &alone, &error) != STATUS_DONE) {
         failed = say(VERDICT_FAILED, "driver", "%s", error.text);
     } else {
         failed |= check_driver(&trial);

@@ -109,7 +109,7 @@ static int replay(struct playback *playback, const struct options *options, cons
     if (status == STATUS_DONE && play(playback, &capture, &error) < 0)
         status = STATUS_FAILED;
     if (status == STATUS_DONE)
-        status = own_capture_collect(&capture, options->pc_label_cap, &error);
+        status = own_capture_collect(&capture, options, &error);
     if (status == STATUS_DONE)
         status = own_capture_present(&capture, path, strcmp(path, "-") ? stdout : stderr);
     else

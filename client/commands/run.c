@@ -35,13 +35,17 @@ struct run {
 static enum status ask_aside(struct run *run, enum message_kind kind, int patience_ms,
                              struct reply *reply)
 {
+    const struct options *options = run->options;
+    struct span name = span_of(run->capture.name);
     struct session session;
     struct error error;
     enum status status = STATUS_FAILED;
 
     if (session_open(&session, run->capture.socket, patience_ms, &error) == 0)
-        status = session_ask(&session, kind, span_of(run->capture.name), run->options->pc_label_cap,
-                             reply, &error);
+        status = kind == MESSAGE_DUMP
+                     ? session_dump(&session, name, options->pc_label_cap, options->layout, reply,
+                                    &error)
+                     : session_ask(&session, kind, name, options->pc_label_cap, reply, &error);
     session_close(&session);
     return status;
 }
@@ -198,7 +202,7 @@ static void profile_job(struct run *run)
     run->capture_end = limit ? start + limit + 10 * MILLISECOND : 0;
     supervise(run);
     int64_t duration = clock_monotonic() > start ? clock_monotonic() - start : 0;
-    if (own_capture_collect(&run->capture, run->options->pc_label_cap, &error) != STATUS_DONE) {
+    if (own_capture_collect(&run->capture, run->options, &error) != STATUS_DONE) {
         complain(0, "no profile was written: %s", error.text);
         return;
     }

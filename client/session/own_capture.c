@@ -64,17 +64,17 @@ enum status own_capture_start(struct own_capture *capture, const struct options 
     return status;
 }
 
-enum status own_capture_collect(struct own_capture *capture, uint64_t pc_label_cap,
+enum status own_capture_collect(struct own_capture *capture, const struct options *options,
                                 struct error *error)
 {
     struct span name = span_of(capture->name);
-    enum status status =
-        session_ask(&capture->session, MESSAGE_STOP, name, pc_label_cap, &capture->result, error);
+    enum status status = session_ask(&capture->session, MESSAGE_STOP, name, options->pc_label_cap,
+                                     &capture->result, error);
 
     if (status != STATUS_DONE)
         return status;
-    return session_ask(&capture->session, MESSAGE_DUMP, name, pc_label_cap, &capture->result,
-                       error);
+    return session_dump(&capture->session, name, options->pc_label_cap, options->layout,
+                        &capture->result, error);
 }
 
 /* The job cannot be run again for free, so a profile that does not fit where it should goes here.

@@ -22,7 +22,7 @@ struct own_capture {
 enum status own_capture_start(struct own_capture *capture, const struct options *options,
                               struct request *request, struct error *error);
 /* Stops it, and fills in `result`. */
-enum status own_capture_collect(struct own_capture *capture, uint64_t pc_label_cap,
+enum status own_capture_collect(struct own_capture *capture, const struct options *options,
                                 struct error *error);
 /* Writes the profile, then prints the hottest kernels to `view` and the health report. */
 enum status own_capture_present(const struct own_capture *capture, const char *path, FILE *view);

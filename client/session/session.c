@@ -99,16 +99,33 @@ enum status session_call(struct session *session, struct buffer *message, struct
     return status;
 }
 
+static void write_capture(struct writer *writer, struct span name, uint64_t pc_label_cap)
+{
+    /* No capture has a longer name, and the daemon's answer says so. */
+    name.size = name.size < LIMIT_TEXT ? name.size : LIMIT_TEXT;
+    writer_text(writer, name);
+    writer_uint(writer, pc_label_cap);
+}
+
 enum status session_ask(struct session *session, enum message_kind kind, struct span name,
                         uint64_t pc_label_cap, struct reply *reply, struct error *error)
 {
     struct buffer message = {0};
     struct writer writer = writer_begin(&message, kind, 2);
 
-    /* No capture has a longer name, and the daemon's answer says so. */
-    name.size = name.size < LIMIT_TEXT ? name.size : LIMIT_TEXT;
-    writer_text(&writer, name);
-    writer_uint(&writer, pc_label_cap);
+    write_capture(&writer, name, pc_label_cap);
+    writer_end(&writer);
+    return session_call(session, &message, reply, error);
+}
+
+enum status session_dump(struct session *session, struct span name, uint64_t pc_label_cap,
+                         enum layout layout, struct reply *reply, struct error *error)
+{
+    struct buffer message = {0};
+    struct writer writer = writer_begin(&message, MESSAGE_DUMP, 3);
+
+    write_capture(&writer, name, pc_label_cap);
+    writer_uint(&writer, layout);
     writer_end(&writer);
     return session_call(session, &message, reply, error);
 }

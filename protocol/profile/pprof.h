@@ -5,9 +5,26 @@
 #include "protocol/base/error.h"
 #include "protocol/profile/profile.h"
 
+/* The mapping of frames that have no module. */
+#define PPROF_NO_MODULE "[gpu]"
+
+enum {
+    PPROF_BYTES_MOST = 1 << 30 /* of a file, and of what it expands to */
+};
+
+extern const struct pprof_type {
+    const char *name, *unit;
+} pprof_types[VALUE_COUNT];
+
 /* Adds the names of the sample types to the profile's strings. */
 void pprof_write(struct profile *profile, struct buffer *out);
-/* Reads what pprof_write() wrote. Returns a profile for the caller to destroy, or NULL. */
+/*
+ * Reads what pprof_write() wrote, also if it was since uncompressed or rewritten by pprof. Returns
+ * a profile for the caller to destroy, or NULL. Every sample has a frame, and no sum of one type's
+ * values overflows. The error's text begins with "it".
+ */
 struct profile *pprof_read(const struct buffer *file, struct error *error);
+/* False if no profile, gzipped or plain, begins with these bytes. */
+bool pprof_may_begin(const uint8_t *bytes, size_t size);
 
 #endif

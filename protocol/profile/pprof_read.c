@@ -1,127 +1,448 @@
+/* The field numbers are those of pprof.proto. */
 #include "protocol/profile/pprof.h"
 
-#include "pprof.pb-c.h"
 #include "protocol/base/gzip.h"
 #include "protocol/base/memory.h"
+#include "protocol/base/text.h"
+#include "protocol/profile/fields.h"
 
+#include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
+enum part {
+    PART_TYPE = 1,
+    PART_SAMPLE = 2,
+    PART_MAPPING = 3,
+    PART_LOCATION = 4,
+    PART_FUNCTION = 5,
+    PART_STRING = 6,
+    PART_START = 9,
+    PART_DURATION = 10,
+    PART_COMMENT = 13,
+};
+
+/* A small file must not be able to ask for much memory or time. */
 enum {
-    EXPANDED_MOST = 1 << 30
+    PARTS_MOST = 1 << 23,    /* of each kind */
+    WORDS_MOST = 1 << 29,    /* in all stacks and labels */
+    COMMENTS_MOST = 1 << 24, /* bytes */
+    EXPANSION_MOST = 400,    /* deflate reaches 1,000, and profiles stay below 200 */
+    EXPANDED_FREELY = 1 << 24,
+    SCALARS = 7,
 };
 
-/* The file's numbers, translated into the profile's. */
-struct translation {
-    const Pprof__Profile *file;
+#define DAMAGED "it is damaged: %s; copy or dump it again"
+#define TOO_LARGE "it is too large: %s; dump a shorter capture, or with fewer --max-pc-labels"
+
+/* A mapping's or function's strings, or a location's first frame in `runs` and their number. */
+struct entry {
+    uint64_t id;
+    uint32_t words[3];
+};
+
+struct table {
+    struct entry *entries;
+    size_t count, room;
+};
+
+struct numbers {
+    uint32_t *items;
+    size_t count, room;
+};
+
+struct reading {
     struct profile *profile;
-    uint32_t *strings;
-    uint32_t *frames;
+    struct error *error;
     bool failed;
+    struct numbers strings, runs, stack, labels;
+    struct table mappings, functions, locations;
+    struct buffer types; /* as text */
+    size_t words, comment_bytes;
+    uint64_t totals[VALUE_COUNT];
 };
 
-static uint32_t string_at(struct translation *translation, int64_t index)
+/* The first cause stands. */
+#define fail(reading, ...)       \
+    ((reading)->failed ? (void)0 \
+                       : ((reading)->failed = true, error_format((reading)->error, __VA_ARGS__)))
+
+static void check(struct reading *reading, const struct fields *fields)
 {
-    if (index >= 0 && (size_t)index < translation->file->n_string_table)
-        return translation->strings[index];
-    translation->failed = true;
+    if (fields->state != FIELDS_SOUND)
+        fail(reading, DAMAGED, "a record is malformed");
+}
+
+static void push(struct numbers *numbers, uint32_t number)
+{
+    if (numbers->count == numbers->room)
+        numbers->items =
+            must_grow(numbers->items, &numbers->room, numbers->count + 1, sizeof(number));
+    numbers->items[numbers->count++] = number;
+}
+
+static uint32_t string_at(struct reading *reading, uint64_t index)
+{
+    if (index < reading->strings.count)
+        return reading->strings.items[index];
+    fail(reading, DAMAGED, "a string is missing");
     return 0;
 }
 
-static const char *text_at(struct translation *translation, int64_t index)
+static const char *text_at(struct reading *reading, uint64_t index)
 {
-    return translation->profile->strings[string_at(translation, index)];
+    return reading->profile->strings[string_at(reading, index)];
 }
 
-static void read_frames(struct translation *translation)
+static void read_scalars(struct reading *reading, struct fields body, uint64_t out[static SCALARS])
 {
-    const Pprof__Profile *file = translation->file;
+    struct field field;
 
-    for (size_t i = 0; i < file->n_location; i++) {
-        const Pprof__Location *location = file->location[i];
-        uint64_t index = location->n_line ? location->line[0]->function_id - 1 : UINT64_MAX;
+    memset(out, 0, SCALARS * sizeof(*out));
+    while (fields_next(&body, &field)) {
+        if (field.number < SCALARS)
+            out[field.number] = field.value;
+    }
+    check(reading, &body);
+}
 
-        if (location->id != i + 1 || index >= file->n_function ||
-            file->function[index]->id != index + 1) {
-            translation->failed = true;
-            return;
+static void table_add(struct table *table, struct entry entry)
+{
+    table->entries = must_grow(table->entries, &table->room, table->count + 1, sizeof(entry));
+    table->entries[table->count++] = entry;
+}
+
+static int compare_ids(const void *left, const void *right)
+{
+    const struct entry *a = left;
+    const struct entry *b = right;
+
+    return (a->id > b->id) - (a->id < b->id);
+}
+
+static void table_sort(struct table *table)
+{
+    if (table->count > 0)
+        qsort(table->entries, table->count, sizeof(*table->entries), compare_ids);
+}
+
+static const uint32_t *look_up(struct reading *reading, const struct table *table, uint64_t id)
+{
+    static const struct entry none;
+    const struct entry *entry = NULL;
+
+    if (id - 1 < table->count && table->entries[id - 1].id == id)
+        entry = &table->entries[id - 1];
+    else if (table->count > 0)
+        entry = bsearch(&(struct entry){.id = id}, table->entries, table->count, sizeof(*entry),
+                        compare_ids);
+    if (!entry)
+        fail(reading, DAMAGED, "a frame is missing");
+    return entry ? entry->words : none.words;
+}
+
+static void read_string(struct reading *reading, struct fields body)
+{
+    struct buffer escaped = {0};
+
+    text_escape(&escaped, (struct span){(const char *)body.at, (size_t)(body.end - body.at)});
+
+    char *text = must_buffer_string(&escaped);
+    push(&reading->strings, profile_string(reading->profile, text));
+    free(text);
+}
+
+static void read_type(struct reading *reading, struct fields body)
+{
+    uint64_t type[SCALARS];
+
+    read_scalars(reading, body, type);
+    if (reading->types.size < 200)
+        buffer_printf(&reading->types, "%s%.40s/%.40s", reading->types.size ? ", " : "",
+                      text_at(reading, type[1]), text_at(reading, type[2]));
+}
+
+static void check_types(struct reading *reading)
+{
+    char *found = must_buffer_string(&reading->types);
+    struct buffer wanted = {0};
+
+    for (size_t i = 0; i < VALUE_COUNT; i++)
+        buffer_printf(&wanted, "%s%s/%s", i ? ", " : "", pprof_types[i].name, pprof_types[i].unit);
+
+    char *ours = must_buffer_string(&wanted);
+    if (strcmp(found, ours) != 0)
+        fail(reading,
+             "it is another profiler's pprof file, with %s and no GPU time; open it with go tool "
+             "pprof, or name a profile from pcsampctl run or dump",
+             found);
+    free(ours);
+    free(found);
+}
+
+static void read_comments(struct reading *reading, struct fields body)
+{
+    while (!reading->failed && fields_remain(&body)) {
+        const char *text = text_at(reading, fields_varint(&body));
+
+        reading->comment_bytes += strlen(text) + 1;
+        if (reading->comment_bytes > COMMENTS_MOST)
+            fail(reading, TOO_LARGE, "its comments pass 16 MiB");
+        profile_comment(reading->profile, text);
+    }
+    check(reading, &body);
+}
+
+static void read_mapping(struct reading *reading, struct fields body)
+{
+    uint64_t mapping[SCALARS];
+
+    read_scalars(reading, body, mapping);
+    uint32_t module =
+        strcmp(text_at(reading, mapping[5]), PPROF_NO_MODULE) ? string_at(reading, mapping[5]) : 0;
+    table_add(&reading->mappings,
+              (struct entry){mapping[1], {module, string_at(reading, mapping[6])}});
+}
+
+static void read_function(struct reading *reading, struct fields body)
+{
+    uint64_t function[SCALARS];
+    struct entry entry;
+
+    read_scalars(reading, body, function);
+    entry.id = function[1];
+    for (size_t i = 0; i < COUNT_OF(entry.words); i++)
+        entry.words[i] = string_at(reading, function[2 + i]);
+    table_add(&reading->functions, entry);
+}
+
+static void read_location(struct reading *reading, struct fields body)
+{
+    struct profile_frame frame = {0};
+    size_t first = reading->runs.count;
+    uint64_t location[SCALARS];
+    uint64_t line[SCALARS];
+    struct field field;
+
+    read_scalars(reading, body, location);
+    frame.address = location[3];
+    if (location[2]) {
+        const uint32_t *mapping = look_up(reading, &reading->mappings, location[2]);
+
+        frame.module = mapping[0];
+        frame.build_id = mapping[1];
+    }
+    while (!reading->failed && fields_next(&body, &field)) {
+        if (field.number != 4)
+            continue;
+        /* A line was inlined if another follows it. */
+        if (frame.inlined)
+            push(&reading->runs, profile_intern_frame(reading->profile, &frame));
+        read_scalars(reading, field.body, line);
+
+        const uint32_t *function = look_up(reading, &reading->functions, line[1]);
+        frame.name = function[0];
+        frame.system_name = function[1];
+        frame.file = function[2];
+        frame.line = line[2] <= UINT32_MAX ? (uint32_t)line[2] : 0;
+        frame.inlined = true;
+        if (reading->runs.count > PARTS_MOST)
+            fail(reading, TOO_LARGE, "it has more than 8 million frames");
+    }
+    frame.inlined = false;
+    push(&reading->runs, profile_intern_frame(reading->profile, &frame));
+    table_add(
+        &reading->locations,
+        (struct entry){location[1], {(uint32_t)first, (uint32_t)(reading->runs.count - first)}});
+}
+
+static void spend(struct reading *reading, size_t words)
+{
+    reading->words += words;
+    if (reading->words > WORDS_MOST)
+        fail(reading, TOO_LARGE, "its stacks and labels pass 2 GiB");
+}
+
+static void read_stack(struct reading *reading, struct fields ids)
+{
+    while (!reading->failed && fields_remain(&ids)) {
+        const uint32_t *run = look_up(reading, &reading->locations, fields_varint(&ids));
+
+        spend(reading, run[1]);
+        for (uint32_t i = 0; i < run[1]; i++)
+            push(&reading->stack, reading->runs.items[run[0] + i]);
+    }
+    check(reading, &ids);
+}
+
+static void read_values(struct reading *reading, struct fields values, uint64_t *out, size_t *count)
+{
+    for (; fields_remain(&values); ++*count) {
+        uint64_t value = fields_varint(&values);
+
+        if (*count >= VALUE_COUNT)
+            continue;
+        if (value > INT64_MAX - reading->totals[*count])
+            fail(reading,
+                 "it holds negative or impossibly large values, as after pprof -diff_base; "
+                 "name a profile from pcsampctl run or dump");
+        reading->totals[*count] += out[*count] = value;
+    }
+    check(reading, &values);
+}
+
+static void read_sample(struct reading *reading, struct fields body)
+{
+    struct profile_sample sample = {0};
+    uint64_t label[SCALARS];
+    size_t values = 0;
+    struct field field;
+
+    reading->stack.count = reading->labels.count = 0;
+    while (!reading->failed && fields_next(&body, &field)) {
+        if (field.number == 1) {
+            read_stack(reading, field.body);
+        } else if (field.number == 2) {
+            read_values(reading, field.body, sample.values, &values);
+        } else if (field.number == 3) {
+            read_scalars(reading, field.body, label);
+            spend(reading, 2);
+            push(&reading->labels, string_at(reading, label[1]));
+            push(&reading->labels, string_at(reading, label[2]));
         }
-        translation->frames[i] =
-            profile_frame(translation->profile, text_at(translation, file->function[index]->name),
-                          text_at(translation, file->function[index]->system_name));
+    }
+    check(reading, &body);
+    if (values != VALUE_COUNT || reading->stack.count == 0)
+        fail(reading, DAMAGED, "a sample lacks its stack or values");
+    if (reading->failed)
+        return;
+    sample.stack = reading->stack.items;
+    sample.depth = (uint32_t)reading->stack.count;
+    sample.labels = (struct profile_label *)reading->labels.items;
+    sample.label_count = (uint32_t)(reading->labels.count / 2);
+    profile_add(reading->profile, &sample);
+}
+
+/* Parts come in any order and refer to each other, so each kind has its own pass. */
+static void read_parts(struct reading *reading, struct fields file, enum part part,
+                       void (*read)(struct reading *, struct fields))
+{
+    struct field field;
+
+    while (!reading->failed && fields_next(&file, &field)) {
+        if (field.number == part)
+            read(reading, field.body);
     }
 }
 
-static void read_sample(struct translation *translation, const Pprof__Sample *from)
+static bool is_part(const struct field *field)
 {
-    struct profile_sample sample = {
-        .depth = (uint32_t)from->n_location_id,
-        .stack = must_calloc(from->n_location_id, sizeof(*sample.stack)),
-        .label_count = (uint32_t)from->n_label,
-        .labels = must_calloc(from->n_label, sizeof(*sample.labels)),
-    };
-
-    translation->failed |= from->n_value != VALUE_COUNT || sample.depth == 0;
-    for (size_t i = 0; !translation->failed && i < VALUE_COUNT; i++)
-        sample.values[i] = (uint64_t)from->value[i];
-    for (size_t i = 0; i < sample.depth; i++) {
-        uint64_t index = from->location_id[i] - 1;
-        if (index < translation->file->n_location)
-            sample.stack[i] = translation->frames[index];
-        else
-            translation->failed = true;
-    }
-    for (size_t i = 0; i < sample.label_count; i++) {
-        sample.labels[i].key = string_at(translation, from->label[i]->key);
-        sample.labels[i].value = string_at(translation, from->label[i]->str);
-    }
-    profile_add(translation->profile, &sample);
-    free(sample.labels);
-    free(sample.stack);
+    if (field->number <= PART_STRING)
+        return field->nested;
+    return field->number == PART_COMMENT || (field->number < 32 && !field->nested);
 }
 
-static struct profile *translate(const Pprof__Profile *file)
+bool pprof_may_begin(const uint8_t *bytes, size_t size)
 {
-    struct translation translation = {
-        .file = file,
-        .profile = profile_create(),
-        .strings = must_calloc(file->n_string_table, sizeof(uint32_t)),
-        .frames = must_calloc(file->n_location, sizeof(uint32_t)),
-        .failed = file->n_sample_type != VALUE_COUNT,
-    };
-    struct profile *profile = translation.profile;
+    struct fields file = {bytes, bytes + size, FIELDS_SOUND};
+    struct field field;
 
-    profile->start = file->time_nanos;
-    profile->duration = file->duration_nanos;
-    for (size_t i = 0; i < file->n_string_table; i++)
-        translation.strings[i] = profile_string(profile, file->string_table[i]);
-    for (size_t i = 0; i < file->n_comment; i++)
-        profile_comment(profile, text_at(&translation, file->comment[i]));
-    read_frames(&translation);
-    for (size_t i = 0; !translation.failed && i < file->n_sample; i++)
-        read_sample(&translation, file->sample[i]);
+    if (size >= 2 && bytes[0] == 0x1f && bytes[1] == 0x8b)
+        return true;
+    while (fields_next(&file, &field)) {
+        if (!is_part(&field))
+            return false;
+    }
+    return file.state != FIELDS_MALFORMED;
+}
 
-    free(translation.frames);
-    free(translation.strings);
-    if (!translation.failed)
-        return profile;
-    profile_destroy(profile);
+static void survey(struct reading *reading, struct fields file)
+{
+    size_t counts[PART_STRING + 1] = {0};
+    struct field field;
+
+    while (!reading->failed && fields_next(&file, &field)) {
+        if (!is_part(&field))
+            file.state = FIELDS_MALFORMED;
+        else if (field.number == PART_START)
+            reading->profile->start = (int64_t)field.value;
+        else if (field.number == PART_DURATION)
+            reading->profile->duration = field.value <= INT64_MAX ? (int64_t)field.value : 0;
+        else if (field.number <= PART_STRING && ++counts[field.number] > PARTS_MOST)
+            fail(reading, TOO_LARGE, "it has more than 8 million records of one kind");
+    }
+    if (counts[PART_TYPE] == 0 || (file.state == FIELDS_MALFORMED && counts[PART_STRING] == 0))
+        fail(reading, "it is not a pprof profile; name a file from pcsampctl run or dump");
+    if (file.state == FIELDS_CUT_OFF || counts[PART_STRING] == 0)
+        fail(reading, "it is cut off; copy or dump it again");
+    check(reading, &file);
+}
+
+static struct profile *translate(const struct buffer *bytes, struct error *error)
+{
+    struct fields file = {bytes->data, bytes->data + bytes->size, FIELDS_SOUND};
+    struct reading reading = {.profile = profile_create(), .error = error};
+
+    survey(&reading, file);
+    read_parts(&reading, file, PART_STRING, read_string);
+    read_parts(&reading, file, PART_TYPE, read_type);
+    check_types(&reading);
+    read_parts(&reading, file, PART_COMMENT, read_comments);
+    read_parts(&reading, file, PART_MAPPING, read_mapping);
+    table_sort(&reading.mappings);
+    read_parts(&reading, file, PART_FUNCTION, read_function);
+    table_sort(&reading.functions);
+    read_parts(&reading, file, PART_LOCATION, read_location);
+    table_sort(&reading.locations);
+    read_parts(&reading, file, PART_SAMPLE, read_sample);
+
+    free(reading.locations.entries);
+    free(reading.functions.entries);
+    free(reading.mappings.entries);
+    free(reading.labels.items);
+    free(reading.stack.items);
+    free(reading.runs.items);
+    free(reading.strings.items);
+    if (!reading.failed)
+        return reading.profile;
+    profile_destroy(reading.profile);
     return NULL;
+}
+
+/* Stops at once if the start shows that it is no profile, and leaves that to translate(). */
+static int expand(const struct buffer *file, struct buffer *out, struct error *error)
+{
+    size_t most = EXPANDED_FREELY + file->size * EXPANSION_MOST;
+    int result = gzip_expand(file->data, file->size, 0, out);
+
+    if (out->size > 0 && !pprof_may_begin(out->data, out->size))
+        return 0;
+    if (result == -E2BIG) {
+        buffer_truncate(out, 0);
+        result = gzip_expand(file->data, file->size,
+                             most < PPROF_BYTES_MOST ? most : PPROF_BYTES_MOST, out);
+    }
+    if (result == -E2BIG)
+        return error_set(error, result, TOO_LARGE, "it expands past 1 GiB, or more than 400-fold");
+    if (result < 0)
+        return error_set(error, result,
+                         "it is cut off or damaged, as gzip -t confirms; copy or dump it again");
+    if (out->size == 0)
+        return error_set(error, -EINVAL, "it is empty once uncompressed; dump it again");
+    return 0;
 }
 
 struct profile *pprof_read(const struct buffer *file, struct error *error)
 {
     struct buffer expanded = {0};
-    Pprof__Profile *message = NULL;
     struct profile *profile = NULL;
 
-    if (gzip_expand(file->data, file->size, EXPANDED_MOST, &expanded) == 0)
-        message = pprof__profile__unpack(NULL, expanded.size, expanded.data);
+    if (file->size == 0)
+        error_format(error, "it is empty; copy or dump it again");
+    else if (file->size < 2 || file->data[0] != 0x1f || file->data[1] != 0x8b)
+        profile = translate(file, error);
+    else if (expand(file, &expanded, error) == 0)
+        profile = translate(&expanded, error);
     buffer_release(&expanded);
-    if (message) {
-        profile = translate(message);
-        pprof__profile__free_unpacked(message, NULL);
-    }
-    if (!profile)
-        error_format(error, "it is not a whole pcsampd profile of at most 1 GiB; dump it again");
     return profile;
 }

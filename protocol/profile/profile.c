@@ -12,9 +12,14 @@ struct string_entry {
     char text[];
 };
 
+/* A frame's fields, with no padding between them. */
+struct frame_key {
+    uint64_t fields[8];
+};
+
 struct frame_entry {
     UT_hash_handle hh;
-    struct profile_frame frame;
+    struct frame_key key;
     uint32_t number;
 };
 
@@ -80,25 +85,49 @@ uint32_t profile_string(struct profile *profile, const char *text)
     return entry->number;
 }
 
-uint32_t profile_frame(struct profile *profile, const char *name, const char *system_name)
+uint32_t profile_intern_frame(struct profile *profile, const struct profile_frame *frame)
 {
-    struct profile_frame frame = {0};
+    struct frame_key key = {{frame->name, frame->system_name, frame->file, frame->line,
+                             frame->module, frame->build_id, frame->address, frame->inlined}};
+    struct profile_frame copy = *frame; /* it may lie in the array that is about to grow */
     struct frame_entry *entry;
 
-    frame.name = profile_string(profile, name);
-    frame.system_name = profile_string(profile, system_name);
-    HASH_FIND(hh, profile->frame_index, &frame, sizeof(frame), entry);
+    HASH_FIND(hh, profile->frame_index, &key, sizeof(key), entry);
     if (entry)
         return entry->number;
 
     entry = must_calloc(1, sizeof(*entry));
-    entry->frame = frame;
+    entry->key = key;
     entry->number = (uint32_t)profile->frame_count++;
-    HASH_ADD(hh, profile->frame_index, frame, sizeof(frame), entry);
+    HASH_ADD(hh, profile->frame_index, key, sizeof(key), entry);
     profile->frames =
-        must_grow(profile->frames, &profile->frame_room, profile->frame_count, sizeof(frame));
-    profile->frames[entry->number] = frame;
+        must_grow(profile->frames, &profile->frame_room, profile->frame_count, sizeof(copy));
+    profile->frames[entry->number] = copy;
     return entry->number;
+}
+
+static uint32_t string_or_none(struct profile *profile, const char *text)
+{
+    return text ? profile_string(profile, text) : 0;
+}
+
+uint32_t profile_place(struct profile *profile, const struct profile_place *place)
+{
+    struct profile_frame frame = {
+        .line = place->line, .address = place->address, .inlined = place->inlined};
+
+    frame.name = string_or_none(profile, place->name);
+    frame.system_name = string_or_none(profile, place->system_name);
+    frame.file = string_or_none(profile, place->file);
+    frame.module = string_or_none(profile, place->module);
+    frame.build_id = string_or_none(profile, place->build_id);
+    return profile_intern_frame(profile, &frame);
+}
+
+uint32_t profile_frame(struct profile *profile, const char *name, const char *system_name)
+{
+    return profile_place(profile,
+                         &(struct profile_place){.name = name, .system_name = system_name});
 }
 
 void profile_comment(struct profile *profile, const char *text)
@@ -155,6 +184,21 @@ void profile_coalesce(struct profile *profile)
         free(samples[i].stack);
     }
     profile->sample_count = last + 1;
+}
+
+void profile_retain(struct profile *profile,
+                    bool (*wanted)(void *argument, const struct profile_sample *sample),
+                    void *argument)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < profile->sample_count; i++) {
+        if (wanted(argument, &profile->samples[i]))
+            profile->samples[kept++] = profile->samples[i];
+        else
+            free(profile->samples[i].stack);
+    }
+    profile->sample_count = kept;
 }
 
 const char *profile_label(const struct profile *profile, const struct profile_sample *sample,

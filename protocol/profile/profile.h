@@ -11,9 +11,27 @@ struct profile_label {
     uint32_t value;
 };
 
+/*
+ * Text is given by string number, with 0 for none. Inlined frames and the frame that they are
+ * inlined into are one place in the code: a file keeps only the latter's module and address.
+ */
 struct profile_frame {
     uint32_t name;
     uint32_t system_name;
+    uint32_t file;
+    uint32_t line;
+    uint32_t module;
+    uint32_t build_id;
+    uint64_t address; /* an offset in the module */
+    bool inlined;     /* into the next frame towards the root */
+};
+
+/* A frame spelled out. NULL is empty. */
+struct profile_place {
+    const char *name, *system_name, *file, *module, *build_id;
+    uint64_t address;
+    uint32_t line;
+    bool inlined;
 };
 
 struct profile_sample {
@@ -43,12 +61,19 @@ struct profile *profile_create(void);
 void profile_destroy(struct profile *profile);
 
 uint32_t profile_string(struct profile *profile, const char *text);
+/* These three return a frame number, which is the same for equal frames. */
 uint32_t profile_frame(struct profile *profile, const char *name, const char *system_name);
+uint32_t profile_place(struct profile *profile, const struct profile_place *place);
+uint32_t profile_intern_frame(struct profile *profile, const struct profile_frame *frame);
 void profile_comment(struct profile *profile, const char *text);
 /* Copies the sample with its stack and labels. */
 void profile_add(struct profile *profile, const struct profile_sample *sample);
 /* Sorts the samples, and adds up those whose stacks and labels are all the same. */
 void profile_coalesce(struct profile *profile);
+/* Drops the samples that `wanted` turns down. */
+void profile_retain(struct profile *profile,
+                    bool (*wanted)(void *argument, const struct profile_sample *sample),
+                    void *argument);
 
 /* The value of a sample's label, or NULL. */
 const char *profile_label(const struct profile *profile, const struct profile_sample *sample,

@@ -10,9 +10,21 @@ enum value {
     VALUE_COUNT
 };
 
+/* Wire values. */
+enum layout {
+    LAYOUT_STACKS,
+    LAYOUT_SOURCE /* the device's inline chain follows below a kernel's frame */
+};
+
+#define FRAME_NVTX_PREFIX "[nvtx:"
+#define FRAME_TRUNCATED "[truncated]"
+#define FRAME_LAUNCH "[gpu:launch]"
 #define FRAME_LAUNCH_UNSAMPLED "[gpu:launch unsampled]"
+#define FRAME_GRAPH "[gpu:graph]"
 #define FRAME_KERNEL_PREFIX "[gpu:kernel:"
 #define FRAME_KERNEL_UNKNOWN "[gpu:kernel unknown]"
+#define FRAME_MEMCPY_PREFIX "[gpu:memcpy:"
+#define FRAME_MEMSET "[gpu:memset]"
 
 #define LABEL_RESERVED_PREFIX "gpu_"
 #define LABEL_TIER "gpu_pc_sampling"

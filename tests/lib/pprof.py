@@ -4,6 +4,9 @@ import collections
 import gzip
 
 Sample = collections.namedtuple("Sample", "stack labels ns samples not_issued executions")
+Frame = collections.namedtuple(
+    "Frame", "name file line inlined system_name module build_id address", defaults=("", 0, False, "", "", "", 0)
+)
 
 
 def _varint(data, at):
@@ -49,7 +52,7 @@ class Samples(list):
     def of_kernel(self, name):
         """By the demangled name, with or without its parameters."""
         starts = (f"[gpu:kernel:{name}]", f"[gpu:kernel:{name}(")
-        return Samples(s for s in self if s.stack[-1].startswith(starts))
+        return Samples(s for s in self if any(name.startswith(starts) for name in s.stack))
 
     def with_pc(self):
         return Samples(s for s in self if s.samples or s.not_issued)
@@ -71,17 +74,24 @@ class Samples(list):
 
 
 class Profile(Samples):
-    """Its samples, with stacks from root to leaf."""
+    """Its samples, with stacks of names from root to leaf. `frames` has each one's whole Frames."""
 
     def __init__(self, path):
         with gzip.open(path) as file:
             root = _message(file.read())
         text = [string.decode() for string in root[6]]
         functions = {_one(f, 1): f for f in map(_message, root[5])}
-        frames = {
-            _one(location, 1): text[_one(functions[_one(_message(location[4][0]), 1)], 2)]
-            for location in map(_message, root[4])
-        }
+        mappings = {_one(m, 1): m for m in map(_message, root[3])}
+        locations = {}
+        for location in map(_message, root[4]):
+            mapping = mappings[_one(location, 2)]
+            module = text[_one(mapping, 5)]
+            code = "" if module == "[gpu]" else module, text[_one(mapping, 6)], _one(location, 3)
+            run = locations[_one(location, 1)] = []
+            for line in map(_message, location[4]):
+                name, system_name, file = (text[_one(functions[_one(line, 1)], field)] for field in (2, 3, 4))
+                run.append(Frame(name, file, _one(line, 2), len(run) + 1 < len(location[4]), system_name, *code))
+        self.frames = []
         self.path = path
         self.system_names = {text[_one(f, 2)]: text[_one(f, 3)] for f in functions.values()}
         self.types = [f"{text[_one(t, 1)]}/{text[_one(t, 2)]}" for t in map(_message, root[1])]
@@ -91,7 +101,8 @@ class Profile(Samples):
         for sample in map(_message, root[2]):
             pairs = [(text[_one(l, 1)], text[_one(l, 2)]) for l in map(_message, sample[3])]
             assert len(dict(pairs)) == len(pairs), f"a label is repeated: {pairs}"
-            stack = tuple(frames[number] for number in _packed(sample[1]))[::-1]
+            self.frames.append(tuple(f for number in _packed(sample[1]) for f in locations[number])[::-1])
+            stack = tuple(frame.name for frame in self.frames[-1])
             self.append(Sample(stack, dict(pairs), *_packed(sample[2])))
 
     @property

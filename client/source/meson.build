@@ -1,0 +1,1 @@
+source_view_sources = files('annotate.c', 'html.c')

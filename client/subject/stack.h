@@ -1,0 +1,31 @@
+/* The parts of a sample's stack. */
+#ifndef PCSAMP_SUBJECT_STACK_H
+#define PCSAMP_SUBJECT_STACK_H
+
+#include "protocol/base/text.h"
+#include "protocol/profile/profile.h"
+
+enum operation {
+    OPERATION_KERNEL,
+    OPERATION_MEMCPY,
+    OPERATION_MEMSET
+};
+
+/* The arrays point into the sample, and hold frame numbers, leaf first. */
+struct stack {
+    const uint32_t *device; /* the inline chain; empty except in the source layout */
+    uint32_t device_depth;
+    /* Tell operations apart by the frame's name: one kernel may have a frame for each line. */
+    const struct profile_frame *operation;
+    enum operation kind;
+    bool in_graph;
+    const uint32_t *host; /* what stands above [gpu:launch]; empty if the launch is unsampled */
+    uint32_t host_depth;
+};
+
+/* In a stack with no operation's frame, the leaf counts as a kernel. */
+struct stack stack_split(const struct profile *profile, const struct profile_sample *sample);
+/* A kernel's name without the brackets and a leading "void ". Any other frame's name, whole. */
+struct span stack_operation_name(const char *frame_name);
+
+#endif

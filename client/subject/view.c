@@ -1,0 +1,79 @@
+#include "client/subject/view.h"
+
+#include "client/session/output.h"
+#include "client/subject/filter.h"
+#include "protocol/base/arguments.h"
+#include "protocol/base/memory.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+static bool would_replace(const char *output, const char *input)
+{
+    struct stat a;
+    struct stat b;
+
+    return output_is_replaceable(output) && stat(output, &a) == 0 && stat(input, &b) == 0 &&
+           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+static enum status load(struct subject *subjects, size_t count, const struct options *options,
+                        struct error *error)
+{
+    size_t kept = 0;
+    size_t filtered_out = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        const char *path = options->operand_count ? options->operands[i] : NULL;
+
+        if (path && would_replace(options->view.output, path))
+            return error_set(error, STATUS_REFUSED,
+                             "-o would replace the profile %s; name another file", path);
+
+        enum status status = subject_load(&subjects[i], path, options, error);
+        if (status != STATUS_DONE)
+            return status;
+        kept += subjects[i].profile->sample_count;
+        filtered_out += subjects[i].filtered_out;
+    }
+    if (kept > 0 || filtered_out == 0)
+        return STATUS_DONE;
+
+    char *filter = filter_describe(&options->view);
+    error_format(error,
+                 "nothing matches %s; pcsampctl top --full-names lists the kernels, and go tool "
+                 "pprof -tags the labels",
+                 filter);
+    free(filter);
+    return STATUS_FAILED;
+}
+
+static enum status show(const struct subject *subjects, const struct options *options,
+                        view_render *render, struct error *error)
+{
+    struct output output;
+
+    if (output_open(&output, options->view.output, error) < 0)
+        return STATUS_FAILED;
+
+    enum status status = render(output.file, subjects, options, error);
+    if (status == STATUS_DONE)
+        return output_commit(&output, error) < 0 ? STATUS_FAILED : STATUS_DONE;
+    output_abandon(&output);
+    return status;
+}
+
+int view_run(const struct options *options, view_render *render)
+{
+    size_t count = options->operand_count ? options->operand_count : 1;
+    struct subject *subjects = must_calloc(count, sizeof(*subjects));
+    struct error error;
+    enum status status = load(subjects, count, options, &error);
+
+    if (status == STATUS_DONE)
+        status = show(subjects, options, render, &error);
+    for (size_t i = 0; i < count; i++)
+        subject_release(&subjects[i]);
+    free(subjects);
+    return status == STATUS_DONE ? STATUS_DONE : complain((int)status, "%s", error.text);
+}
