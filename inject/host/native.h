@@ -1,0 +1,71 @@
+/*
+ * The calling thread's native return addresses, and names for them. Only native_walk is for a job's
+ * threads: all else takes the loader's lock, briefly.
+ */
+#ifndef PCSAMP_INJECT_NATIVE_H
+#define PCSAMP_INJECT_NATIVE_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum native_support {
+    /* There is no libgcc_s, and walks are empty. */
+    NATIVE_ABSENT,
+    NATIVE_SUPPORTED,
+    /*
+     * This libgcc_s takes the loader's lock for each frame. Do not walk while holding a GIL: Python
+     * code that lists libraries, as threadpoolctl does, waits for the GIL under that lock.
+     */
+    NATIVE_LOCKING,
+};
+
+enum {
+    NATIVE_BUILD_ID_MOST = 64,
+};
+
+/* What has been learnt of modules, in at most 8 MiB of indexes. Starts as zeroes; one thread's. */
+struct native_symbols {
+    struct native_module *modules;
+    uint64_t loads;
+    uint64_t unloads;
+};
+
+struct native_place {
+    char module[PATH_MAX];
+    char build_id[2 * NATIVE_BUILD_ID_MOST + 1]; /* in hex; empty if the module has none */
+    /* Within the call, so one before the return address, and as addr2line takes it. */
+    uint64_t address;
+    /* Mangled; empty if no symbol covers the call. One that is too long ends in "...". */
+    char function[4096];
+};
+
+/* Before any walk. May be repeated, also while other threads walk. */
+enum native_support native_prepare(void);
+
+/*
+ * Stores up to `most` return addresses, the first of them in the caller, and returns their number.
+ * `truncated` tells whether outer frames are missing, for lack of room or of unwind information.
+ */
+size_t native_walk(uintptr_t *addresses, size_t most, bool *truncated);
+
+/*
+ * Describes what is at the address now. Fails if that is no module's code, if the module's headers
+ * are gone, or for lack of memory or descriptors. Leaves no descriptor open.
+ */
+bool native_describe(struct native_symbols *symbols, uintptr_t return_address,
+                     struct native_place *place);
+/* Frees everything, and leaves `symbols` ready for use. */
+void native_symbols_release(struct native_symbols *symbols);
+
+/*
+ * How many modules have been unloaded. Another may since have taken their addresses, so a
+ * description fits a walk only if this number was the same before the walk and after describing.
+ */
+uint64_t native_unloads(void);
+
+/* The addresses [start, end) of the module that holds `address_inside`. Reads no file. */
+bool native_module_range(const void *address_inside, uintptr_t *start, uintptr_t *end);
+
+#endif
