@@ -9,18 +9,21 @@
 #define ENV_TAGS "PCSAMP_TAGS"
 #define ENV_CAPTURE "PCSAMP_CAPTURE"
 #define ENV_ATTACH "PCSAMP_ATTACH"
+#define ENV_STACKS "PCSAMP_STACKS"
 #define ENV_CUPTI "PCSAMP_CUPTI"
 #define ENV_INJECTION "CUDA_INJECTION64_PATH"
+#define ENV_NVTX_INJECTION "NVTX_INJECTION64_PATH"
 
 enum {
     PROTOCOL_VERSION = 1,
-    PROTOCOL_MINOR = 1, /* additions, which a peer that does not know them may skip */
+    PROTOCOL_MINOR = 2, /* additions, which a peer that does not know them may skip */
 
     LIMIT_FRAME = 2 << 20,
     LIMIT_CHUNK = 256 << 10,
     LIMIT_NAME = 1 << 20,
     LIMIT_NAME_BYTES = 64 << 20, /* all the names of one producer */
-    LIMIT_IDS = 1 << 20,         /* of names, and of functions */
+    LIMIT_IDS = 1 << 20,         /* of names, of functions, and of frames */
+    LIMIT_STACK_DEPTH = 512,     /* of each part */
     LIMIT_SAMPLERS = 4096,
     LIMIT_DEVICES = 4096,
     LIMIT_METRICS = 256,
@@ -66,6 +69,8 @@ enum message_kind {
     MESSAGE_LEASE_RETURNED = 34,
     MESSAGE_STATE = 35,
     MESSAGE_TIMES = 36,
+    MESSAGE_FRAME = 37,
+    MESSAGE_TRANSFERS = 38,
 
     /* client to daemon */
     MESSAGE_START = 50,
@@ -83,14 +88,48 @@ enum message_kind {
     MESSAGE_RECORDED = 72,
 };
 
+/* A launch's host stack has these parts, from the root on. Each is a chain of frames. */
+enum stack_part {
+    STACK_RANGES,
+    STACK_PYTHON,
+    STACK_NATIVE,
+    STACK_PARTS
+};
+
+/* In MESSAGE_FRAME. */
+enum host_kind {
+    HOST_RANGE = 1,
+    HOST_PYTHON = 2,
+    HOST_NATIVE = 3,
+    HOST_TRUNCATED = 4, /* stands for outer frames that are missing */
+};
+
+/* In MESSAGE_TRANSFERS. The copies have CUPTI's numbers. */
+enum transfer {
+    TRANSFER_UNKNOWN = 0,
+    TRANSFER_HOST_TO_DEVICE = 1,
+    TRANSFER_DEVICE_TO_HOST = 2,
+    TRANSFER_HOST_TO_ARRAY = 3,
+    TRANSFER_ARRAY_TO_HOST = 4,
+    TRANSFER_ARRAY_TO_ARRAY = 5,
+    TRANSFER_ARRAY_TO_DEVICE = 6,
+    TRANSFER_DEVICE_TO_ARRAY = 7,
+    TRANSFER_DEVICE_TO_DEVICE = 8,
+    TRANSFER_HOST_TO_HOST = 9,
+    TRANSFER_PEER_TO_PEER = 10,
+    TRANSFER_MEMSET = 11,
+    TRANSFER_KINDS
+};
+
 enum execution_column {
-    EXECUTION_NAME,
+    EXECUTION_NAME, /* in MESSAGE_TRANSFERS, the kind */
     EXECUTION_DEVICE,
     EXECUTION_STREAM,
     EXECUTION_CORRELATION,
     EXECUTION_START,    /* relative to the row before; the first row's is absolute */
     EXECUTION_DURATION, /* negative where the driver's timestamps were unusable */
-    EXECUTION_COLUMNS
+    EXECUTION_STACK,    /* the innermost frame of each part, or 0; these columns may be left out */
+    EXECUTION_COLUMNS = EXECUTION_STACK + STACK_PARTS
 };
 
 enum sample_column {

@@ -74,6 +74,22 @@ int catalog_define_sampler(struct catalog *catalog, uint32_t id, const struct sa
     return 0;
 }
 
+int catalog_define_frame(struct catalog *catalog, uint32_t id, struct host_frame frame,
+                         struct error *error)
+{
+    struct definitions *defined = &catalog->defined;
+
+    if (catalog_frame(catalog, id))
+        return refuse_twice("frame", id, error);
+    frame.depth = frame.parent ? defined->frames[frame.parent].depth + 1 : 1;
+    if (frame.depth > LIMIT_STACK_DEPTH)
+        return error_set(error, -EINVAL, "a stack is deeper than %d frames", LIMIT_STACK_DEPTH);
+    defined->frames =
+        must_grow(defined->frames, &defined->frame_count, (size_t)id + 1, sizeof(frame));
+    defined->frames[id] = frame;
+    return 0;
+}
+
 uint32_t catalog_name(const struct catalog *catalog, int64_t id)
 {
     return (uint64_t)id < catalog->wire_name_count ? catalog->wire_names[id] - 1 : NO_ID;
@@ -93,6 +109,14 @@ const struct sampler *catalog_sampler(const struct catalog *catalog, uint32_t id
     return id < catalog->defined.sampler_count ? catalog->defined.samplers[id] : NULL;
 }
 
+const struct host_frame *catalog_frame(const struct catalog *catalog, int64_t id)
+{
+    const struct definitions *defined = &catalog->defined;
+
+    return (uint64_t)id < defined->frame_count && defined->frames[id].depth ? &defined->frames[id]
+                                                                            : NULL;
+}
+
 void catalog_release(struct catalog *catalog)
 {
     for (size_t i = 0; i < catalog->defined.sampler_count; i++)
@@ -110,6 +134,7 @@ struct definitions definitions_copy(const struct definitions *definitions)
     copy.names = must_memdup(copy.names, copy.name_count, sizeof(*copy.names));
     copy.functions = must_memdup(copy.functions, copy.function_count, sizeof(*copy.functions));
     copy.samplers = must_memdup(copy.samplers, copy.sampler_count, sizeof(*copy.samplers));
+    copy.frames = must_memdup(copy.frames, copy.frame_count, sizeof(*copy.frames));
     return copy;
 }
 
@@ -118,5 +143,6 @@ void definitions_release(struct definitions *definitions)
     free(definitions->names);
     free(definitions->functions);
     free(definitions->samplers);
+    free(definitions->frames);
     *definitions = (struct definitions){0};
 }

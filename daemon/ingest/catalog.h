@@ -1,4 +1,5 @@
-/* What one producer has defined: names, functions and samplers. Definitions never change. */
+/* What one producer has defined: names, functions, samplers and frames. Definitions never change.
+ */
 #ifndef PCSAMP_CATALOG_H
 #define PCSAMP_CATALOG_H
 
@@ -26,12 +27,21 @@ struct sampler {
     } metrics[LIMIT_METRICS];
 };
 
+struct host_frame {
+    uint32_t depth;  /* from 1; 0 if it is not defined */
+    uint32_t parent; /* or 0 */
+    enum host_kind kind;
+    uint32_t name, file, build_id; /* names; a native frame's file is its module */
+    uint64_t place;                /* a line, or an address in the module */
+};
+
 /* The arrays that rows point into. A copy stays valid, on any thread, while the catalog lives. */
 struct definitions {
     const char **names; /* each text once, whatever ids the producer gave it */
     struct function *functions;
     struct sampler **samplers;
-    size_t name_count, function_count, sampler_count;
+    struct host_frame *frames;
+    size_t name_count, function_count, sampler_count, frame_count;
 };
 
 /* A zeroed struct is empty. */
@@ -55,10 +65,15 @@ int catalog_define_function(struct catalog *catalog, uint32_t id, const struct f
 int catalog_define_sampler(struct catalog *catalog, uint32_t id, const struct sampler *sampler,
                            struct error *error);
 
+/* Works out its depth. Its parent must be defined. */
+int catalog_define_frame(struct catalog *catalog, uint32_t id, struct host_frame frame,
+                         struct error *error);
+
 /* These take ids from the wire, and return NO_ID or NULL for what was never defined. */
 uint32_t catalog_name(const struct catalog *catalog, int64_t id);
 const struct function *catalog_function(const struct catalog *catalog, int64_t id);
 const struct sampler *catalog_sampler(const struct catalog *catalog, uint32_t id);
+const struct host_frame *catalog_frame(const struct catalog *catalog, int64_t id);
 void catalog_release(struct catalog *catalog);
 
 struct definitions definitions_copy(const struct definitions *definitions);

@@ -1,12 +1,9 @@
 #include "daemon/ingest/decode.h"
 
-#include "protocol/base/clock.h"
+#include "daemon/ingest/executions.h"
 #include "protocol/base/memory.h"
 
 #include <errno.h>
-
-/* A longer execution is a timestamp gone wrong. */
-static const int64_t DURATION_MOST = SECOND * 86400 * 366;
 
 enum {
     METRIC_NAME_MOST = 256
@@ -32,6 +29,26 @@ static int decode_function(struct process *process, struct reader *fields, struc
     if (fields->failed || function.name == NO_ID)
         return 0;
     return catalog_define_function(&process->catalog, id, &function, error);
+}
+
+static int decode_frame(struct process *process, struct reader *fields, struct error *error)
+{
+    struct catalog *catalog = &process->catalog;
+    uint32_t id = (uint32_t)reader_uint(fields, LIMIT_IDS - 1);
+    struct host_frame frame = {0};
+
+    frame.parent = (uint32_t)reader_uint(fields, LIMIT_IDS - 1);
+    frame.kind = (enum host_kind)reader_uint(fields, UINT8_MAX);
+    frame.name = catalog_name(catalog, reader_int(fields));
+    frame.file = catalog_name(catalog, reader_int(fields));
+    frame.build_id = catalog_name(catalog, reader_int(fields));
+    frame.place = reader_uint(fields, UINT64_MAX);
+    fields->failed |= id == 0;
+    /* Without its parts it stays undefined, and the executions that refer to it are counted. */
+    if (fields->failed || frame.name == NO_ID || frame.file == NO_ID || frame.build_id == NO_ID ||
+        (frame.parent && !catalog_frame(catalog, frame.parent)))
+        return 0;
+    return catalog_define_frame(catalog, id, frame, error);
 }
 
 static void decode_metrics(struct catalog *catalog, struct reader *fields, struct sampler *sampler)
@@ -76,46 +93,6 @@ static bool fits(int64_t value, int64_t most)
 static bool is_serialized(const struct process *process)
 {
     return process->settings.tier == TIER_SERIALIZED;
-}
-
-static void take_execution(struct process *process, const int64_t *cells, int64_t start)
-{
-    uint64_t *counters = process->history.counters;
-    struct execution execution = {
-        .start = start,
-        .kernel = catalog_name(&process->catalog, cells[EXECUTION_NAME]),
-        .correlation = (uint32_t)cells[EXECUTION_CORRELATION],
-        .device = (uint16_t)cells[EXECUTION_DEVICE],
-    };
-
-    counters[COUNTER_EXECUTIONS_RECEIVED]++;
-    if (execution.kernel == NO_ID || start <= 0 ||
-        !fits(cells[EXECUTION_DURATION], DURATION_MOST) ||
-        __builtin_add_overflow(start, cells[EXECUTION_DURATION], &execution.end)) {
-        counters[execution.kernel == NO_ID ? COUNTER_UNDEFINED : COUNTER_BAD_TIMESTAMPS]++;
-        counters[COUNTER_EXECUTIONS_DROPPED]++;
-    } else if (is_serialized(process)) {
-        join_execution(&process->join, &execution);
-    } else {
-        struct row row = execution_row(&execution, SERIALIZED_FALSE);
-        history_add(&process->history, &row);
-    }
-}
-
-static int decode_executions(struct process *process, struct reader *fields, struct error *error)
-{
-    struct rows rows = reader_rows(fields, EXECUTION_COLUMNS);
-    int64_t cells[EXECUTION_COLUMNS];
-    int64_t start = 0;
-
-    while (rows_next(&rows, cells)) {
-        if (!fits(cells[EXECUTION_DEVICE], LIMIT_DEVICES - 1) ||
-            !fits(cells[EXECUTION_CORRELATION], UINT32_MAX) ||
-            __builtin_add_overflow(start, cells[EXECUTION_START], &start))
-            return error_set(error, -EINVAL, "an execution's device, id or start is out of range");
-        take_execution(process, cells, start);
-    }
-    return 0;
 }
 
 static void take_sample(struct process *process, uint32_t sampler_id, const int64_t *cells)
@@ -263,6 +240,8 @@ int decode_message(struct process *process, struct frame *frame, struct error *e
         [MESSAGE_WINDOW] = {decode_window, true},
         [MESSAGE_COUNTER] = {decode_counter, false},
         [MESSAGE_TROUBLE] = {decode_trouble, true},
+        [MESSAGE_FRAME] = {decode_frame, false},
+        [MESSAGE_TRANSFERS] = {decode_transfers, true},
     };
 
     if (frame->kind >= COUNT_OF(decoders) || !decoders[frame->kind].decode ||

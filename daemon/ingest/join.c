@@ -26,7 +26,9 @@ struct row execution_row(const struct execution *execution, enum serialized seri
         .key = {.kernel = execution->kernel,
                 .device = execution->device,
                 .serialized = (uint8_t)serialized,
-                .function = NO_ID},
+                .kind = execution->transfer ? ROW_TRANSFER : ROW_BY_NAME,
+                .function = NO_ID,
+                .stack = execution->stack},
         .values = {[VALUE_NANOSECONDS] = (uint64_t)(execution->end - execution->start),
                    [VALUE_EXECUTIONS] = 1},
     };
@@ -39,6 +41,7 @@ void join_execution(struct join *join, const struct execution *execution)
     struct execution *waiting = &join->executions[join->execution_count];
 
     *waiting = *execution;
+    join->kernel_count += !execution->transfer;
     waiting->shares_id = join->any_execution && join->last_correlation == execution->correlation;
     if (join->execution_count > 0 && waiting[-1].correlation == execution->correlation)
         waiting[-1].shares_id = true;
@@ -98,11 +101,12 @@ static void add_and_release(struct history *history, struct row_list *rows)
 /* Gives the execution's time to its own samples. */
 static void join_exactly(struct row *time, struct row_list *samples)
 {
-    time->key.exact = true;
+    time->key.kind = ROW_EXACT;
     for (size_t i = 0; i < samples->count; i++) {
         samples->rows[i].key.kernel = time->key.kernel;
         samples->rows[i].key.device = time->key.device;
-        samples->rows[i].key.exact = true;
+        samples->rows[i].key.kind = ROW_EXACT;
+        samples->rows[i].key.stack = time->key.stack;
     }
     row_list_coalesce(samples);
     if (rows_split_time(samples->rows, samples->count, time->values[VALUE_NANOSECONDS]))
@@ -112,13 +116,14 @@ static void join_exactly(struct row *time, struct row_list *samples)
 static void settle_execution(struct join *join, struct history *history,
                              const struct execution *execution)
 {
-    struct launch *launch = find_launch(join, execution->correlation);
+    struct launch *launch = execution->transfer ? NULL : find_launch(join, execution->correlation);
     enum counter cause = COUNTER_UNKNOWN_LOST_MESSAGES;
     enum serialized serialized =
         launch ? SERIALIZED_TRUE
                : timeline_judge(&join->timeline, execution->start, execution->end, &cause);
     struct row time = execution_row(execution, serialized);
 
+    join->kernel_count -= !execution->transfer;
     if (serialized == SERIALIZED_UNKNOWN)
         history->counters[cause]++;
     if (launch && !execution->shares_id) {

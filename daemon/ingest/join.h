@@ -11,9 +11,11 @@
 
 struct execution {
     int64_t start, end;
-    uint32_t kernel;
+    uint32_t kernel; /* or the kind of transfer */
     uint32_t correlation;
+    struct stack stack;
     uint16_t device;
+    bool transfer;
     bool shares_id; /* as the kernels of a graph do; set by the join */
 };
 
@@ -22,6 +24,7 @@ struct join {
     struct timeline timeline;
     struct execution *executions;
     size_t execution_count;
+    size_t kernel_count; /* of those, the ones that are no transfers */
     size_t execution_room;
     int64_t earliest_end; /* of the executions that wait, if any */
     uint32_t last_correlation;

@@ -44,6 +44,7 @@ void process_drop(struct process *process)
         free(process->details[i]);
     history_release(&process->history);
     join_release(&process->join);
+    busy_release(&process->busy);
     bindings_release(&process->bindings);
     catalog_release(&process->catalog);
     free(process->token);
@@ -74,6 +75,7 @@ void process_begin_anew(struct process *process)
         }
     }
     join_release(&process->join);
+    busy_release(&process->busy);
     process->progress.serial++;
 }
 

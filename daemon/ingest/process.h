@@ -5,6 +5,7 @@
 #ifndef PCSAMP_PROCESS_H
 #define PCSAMP_PROCESS_H
 
+#include "daemon/ingest/busy.h"
 #include "daemon/ingest/catalog.h"
 #include "daemon/ingest/identity.h"
 #include "daemon/ingest/join.h"
@@ -42,6 +43,7 @@ struct process {
     struct catalog catalog;
     struct bindings bindings;
     struct join join;
+    struct busy busy;
     struct history history;
     bool troubles[COUNTER_COUNT]; /* those that it has reported, until it is told to collect anew */
     char *details[COUNTER_COUNT];

@@ -115,7 +115,7 @@ void member_begin(struct member *member, const struct settings *settings)
     process->kept_by++;
 
     /* What another capture received and the join still holds will be settled in this one. */
-    member->counters[COUNTER_EXECUTIONS_RECEIVED] = process->join.execution_count;
+    member->counters[COUNTER_EXECUTIONS_RECEIVED] = process->join.kernel_count;
     member->counters[COUNTER_SAMPLES_RECEIVED] = process->join.sample_count;
     member->counters[COUNTER_SAMPLES_TAKEN] = process->join.sample_count;
     member->counters[COUNTER_TAGS_REJECTED] = process->tags_rejected;
@@ -136,7 +136,7 @@ static void member_end(struct member *member, bool launched)
 
     if (--process->kept_by == 0)
         join_settle(&process->join, &process->history, INT64_MAX);
-    member->counters[COUNTER_EXECUTIONS_PENDING] = process->join.execution_count;
+    member->counters[COUNTER_EXECUTIONS_PENDING] = process->join.kernel_count;
     member->counters[COUNTER_SAMPLES_PENDING] = process->join.sample_count;
     member->counters[COUNTER_OUTLIVED_RUN] = launched && process->producer;
     member->end_epoch = history_next_epoch(&process->history, clock_monotonic());

@@ -1,6 +1,12 @@
 #include "daemon/report/attribution.h"
 
+#include "daemon/report/dealing.h"
 #include "daemon/report/source.h"
+
+/* Dealing samples out to stacks adds at most about this many rows to a process's share. */
+enum {
+    PIECES_MOST = 50000
+};
 
 struct devices {
     bool several;
@@ -12,7 +18,8 @@ static struct devices devices_in(const struct row_list *list)
     struct devices devices = {.only = NO_DEVICE};
 
     for (size_t i = 0; i < list->count; i++) {
-        uint16_t device = list->rows[i].key.device;
+        uint16_t device =
+            list->rows[i].key.kind <= ROW_EXACT ? list->rows[i].key.device : NO_DEVICE;
 
         if (device != NO_DEVICE && devices.only != NO_DEVICE && device != devices.only)
             return (struct devices){.several = true, .only = NO_DEVICE};
@@ -25,7 +32,7 @@ static struct devices devices_in(const struct row_list *list)
 static void place_samples(const struct share *share, struct row_list *list, uint16_t only_device)
 {
     for (struct row *row = list->rows; row < list->rows + list->count; row++) {
-        if (!row_has_pc(row) || row->key.exact)
+        if (!row_has_pc(row) || row->key.kind == ROW_EXACT)
             continue;
         if (row->key.device == NO_DEVICE)
             row->key.device = only_device;
@@ -47,20 +54,51 @@ static uint64_t estimate_time(const struct share *share, const struct row *row)
     return cycles_per_ms ? (uint64_t)(cycles * 1000000 / cycles_per_ms) : 0;
 }
 
-/* Splits the group's time over its samples, and tells how they were joined. */
-static enum attribution join_group(struct row *group, size_t count, bool several_devices)
-{
-    struct row *time = row_has_pc(&group[count - 1]) ? NULL : &group[count - 1];
+struct walk {
+    const struct share *share;
+    attribution_visitor *visit;
+    void *argument;
+    bool several_devices;
+    uint64_t piece_most;
+};
 
-    if (group->key.exact)
+static enum attribution judge(const struct walk *walk, const struct row_key *key,
+                              uint64_t executions)
+{
+    if (key->kind == ROW_EXACT)
         return ATTRIBUTION_EXACT;
-    if (group->key.device == NO_DEVICE && several_devices && group->key.kernel != NO_ID)
+    if (key->device == NO_DEVICE && walk->several_devices && key->kernel != NO_ID)
         return ATTRIBUTION_KERNEL_MULTIDEVICE;
-    if (!time)
-        return ATTRIBUTION_KERNEL_AMBIGUOUS;
-    if (rows_split_time(group, count - 1, time->values[VALUE_NANOSECONDS]))
-        time->values[VALUE_NANOSECONDS] = 0;
-    return time->values[VALUE_EXECUTIONS] == 1 ? ATTRIBUTION_KERNEL : ATTRIBUTION_KERNEL_AMBIGUOUS;
+    return executions == 1 ? ATTRIBUTION_KERNEL : ATTRIBUTION_KERNEL_AMBIGUOUS;
+}
+
+/* Splits the time of a group's executions over its samples, and visits both. */
+static void visit_group(const struct walk *walk, struct row *group, size_t count)
+{
+    struct row_list samples = {.rows = group};
+
+    while (samples.count < count && row_has_pc(&group[samples.count]))
+        samples.count++;
+    struct row_list stacks = {.rows = group + samples.count, .count = count - samples.count};
+    enum attribution attribution =
+        judge(walk, &group->key, row_list_total(&stacks, VALUE_EXECUTIONS));
+    bool split = group->key.kind == ROW_BY_NAME && stacks.count > 0 &&
+                 rows_split_time(group, samples.count, row_list_total(&stacks, VALUE_NANOSECONDS));
+
+    if (split)
+        samples = deal_samples(&samples, &stacks, walk->piece_most);
+    for (struct row *row = samples.rows; row < samples.rows + samples.count; row++) {
+        if (!walk->share->settings.trace)
+            row->values[VALUE_NANOSECONDS] = estimate_time(walk->share, row);
+        walk->visit(walk->argument, row, attribution);
+    }
+    for (struct row *row = stacks.rows; row < stacks.rows + stacks.count; row++) {
+        if (split)
+            row->values[VALUE_NANOSECONDS] = 0;
+        walk->visit(walk->argument, row, ATTRIBUTION_UNDECIDED);
+    }
+    if (split)
+        row_list_release(&samples);
 }
 
 void attribute_share(const struct share *share, attribution_visitor *visit, void *argument)
@@ -75,16 +113,12 @@ void attribute_share(const struct share *share, attribution_visitor *visit, void
     place_samples(share, &list, devices.only);
     row_list_coalesce(&list);
 
+    struct walk walk = {share, visit, argument, devices.several,
+                        row_list_total(&list, VALUE_SAMPLES) / PIECES_MOST + 1};
     for (size_t first = 0, end = 0; first < list.count; first = end) {
         while (end < list.count && rows_share_time(&list.rows[first], &list.rows[end]))
             end++;
-        enum attribution attribution = join_group(&list.rows[first], end - first, devices.several);
-
-        for (struct row *row = &list.rows[first]; row < &list.rows[end]; row++) {
-            if (!share->settings.trace && row_has_pc(row))
-                row->values[VALUE_NANOSECONDS] = estimate_time(share, row);
-            visit(argument, row, row_has_pc(row) ? attribution : ATTRIBUTION_UNDECIDED);
-        }
+        visit_group(&walk, &list.rows[first], end - first);
     }
     row_list_release(&list);
 }

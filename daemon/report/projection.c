@@ -1,7 +1,7 @@
 #include "daemon/report/projection.h"
 
-#include "daemon/report/demangle.h"
 #include "daemon/report/labels.h"
+#include "daemon/report/stacks.h"
 #include "protocol/base/memory.h"
 
 #include <stdlib.h>
@@ -10,28 +10,21 @@
 struct projection {
     struct share *share;
     struct labels shared_labels;
-    struct demangled *demangled;
-    bool has_stack; /* rows come kernel by kernel, so one stack is remembered */
-    uint32_t kernel;
-    uint32_t stack[2];
+    enum layout layout;
+    struct stacks stacks;
 };
 
-static void build_stack(struct projection *projection, uint32_t kernel)
+static void note_file(struct share *share, const struct line_position *position)
 {
-    struct profile *profile = projection->shared_labels.profile;
-
-    projection->has_stack = true;
-    projection->kernel = kernel;
-    projection->stack[1] = profile_frame(profile, FRAME_LAUNCH_UNSAMPLED, FRAME_LAUNCH_UNSAMPLED);
-    if (kernel == NO_ID) {
-        projection->stack[0] = profile_frame(profile, FRAME_KERNEL_UNKNOWN, FRAME_KERNEL_UNKNOWN);
-        return;
+    for (size_t i = share->file_count; i-- > 0;) {
+        if (share->files[i].file == position->file &&
+            share->files[i].file_size == position->file_size &&
+            share->files[i].file_mtime == position->file_mtime)
+            return;
     }
-    const char *mangled = projection->share->defined.names[kernel];
-    char *name =
-        must_asprintf(FRAME_KERNEL_PREFIX "%s]", demangle(&projection->demangled, mangled));
-    projection->stack[0] = profile_frame(profile, name, mangled);
-    free(name);
+    share->files =
+        must_grow(share->files, &share->file_room, share->file_count + 1, sizeof(*position));
+    share->files[share->file_count++] = *position;
 }
 
 static void count_pc(struct share *share, const struct pc_facts *facts, uint64_t samples)
@@ -68,33 +61,31 @@ static void add_pc(struct projection *projection, struct labels *labels, const s
         .pc = row->key.pc,
     };
 
-    if (facts.source.status == STATUS_RESOLVED)
-        facts.source_function = demangle(&projection->demangled, facts.source.position.function);
+    stacks_build(&projection->stacks, row,
+                 projection->layout == LAYOUT_SOURCE ? &facts.source : NULL);
+    if (facts.source.status == STATUS_RESOLVED) {
+        facts.source_function =
+            demangle(&projection->stacks.demangled, facts.source.position.function);
+        note_file(share, &facts.source.position);
+        note_file(share, &facts.source.site);
+    }
     share->counters[COUNTER_LABELS_UNDECIDED] += labels_add_pc(labels, &facts);
     share->samplers_used[row->key.sampler] = true;
     count_pc(share, &facts, row->values[VALUE_SAMPLES]);
 }
 
-static void project_row(void *argument, const struct row *row, enum attribution attribution)
+static void count_row(struct share *share, const struct row *row)
 {
-    struct projection *projection = argument;
-    uint64_t *counters = projection->share->counters;
-    struct labels labels = projection->shared_labels;
+    uint64_t *counters = share->counters;
 
-    if (!projection->has_stack || projection->kernel != row->key.kernel)
-        build_stack(projection, row->key.kernel);
-    labels_add_row(&labels, row);
-    if (row_has_pc(row))
-        add_pc(projection, &labels, row, attribution);
-
-    struct profile_sample sample = {.stack = projection->stack,
-                                    .depth = COUNT_OF(projection->stack),
-                                    .labels = labels.items,
-                                    .label_count = labels.count};
-    memcpy(sample.values, row->values, sizeof(sample.values));
-    profile_add(labels.profile, &sample);
-
-    counters[projection->share->settings.trace ? COUNTER_TRACED_NS : COUNTER_ESTIMATED_NS] +=
+    if (row_has_stack(row))
+        counters[COUNTER_STACK_NS] += row->values[VALUE_NANOSECONDS];
+    if (row->key.kind == ROW_TRANSFER) {
+        counters[COUNTER_TRANSFERS] += row->values[VALUE_EXECUTIONS];
+        counters[COUNTER_TRANSFER_NS] += row->values[VALUE_NANOSECONDS];
+        return;
+    }
+    counters[share->settings.trace ? COUNTER_TRACED_NS : COUNTER_ESTIMATED_NS] +=
         row->values[VALUE_NANOSECONDS];
     counters[COUNTER_SAMPLES_ATTRIBUTED] += row->values[VALUE_SAMPLES];
     counters[COUNTER_EXECUTIONS_ATTRIBUTED] += row->values[VALUE_EXECUTIONS];
@@ -102,11 +93,38 @@ static void project_row(void *argument, const struct row *row, enum attribution 
         counters[COUNTER_EXECUTIONS_SERIALIZED] += row->values[VALUE_EXECUTIONS];
 }
 
-void project_share(struct profile *profile, struct share *share, const struct tags *capture_tags)
+static void project_row(void *argument, const struct row *row, enum attribution attribution)
 {
-    struct projection projection = {
-        .share = share, .shared_labels = labels_for_share(profile, share, capture_tags)};
+    struct projection *projection = argument;
+    struct labels labels = projection->shared_labels;
+
+    if (row->key.kind == ROW_BUSY) {
+        row_list_append(&projection->share->busy, row, 1);
+        return;
+    }
+    labels_add_row(&labels, row);
+    if (row_has_pc(row))
+        add_pc(projection, &labels, row, attribution);
+    else
+        stacks_build(&projection->stacks, row, NULL);
+
+    struct profile_sample sample = {.stack = projection->stacks.frames,
+                                    .depth = (uint32_t)projection->stacks.depth,
+                                    .labels = labels.items,
+                                    .label_count = labels.count};
+    memcpy(sample.values, row->values, sizeof(sample.values));
+    profile_add(labels.profile, &sample);
+    count_row(projection->share, row);
+}
+
+void project_share(struct profile *profile, struct share *share, const struct tags *capture_tags,
+                   enum layout layout)
+{
+    struct projection projection = {.share = share,
+                                    .shared_labels = labels_for_share(profile, share, capture_tags),
+                                    .layout = layout,
+                                    .stacks = {.profile = profile, .share = share}};
 
     attribute_share(share, project_row, &projection);
-    demangle_release(&projection.demangled);
+    stacks_release(&projection.stacks);
 }

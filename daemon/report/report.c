@@ -1,78 +1,12 @@
 #include "daemon/report/report.h"
 
 #include "daemon/report/audit.h"
+#include "daemon/report/comments.h"
 #include "daemon/report/projection.h"
 #include "protocol/profile/cap.h"
 #include "protocol/profile/pprof.h"
 
 #include <inttypes.h>
-
-static void comment_once(struct profile *profile, const char *text)
-{
-    uint32_t number = profile_string(profile, text);
-
-    for (size_t i = 0; i < profile->comment_count; i++) {
-        if (profile->comments[i] == number)
-            return;
-    }
-    profile_comment(profile, text);
-}
-
-static void comment_on_share(struct profile *profile, const struct share *share)
-{
-    const struct definitions *defined = &share->defined;
-    struct error line;
-    char settings[SETTINGS_TEXT_SIZE];
-
-    error_format(&line, "tier: %s", settings_describe(&share->settings, settings));
-    comment_once(profile, line.text);
-    for (size_t i = 0; i < defined->sampler_count; i++) {
-        const struct sampler *sampler = defined->samplers[i];
-        if (!share->samplers_used[i])
-            continue;
-        error_format(&line, "gpu: %s, %u SMs at up to %u MHz, sampled every 2^%u cycles",
-                     defined->names[sampler->device_name], sampler->sm_count,
-                     sampler->clock_khz / 1000, sampler->period_log2);
-        comment_once(profile, line.text);
-    }
-}
-
-static void comment_on_coverage(struct profile *profile, const struct share *share)
-{
-    const uint64_t *counters = share->counters;
-    double percent = 100 / (double)counters[COUNTER_SELECTED_NS];
-    struct error line;
-    char time[24];
-
-    error_format(&line,
-                 "coverage: %s was attached for %.1f%% and sampled for %.1f%% of %s; values are "
-                 "not scaled up",
-                 share->process->identity.shown, (double)counters[COUNTER_ATTACHED_NS] * percent,
-                 (double)counters[COUNTER_SAMPLED_NS] * percent,
-                 text_duration(time, counters[COUNTER_SELECTED_NS]));
-    profile_comment(profile, line.text);
-}
-
-/* A file that is passed on still discloses how it was made and what went wrong. */
-static void comment(struct profile *profile, const struct snapshot *snapshot, const json_t *health)
-{
-    json_t *lines = health_lines(health);
-    json_t *line;
-    size_t index;
-
-    profile_comment(profile, "pcsampd " PCSAMP_VERSION ", profile format 1");
-    for (size_t i = 0; i < snapshot->share_count; i++) {
-        if (snapshot->shares[i].collected)
-            comment_on_share(profile, &snapshot->shares[i]);
-    }
-    for (size_t i = 0; i < snapshot->share_count; i++) {
-        if (snapshot->shares[i].counters[COUNTER_SELECTED_NS] > 0)
-            comment_on_coverage(profile, &snapshot->shares[i]);
-    }
-    json_array_foreach (lines, index, line)
-        profile_comment(profile, json_string_value(line));
-    json_decref(lines);
-}
 
 static void apply_cap(struct profile *profile, uint64_t most, struct health *health)
 {
@@ -85,7 +19,7 @@ static void apply_cap(struct profile *profile, uint64_t most, struct health *hea
     health_add(health, COUNTER_PC_LABELS_SUPPRESSED, cap.suppressed, NULL, detail.text);
 }
 
-json_t *report_build(struct snapshot *snapshot, uint64_t pc_label_cap, struct buffer *pprof)
+json_t *report_build(struct snapshot *snapshot, struct report_options options, struct buffer *pprof)
 {
     struct profile *profile = profile_create();
     struct health health = {0};
@@ -94,14 +28,14 @@ json_t *report_build(struct snapshot *snapshot, uint64_t pc_label_cap, struct bu
     profile->duration = snapshot->duration;
     for (size_t i = 0; i < snapshot->share_count; i++) {
         if (snapshot->shares[i].collected)
-            project_share(profile, &snapshot->shares[i], &snapshot->tags);
+            project_share(profile, &snapshot->shares[i], &snapshot->tags, options.layout);
     }
-    apply_cap(profile, pc_label_cap, &health);
+    apply_cap(profile, options.pc_label_cap, &health);
     audit_snapshot(snapshot, &health);
 
     json_t *document = health_json(&health);
     if (pprof) {
-        comment(profile, snapshot, document);
+        comments_add(profile, snapshot, document);
         pprof_write(profile, pprof);
     }
     health_release(&health);

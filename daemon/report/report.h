@@ -6,7 +6,13 @@
 
 #include <jansson.h>
 
+struct report_options {
+    uint64_t pc_label_cap;
+    enum layout layout;
+};
+
 /* Returns the health document. Writes the pprof file too, unless `pprof` is NULL. */
-json_t *report_build(struct snapshot *snapshot, uint64_t pc_label_cap, struct buffer *pprof);
+json_t *report_build(struct snapshot *snapshot, struct report_options options,
+                     struct buffer *pprof);
 
 #endif

@@ -73,7 +73,7 @@ static void take_share(struct share *share, const struct member *member, bool st
         share->details[COUNTER_LEASE_DENIED] = must_strdup(details[COUNTER_LEASE_DENIED]);
     if (!stopped) {
         share->counters[COUNTER_ATTACH_PENDING] = process_is_attaching(process);
-        share->counters[COUNTER_EXECUTIONS_PENDING] = process->join.execution_count;
+        share->counters[COUNTER_EXECUTIONS_PENDING] = process->join.kernel_count;
         share->counters[COUNTER_SAMPLES_PENDING] = process->join.sample_count;
     }
 }
@@ -112,6 +112,8 @@ static void release_share(struct share *share)
         free(share->modules[i].problem);
     }
     free(share->samplers_used);
+    row_list_release(&share->busy);
+    free(share->files);
     free(share->slices);
     free(share->modules);
     definitions_release(&share->defined);

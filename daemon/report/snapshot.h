@@ -20,7 +20,7 @@ struct share {
     bool collected;
     struct settings settings;
     bool cubins_missed;
-    bool *samplers_used; /* by id; the projection marks them */
+
     struct definitions defined;
     struct module *modules; /* by checksum */
     size_t module_count;
@@ -28,6 +28,12 @@ struct share {
     size_t slice_count;
     uint64_t counters[COUNTER_COUNT];
     char *details[COUNTER_COUNT];
+
+    /* The projection fills these in. */
+    bool *samplers_used;         /* by id */
+    struct row_list busy;        /* a row for each device */
+    struct line_position *files; /* one in each source file that was sampled */
+    size_t file_count, file_room;
 };
 
 struct snapshot {

@@ -29,6 +29,7 @@ struct source source_resolve(const struct share *share, const struct function *f
         source.status = STATUS_UNMAPPED;
     } else {
         source.status = STATUS_RESOLVED;
+        source.table = module->table;
         source.site = source.position;
         while (line_table_caller(module->table, &source.site))
             source.inlined = true;

@@ -15,9 +15,10 @@ enum source_status {
 
 struct source {
     enum source_status status;
-    const char *problem;           /* under STATUS_NO_MODULE */
-    struct line_position position; /* under STATUS_RESOLVED: the innermost */
-    struct line_position site;     /* if `inlined`: the outermost */
+    const char *problem;            /* under STATUS_NO_MODULE */
+    const struct line_table *table; /* under STATUS_RESOLVED */
+    struct line_position position;  /* under STATUS_RESOLVED: the innermost */
+    struct line_position site;      /* if `inlined`: the outermost */
     bool inlined;
 };
 

@@ -44,15 +44,22 @@ static int on_start(struct client *client, struct frame *frame, struct error *er
 static int on_capture_request(struct client *client, struct frame *frame, struct error *error)
 {
     struct span name = reader_text(&frame->fields, LIMIT_TEXT);
-    uint64_t pc_label_cap = reader_uint(&frame->fields, INT64_MAX);
+    struct report_options options = {.pc_label_cap = reader_uint(&frame->fields, INT64_MAX)};
+    uint64_t layout = reader_has_more(&frame->fields) ? reader_uint(&frame->fields, UINT64_MAX) : 0;
 
     if (frame->fields.failed)
         return 0;
+    if (layout > LAYOUT_SOURCE) {
+        reply_done(client->connection, STATUS_REFUSED,
+                   "this daemon does not know that layout; upgrade pcsampd");
+        return 0;
+    }
+    options.layout = (enum layout)layout;
     struct capture *capture =
         registry_find(&client->server->registry, name, frame->kind == MESSAGE_STOP, error);
     if (capture)
         task_for_capture(client->server, client->connection, (enum message_kind)frame->kind,
-                         capture, pc_label_cap);
+                         capture, options);
     else
         reply_done(client->connection, STATUS_FAILED, error->text);
     return 0;
@@ -115,7 +122,7 @@ static void on_closed(struct connection *connection, const char *fault)
     tasks_forget(client->server, connection);
     if (client->owned) {
         client->owned->recorder = NULL;
-        task_for_capture(client->server, NULL, MESSAGE_STOP, client->owned, 0);
+        task_for_capture(client->server, NULL, MESSAGE_STOP, client->owned, (struct report_options){0});
         client->owned->holds--;
     }
     buffer_release(&client->upload);

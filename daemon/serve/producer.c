@@ -173,6 +173,7 @@ static void on_closed(struct connection *connection, const char *fault)
         process_note(process, COUNTER_NOT_FLUSHED, "killed, ended by _exit or exec, or cut off");
     join_settle(&process->join, &process->history, INT64_MAX);
     join_release(&process->join);
+    busy_release(&process->busy);
 
     leases_forget(&server->leases, process, clock_monotonic());
     recorder_end(&producer->recorder);

@@ -1,7 +1,6 @@
 #include "daemon/serve/task.h"
 
 #include "daemon/ingest/cubin_supply.h"
-#include "daemon/report/report.h"
 #include "daemon/report/status.h"
 #include "daemon/serve/producer.h"
 #include "daemon/serve/reply.h"
@@ -34,7 +33,7 @@ struct task {
     bool stops;              /* this task is the one that ends the capture */
     bool overdue;
     uint64_t flush;
-    uint64_t pc_label_cap;
+    struct report_options options;
     struct supply supply;
 
     uv_work_t work;
@@ -70,7 +69,7 @@ static void build_report(uv_work_t *work)
 {
     struct task *task = work->data;
 
-    task->health = report_build(task->snapshot, task->pc_label_cap,
+    task->health = report_build(task->snapshot, task->options,
                                 task->kind == MESSAGE_DUMP ? &task->pprof : NULL);
 }
 
@@ -215,7 +214,7 @@ static struct task *create(struct server *server, struct connection *client, enu
 }
 
 void task_for_capture(struct server *server, struct connection *client, enum message_kind kind,
-                      struct capture *capture, uint64_t pc_label_cap)
+                      struct capture *capture, struct report_options options)
 {
     struct task *task = create(server, client, kind, STAGE_FLUSHING);
     bool running = capture_is_open(capture);
@@ -223,7 +222,7 @@ void task_for_capture(struct server *server, struct connection *client, enum mes
 
     capture->holds++;
     task->capture = capture;
-    task->pc_label_cap = pc_label_cap;
+    task->options = options;
     task->stops = running && kind == MESSAGE_STOP;
     task->flush = ++server->flushes;
     if (task->stops)

@@ -5,11 +5,12 @@
 #ifndef PCSAMP_TASK_H
 #define PCSAMP_TASK_H
 
+#include "daemon/report/report.h"
 #include "daemon/serve/server.h"
 
 /* `kind` is MESSAGE_STOP, _DUMP, _HEALTH or _SYNC. With no client, nobody is answered. */
 void task_for_capture(struct server *server, struct connection *client, enum message_kind kind,
-                      struct capture *capture, uint64_t pc_label_cap);
+                      struct capture *capture, struct report_options options);
 /* Answers a START once the running processes that it selects have attached, or in bounded time. */
 void task_for_start(struct server *server, struct connection *client, struct capture *capture);
 /* Takes the bytes over. */

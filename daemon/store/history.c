@@ -153,7 +153,10 @@ size_t history_evict(struct history *history)
     size_t freed = rest.rows.count * sizeof(struct row);
 
     rest.counters[COUNTER_SLICES_EVICTED]++;
-    rest.counters[COUNTER_EXECUTIONS_DROPPED] += row_list_total(&rest.rows, VALUE_EXECUTIONS);
+    for (const struct row *row = rest.rows.rows; row < rest.rows.rows + rest.rows.count; row++) {
+        if (row->key.kind != ROW_TRANSFER)
+            rest.counters[COUNTER_EXECUTIONS_DROPPED] += row->values[VALUE_EXECUTIONS];
+    }
     rest.counters[COUNTER_SAMPLES_DROPPED] += row_list_total(&rest.rows, VALUE_SAMPLES);
     rest.rows = (struct row_list){0};
     slice_drop(*oldest);

@@ -5,11 +5,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-_Static_assert(sizeof(struct row_key) == 24, "padding would make equal keys hash differently");
+_Static_assert(sizeof(struct row_key) == 36, "padding would make equal keys hash differently");
 
 bool row_has_pc(const struct row *row)
 {
     return row->key.function != NO_ID;
+}
+
+bool row_has_stack(const struct row *row)
+{
+    return memcmp(&row->key.stack, &(struct stack){0}, sizeof(struct stack)) != 0;
 }
 
 bool rows_share_time(const struct row *a, const struct row *b)

@@ -3,6 +3,7 @@
 #define PCSAMP_ROWS_H
 
 #include "protocol/profile/vocabulary.h"
+#include "protocol/protocol.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -18,18 +19,32 @@ enum serialized {
     SERIALIZED_FALSE,
 };
 
+enum row_kind {
+    ROW_BY_NAME,  /* a kernel's executions or samples */
+    ROW_EXACT,    /* those, joined by correlation id, with their time split already */
+    ROW_TRANSFER, /* copies or memsets, whose `kernel` is an enum transfer */
+    ROW_BUSY,     /* only the time in which the device ran anything */
+};
+
+/* The innermost frame of each part, or 0. */
+struct stack {
+    uint32_t leaves[STACK_PARTS];
+};
+
 /* Numbers are those of the process's catalog. It is hashed as bytes, so it has no padding. */
 struct row_key {
     /* Rows that agree in these four share their time. */
     uint32_t kernel; /* a name; for samples not yet joined, their function's */
     uint16_t device;
     uint8_t serialized;
-    bool exact; /* joined by correlation id, with its time split already */
+    uint8_t kind;
 
-    uint32_t function; /* NO_ID in a row of executions, where the rest is 0 */
+    uint32_t function; /* NO_ID in a row of executions, where the next three are 0 */
     uint32_t pc;
     uint32_t reason; /* a name, or NO_ID */
     uint32_t sampler;
+
+    struct stack stack; /* samples have none until they are joined */
 };
 
 struct row {
@@ -45,10 +60,11 @@ struct row_list {
 };
 
 bool row_has_pc(const struct row *row);
+bool row_has_stack(const struct row *row);
 bool rows_share_time(const struct row *a, const struct row *b);
 
 void row_list_append(struct row_list *list, const struct row *rows, size_t count);
-/* Sorts by key and adds up equal keys. A group's row of executions comes after its samples. */
+/* Sorts by key and adds up equal keys. A group's rows of executions come after its samples. */
 void row_list_coalesce(struct row_list *list);
 uint64_t row_list_total(const struct row_list *list, enum value value);
 void row_list_release(struct row_list *list);

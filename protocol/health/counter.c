@@ -34,6 +34,10 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
     [COUNTER_LONGEST_PAUSE_NS] = {.name = "longest_pause_ns"},
     [COUNTER_LEASE_WAITS] = {.name = "lease_waits"},
     [COUNTER_LEASE_TURNS] = {.name = "lease_turns"},
+    [COUNTER_TRANSFERS] = {.name = "transfers"},
+    [COUNTER_TRANSFER_NS] = {.name = "transfer_ns"},
+    [COUNTER_STACK_NS] = {.name = "stack_ns"},
+    [COUNTER_PYTHON_UNKNOWN] = {.name = "python_unknown", .source = SOURCE_TROUBLE},
 
     [COUNTER_UNKNOWN_NO_WINDOW] =
         {"unknown_no_window", SOURCE_DAEMON,
@@ -147,15 +151,27 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
     [COUNTER_DISCONNECTED_SAMPLES] = {"disconnected_samples", SOURCE_COUNTER,
                                       "samples dropped while their process had no connection",
                                       "Keep pcsampd running"},
+    [COUNTER_TRANSFERS_DROPPED] =
+        {"transfers_dropped", SOURCE_COUNTER,
+         "copies and memsets dropped for a full queue, a lost connection or bad timestamps",
+         "Keep pcsampd running, give it more CPU time, and avoid stepping the system clock"},
+    [COUNTER_STACKS_DROPPED] = {"stacks_dropped", SOURCE_COUNTER,
+                                "launches that lack a part of their host stack because the "
+                                "library's table of frames was full",
+                                "Their time is kept. Start the job again, with a PCSAMP_STACKS "
+                                "that leaves out the kind of frame that it has so many of"},
+    [COUNTER_STACKS_OFF] = {"stacks_off", SOURCE_TROUBLE, "processes that record no host stacks",
+                            "Change that, and start the job again"},
     [COUNTER_UNFINISHED] = {"unfinished", SOURCE_COUNTER,
                             "executions that had not finished when their process exited",
                             "Synchronize the device before the job exits"},
     [COUNTER_MESSAGES_LOST] = {"messages_lost", SOURCE_DAEMON,
                                "messages missing from a producer's sequence",
                                "Check whatever carries the connection to the daemon"},
-    [COUNTER_UNDEFINED] = {"undefined", SOURCE_DAEMON,
-                           "records that refer to a name, function or sampler that never arrived",
-                           "Check whatever carries the connection to the daemon"},
+    [COUNTER_UNDEFINED] =
+        {"undefined", SOURCE_DAEMON,
+         "records that refer to a name, function, sampler or frame that never arrived",
+         "Check whatever carries the connection to the daemon"},
     [COUNTER_CONNECTION_BROKEN] =
         {"connection_broken", SOURCE_DAEMON, "processes whose connection broke",
          "What arrived before is kept; check the producer against docs/protocol.md"},

@@ -26,7 +26,8 @@ void health_add(struct health *health, enum counter counter, uint64_t value, con
     struct health_entry *entry = &health->entries[counter];
 
     entry->value = counter_combine(counter, entry->value, value);
-    if (value == 0 || !counter_info[counter].cure)
+    if (value == 0 ||
+        (!counter_info[counter].cure && counter_info[counter].source != SOURCE_TROUBLE))
         return;
     entry->processes += process != NULL;
     remember(entry->names, process);

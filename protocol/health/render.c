@@ -58,6 +58,35 @@ static void put_executions(struct buffer *line, const struct health *health)
                       text_duration(time, estimated));
 }
 
+static void put_transfers(struct buffer *line, const struct health *health)
+{
+    uint64_t transfers = health_value(health, COUNTER_TRANSFERS);
+    char time[24];
+
+    if (transfers == 0)
+        return;
+    buffer_printf(line, "; ");
+    put_count(line, transfers, "copy or memset", "copies and memsets");
+    buffer_printf(line, ", %s", text_duration(time, health_value(health, COUNTER_TRANSFER_NS)));
+}
+
+static void put_stacks(struct buffer *line, const struct health *health)
+{
+    const struct health_entry *unknown = &health->entries[COUNTER_PYTHON_UNKNOWN];
+    uint64_t traced =
+        health_value(health, COUNTER_TRACED_NS) + health_value(health, COUNTER_TRANSFER_NS);
+
+    if (health_value(health, COUNTER_STACK_NS) > 0)
+        buffer_printf(line, "; %.1f%% of the time has a host stack",
+                      percent(health_value(health, COUNTER_STACK_NS), traced));
+    if (unknown->value == 0)
+        return;
+    buffer_printf(line, "; no Python frames in ");
+    put_count(line, unknown->value, "process", "processes");
+    if (unknown->details[0])
+        buffer_printf(line, " (%s)", unknown->details[0]);
+}
+
 static void put_samples(struct buffer *line, const struct health *health)
 {
     static const struct {
@@ -140,6 +169,8 @@ static json_t *render_summary(const struct health *health, size_t warnings, size
     buffer_printf(&line, ", ");
     put_count(&line, health_value(health, COUNTER_PROCESSES), "process", "processes");
     put_executions(&line, health);
+    put_transfers(&line, health);
+    put_stacks(&line, health);
     if (health->tiers[TIER_CONTINUOUS] || health->tiers[TIER_SERIALIZED])
         put_samples(&line, health);
     put_coverage(&line, health);

@@ -1,0 +1,115 @@
+#include "daemon/ingest/executions.h"
+
+#include "protocol/base/clock.h"
+
+#include <errno.h>
+
+/* A longer execution is a timestamp gone wrong. */
+static const int64_t DURATION_MOST = SECOND * 86400 * 366;
+
+static bool fits(int64_t value, int64_t most)
+{
+    return value >= 0 && value <= most;
+}
+
+/* A stack that is not whole is left out, and its execution kept. */
+static struct stack read_stack(struct process *process, const int64_t *cells)
+{
+    struct stack stack = {0};
+
+    for (size_t part = 0; part < STACK_PARTS; part++) {
+        if (cells[part] != 0 && !catalog_frame(&process->catalog, cells[part])) {
+            process->history.counters[COUNTER_UNDEFINED]++;
+            return (struct stack){0};
+        }
+        stack.leaves[part] = (uint32_t)cells[part];
+    }
+    return stack;
+}
+
+static void count_dropped(uint64_t *counters, const struct execution *execution)
+{
+    if (execution->transfer) {
+        counters[COUNTER_TRANSFERS_DROPPED]++;
+        return;
+    }
+    counters[execution->kernel == NO_ID ? COUNTER_UNDEFINED : COUNTER_BAD_TIMESTAMPS]++;
+    counters[COUNTER_EXECUTIONS_DROPPED]++;
+}
+
+static uint32_t transfer_kind(int64_t number)
+{
+    return fits(number, TRANSFER_KINDS - 1) ? (uint32_t)number : TRANSFER_UNKNOWN;
+}
+
+static void take(struct process *process, const int64_t *cells, int64_t start, bool transfer)
+{
+    struct execution execution = {
+        .start = start,
+        .kernel = transfer ? transfer_kind(cells[EXECUTION_NAME])
+                           : catalog_name(&process->catalog, cells[EXECUTION_NAME]),
+        .correlation = (uint32_t)cells[EXECUTION_CORRELATION],
+        .stack = read_stack(process, &cells[EXECUTION_STACK]),
+        .device = (uint16_t)cells[EXECUTION_DEVICE],
+        .transfer = transfer,
+    };
+
+    process->history.counters[COUNTER_EXECUTIONS_RECEIVED] += !transfer;
+    if (execution.kernel == NO_ID || start <= 0 ||
+        !fits(cells[EXECUTION_DURATION], DURATION_MOST) ||
+        __builtin_add_overflow(start, cells[EXECUTION_DURATION], &execution.end)) {
+        count_dropped(process->history.counters, &execution);
+        return;
+    }
+    busy_note(&process->busy, execution.device, start, execution.end);
+    if (process->settings.tier == TIER_SERIALIZED) {
+        join_execution(&process->join, &execution);
+    } else {
+        struct row row = execution_row(&execution, SERIALIZED_FALSE);
+        history_add(&process->history, &row);
+    }
+}
+
+static void add_busy_time(struct process *process)
+{
+    for (size_t device = 0; device < process->busy.device_room; device++) {
+        struct row row = {.key = {.device = (uint16_t)device, .kind = ROW_BUSY, .function = NO_ID}};
+
+        row.values[VALUE_NANOSECONDS] = busy_settle(&process->busy, row.key.device);
+        if (row.values[VALUE_NANOSECONDS] > 0)
+            history_add(&process->history, &row);
+    }
+}
+
+static int decode(struct process *process, struct reader *fields, bool transfers,
+                  struct error *error)
+{
+    struct rows rows = reader_rows(fields, EXECUTION_STACK);
+    int64_t cells[EXECUTION_COLUMNS] = {0};
+    int64_t start = 0;
+    int result = 0;
+
+    if (rows.width >= EXECUTION_COLUMNS)
+        rows.columns = EXECUTION_COLUMNS;
+    while (result == 0 && rows_next(&rows, cells)) {
+        if (!fits(cells[EXECUTION_DEVICE], LIMIT_DEVICES - 1) ||
+            !fits(cells[EXECUTION_CORRELATION], UINT32_MAX) ||
+            __builtin_add_overflow(start, cells[EXECUTION_START], &start))
+            result =
+                error_set(error, -EINVAL, "an execution's device, id or start is out of range");
+        else
+            take(process, cells, start, transfers);
+    }
+    add_busy_time(process);
+    return result;
+}
+
+int decode_executions(struct process *process, struct reader *fields, struct error *error)
+{
+    return decode(process, fields, false, error);
+}
+
+int decode_transfers(struct process *process, struct reader *fields, struct error *error)
+{
+    return decode(process, fields, true, error);
+}

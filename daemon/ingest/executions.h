@@ -1,0 +1,10 @@
+/* Decodes what a producer has traced, into its history or its join. */
+#ifndef PCSAMP_EXECUTIONS_H
+#define PCSAMP_EXECUTIONS_H
+
+#include "daemon/ingest/process.h"
+
+int decode_executions(struct process *process, struct reader *fields, struct error *error);
+int decode_transfers(struct process *process, struct reader *fields, struct error *error);
+
+#endif

@@ -1,0 +1,108 @@
+#include "daemon/report/comments.h"
+
+#include "protocol/health/health.h"
+
+#include <inttypes.h>
+
+static void comment_once(struct profile *profile, const char *text)
+{
+    uint32_t number = profile_string(profile, text);
+
+    for (size_t i = 0; i < profile->comment_count; i++) {
+        if (profile->comments[i] == number)
+            return;
+    }
+    profile_comment(profile, text);
+}
+
+static void comment_on_share(struct profile *profile, const struct share *share)
+{
+    const struct definitions *defined = &share->defined;
+    struct error line;
+    char settings[SETTINGS_TEXT_SIZE];
+
+    error_format(&line, "tier: %s", settings_describe(&share->settings, settings));
+    comment_once(profile, line.text);
+    for (size_t i = 0; i < defined->sampler_count; i++) {
+        const struct sampler *sampler = defined->samplers[i];
+        if (!share->samplers_used[i])
+            continue;
+        error_format(&line, "gpu: %s, %u SMs at up to %u MHz, sampled every 2^%u cycles",
+                     defined->names[sampler->device_name], sampler->sm_count,
+                     sampler->clock_khz / 1000, sampler->period_log2);
+        comment_once(profile, line.text);
+    }
+}
+
+static void comment_on_coverage(struct profile *profile, const struct share *share)
+{
+    const uint64_t *counters = share->counters;
+    double percent = 100 / (double)counters[COUNTER_SELECTED_NS];
+    struct error line;
+    char time[24];
+
+    error_format(&line,
+                 "coverage: %s was attached for %.1f%% and sampled for %.1f%% of %s; values are "
+                 "not scaled up",
+                 share->process->identity.shown, (double)counters[COUNTER_ATTACHED_NS] * percent,
+                 (double)counters[COUNTER_SAMPLED_NS] * percent,
+                 text_duration(time, counters[COUNTER_SELECTED_NS]));
+    profile_comment(profile, line.text);
+}
+
+static void comment_on_devices(struct profile *profile, const struct snapshot *snapshot,
+                               const struct share *share)
+{
+    const struct identity *identity = &share->process->identity;
+    uint64_t attached = share->counters[COUNTER_ATTACHED_NS];
+    uint64_t span = attached ? attached : (uint64_t)snapshot->duration;
+    struct error line;
+
+    for (const struct row *row = share->busy.rows; row < share->busy.rows + share->busy.count;
+         row++) {
+        uint64_t busy = row->values[VALUE_NANOSECONDS];
+
+        /* A kernel counts whole, also one that began before the span. */
+        error_format(
+            &line, "busy: %" PRIu64 " ns of %" PRIu64 " ns, GPU %u, pid %" PRIu64 ", host %s", busy,
+            span > busy ? span : busy, row->key.device, (uint64_t)identity->pid, identity->host);
+        profile_comment(profile, line.text);
+    }
+}
+
+static void comment_on_files(struct profile *profile, const struct share *share)
+{
+    struct error line;
+
+    for (size_t i = 0; i < share->file_count; i++) {
+        const struct line_position *file = &share->files[i];
+
+        error_format(&line, "source: %" PRIu64 " bytes, modified %" PRIu64 ", %s", file->file_size,
+                     file->file_mtime, text_basename(file->file));
+        comment_once(profile, line.text);
+    }
+}
+
+void comments_add(struct profile *profile, const struct snapshot *snapshot, const json_t *health)
+
+{
+    json_t *lines = health_lines(health);
+    json_t *line;
+    size_t index;
+
+    profile_comment(profile, "pcsampd " PCSAMP_VERSION ", profile format 1");
+    for (size_t i = 0; i < snapshot->share_count; i++) {
+        if (snapshot->shares[i].collected)
+            comment_on_share(profile, &snapshot->shares[i]);
+    }
+    for (size_t i = 0; i < snapshot->share_count; i++) {
+        if (snapshot->shares[i].counters[COUNTER_SELECTED_NS] > 0)
+            comment_on_coverage(profile, &snapshot->shares[i]);
+        if (snapshot->shares[i].busy.count > 0)
+            comment_on_devices(profile, snapshot, &snapshot->shares[i]);
+        comment_on_files(profile, &snapshot->shares[i]);
+    }
+    json_array_foreach (lines, index, line)
+        profile_comment(profile, json_string_value(line));
+    json_decref(lines);
+}

@@ -1,0 +1,139 @@
+#include "daemon/report/stacks.h"
+
+#include "protocol/base/memory.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static void push(struct stacks *stacks, uint32_t frame)
+{
+    stacks->frames =
+        must_grow(stacks->frames, &stacks->room, stacks->depth + 1, sizeof(*stacks->frames));
+    stacks->frames[stacks->depth++] = frame;
+}
+
+static uint32_t plain_frame(struct stacks *stacks, const char *name)
+{
+    return profile_frame(stacks->profile, name, name);
+}
+
+static void push_inline_chain(struct stacks *stacks, const struct source *source)
+{
+    struct line_position position = source->position;
+    struct profile_place place = {.inlined = true};
+
+    while (place.inlined) {
+        place = (struct profile_place){.name = demangle(&stacks->demangled, position.function),
+                                       .system_name = position.function,
+                                       .file = position.file,
+                                       .line = position.line};
+        place.inlined = line_table_caller(source->table, &position);
+        push(stacks, profile_place(stacks->profile, &place));
+    }
+}
+
+static uint32_t transfer_frame(struct stacks *stacks, enum transfer kind)
+{
+#define COPY(direction) FRAME_MEMCPY_PREFIX direction "]"
+    static const char *const names[TRANSFER_KINDS] = {
+        [TRANSFER_UNKNOWN] = COPY("unknown"),       [TRANSFER_HOST_TO_DEVICE] = COPY("HtoD"),
+        [TRANSFER_DEVICE_TO_HOST] = COPY("DtoH"),   [TRANSFER_HOST_TO_ARRAY] = COPY("HtoA"),
+        [TRANSFER_ARRAY_TO_HOST] = COPY("AtoH"),    [TRANSFER_ARRAY_TO_ARRAY] = COPY("AtoA"),
+        [TRANSFER_ARRAY_TO_DEVICE] = COPY("AtoD"),  [TRANSFER_DEVICE_TO_ARRAY] = COPY("DtoA"),
+        [TRANSFER_DEVICE_TO_DEVICE] = COPY("DtoD"), [TRANSFER_HOST_TO_HOST] = COPY("HtoH"),
+        [TRANSFER_PEER_TO_PEER] = COPY("PtoP"),     [TRANSFER_MEMSET] = FRAME_MEMSET,
+    };
+#undef COPY
+
+    return plain_frame(stacks, names[kind]);
+}
+
+/* Rows come kernel by kernel, so the last one is remembered. */
+static uint32_t kernel_frame(struct stacks *stacks, uint32_t kernel)
+{
+    if (kernel == NO_ID)
+        return plain_frame(stacks, FRAME_KERNEL_UNKNOWN);
+    if (!stacks->kernel_frame || stacks->kernel != kernel) {
+        const char *mangled = stacks->share->defined.names[kernel];
+        char *name =
+            must_asprintf(FRAME_KERNEL_PREFIX "%s]", demangle(&stacks->demangled, mangled));
+
+        stacks->kernel = kernel;
+        stacks->kernel_frame = profile_frame(stacks->profile, name, mangled) + 1;
+        free(name);
+    }
+    return stacks->kernel_frame - 1;
+}
+
+static char *name_of(struct stacks *stacks, const struct host_frame *frame)
+{
+    const char *const *names = stacks->share->defined.names;
+    const char *name = names[frame->name];
+
+    if (frame->kind == HOST_RANGE)
+        return must_asprintf(FRAME_NVTX_PREFIX "%s]", name);
+    if (frame->kind == HOST_TRUNCATED)
+        return must_strdup(FRAME_TRUNCATED);
+    if (frame->kind == HOST_NATIVE && !name[0] && names[frame->file][0])
+        return must_asprintf("%s+0x%" PRIx64, text_basename(names[frame->file]), frame->place);
+    if (!name[0])
+        return must_strdup("[unknown]");
+    if (frame->kind == HOST_NATIVE)
+        name = demangle(&stacks->demangled, name);
+    /* A function can be given any name, and must not pass for one of our frames. */
+    return must_asprintf("%s%s", name[0] == '[' ? "\\" : "", name);
+}
+
+static uint32_t place_host_frame(struct stacks *stacks, const struct host_frame *frame)
+{
+    const char *const *names = stacks->share->defined.names;
+    char *name = name_of(stacks, frame);
+    struct profile_place place = {.name = name, .system_name = name};
+
+    if (frame->kind == HOST_PYTHON) {
+        /* pprof would take a name that equals its system name for C++, and cut "<module>" out. */
+        place.system_name = NULL;
+        place.file = names[frame->file];
+        place.line = (uint32_t)frame->place;
+    } else if (frame->kind == HOST_NATIVE) {
+        place.system_name = names[frame->name][0] ? names[frame->name] : name;
+        place.module = names[frame->file];
+        place.build_id = names[frame->build_id];
+        place.address = frame->place;
+    }
+    uint32_t number = profile_place(stacks->profile, &place);
+    free(name);
+    return number;
+}
+
+static void push_host_frames(struct stacks *stacks, uint32_t leaf)
+{
+    const struct definitions *defined = &stacks->share->defined;
+
+    if (!stacks->host_frames)
+        stacks->host_frames = must_calloc(defined->frame_count, sizeof(*stacks->host_frames));
+    for (uint32_t id = leaf; id != 0; id = defined->frames[id].parent) {
+        if (!stacks->host_frames[id])
+            stacks->host_frames[id] = place_host_frame(stacks, &defined->frames[id]) + 1;
+        push(stacks, stacks->host_frames[id] - 1);
+    }
+}
+
+void stacks_build(struct stacks *stacks, const struct row *row, const struct source *source)
+{
+    stacks->depth = 0;
+    if (source && source->status == STATUS_RESOLVED)
+        push_inline_chain(stacks, source);
+    push(stacks, row->key.kind == ROW_TRANSFER ? transfer_frame(stacks, row->key.kernel)
+                                               : kernel_frame(stacks, row->key.kernel));
+    push(stacks, plain_frame(stacks, row_has_stack(row) ? FRAME_LAUNCH : FRAME_LAUNCH_UNSAMPLED));
+    for (size_t part = STACK_PARTS; part-- > 0;)
+        push_host_frames(stacks, row->key.stack.leaves[part]);
+}
+
+void stacks_release(struct stacks *stacks)
+{
+    demangle_release(&stacks->demangled);
+    free(stacks->host_frames);
+    free(stacks->frames);
+}

@@ -1,0 +1,25 @@
+/* The frames of one process's pprof samples; docs/labels.md is their reference. */
+#ifndef PCSAMP_STACKS_H
+#define PCSAMP_STACKS_H
+
+#include "daemon/report/demangle.h"
+#include "daemon/report/source.h"
+#include "protocol/profile/profile.h"
+
+/* Fill in the first two fields, and zero the rest. */
+struct stacks {
+    struct profile *profile;
+    const struct share *share;
+    struct demangled *demangled;
+    uint32_t *host_frames;         /* the profile's number plus one, by the producer's id */
+    uint32_t kernel, kernel_frame; /* the last one; its frame's number plus one */
+
+    uint32_t *frames; /* of the sample at hand, leaf first */
+    size_t depth, room;
+};
+
+/* `source` is NULL unless its inline chain is wanted below the kernel. */
+void stacks_build(struct stacks *stacks, const struct row *row, const struct source *source);
+void stacks_release(struct stacks *stacks);
+
+#endif
