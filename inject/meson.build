@@ -1,3 +1,4 @@
+subdir('host')
 if not have_cuda_headers
   subdir_done()
 endif

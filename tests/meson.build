@@ -26,6 +26,7 @@ test_env = {
 
 subdir('unit')
 subdir('cubin')
+subdir('host')
 if have_cuda_headers
   subdir('sim')
 endif

@@ -25,7 +25,8 @@ enum {
     NATIVE_BUILD_ID_MOST = 64,
 };
 
-/* What has been learnt of modules, in at most 8 MiB of indexes. Starts as zeroes; one thread's. */
+/* What has been learnt of modules, with at most 8 MiB of indexes kept. Starts as zeroes; one
+ * thread's. */
 struct native_symbols {
     struct native_module *modules;
     uint64_t loads;
@@ -52,7 +53,8 @@ size_t native_walk(uintptr_t *addresses, size_t most, bool *truncated);
 
 /*
  * Describes what is at the address now. Fails if that is no module's code, if the module's headers
- * are gone, or for lack of memory or descriptors. Leaves no descriptor open.
+ * are gone, for lack of memory or descriptors, or if any module is unloaded meanwhile. Needs /proc
+ * and 64 KiB of stack. Leaves no descriptor open.
  */
 bool native_describe(struct native_symbols *symbols, uintptr_t return_address,
                      struct native_place *place);

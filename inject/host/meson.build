@@ -1,0 +1,17 @@
+host_python_sources = files(
+  'python/find.c',
+  'python/key.c',
+  'python/layout.c',
+  'python/line.c',
+  'python/string.c',
+  'python/walk.c',
+)
+host_native_sources = files(
+  'native/describe.c',
+  'native/image.c',
+  'native/loader.c',
+  'native/mappings.c',
+  'native/symbol_index.c',
+  'native/walk.c',
+)
+host_sources = host_python_sources + host_native_sources

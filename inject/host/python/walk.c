@@ -1,0 +1,111 @@
+#include "inject/host/python.h"
+
+#include "inject/host/python/key.h"
+#include "inject/host/python/layout.h"
+#include "inject/host/python/line.h"
+#include "inject/host/python/string.h"
+
+#include <stdatomic.h>
+
+enum {
+    /* 3.14 marks a borrowed reference in the pointer. */
+    REFERENCE_TAGS = 3,
+};
+
+/* Whether what was read before this call was read before finalization began. */
+static bool is_intact(const struct python *python)
+{
+    atomic_thread_fence(memory_order_acquire);
+    return !python->is_finalizing();
+}
+
+/*
+ * Finalization raises its flag and then frees the states of daemon threads, but leaks their frames.
+ * So nothing that is read from the state is followed until the flag has been seen down again.
+ */
+static const char *find_leaf(const struct python *python, int64_t *interpreter_id)
+{
+    const struct python_layout *layout = python->layout;
+    const char *thread = is_intact(python) ? python->this_thread() : NULL;
+
+    if (!thread)
+        return NULL;
+    const char *interpreter = pointer_at(thread, THREAD_INTERPRETER);
+    const char *leaf = pointer_at(thread, layout->thread_frame);
+    if (!interpreter || !leaf || !is_intact(python))
+        return NULL;
+    *interpreter_id = python->interpreter_id(interpreter);
+    return layout->minor == 11 || layout->minor == 12 ? pointer_at(leaf, layout->record_frame)
+                                                      : leaf;
+}
+
+/* False for a frame that a traceback would not show. */
+static inline bool read_frame(const struct python *python, const char *at,
+                              struct python_frame *frame)
+{
+    const struct python_layout *layout = python->layout;
+    const char *code = pointer_at(at, layout->frame_code);
+
+    if (layout->minor == 10) {
+        frame->code = code;
+        frame->instruction = int_at(at, layout->frame_instruction);
+        return true;
+    }
+
+    unsigned owner = (unsigned char)at[layout->frame_owner];
+    code -= (uintptr_t)code & REFERENCE_TAGS;
+    if (owner >= OWNER_FIRST_SHIM || !code || pointer_at(code, OBJECT_TYPE) != python->code_type)
+        return false;
+    ptrdiff_t offset = pointer_at(at, layout->frame_instruction) - code - layout->code_instructions;
+    frame->code = code;
+    frame->instruction = (int)(offset / CODE_UNIT);
+    return owner == OWNER_GENERATOR ||
+           frame->instruction >= int_at(code, layout->code_first_traceable);
+}
+
+size_t python_walk(const struct python *python, struct python_frame *frames, size_t most,
+                   bool *truncated)
+{
+    const struct python_layout *layout = python->layout;
+    int64_t interpreter = 0;
+    const char *at = layout ? find_leaf(python, &interpreter) : NULL;
+    size_t count = 0;
+
+    *truncated = false;
+    if (!at)
+        return 0;
+    for (; at; at = pointer_at(at, layout->frame_previous)) {
+        struct python_frame frame;
+        if (!read_frame(python, at, &frame))
+            continue;
+        if (count == most)
+            break;
+        frames[count].code = frame.code;
+        frames[count++].instruction = frame.instruction;
+    }
+    python_keys_set(layout, interpreter, frames, count);
+    if (!is_intact(python))
+        return 0;
+    *truncated = at != NULL;
+    return count;
+}
+
+bool python_describe(const struct python *python, const struct python_frame *frame,
+                     struct python_place *place)
+{
+    const struct python_layout *layout = python->layout;
+
+    if (!layout || !is_intact(python))
+        return false;
+    python_string_encode(python_string_of(layout, pointer_at(frame->code, layout->code_name)),
+                         PYTHON_KEEP_START, place->function, sizeof(place->function));
+    python_string_encode(python_string_of(layout, pointer_at(frame->code, layout->code_file)),
+                         PYTHON_KEEP_END, place->file, sizeof(place->file));
+    place->line = python_line(layout, frame->code, frame->instruction);
+    return is_intact(python);
+}
+
+bool python_may_hold_gil(const struct python *python)
+{
+    return python->holds_gil && python->holds_gil();
+}

@@ -1,0 +1,109 @@
+/* Prints where the layout tables differ from the headers that this is compiled against. */
+#define Py_BUILD_CORE 1
+#include <Python.h>
+#include <frameobject.h>
+
+#if PY_MINOR_VERSION >= 14
+#include <internal/pycore_interpframe.h>
+#elif PY_MINOR_VERSION >= 11
+#include <internal/pycore_frame.h>
+#endif
+#if PY_MINOR_VERSION >= 13
+#include <internal/pycore_runtime.h>
+#endif
+
+#include "inject/host/python/layout.h"
+
+#define SAME(ours, theirs)                  \
+    if ((size_t)(ours) != (size_t)(theirs)) \
+    printf("%s is %zu, not %zu\n", #ours, (size_t)(theirs), (size_t)(ours))
+#define AT(ours, type, member) SAME(ours, offsetof(type, member))
+
+static void check_objects(const struct python_layout *layout)
+{
+    PyASCIIObject kind = {.state.kind = 7};
+    PyASCIIObject compact = {.state.compact = 1};
+    PyASCIIObject ascii = {.state.ascii = 1};
+
+    AT(OBJECT_TYPE, PyObject, ob_type);
+    AT(TYPE_BASIC_SIZE, PyTypeObject, tp_basicsize);
+    AT(THREAD_INTERPRETER, PyThreadState, interp);
+    AT(SEQUENCE_LENGTH, PyASCIIObject, length);
+    AT(SEQUENCE_LENGTH, PyVarObject, ob_size);
+    AT(SEQUENCE_HASH, PyASCIIObject, hash);
+    AT(SEQUENCE_HASH, PyBytesObject, ob_shash);
+    AT(BYTES_DATA, PyBytesObject, ob_sval);
+    SAME(7 << 2, int_at(&kind, STRING_STATE));
+    SAME(1 << 5, int_at(&compact, STRING_STATE));
+    SAME(1 << 6, int_at(&ascii, STRING_STATE));
+    SAME(CODE_UNIT, sizeof(_Py_CODEUNIT));
+    SAME(layout->ascii_data, sizeof(PyASCIIObject));
+    SAME(layout->compact_data, sizeof(PyCompactUnicodeObject));
+    AT(layout->compact_data, PyUnicodeObject, data);
+    AT(layout->code_file, PyCodeObject, co_filename);
+    AT(layout->code_first_line, PyCodeObject, co_firstlineno);
+    AT(layout->code_lines, PyCodeObject, co_linetable);
+#if PY_MINOR_VERSION >= 12
+    AT(layout->code_version, PyCodeObject, co_version);
+#else
+    SAME(layout->code_version, 0);
+#endif
+}
+
+static void check_frames(const struct python_layout *layout)
+{
+#if PY_MINOR_VERSION == 10
+    AT(layout->thread_frame, PyThreadState, frame);
+    AT(layout->frame_previous, PyFrameObject, f_back);
+    AT(layout->frame_code, PyFrameObject, f_code);
+    AT(layout->frame_instruction, PyFrameObject, f_lasti);
+    AT(layout->code_name, PyCodeObject, co_name);
+    SAME(layout->code_instructions, sizeof(PyCodeObject));
+#else
+    AT(layout->frame_previous, _PyInterpreterFrame, previous);
+    AT(layout->frame_owner, _PyInterpreterFrame, owner);
+    AT(layout->code_name, PyCodeObject, co_qualname);
+    AT(layout->code_first_traceable, PyCodeObject, _co_firsttraceable);
+    AT(layout->code_instructions, PyCodeObject, co_code_adaptive);
+    SAME(OWNER_GENERATOR, FRAME_OWNED_BY_GENERATOR);
+    SAME(OWNER_FIRST_SHIM, FRAME_OWNED_BY_FRAME_OBJECT + 1);
+#endif
+#if PY_MINOR_VERSION == 11 || PY_MINOR_VERSION == 12
+    AT(layout->thread_frame, PyThreadState, cframe);
+    AT(layout->record_frame, _PyCFrame, current_frame);
+    AT(layout->frame_code, _PyInterpreterFrame, f_code);
+    AT(layout->frame_instruction, _PyInterpreterFrame, prev_instr);
+#elif PY_MINOR_VERSION >= 13
+    AT(layout->thread_frame, PyThreadState, current_frame);
+    AT(layout->frame_code, _PyInterpreterFrame, f_executable);
+    AT(layout->frame_instruction, _PyInterpreterFrame, instr_ptr);
+#endif
+}
+
+static void check_statement(const struct python_statement *statement)
+{
+#if PY_MINOR_VERSION >= 13
+    AT(statement->thread_frame, _Py_DebugOffsets, thread_state.current_frame);
+    AT(statement->frame_previous, _Py_DebugOffsets, interpreter_frame.previous);
+    AT(statement->frame_code, _Py_DebugOffsets, interpreter_frame.executable);
+    AT(statement->frame_instruction, _Py_DebugOffsets, interpreter_frame.instr_ptr);
+    AT(statement->frame_owner, _Py_DebugOffsets, interpreter_frame.owner);
+    AT(statement->code_file, _Py_DebugOffsets, code_object.filename);
+    AT(statement->code_name, _Py_DebugOffsets, code_object.qualname);
+    AT(statement->code_first_line, _Py_DebugOffsets, code_object.firstlineno);
+    AT(statement->code_lines, _Py_DebugOffsets, code_object.linetable);
+    AT(statement->code_instructions, _Py_DebugOffsets, code_object.co_code_adaptive);
+    AT(statement->ascii_data, _Py_DebugOffsets, unicode_object.asciiobject_size);
+#else
+    SAME(statement, NULL);
+#endif
+}
+
+int main(void)
+{
+    check_objects(python_layout_of(PY_MINOR_VERSION));
+    check_frames(python_layout_of(PY_MINOR_VERSION));
+    check_statement(python_statement_of(PY_MINOR_VERSION));
+    printf("checked 3.%d\n", PY_MINOR_VERSION);
+    return 0;
+}

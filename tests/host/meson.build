@@ -1,0 +1,63 @@
+# Python loads the probes, so AddressSanitizer has to be preloaded; other sanitizers are left out.
+probe_env = test_env + {'CC': ' '.join(cc.cmd_array())}
+probe_args = []
+if get_option('b_sanitize').contains('address') and cc.get_id() == 'gcc'
+  probe_env += {
+    'LD_PRELOAD': run_command(cc.cmd_array(), '-print-file-name=libasan.so', check: true).stdout().strip(),
+    'ASAN_OPTIONS': 'detect_leaks=0',
+  }
+elif get_option('b_sanitize') != 'none'
+  probe_args = ['-fno-sanitize=all']
+endif
+
+probe_sources = host_sources + files(
+  '../../protocol/base/buffer.c',
+  '../../protocol/base/error.c',
+  '../../protocol/base/text.c',
+  'probe/bench.c',
+  'probe/native.c',
+  'probe/python.c',
+)
+probe_library = static_library(
+  'host-probe',
+  probe_sources,
+  c_args: probe_args,
+  dependencies: [dl, threads],
+  gnu_symbol_visibility: 'hidden',
+  include_directories: root_include,
+  pic: true,
+)
+probe_link_args = probe_args + ['-Wl,--wrap=calloc', '-Wl,--wrap=free']
+probes = [shared_module('probe', link_whole: probe_library, link_args: probe_link_args)]
+foreach name, pie : {'program-pie': true, 'program-fixed': false}
+  probes += executable(
+    name,
+    'probe/program.c',
+    c_args: probe_args + (pie ? [] : ['-fno-pie']),
+    include_directories: root_include,
+    link_args: probe_link_args + (pie ? [] : ['-no-pie']),
+    link_with: probe_library,
+    pie: pie,
+  )
+endforeach
+probes += executable(
+  'embedder',
+  'probe/embedder.c',
+  c_args: probe_args,
+  dependencies: dl,
+  include_directories: root_include,
+  link_args: probe_args,
+)
+
+foreach name : ['native', 'python']
+  test(
+    'host_' + name,
+    python,
+    args: files('test_@0@.py'.format(name)),
+    depends: probes,
+    env: probe_env,
+    protocol: 'tap',
+    suite: 'host',
+    timeout: 300,
+  )
+endforeach

@@ -1,0 +1,88 @@
+#include "tests/host/probe/probe.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    FEW = 16,
+    UNANSWERED = -1000,
+};
+
+struct python probe_python;
+static atomic_long answer;
+
+int probe_find(struct error *why)
+{
+    return python_find(&probe_python, why);
+}
+
+long probe_frames(struct probe_frame *out, size_t most)
+{
+    struct python_frame *frames = calloc(most + 1, sizeof(*frames));
+    bool truncated;
+    size_t count = python_walk(&probe_python, frames, most, &truncated);
+
+    for (size_t i = 0; i < count; i++) {
+        out[i].key = frames[i].key;
+        if (!python_describe(&probe_python, &frames[i], &out[i].place))
+            count = 0;
+    }
+    free(frames);
+    return truncated ? -(long)count : (long)count;
+}
+
+int probe_may_hold_gil(void)
+{
+    return python_may_hold_gil(&probe_python);
+}
+
+static long count_frames(void)
+{
+    struct probe_frame frames[FEW];
+
+    return probe_frames(frames, FEW);
+}
+
+static void *count_into(void *count)
+{
+    *(long *)count = count_frames();
+    return NULL;
+}
+
+long probe_foreign_thread(void)
+{
+    pthread_t thread;
+    long count = UNANSWERED;
+
+    if (pthread_create(&thread, NULL, count_into, &count) == 0)
+        pthread_join(thread, NULL);
+    return count;
+}
+
+void probe_park(int restless)
+{
+    for (;;) {
+        if (answer == UNANSWERED)
+            answer = count_frames();
+        else if (restless)
+            count_frames();
+        else
+            usleep(1000);
+    }
+}
+
+void probe_ask(void)
+{
+    answer = UNANSWERED;
+    while (answer == UNANSWERED)
+        usleep(1000);
+    dprintf(STDOUT_FILENO, "%ld %ld\n", answer, count_frames());
+}
+
+void probe_ask_at_exit(void)
+{
+    atexit(probe_ask);
+}
