@@ -3,6 +3,7 @@ host_python_sources = files(
   'python/key.c',
   'python/layout.c',
   'python/line.c',
+  'python/quick_hash.c',
   'python/string.c',
   'python/walk.c',
 )

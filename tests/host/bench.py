@@ -20,15 +20,16 @@ def median_us(timer, rounds):
     return statistics.median(timer() for _ in range(rounds)) / 1000
 
 
-def python_walk_us(lines):
-    """Through distinct functions, each from its own file as a .pyc would give it: no hash is cached."""
+def python_walk_us(lines, from_pyc):
+    """Through distinct functions, each from its own file. A .pyc file gives them no cached hashes."""
     body = "    x = len(str(x)) + abs(x)\n" * (lines - 1)
     call = lambda: probe.released.probe_time_python(DEPTH + 1, 20_000)
     for i in range(DEPTH):
         source = f"class TransformerBlock{i}:\n  def forward(x=0):\n{body}    return call()"
         file = f"/home/someone/project/.venv/lib/python3/site-packages/package/models/layer_{i}.py"
         scope = {"call": call}
-        exec(marshal.loads(marshal.dumps(compile(source, file, "exec"))), scope)
+        code = compile(source, file, "exec")
+        exec(marshal.loads(marshal.dumps(code)) if from_pyc else code, scope)
         call = scope[f"TransformerBlock{i}"].forward
     return median_us(call, 15)
 
@@ -53,7 +54,7 @@ def print_lookups(folder, symbols=500_000, count=5000):
 def main():
     with open("/proc/cpuinfo") as lines:
         print(next((line.split(":")[1].strip() for line in lines if line.startswith("model name")), "Unknown CPU"))
-    print(f"Python walk at depth {DEPTH} with keys combined, for functions of 10 and of 100 lines:", flush=True)
+    print(f"Python walk at depth {DEPTH} with keys combined, in µs:\n{'':10}10 lines, .pyc  100 lines, .pyc  100 lines, compiled", flush=True)
     for version in pythons.SUPPORTED:
         if pythons.find(version):
             subprocess.run([pythons.find(version)[0], __file__, "python"], check=True)
@@ -67,6 +68,6 @@ def main():
 
 if sys.argv[1:] == ["python"]:
     probe.find()
-    print(f"  {sys.version.split()[0]:8} {python_walk_us(10):.2f} µs  {python_walk_us(100):.2f} µs")
+    print(f"  {sys.version.split()[0]:8} {python_walk_us(10, True):13.2f} {python_walk_us(100, True):16.2f} {python_walk_us(100, False):20.2f}")
 else:
     main()

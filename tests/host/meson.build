@@ -61,3 +61,15 @@ foreach name : ['native', 'python']
     timeout: 300,
   )
 endforeach
+
+test(
+  'host_quick_hash',
+  executable(
+    'test_quick_hash',
+    ['test_quick_hash.c', '../../inject/host/python/quick_hash.c'],
+    dependencies: check_main,
+  ),
+  env: test_env,
+  protocol: 'tap',
+  suite: 'host',
+)

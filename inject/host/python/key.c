@@ -1,12 +1,15 @@
 #include "inject/host/python/key.h"
 
 #include "inject/host/python/line.h"
+#include "inject/host/python/quick_hash.h"
 #include "inject/host/python/string.h"
 
 #include <stdatomic.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
+
+#define NOT_HASHED UINT64_MAX
 
 enum {
     /* 512 KiB if all are touched. One compiled model can launch from thousands of lines. */
@@ -29,54 +32,60 @@ struct last_table {
 
 static _Alignas(64) struct entry cache[SETS][WAYS];
 
-static inline uint64_t mix(uint64_t left, uint64_t right)
+static inline uint64_t fingerprint_string(const struct python_layout *layout, const char *object)
 {
-    __uint128_t product = (__uint128_t)(left ^ 0x9e3779b97f4a7c15) * (right ^ 0xd1b54a32d192ed03);
+    uint64_t cached = word_at(object, SEQUENCE_HASH);
 
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
+    /* Python hashes the bytes alone, which strings of different widths can share. */
+    if (cached != NOT_HASHED)
+        return cached + word_at(object, SEQUENCE_LENGTH);
+
+    struct python_string string = python_string_of(layout, object);
+    return quick_hash(string.data, string.length * string.width) + string.length;
+}
+
+static inline uint64_t fingerprint_table(const char *table, struct last_table *last)
+{
+    uint64_t cached = word_at(table, SEQUENCE_HASH);
+    size_t size = word_at(table, SEQUENCE_LENGTH);
+
+    if (cached != NOT_HASHED)
+        return cached;
+    if (size < LONG_TABLE)
+        return quick_hash(table + BYTES_DATA, size);
+    if (last->object != table)
+        *last = (struct last_table){table, quick_hash(table + BYTES_DATA, size)};
+    return last->hash;
+}
+
+static inline uint64_t fingerprint_code(const struct python_layout *layout, int64_t interpreter,
+                                        const char *code, struct last_table *last)
+{
+    const char *name = pointer_at(code, layout->code_name);
+    const char *file = pointer_at(code, layout->code_file);
+    const char *table = pointer_at(code, layout->code_lines);
+    uint32_t version = layout->code_version ? (uint32_t)int_at(code, layout->code_version) : 0;
+
+    /*
+     * The compiler leaves the table's hash behind, but a .pyc file does not. Since 3.12 there is no
+     * need to read such a table: an interpreter numbers its code objects, until the numbers run
+     * out. The rest guards against one that was initialized anew and counts from the start.
+     */
+    if (version && word_at(table, SEQUENCE_HASH) == NOT_HASHED) {
+        uint64_t sizes = word_at(table, SEQUENCE_LENGTH) << 32 ^
+                         word_at(file, SEQUENCE_LENGTH) << 16 ^ word_at(name, SEQUENCE_LENGTH);
+        return quick_mix(quick_mix((uint64_t)interpreter << 32 | version, sizes),
+                         quick_mix((uintptr_t)code, (uintptr_t)file));
+    }
+    return quick_mix(quick_mix(fingerprint_string(layout, name), fingerprint_string(layout, file)),
+                     fingerprint_table(table, last));
 }
 
 static uint64_t hash_string(const struct python_layout *layout, const char *object)
 {
     struct python_string string = python_string_of(layout, object);
 
-    return string.length ? XXH3_64bits(string.data, string.length * string.width) + string.width
-                         : 0;
-}
-
-static inline uint64_t fingerprint_string(const struct python_layout *layout, const char *object)
-{
-    uint64_t cached = word_at(object, SEQUENCE_HASH);
-
-    /* Python hashes the bytes alone, which strings of different widths can share. */
-    return cached != UINT64_MAX ? cached + word_at(object, SEQUENCE_LENGTH)
-                                : hash_string(layout, object);
-}
-
-static inline uint64_t fingerprint_lines(const struct python_layout *layout, int64_t interpreter,
-                                         const char *code, struct last_table *last)
-{
-    const char *table = pointer_at(code, layout->code_lines);
-    uint64_t cached = word_at(table, SEQUENCE_HASH);
-    size_t size = word_at(table, SEQUENCE_LENGTH);
-
-    /* The compiler leaves a hash behind; a .pyc file does not. */
-    if (cached != UINT64_MAX)
-        return cached;
-
-    /*
-     * An interpreter numbers its code objects, until the numbers run out. It starts again when it
-     * is initialized anew, hence the address and the size.
-     */
-    uint32_t version = layout->code_version ? (uint32_t)int_at(code, layout->code_version) : 0;
-    if (version)
-        return mix((uintptr_t)code, mix((uint64_t)interpreter << 32 | version, size));
-
-    if (size < LONG_TABLE)
-        return XXH3_64bits(table + BYTES_DATA, size);
-    if (last->object != table)
-        *last = (struct last_table){table, XXH3_64bits(table + BYTES_DATA, size)};
-    return last->hash;
+    return XXH3_64bits(string.data, string.length * string.width) + string.length;
 }
 
 static uint64_t compute_key(const struct python_layout *layout, const struct python_frame *frame)
@@ -127,13 +136,10 @@ void python_keys_set(const struct python_layout *layout, int64_t interpreter,
     /* Two passes, so that the cache's lines are fetched side by side. */
     for (size_t i = 0; i < count; i++) {
         const char *code = frames[i].code;
-        uint64_t name = fingerprint_string(layout, pointer_at(code, layout->code_name));
-        uint64_t file = fingerprint_string(layout, pointer_at(code, layout->code_file));
-        uint64_t lines = fingerprint_lines(layout, interpreter, code, &last);
         uint64_t position =
             (uint64_t)int_at(code, layout->code_first_line) << 32 | (uint32_t)frames[i].instruction;
 
-        frames[i].key = mix(mix(name, file), mix(lines, position));
+        frames[i].key = quick_mix(fingerprint_code(layout, interpreter, code, &last), position);
         __builtin_prefetch(cache[frames[i].key % SETS]);
     }
     for (size_t i = 0; i < count; i++)
