@@ -20,7 +20,8 @@ bool environment_read(struct environment *environment)
     socket_path_make_absolute(environment->socket);
     return copy(&environment->tier, ENV_TIER) && copy(&environment->tags, ENV_TAGS) &&
            copy(&environment->token, ENV_CAPTURE) && copy(&environment->attach, ENV_ATTACH) &&
-           copy(&environment->cupti, ENV_CUPTI) && copy(&environment->toolkits[0], "CUDA_HOME") &&
+           copy(&environment->stacks, ENV_STACKS) && copy(&environment->cupti, ENV_CUPTI) &&
+           copy(&environment->toolkits[0], "CUDA_HOME") &&
            copy(&environment->toolkits[1], "CUDA_PATH") &&
            copy(&environment->toolkits[2], "CONDA_PREFIX");
 }

@@ -18,6 +18,7 @@ struct environment {
     char *tags;
     char *token;
     char *attach;
+    char *stacks;
     char *cupti;
     char *toolkits[ENVIRONMENT_TOOLKITS];
 };

@@ -28,7 +28,8 @@ void inbox_init(struct inbox *inbox)
 
 static bool is_data(const struct item *item)
 {
-    return item->kind == ITEM_EXECUTIONS || item->kind == ITEM_SAMPLES;
+    return item->kind == ITEM_EXECUTIONS || item->kind == ITEM_TRANSFERS ||
+           item->kind == ITEM_SAMPLES;
 }
 
 void inbox_post(struct inbox *inbox, struct item *item)
@@ -92,6 +93,8 @@ void inbox_count_dropped(struct inbox *inbox, const struct item *item)
 {
     if (item->kind == ITEM_EXECUTIONS)
         inbox_count(inbox, COUNTER_QUEUE_EXECUTIONS, item->count);
+    else if (item->kind == ITEM_TRANSFERS)
+        inbox_count(inbox, COUNTER_TRANSFERS_DROPPED, item->count);
     else
         inbox_count(inbox, COUNTER_QUEUE_SAMPLES, item->samples.stalled);
 }

@@ -14,6 +14,7 @@
 
 enum item_kind {
     ITEM_EXECUTIONS, /* data: struct execution[count] */
+    ITEM_TRANSFERS,  /* likewise */
     ITEM_SAMPLES,    /* data: struct sample[count] */
     ITEM_SAMPLER,    /* data: struct metric[count] */
     ITEM_WINDOW,
@@ -25,12 +26,14 @@ enum item_kind {
 
 /* The names in these two are CUPTI's, which keeps them until it is finalized. */
 struct execution {
-    const char *name;
+    const char *name; /* NULL in a transfer */
     int64_t start;
     int64_t duration; /* negative if unknown */
     uint32_t device;
     uint32_t stream;
     uint32_t correlation;
+    enum transfer transfer;
+    struct stack stack;
 };
 
 struct sample {
@@ -88,7 +91,7 @@ struct inbox {
     struct item *first, *last;
     size_t bytes;
     atomic_bool refusing;     /* executions and samples, whose names are about to be freed */
-    atomic_size_t data_items; /* of executions and samples, until they are disposed of */
+    atomic_size_t data_items; /* of executions, transfers and samples, until they are disposed of */
     atomic_uint_fast64_t counters[COUNTER_COUNT];
 };
 
@@ -96,7 +99,8 @@ struct inbox {
 struct item *item_create(enum item_kind kind, size_t count, size_t element_size);
 
 void inbox_init(struct inbox *inbox);
-/* Takes the item over. Executions and samples are dropped and counted if the inbox is full. */
+/* Takes the item over. Executions, transfers and samples are dropped and counted if the inbox is
+ * full. */
 void inbox_post(struct inbox *inbox, struct item *item);
 /* Empties the inbox into a list, oldest first. */
 struct item *inbox_take(struct inbox *inbox);
@@ -107,7 +111,7 @@ bool inbox_holds_data(const struct inbox *inbox);
 void inbox_refuse_data(struct inbox *inbox, int64_t deadline);
 
 void inbox_count(struct inbox *inbox, enum counter counter, uint64_t amount);
-/* Counts the contents of an item of executions or samples as dropped. */
+/* Counts the contents of an item of executions, transfers or samples as dropped. */
 void inbox_count_dropped(struct inbox *inbox, const struct item *item);
 /* Logs a trouble and reports it to the daemon, the first time that it occurs under an order. */
 void inbox_trouble(struct inbox *inbox, enum counter trouble, const char *format, ...)

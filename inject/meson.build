@@ -3,7 +3,7 @@ if not have_cuda_headers
   subdir_done()
 endif
 
-inject_sources = files(
+inject_sources = host_sources + files(
   'collect/attachment.c',
   'collect/bursts.c',
   'collect/collector.c',
@@ -16,6 +16,7 @@ inject_sources = files(
   'cupti/driver.c',
   'cupti/libraries.c',
   'cupti/null_guard.c',
+  'cupti/records.c',
   'cupti/sampler.c',
   'cupti/sampler_setup.c',
   'cupti/tracer.c',
@@ -30,10 +31,17 @@ inject_sources = files(
   'send/courier.c',
   'send/dictionary.c',
   'send/encoder.c',
+  'send/frames.c',
   'send/handshake.c',
   'send/link.c',
   'send/offers.c',
   'send/unsent.c',
+  'stack/allowance.c',
+  'stack/launches.c',
+  'stack/nvtx.c',
+  'stack/ranges.c',
+  'stack/stacks.c',
+  'stack/tree.c',
   'thread.c',
   'watch/callbacks.c',
   'watch/calls.c',

@@ -61,6 +61,7 @@ host_library = static_library(
   'profile/profile.c',
   'settings/request.c',
   'settings/selector.c',
+  'settings/stack_parts.c',
   'settings/tags.c',
   pprof_sources[1],
   c_args: '-DPCSAMP_LIBRARY_FROM_BINDIR="@0@"'.format(library_from_bindir),

@@ -2,6 +2,8 @@
 #ifndef PCSAMP_PROTOCOL_H
 #define PCSAMP_PROTOCOL_H
 
+#include <stdint.h>
+
 #define PROTOCOL_DEFAULT_SOCKET "/run/pcsamp/pcsampd.sock"
 
 #define ENV_SOCKET "PCSAMP_SOCKET"
@@ -94,6 +96,11 @@ enum stack_part {
     STACK_PYTHON,
     STACK_NATIVE,
     STACK_PARTS
+};
+
+/* The id of the innermost frame of each part, or 0. */
+struct stack {
+    uint32_t leaves[STACK_PARTS];
 };
 
 /* In MESSAGE_FRAME. */

@@ -34,6 +34,7 @@ int command_env(struct options *options)
         return complain(STATUS_FAILED, "%s", error.text);
     socket_path_make_absolute(options->socket);
     print_assignment(ENV_INJECTION, library);
+    print_assignment(ENV_NVTX_INJECTION, library);
     print_assignment(ENV_SOCKET, options->socket);
     free(library);
     return STATUS_DONE;

@@ -26,11 +26,6 @@ enum row_kind {
     ROW_BUSY,     /* only the time in which the device ran anything */
 };
 
-/* The innermost frame of each part, or 0. */
-struct stack {
-    uint32_t leaves[STACK_PARTS];
-};
-
 /* Numbers are those of the process's catalog. It is hashed as bytes, so it has no padding. */
 struct row_key {
     /* Rows that agree in these four share their time. */

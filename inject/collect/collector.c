@@ -25,7 +25,8 @@ void collector_init(struct collector *collector, const struct environment *envir
     bell_init(&collector->bell);
     gate_init(&collector->gate, &collector->pauses);
     captures_init(&collector->captures);
-    tracer_init(&collector->tracer, &collector->cupti, &collector->inbox);
+    collector->stacks.inbox = &collector->inbox;
+    tracer_init(&collector->tracer, &collector->cupti, &collector->inbox, &collector->stacks);
     collector->contexts = (struct contexts){.cupti = &collector->cupti,
                                             .inbox = &collector->inbox,
                                             .pauses = &collector->pauses,

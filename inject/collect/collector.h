@@ -79,6 +79,7 @@ struct collector {
     struct captures captures;
     struct contexts contexts;
     struct farewell farewell;
+    struct stacks stacks;
     struct tracer tracer;
     struct sampling sampling;
     struct bursts bursts;

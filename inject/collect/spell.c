@@ -67,9 +67,13 @@ void spell_begin(struct collector *collector)
         bursts_begin(&collector->bursts, settings);
     if (settings->tier != TIER_OFF)
         begin_sampling(collector);
+    if (settings->trace)
+        stacks_begin(&collector->stacks, collector->environment->stacks,
+                     cupti_address(&collector->cupti), driver_address());
     contexts_rest(&collector->contexts);
     if (attachment_subscribe(collector) < 0) {
         sampling_end(&collector->sampling);
+        stacks_end(&collector->stacks);
         bursts_end(&collector->bursts);
         collector->spell = SPELL_FAILED;
         return;
@@ -239,6 +243,7 @@ void spell_end(struct collector *collector, bool exiting)
 
     /* After a stop, a kernel that is still running lies outside the capture and is no loss. */
     uint64_t unfinished = tracer_close(&collector->tracer, !collector->cupti_gave_up);
+    stacks_end(&collector->stacks);
     if (exiting)
         inbox_count(&collector->inbox, COUNTER_UNFINISHED, unfinished);
     if (collector->order.settings.tier == TIER_SERIALIZED)

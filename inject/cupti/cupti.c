@@ -112,3 +112,8 @@ CUptiResult cupti_check(const struct cupti *cupti, CUptiResult result, const cha
     }
     return result;
 }
+
+const void *cupti_address(const struct cupti *cupti)
+{
+    return dlsym(cupti->library, "cuptiGetVersion");
+}

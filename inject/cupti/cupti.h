@@ -47,6 +47,8 @@ int cupti_load(struct cupti *cupti, const struct environment *environment, struc
  * sampling is enabled and crashes the job if it gets another release's.
  */
 int cupti_pin_nvperf(const struct cupti *cupti, struct error *error);
+/* Any address inside the library. */
+const void *cupti_address(const struct cupti *cupti);
 /* On failure the error names the call, or the tool that holds CUPTI. */
 CUptiResult cupti_subscribe(const struct cupti *cupti, CUpti_SubscriberHandle *subscriber,
                             CUpti_CallbackFunc callback, void *argument, struct error *error);

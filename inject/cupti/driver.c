@@ -21,6 +21,7 @@ static struct {
 #undef DECLARE
     /* Its first form, which every driver still has and the headers no longer declare. */
     CUresult (*get_capture_info)(CUstream, CUstreamCaptureStatus *, cuuint64_t *);
+    const void *address;
 } driver;
 
 static void find_functions(void)
@@ -32,6 +33,7 @@ static void find_functions(void)
 #define FIND(name) driver.name = dlsym(library, #name);
     DRIVER_FUNCTIONS(FIND)
 #undef FIND
+    driver.address = dlsym(library, "cuInit");
     driver.get_capture_info = dlsym(library, "cuStreamGetCaptureInfo");
 }
 
@@ -140,4 +142,10 @@ int driver_version(void)
     int version = 0;
 
     return CALL(cuDriverGetVersion, &version) == CUDA_SUCCESS ? version : 0;
+}
+
+const void *driver_address(void)
+{
+    pthread_once(&found, find_functions);
+    return driver.address;
 }

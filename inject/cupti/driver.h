@@ -34,5 +34,7 @@ uint64_t driver_next_capture_id(CUcontext context);
 bool driver_is_capturing(CUstream stream);
 /* Such as 13000, or 0. */
 int driver_version(void);
+/* Any address inside the driver's library, or NULL. */
+const void *driver_address(void);
 
 #endif

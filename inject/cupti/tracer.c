@@ -1,5 +1,6 @@
 #include "inject/cupti/tracer.h"
 
+#include "inject/cupti/records.h"
 #include "protocol/base/clock.h"
 
 #include <errno.h>
@@ -11,12 +12,10 @@ enum {
     BUFFER_MOST = 1 << 20,
 };
 
-/* Copies and memsets are not reported, but CUPTI leaks on graphs that hold untraced ones. */
-static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMSET,
+/* Kernels come last: CUPTI leaks on a traced graph whose copies or memsets are not traced. */
+static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
+                                           CUPTI_ACTIVITY_KIND_MEMSET,
                                            CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL};
-
-/* Later releases only add fields to this record. */
-typedef CUpti_ActivityKernel9 kernel_record;
 
 struct lent_buffer {
     int64_t clock_offset; /* when it was lent */
@@ -62,52 +61,58 @@ static void CUPTIAPI lend_buffer(uint8_t **records, size_t *size, size_t *record
     errno = saved_errno;
 }
 
-/* `latest` is the last wall-clock time that a record can truly hold. */
-static struct execution read_execution(const kernel_record *record, int64_t offset, int64_t latest)
-{
-    struct execution execution = {
-        .name = record->name ? record->name : "",
-        .duration = -1,
-        .device = record->deviceId,
-        .stream = record->streamId,
-        .correlation = record->correlationId,
-    };
+/* What one buffer holds of one kind of item. */
+struct batch {
+    enum item_kind kind;
+    enum counter dropped;
+    size_t room;
+    struct item *item;
+};
 
-    if (record->start > 0 && record->start <= record->end && record->end <= (uint64_t)latest) {
-        execution.start = (int64_t)record->start - offset;
-        execution.duration = (int64_t)(record->end - record->start);
-    }
-    return execution;
+static void add_to(struct batch *batch, struct inbox *inbox, const struct execution *execution)
+{
+    if (!batch->item && (batch->item = item_create(batch->kind, batch->room, sizeof(*execution))))
+        batch->item->count = 0;
+    if (batch->item && batch->item->count < batch->room)
+        ((struct execution *)batch->item->data)[batch->item->count++] = *execution;
+    else
+        inbox_count(inbox, batch->dropped, 1);
 }
 
-static void post_executions(struct tracer *tracer, struct lent_buffer *buffer, size_t size)
+static void post_records(struct tracer *tracer, struct lent_buffer *buffer, size_t size)
 {
-    struct item *item =
-        item_create(ITEM_EXECUTIONS, size / sizeof(kernel_record), sizeof(struct execution));
+    struct batch kernels = {ITEM_EXECUTIONS, COUNTER_QUEUE_EXECUTIONS, size / KERNEL_RECORD_LEAST,
+                            NULL};
+    struct batch transfers = {ITEM_TRANSFERS, COUNTER_TRANSFERS_DROPPED,
+                              size / TRANSFER_RECORD_LEAST, NULL};
     int64_t offset = clock_offset();
     bool stepped = llabs(offset - buffer->clock_offset) > MILLISECOND;
-    int64_t latest = stepped ? 0 : clock_wall() + SECOND;
-    CUpti_Activity *record = NULL;
-    size_t count = 0;
+    /* The last wall-clock time that a record can truly hold. */
+    uint64_t latest = stepped ? 0 : (uint64_t)(clock_wall() + SECOND);
+    CUpti_Activity *activity = NULL;
+    struct record record;
 
-    while (tracer->cupti->ActivityGetNextRecord(buffer->records, size, &record) == CUPTI_SUCCESS) {
-        const kernel_record *kernel = (const kernel_record *)record;
+    while (tracer->cupti->ActivityGetNextRecord(buffer->records, size, &activity) ==
+           CUPTI_SUCCESS) {
+        struct execution *execution = &record.execution;
 
-        if (record->kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+        if (!record_read(activity, &record))
             continue;
-        if (kernel->end == 0 && tracer->forcing)
-            tracer->unfinished++;
-        else if (item && count < item->count)
-            ((struct execution *)item->data)[count++] = read_execution(kernel, offset, latest);
-        else
-            inbox_count(tracer->inbox, COUNTER_QUEUE_EXECUTIONS, 1);
+        if (record.end == 0 && tracer->forcing) {
+            tracer->unfinished += execution->name != NULL;
+            continue;
+        }
+        if (record.start > 0 && record.start <= record.end && record.end <= latest) {
+            execution->start = (int64_t)record.start - offset;
+            execution->duration = (int64_t)(record.end - record.start);
+        }
+        execution->stack = stacks_find(tracer->stacks, execution->correlation);
+        add_to(execution->name ? &kernels : &transfers, tracer->inbox, execution);
     }
-    if (count == 0) {
-        free(item);
-        return;
-    }
-    item->count = count;
-    inbox_post(tracer->inbox, item);
+    if (kernels.item)
+        inbox_post(tracer->inbox, kernels.item);
+    if (transfers.item)
+        inbox_post(tracer->inbox, transfers.item);
 }
 
 static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *records, size_t size,
@@ -120,17 +125,19 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *re
         return;
     struct lent_buffer *buffer = (void *)(records - offsetof(struct lent_buffer, records));
     if (the_tracer->open && used > 0)
-        post_executions(the_tracer, buffer, used);
+        post_records(the_tracer, buffer, used);
     the_tracer->returned_bytes += used;
     the_tracer->lent -= buffer->generation == the_tracer->generation;
     free(buffer);
     errno = saved_errno;
 }
 
-void tracer_init(struct tracer *tracer, const struct cupti *cupti, struct inbox *inbox)
+void tracer_init(struct tracer *tracer, const struct cupti *cupti, struct inbox *inbox,
+                 const struct stacks *stacks)
 {
     tracer->cupti = cupti;
     tracer->inbox = inbox;
+    tracer->stacks = stacks;
     the_tracer = tracer;
 }
 

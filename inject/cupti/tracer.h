@@ -1,18 +1,19 @@
 /*
- * Traces kernel executions through CUPTI's activity buffers. A process has one tracer. Only the
- * collector's thread calls these once it has started, and never from a CUPTI callback.
+ * Traces kernels, copies and memsets through CUPTI's activity buffers. A process has one tracer.
+ * Only the collector's thread calls these once it has started, and never from a CUPTI callback.
  */
 #ifndef PCSAMP_INJECT_TRACER_H
 #define PCSAMP_INJECT_TRACER_H
 
 #include "inject/cupti/cupti.h"
-#include "inject/inbox.h"
+#include "inject/stack/stacks.h"
 
 #include <stdatomic.h>
 
 struct tracer {
     const struct cupti *cupti;
     struct inbox *inbox;
+    const struct stacks *stacks;
     bool enabled;
     atomic_bool open;    /* otherwise records are discarded */
     atomic_bool forcing; /* records without an end are unfinished, not damaged */
@@ -23,7 +24,8 @@ struct tracer {
     atomic_size_t returned_bytes;
 };
 
-void tracer_init(struct tracer *tracer, const struct cupti *cupti, struct inbox *inbox);
+void tracer_init(struct tracer *tracer, const struct cupti *cupti, struct inbox *inbox,
+                 const struct stacks *stacks);
 /* Does nothing if it is enabled. CUPTI refuses while a sampler is. */
 int tracer_enable(struct tracer *tracer, struct error *error);
 /* Executions that are launched from now on are posted. */

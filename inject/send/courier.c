@@ -159,6 +159,10 @@ static void deliver(struct courier *courier, bool last)
         return;
     leases_tell(&courier->collector->leases, &courier->link);
     offers_send(offers);
+    if (courier->collecting)
+        frames_send(&courier->encoder.frames);
+    else
+        frames_rest(&courier->encoder.frames);
     if (courier->in_step && (!link_is_full(&courier->link) || last || courier->flushed_id))
         encoder_put_counters(&courier->encoder);
     if (courier->flushed_id && !offers->open)
@@ -209,7 +213,8 @@ static void *run(void *argument)
 bool courier_start(struct courier *courier, struct collector *collector)
 {
     courier->collector = collector;
-    encoder_init(&courier->encoder, &courier->link, &collector->inbox, &collector->modules);
+    encoder_init(&courier->encoder, &courier->link, &collector->inbox, &collector->modules,
+                 &collector->stacks);
     return thread_start("pcsamp-send", run, courier);
 }
 

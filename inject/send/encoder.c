@@ -5,7 +5,7 @@
 #include <utlist.h>
 
 enum {
-    BATCH_ROWS = 2048
+    BATCH_ROWS = 1024
 };
 
 struct definition {
@@ -15,28 +15,33 @@ struct definition {
 };
 
 void encoder_init(struct encoder *encoder, struct link *link, struct inbox *inbox,
-                  struct modules *modules)
+                  struct modules *modules, struct stacks *stacks)
 {
     *encoder = (struct encoder){
         .link = link,
         .inbox = inbox,
         .offers = {.link = link, .modules = modules},
         .dictionary = {.link = link},
+        .frames = {.stacks = stacks, .dictionary = &encoder->dictionary},
     };
 }
 
-static void put_execution_batch(struct encoder *encoder, const struct execution *executions,
+static void put_execution_batch(struct encoder *encoder, const struct item *item, size_t first,
                                 size_t count)
 {
+    const struct execution *executions = (const struct execution *)item->data + first;
+    bool transfers = item->kind == ITEM_TRANSFERS;
     int64_t cells[BATCH_ROWS][EXECUTION_COLUMNS];
     int64_t previous_start = 0;
     size_t rows = 0;
 
+    frames_send(&encoder->frames);
     for (const struct execution *execution = executions; execution < executions + count;
          execution++) {
         int64_t *row = cells[rows];
 
-        row[EXECUTION_NAME] = dictionary_name(&encoder->dictionary, execution->name);
+        row[EXECUTION_NAME] = transfers ? execution->transfer
+                                        : dictionary_name(&encoder->dictionary, execution->name);
         if (row[EXECUTION_NAME] < 0)
             continue;
         row[EXECUTION_DEVICE] = execution->device;
@@ -44,16 +49,21 @@ static void put_execution_batch(struct encoder *encoder, const struct execution 
         row[EXECUTION_CORRELATION] = execution->correlation;
         row[EXECUTION_START] = execution->start - previous_start;
         row[EXECUTION_DURATION] = execution->duration;
+        for (size_t part = 0; part < STACK_PARTS; part++)
+            row[EXECUTION_STACK + part] = execution->stack.leaves[part];
         previous_start = execution->start;
         rows++;
     }
 
-    struct writer writer = link_begin(encoder->link, MESSAGE_EXECUTIONS, 2);
+    struct writer writer =
+        link_begin(encoder->link, transfers ? MESSAGE_TRANSFERS : MESSAGE_EXECUTIONS, 2);
     writer_rows(&writer, EXECUTION_COLUMNS, (int64_t *)cells, rows);
     if (writer_end(&writer) < 0)
         rows = 0;
-    inbox_count(encoder->inbox, COUNTER_QUEUE_EXECUTIONS, count - rows);
-    unsent_note(&encoder->unsent, encoder->link, COUNTER_DISCONNECTED_EXECUTIONS, rows);
+    inbox_count(encoder->inbox, transfers ? COUNTER_TRANSFERS_DROPPED : COUNTER_QUEUE_EXECUTIONS,
+                count - rows);
+    unsent_note(&encoder->unsent, encoder->link,
+                transfers ? COUNTER_TRANSFERS_DROPPED : COUNTER_DISCONNECTED_EXECUTIONS, rows);
 }
 
 static bool same_function(const struct sample *a, const struct sample *b)
@@ -113,10 +123,10 @@ static void put_batches(struct encoder *encoder, const struct item *item)
     do {
         size_t count = item->count - first < BATCH_ROWS ? item->count - first : BATCH_ROWS;
 
-        if (item->kind == ITEM_EXECUTIONS)
-            put_execution_batch(encoder, (const struct execution *)item->data + first, count);
-        else
+        if (item->kind == ITEM_SAMPLES)
             put_sample_batch(encoder, item, first, count);
+        else
+            put_execution_batch(encoder, item, first, count);
         first += count;
     } while (first < item->count);
 }
@@ -215,13 +225,15 @@ void encoder_put(struct encoder *encoder, const struct item *item, bool delivera
         [ITEM_EXECUTIONS] = put_batches, [ITEM_SAMPLES] = put_samples,
         [ITEM_SAMPLER] = keep_sampler,   [ITEM_WINDOW] = put_window,
         [ITEM_TROUBLE] = put_trouble,    [ITEM_STATE] = put_state,
-        [ITEM_TIMES] = put_times,
+        [ITEM_TIMES] = put_times,        [ITEM_TRANSFERS] = put_batches,
     };
 
     if (deliverable || item->kind == ITEM_SAMPLER)
         put[item->kind](encoder, item);
     else if (item->kind == ITEM_EXECUTIONS)
         inbox_count(encoder->inbox, COUNTER_DISCONNECTED_EXECUTIONS, item->count);
+    else if (item->kind == ITEM_TRANSFERS)
+        inbox_count_dropped(encoder->inbox, item);
     else if (item->kind == ITEM_SAMPLES)
         inbox_count(encoder->inbox, COUNTER_DISCONNECTED_SAMPLES, item->samples.stalled);
 }
@@ -249,4 +261,5 @@ void encoder_disconnected(struct encoder *encoder)
     unsent_count(&encoder->unsent, encoder->link, encoder->inbox);
     offers_release(&encoder->offers);
     dictionary_release(&encoder->dictionary);
+    encoder->frames.sent = 0;
 }

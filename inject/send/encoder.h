@@ -2,7 +2,7 @@
 #ifndef PCSAMP_INJECT_ENCODER_H
 #define PCSAMP_INJECT_ENCODER_H
 
-#include "inject/send/dictionary.h"
+#include "inject/send/frames.h"
 #include "inject/send/offers.h"
 #include "inject/send/unsent.h"
 
@@ -11,12 +11,13 @@ struct encoder {
     struct inbox *inbox;
     struct offers offers;
     struct dictionary dictionary;
+    struct frames frames;
     struct unsent unsent;
     struct definition *samplers; /* kept, for the next connection */
 };
 
 void encoder_init(struct encoder *encoder, struct link *link, struct inbox *inbox,
-                  struct modules *modules);
+                  struct modules *modules, struct stacks *stacks);
 /* Any kind but ITEM_FLUSHED. Data that is not `deliverable`, or has no room, is dropped and
  * counted. */
 void encoder_put(struct encoder *encoder, const struct item *item, bool deliverable);

@@ -39,9 +39,10 @@ static void on_enter(struct collector *collector, CUpti_CallbackId id,
                      const CUpti_CallbackData *call)
 {
     enum call_kind kind = call_kind(id);
+    bool launches = kind == CALL_LAUNCH || kind == CALL_GRAPH_LAUNCH;
     struct context *context = NULL;
 
-    if (kind == CALL_LAUNCH || kind == CALL_GRAPH_LAUNCH) {
+    if (launches) {
         if (!collector->several_streams)
             note_stream(collector, call_stream_identity(id, call));
         context = contexts_launching(&collector->contexts, call->context);
@@ -54,6 +55,7 @@ static void on_enter(struct collector *collector, CUpti_CallbackId id,
     if (kind == CALL_LAUNCH && collector->captures.open == 0)
         bursts_launching(&collector->bursts);
     *call->correlationData = ENTERED | gate_enter(&collector->gate, call_reach(kind));
+    stacks_note_call(&collector->stacks, call->correlationId, launches || call_transfers(call));
     if (context)
         context->launches++;
     if (kind == CALL_GRAPH_LAUNCH)

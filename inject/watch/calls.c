@@ -46,12 +46,19 @@ enum gate_reach call_reach(enum call_kind kind)
     return kind == CALL_OTHER || kind == CALL_SYNCHRONIZE ? GATE_ALL : GATE_LAUNCHES;
 }
 
+static bool begins_with(const CUpti_CallbackData *call, const char *prefix)
+{
+    return call->functionName && !strncmp(call->functionName, prefix, strlen(prefix));
+}
+
 bool call_uses_graphs(const CUpti_CallbackData *call)
 {
-    const char *name = call->functionName ? call->functionName : "";
+    return begins_with(call, "cuGraph") && !begins_with(call, "cuGraphics");
+}
 
-    return !strncmp(name, "cuGraph", strlen("cuGraph")) &&
-           strncmp(name, "cuGraphics", strlen("cuGraphics")) != 0;
+bool call_transfers(const CUpti_CallbackData *call)
+{
+    return begins_with(call, "cuMemcpy") || begins_with(call, "cuMemset");
 }
 
 static CUstream stream_as_given(CUpti_CallbackId id, const void *parameters)

@@ -158,7 +158,7 @@ EXPORT CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbac
 
 static bool is_simulated(CUpti_ActivityKind kind)
 {
-    return kind < 64 && (BIT(kind) & (KERNELS | COPIES));
+    return kind < 64 && (BIT(kind) & (KERNELS | COPIES | BIT(CUPTI_ACTIVITY_KIND_MEMCPY2)));
 }
 
 EXPORT CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)

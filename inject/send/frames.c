@@ -1,0 +1,99 @@
+#include "inject/send/frames.h"
+
+#include <string.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+/* One attempt fails when any module is unloaded meanwhile. */
+static bool describe(struct frames *frames, uintptr_t address, struct native_place *place)
+{
+    for (int attempt = 0; attempt < 3; attempt++) {
+        if (native_describe(&frames->symbols, address, place))
+            return true;
+    }
+    return false;
+}
+
+static uint64_t module_of(const struct native_place *place)
+{
+    return XXH3_64bits_withSeed(place->module, strlen(place->module),
+                                XXH3_64bits(place->build_id, strlen(place->build_id)));
+}
+
+static void add_witness(struct frames *frames, uintptr_t address, const struct native_place *place)
+{
+    struct witness witness = {address, place->address, module_of(place)};
+
+    for (size_t i = 0; i < frames->witness_count; i++) {
+        if (frames->witnesses[i].module == witness.module)
+            return;
+    }
+    if (frames->witness_count < WITNESSES_MOST)
+        frames->witnesses[frames->witness_count++] = witness;
+}
+
+/* Once a module with frames is gone, its addresses may be another's, so all are named anew. */
+static void notice_unloads(struct frames *frames)
+{
+    uint64_t unloads = native_unloads();
+    bool changed = frames->witness_count == WITNESSES_MOST;
+    struct native_place place;
+
+    if (unloads == frames->unloads)
+        return;
+    frames->unloads = unloads;
+    for (size_t i = 0; !changed && i < frames->witness_count; i++) {
+        const struct witness *witness = &frames->witnesses[i];
+
+        changed = !describe(frames, witness->address, &place) || place.address != witness->offset ||
+                  module_of(&place) != witness->module;
+    }
+    if (changed) {
+        frames->stacks->generation++;
+        frames->witness_count = 0;
+    }
+}
+
+static bool send_frame(struct frames *frames, uint32_t id)
+{
+    const struct node *node = &frames->stacks->tree.nodes[id];
+    const char *texts[] = {node->name, node->file, NULL};
+    uint64_t where = node->kind == HOST_NATIVE ? 0 : node->place;
+    int64_t names[3];
+    struct native_place place;
+
+    if (node->kind == HOST_NATIVE && describe(frames, node->place, &place)) {
+        add_witness(frames, node->place, &place);
+        texts[0] = place.function;
+        texts[1] = place.module;
+        texts[2] = place.build_id;
+        where = place.address;
+    }
+    for (size_t i = 0; i < 3; i++)
+        names[i] = dictionary_name(frames->dictionary, texts[i]);
+
+    struct writer writer = link_begin(frames->dictionary->link, MESSAGE_FRAME, 7);
+    writer_uint(&writer, id);
+    writer_uint(&writer, node->parent);
+    writer_uint(&writer, node->kind);
+    for (size_t i = 0; i < 3; i++)
+        writer_int(&writer, names[i]);
+    writer_uint(&writer, where);
+    return writer_end(&writer) == 0;
+}
+
+void frames_send(struct frames *frames)
+{
+    uint32_t count = frames->stacks->tree.count;
+
+    if (frames->witness_count > 0)
+        notice_unloads(frames);
+    while (frames->sent < count && send_frame(frames, frames->sent + 1))
+        frames->sent++;
+}
+
+void frames_rest(struct frames *frames)
+{
+    native_symbols_release(&frames->symbols);
+}

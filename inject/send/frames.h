@@ -1,0 +1,35 @@
+/* Defines the tree's frames to the daemon, and names the native ones. For the courier's thread. */
+#ifndef PCSAMP_INJECT_FRAMES_H
+#define PCSAMP_INJECT_FRAMES_H
+
+#include "inject/send/dictionary.h"
+#include "inject/stack/stacks.h"
+
+enum {
+    WITNESSES_MOST = 256
+};
+
+/* An address that was named, by which a later change of its module shows. */
+struct witness {
+    uintptr_t address;
+    uint64_t offset;
+    uint64_t module; /* a hash of its path and build id */
+};
+
+/* Fill in the first two fields, and zero the rest. */
+struct frames {
+    struct stacks *stacks;
+    struct dictionary *dictionary;
+    uint32_t sent; /* ids up to this one, on this connection */
+    struct native_symbols symbols;
+    uint64_t unloads;
+    size_t witness_count;
+    struct witness witnesses[WITNESSES_MOST];
+};
+
+/* Call it often, so that a module is still there when its frames are named. */
+void frames_send(struct frames *frames);
+/* Frees what it has learnt of the job's symbol tables. */
+void frames_rest(struct frames *frames);
+
+#endif

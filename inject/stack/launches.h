@@ -1,0 +1,22 @@
+/*
+ * The stack of each recent launch by its correlation id, until CUPTI delivers its records. A later
+ * launch may take its place, and it then has none: it never gets another's. No call takes a lock.
+ */
+#ifndef PCSAMP_INJECT_LAUNCHES_H
+#define PCSAMP_INJECT_LAUNCHES_H
+
+#include "inject/inbox.h"
+
+struct launches {
+    struct launch_slot *slots;
+};
+
+/* On a zeroed struct, before any other call. It may be repeated; false if memory is short. */
+bool launches_open(struct launches *launches);
+/* For every call of the driver, as ids wrap: one that launches nothing gives an empty stack. */
+void launches_note(struct launches *launches, uint32_t correlation, struct stack stack);
+struct stack launches_find(const struct launches *launches, uint32_t correlation);
+/* Forgets them all, and gives the memory back. */
+void launches_clear(struct launches *launches);
+
+#endif

@@ -1,0 +1,213 @@
+/*
+ * The entry point that NVTX calls, once for each module of the job that uses it, and perhaps before
+ * cuInit. NVTX promises that the numbers and layouts below never change. Nothing here takes a lock,
+ * so a forked child can go on using it.
+ */
+#include "inject/stack/ranges.h"
+#include "protocol/settings/attach_mode.h"
+#include "protocol/settings/stack_parts.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <wchar.h>
+
+enum {
+    EXPORT_CALLBACKS = 1,
+    MODULE_CORE = 1,
+    MODULE_DOMAINS = 5,
+    TEXT_NARROW = 1,
+    TEXT_WIDE = 2,
+    TEXT_REGISTERED = 3,
+    KEPT_BYTES_MOST = 4 << 20,
+    BUCKETS = 1024,
+};
+
+typedef void (*function)(void);
+
+struct callbacks {
+    size_t size;
+    int (*get_functions)(int module, function ***slots, unsigned *count);
+};
+
+struct attributes {
+    uint16_t version, size;
+    uint32_t category;
+    int32_t color_type;
+    uint32_t color;
+    int32_t payload_type, reserved;
+    uint64_t payload;
+    int32_t text_type;
+    const void *text;
+};
+
+/* The handle of a domain or a registered string is its text, which is kept for good. */
+struct kept {
+    struct kept *next;
+    char text[];
+};
+
+static const char *keep(const char *text)
+{
+    static _Atomic(struct kept *) buckets[BUCKETS];
+    static atomic_size_t bytes;
+    static const char too_many[] = "(too many names)";
+    size_t size = text ? strnlen(text, RANGE_NAME_SIZE) : 0;
+    uint64_t hash = 0;
+
+    if (size == 0)
+        return "";
+    for (size_t i = 0; i < size; i++)
+        hash = tree_extend(hash, (unsigned char)text[i]);
+
+    _Atomic(struct kept *) *bucket = &buckets[hash % BUCKETS];
+    for (struct kept *added = NULL;;) {
+        struct kept *first = *bucket;
+
+        for (const struct kept *kept = first; kept; kept = kept->next) {
+            if (!strncmp(kept->text, text, size) && !kept->text[size]) {
+                free(added);
+                return kept->text;
+            }
+        }
+        int saved_errno = errno;
+        if (!added && bytes < KEPT_BYTES_MOST)
+            added = calloc(1, sizeof(*added) + size + 1);
+        errno = saved_errno;
+        if (!added)
+            return too_many;
+        memcpy(added->text, text, size);
+        added->next = first;
+        if (atomic_compare_exchange_strong(bucket, &first, added)) {
+            bytes += sizeof(*added) + size + 1;
+            return added->text;
+        }
+    }
+}
+
+/* To UTF-8, whatever the job's locale. What does not fit is past the end of a name. */
+static const char *narrow(char out[static RANGE_NAME_SIZE + 5], const wchar_t *text)
+{
+    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
+    size_t size = 0;
+
+    for (; text && *text && size < RANGE_NAME_SIZE; text++) {
+        uint32_t point = (uint32_t)*text <= 0x10ffff ? (uint32_t)*text : 0xfffd;
+        int more = (point > 0x7f) + (point > 0x7ff) + (point > 0xffff);
+
+        out[size++] = (char)(leads[more] | point >> 6 * more);
+        while (more-- > 0)
+            out[size++] = (char)(0x80 | (point >> 6 * more & 0x3f));
+    }
+    out[size] = '\0';
+    return out;
+}
+
+static int push_text(const char *domain, const char *text)
+{
+    int saved_errno = errno;
+    int depth = ranges_push(domain, text ? text : "");
+
+    errno = saved_errno;
+    return depth;
+}
+
+static int domain_push(const char *domain, const struct attributes *attributes)
+{
+    char name[RANGE_NAME_SIZE + 5];
+    int32_t type =
+        attributes && attributes->size >= sizeof(*attributes) ? attributes->text_type : 0;
+
+    if (type == TEXT_WIDE)
+        return push_text(domain, narrow(name, attributes->text));
+    return push_text(domain,
+                     type == TEXT_NARROW || type == TEXT_REGISTERED ? attributes->text : NULL);
+}
+
+static int push(const struct attributes *attributes)
+{
+    return domain_push(NULL, attributes);
+}
+
+static int push_narrow(const char *text)
+{
+    return push_text(NULL, text);
+}
+
+static int push_wide(const wchar_t *text)
+{
+    char name[RANGE_NAME_SIZE + 5];
+
+    return push_text(NULL, narrow(name, text));
+}
+
+static int pop(void)
+{
+    return ranges_pop(NULL);
+}
+
+static const char *keep_wide(const wchar_t *text)
+{
+    char name[RANGE_NAME_SIZE + 5];
+
+    return keep(narrow(name, text));
+}
+
+static const char *register_narrow(const char *domain, const char *text)
+{
+    (void)domain;
+    return keep(text);
+}
+
+static const char *register_wide(const char *domain, const wchar_t *text)
+{
+    (void)domain;
+    return keep_wide(text);
+}
+
+/* NVTX turns the slots that are left alone into functions that do nothing. */
+static const struct {
+    int module;
+    unsigned slot;
+    function call;
+} hooks[] = {
+    {MODULE_CORE, 8, (function)push},
+    {MODULE_CORE, 9, (function)push_narrow},
+    {MODULE_CORE, 10, (function)push_wide},
+    {MODULE_CORE, 11, (function)pop},
+    {MODULE_DOMAINS, 4, (function)domain_push},
+    {MODULE_DOMAINS, 5, (function)ranges_pop},
+    {MODULE_DOMAINS, 10, (function)register_narrow},
+    {MODULE_DOMAINS, 11, (function)register_wide},
+    {MODULE_DOMAINS, 12, (function)keep},
+    {MODULE_DOMAINS, 13, (function)keep_wide},
+};
+
+static bool is_wanted(void)
+{
+    struct error ignored;
+    int parts = stack_parts_parse(getenv(ENV_STACKS), &ignored);
+
+    return attach_mode_parse(getenv(ENV_ATTACH), &ignored) != ATTACH_NEVER && parts > 0 &&
+           (parts & 1 << STACK_RANGES);
+}
+
+__attribute__((visibility("default"))) int
+InitializeInjectionNvtx2(const void *(*get_table)(uint32_t id));
+
+int InitializeInjectionNvtx2(const void *(*get_table)(uint32_t id))
+{
+    const struct callbacks *callbacks = get_table(EXPORT_CALLBACKS);
+
+    if (!callbacks || callbacks->size < sizeof(*callbacks) || !is_wanted())
+        return 0;
+    for (size_t i = 0; i < sizeof(hooks) / sizeof(hooks[0]); i++) {
+        function **slots = NULL;
+        unsigned count = 0;
+
+        if (callbacks->get_functions(hooks[i].module, &slots, &count) && hooks[i].slot < count &&
+            slots[hooks[i].slot])
+            *slots[hooks[i].slot] = hooks[i].call;
+    }
+    return 1;
+}

@@ -1,0 +1,189 @@
+#include "inject/stack/ranges.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+enum {
+    DEPTH_MOST = 64,
+    /* Names that count steps or requests would fill the tree, so later ones lose their numbers. */
+    NUMBERED_MOST = 256,
+};
+
+struct range {
+    const char *domain;
+    struct path path;
+    char name[RANGE_NAME_SIZE];
+};
+
+struct open_ranges {
+    size_t depth;
+    size_t placed;  /* the outer ones, whose paths are known */
+    int unrecorded; /* inner ones, for which there was no room */
+    struct range items[DEPTH_MOST];
+};
+
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+static pthread_key_t key;
+static bool has_key;
+static _Thread_local struct open_ranges *own;
+static _Thread_local bool given_up;
+static atomic_uint numbered;
+
+static void forget(void *ranges)
+{
+    own = NULL;
+    given_up = true;
+    free(ranges);
+}
+
+static void create_key(void)
+{
+    has_key = pthread_key_create(&key, forget) == 0;
+}
+
+/* One attempt only: after a push that was missed, a pop would end the wrong range. */
+static void begin_thread(void)
+{
+    pthread_once(&once, create_key);
+    own = has_key ? calloc(1, sizeof(*own)) : NULL;
+    if (!own || pthread_setspecific(key, own) != 0)
+        forget(own);
+}
+
+static int depth_in(const char *domain)
+{
+    int depth = own->unrecorded;
+
+    for (size_t i = 0; i < own->depth; i++)
+        depth += own->items[i].domain == domain;
+    return depth;
+}
+
+/* One that is too long is cut between two characters, and ends in "...". */
+static void copy_name(char to[static RANGE_NAME_SIZE], const char *from)
+{
+    size_t size = strnlen(from, RANGE_NAME_SIZE);
+    const char *end = size < RANGE_NAME_SIZE ? "" : "...";
+
+    if (end[0]) {
+        for (size -= 4; size > 0 && (from[size] & 0xc0) == 0x80;)
+            size--;
+    }
+    memcpy(mempcpy(to, from, size), end, strlen(end) + 1);
+}
+
+int ranges_push(const char *domain, const char *name)
+{
+    if (!own && !given_up)
+        begin_thread();
+    if (!own)
+        return 0;
+
+    int depth = depth_in(domain);
+    if (own->depth == DEPTH_MOST || own->unrecorded > 0) {
+        own->unrecorded++;
+        return depth;
+    }
+    own->items[own->depth].domain = domain;
+    copy_name(own->items[own->depth++].name, name);
+    return depth;
+}
+
+int ranges_pop(const char *domain)
+{
+    if (!own)
+        return -1;
+    if (own->unrecorded > 0) {
+        own->unrecorded--;
+        return depth_in(domain);
+    }
+    /* Each domain nests by itself. */
+    for (size_t i = own->depth; i-- > 0;) {
+        if (own->items[i].domain != domain)
+            continue;
+        memmove(&own->items[i], &own->items[i + 1], (--own->depth - i) * sizeof(*own->items));
+        own->placed = own->placed < i ? own->placed : i;
+        return depth_in(domain);
+    }
+    return -1;
+}
+
+/* PyTorch's emit_nvtx() ends each name with serial numbers. */
+static void drop_serials(char *name)
+{
+    static const char *const marks[] = {", seq = ", ", op_id = ", ", stashed seq = "};
+
+    for (size_t i = 0; i < sizeof(marks) / sizeof(marks[0]); i++) {
+        char *mark = strstr(name, marks[i]);
+
+        if (mark)
+            *mark = '\0';
+    }
+}
+
+static void fold_numbers(char *name)
+{
+    char *out = name;
+
+    while (*name) {
+        size_t digits = strspn(name, "0123456789");
+
+        if (digits)
+            *name = '#';
+        *out++ = *name;
+        name += digits ? digits : 1;
+    }
+    *out = '\0';
+}
+
+static bool step(const struct tree *tree, struct path *path, const char *name)
+{
+    return tree_step(tree, path, XXH3_64bits(name, strlen(name)));
+}
+
+static bool place(struct tree *tree, struct range *range, struct path parent)
+{
+    char name[2 * RANGE_NAME_SIZE];
+    char *own_name = name;
+
+    if (range->domain)
+        own_name =
+            stpcpy(mempcpy(name, range->domain, strnlen(range->domain, RANGE_NAME_SIZE - 1)), ":");
+    memcpy(own_name, range->name, RANGE_NAME_SIZE);
+    drop_serials(own_name);
+
+    range->path = parent;
+    if (step(tree, &range->path, name))
+        return true;
+    if (strpbrk(own_name, "0123456789") &&
+        (numbered >= NUMBERED_MOST || numbered++ >= NUMBERED_MOST)) {
+        fold_numbers(own_name);
+        range->path = parent;
+        if (step(tree, &range->path, name))
+            return true;
+    }
+    return tree_add(tree, &range->path, (struct node){.kind = HOST_RANGE, .name = name});
+}
+
+bool ranges_place(struct tree *tree, uint32_t *leaf)
+{
+    struct path path = {.hash = HOST_RANGE};
+
+    *leaf = 0;
+    if (!own)
+        return true;
+    if (own->placed > 0)
+        path = own->items[own->placed - 1].path;
+    while (own->placed < own->depth && place(tree, &own->items[own->placed], path))
+        path = own->items[own->placed++].path;
+    *leaf = path.id;
+    if (own->placed < own->depth)
+        return false;
+    if (own->unrecorded > 0 &&
+        (tree_step(tree, &path, 0) || tree_add(tree, &path, (struct node){.kind = HOST_TRUNCATED})))
+        *leaf = path.id;
+    return true;
+}

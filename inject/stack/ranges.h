@@ -1,0 +1,20 @@
+/*
+ * The NVTX ranges that are open on each thread. They are kept while the library is dormant too, so
+ * that a late attach finds them. Each call concerns the calling thread.
+ */
+#ifndef PCSAMP_INJECT_RANGES_H
+#define PCSAMP_INJECT_RANGES_H
+
+#include "inject/stack/tree.h"
+
+enum {
+    RANGE_NAME_SIZE = 160
+};
+
+/* `domain` is a name that lives for good, or NULL. Both return the range's depth in its domain. */
+int ranges_push(const char *domain, const char *name);
+int ranges_pop(const char *domain);
+/* Sets `*leaf` to the innermost range's id, or 0. Returns false if the tree had no room. */
+bool ranges_place(struct tree *tree, uint32_t *leaf);
+
+#endif

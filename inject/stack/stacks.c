@@ -1,0 +1,206 @@
+#include "inject/stack/stacks.h"
+
+#include "inject/stack/allowance.h"
+#include "inject/stack/ranges.h"
+#include "protocol/base/clock.h"
+#include "protocol/settings/stack_parts.h"
+
+enum {
+    PYTHON_DEPTH_MOST = 200,
+    NATIVE_DEPTH_MOST = 128,
+};
+
+static struct extent extent_of(const void *address)
+{
+    struct extent extent;
+
+    return address && native_module_range(address, &extent.start, &extent.end) ? extent
+                                                                               : (struct extent){0};
+}
+
+static bool prepare(struct stacks *stacks, const char *setting, const void *cupti,
+                    const void *driver)
+{
+    struct error error;
+
+    stacks->parts = stack_parts_parse(setting, &error);
+    if (stacks->parts < 0)
+        inbox_trouble(stacks->inbox, COUNTER_STACKS_OFF, "%s", error.text);
+    if (stacks->parts <= 0)
+        return false;
+    if (!tree_open(&stacks->tree) || !launches_open(&stacks->launches)) {
+        inbox_trouble(stacks->inbox, COUNTER_STACKS_OFF, "the job has no memory to spare");
+        return false;
+    }
+    if (stacks->parts & 1 << STACK_NATIVE)
+        stacks->native = native_prepare();
+    stacks->library = extent_of(stacks);
+    stacks->cupti = extent_of(cupti);
+    stacks->driver = extent_of(driver);
+    return true;
+}
+
+/* A job may load one at any time. */
+static void look_for_python(struct stacks *stacks)
+{
+    struct interpreter *found = &stacks->found;
+
+    if (!stacks->interpreter) {
+        found->support = python_find(&found->python, &found->why);
+        found->code = extent_of(found->python.code_type);
+    }
+    if (found->support != PYTHON_ABSENT)
+        stacks->interpreter = found;
+    if (found->support == PYTHON_UNKNOWN && (stacks->parts & 1 << STACK_PYTHON))
+        inbox_trouble(stacks->inbox, COUNTER_PYTHON_UNKNOWN, "%s", found->why.text);
+}
+
+void stacks_begin(struct stacks *stacks, const char *setting, const void *cupti, const void *driver)
+{
+    stacks->prepared = stacks->prepared || prepare(stacks, setting, cupti, driver);
+    if (!stacks->prepared)
+        return;
+    look_for_python(stacks);
+    launches_clear(&stacks->launches);
+    stacks->on = true;
+}
+
+void stacks_end(struct stacks *stacks)
+{
+    if (atomic_exchange(&stacks->on, false))
+        launches_clear(&stacks->launches);
+}
+
+/* Where a walk's outermost frame hangs. Returns false if there is no room. */
+static bool find_root(struct tree *tree, uint64_t seed, bool truncated, struct path *path)
+{
+    *path = (struct path){.hash = seed};
+    return !truncated || tree_step(tree, path, 0) ||
+           tree_add(tree, path, (struct node){.kind = HOST_TRUNCATED});
+}
+
+/* These return false if there is no room, and leave `*leaf` 0 unless the part is whole. */
+static bool place_python(struct tree *tree, const struct python *python, uint32_t *leaf)
+{
+    struct python_frame frames[PYTHON_DEPTH_MOST];
+    struct python_place place;
+    struct path path;
+    bool truncated;
+    size_t count = python_walk(python, frames, PYTHON_DEPTH_MOST, &truncated);
+
+    if (count == 0)
+        return true;
+    if (!find_root(tree, HOST_PYTHON, truncated, &path))
+        return false;
+
+    uint64_t hash = path.hash;
+    for (size_t i = count; i-- > 0;)
+        hash = tree_extend(hash, frames[i].key);
+    *leaf = tree_find(tree, hash);
+    if (*leaf)
+        return true;
+
+    for (size_t i = count; i-- > 0;) {
+        if (tree_step(tree, &path, frames[i].key))
+            continue;
+        if (!python_describe(python, &frames[i], &place))
+            return true;
+        if (!tree_add(tree, &path,
+                      (struct node){.kind = HOST_PYTHON,
+                                    .name = place.function,
+                                    .file = place.file,
+                                    .place = place.line}))
+            return false;
+    }
+    *leaf = path.id;
+    return true;
+}
+
+static bool holds(struct extent extent, uintptr_t address)
+{
+    return address >= extent.start && address < extent.end;
+}
+
+/* The innermost frame that is the job's own: its callees are the driver, CUPTI and this library. */
+static size_t find_caller(const struct stacks *stacks, const uintptr_t *addresses, size_t count)
+{
+    size_t caller = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        if (holds(stacks->library, addresses[i]) || holds(stacks->cupti, addresses[i]) ||
+            (i == caller && holds(stacks->driver, addresses[i])))
+            caller = i + 1;
+    }
+    return caller;
+}
+
+/* Frames from `interpreter` outwards are left to the Python part. */
+static bool place_native(struct stacks *stacks, struct extent interpreter, uint32_t *leaf)
+{
+    uintptr_t addresses[NATIVE_DEPTH_MOST];
+    struct tree *tree = &stacks->tree;
+    struct path path;
+    bool truncated;
+    size_t count = native_walk(addresses, NATIVE_DEPTH_MOST, &truncated);
+    size_t first = find_caller(stacks, addresses, count);
+    size_t end = first;
+
+    while (end < count && !holds(interpreter, addresses[end]))
+        end++;
+    if (end == first)
+        return true;
+    if (!find_root(tree, tree_extend(HOST_NATIVE, (uint64_t)stacks->generation << 8),
+                   truncated && end == count, &path))
+        return false;
+    for (size_t i = end; i-- > first;) {
+        if (!tree_step(tree, &path, addresses[i]) &&
+            !tree_add(tree, &path, (struct node){.kind = HOST_NATIVE, .place = addresses[i]}))
+            return false;
+    }
+    *leaf = path.id;
+    return true;
+}
+
+static bool sample_native(struct stacks *stacks, const struct interpreter *interpreter,
+                          struct stack *stack)
+{
+    static _Thread_local struct allowance allowance;
+    int64_t start = clock_monotonic();
+
+    if (!allowance_grants(&allowance, start) || (stacks->native == NATIVE_LOCKING && interpreter &&
+                                                 python_may_hold_gil(&interpreter->python)))
+        return true;
+
+    bool fits = place_native(
+        stacks, interpreter && stack->leaves[STACK_PYTHON] ? interpreter->code : (struct extent){0},
+        &stack->leaves[STACK_NATIVE]);
+    allowance_pay(&allowance, clock_monotonic() - start);
+    return fits;
+}
+
+static struct stack record(struct stacks *stacks)
+{
+    const struct interpreter *interpreter = stacks->interpreter;
+    struct stack stack = {0};
+    bool fits = ranges_place(&stacks->tree, &stack.leaves[STACK_RANGES]);
+
+    if (interpreter && (stacks->parts & 1 << STACK_PYTHON))
+        fits &= place_python(&stacks->tree, &interpreter->python, &stack.leaves[STACK_PYTHON]);
+    if (stacks->native != NATIVE_ABSENT)
+        fits &= sample_native(stacks, interpreter, &stack);
+    if (!fits)
+        inbox_count(stacks->inbox, COUNTER_STACKS_DROPPED, 1);
+    return stack;
+}
+
+void stacks_note_call(struct stacks *stacks, uint32_t correlation, bool launches)
+{
+    if (stacks->on)
+        launches_note(&stacks->launches, correlation,
+                      launches ? record(stacks) : (struct stack){0});
+}
+
+struct stack stacks_find(const struct stacks *stacks, uint32_t correlation)
+{
+    return stacks->on ? launches_find(&stacks->launches, correlation) : (struct stack){0};
+}

@@ -1,0 +1,51 @@
+/* Records which host code makes each launch, and gives that stack to the launch's records. */
+#ifndef PCSAMP_INJECT_STACKS_H
+#define PCSAMP_INJECT_STACKS_H
+
+#include "inject/host/native.h"
+#include "inject/host/python.h"
+#include "inject/stack/launches.h"
+#include "inject/stack/tree.h"
+
+#include <stdatomic.h>
+
+/* The addresses [start, end). */
+struct extent {
+    uintptr_t start, end;
+};
+
+struct interpreter {
+    struct python python;
+    struct extent code;
+    enum python_support support;
+    struct error why;
+};
+
+/* A zeroed struct with an inbox is ready. It is never freed. */
+struct stacks {
+    struct inbox *inbox;
+    atomic_bool on;
+    atomic_uint generation; /* of native frames: moves on when addresses change their meaning */
+    struct tree tree;
+    struct launches launches;
+    _Atomic(const struct interpreter *) interpreter; /* `found`, or NULL */
+
+    /* These never change once it has been on. */
+    bool prepared;
+    int parts;
+    enum native_support native;
+    struct extent library, cupti, driver;
+    struct interpreter found;
+};
+
+/* From the collector's thread. `cupti` and `driver` are any addresses inside those libraries. */
+void stacks_begin(struct stacks *stacks, const char *setting, const void *cupti,
+                  const void *driver);
+void stacks_end(struct stacks *stacks);
+
+/* On the job's thread, as any call of the driver begins. `launches` covers copies and memsets. */
+void stacks_note_call(struct stacks *stacks, uint32_t correlation, bool launches);
+/* From any thread. */
+struct stack stacks_find(const struct stacks *stacks, uint32_t correlation);
+
+#endif
