@@ -147,6 +147,14 @@ class Names(NativeTest):
         for number, option in enumerate(["-Wl,-z,noseparate-code", "-Wl,-Ttext-segment=0x5000000", "-Wl,-z,max-page-size=0x200000"]):
             self.assertEqual(names(self.stack_through(self.build(f"{number}.so", chain(), option))), ["inner", "entry"])
 
+    @unittest.skipUnless(shutil.which("patchelf"), "no patchelf")
+    def test_a_library_rewritten_for_a_wheel(self):
+        path = self.build("a.so", chain(), WITH_ID)
+        output_of("patchelf", "--set-rpath", "/long" * 2000, path)
+        place = describe(self.stack_through(path)[0])
+        self.assertEqual(place.function, b"inner")
+        self.assertIn(f"Build ID: {place.build_id.decode()}\n", output_of("readelf", "-n", path))
+
     def test_what_is_no_modules_code(self):
         data = self.load(self.build("a.so", "int data[9] = {1};")).data
         self.assertEqual(names([0, 1, id(self), address_of(data) + 1, 2**64 - 1] * 2), [None] * 10)

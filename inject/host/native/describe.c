@@ -13,7 +13,7 @@
 
 enum {
     MODULES_MOST = 256,
-    /* The one being built comes on top of those that are kept, for a moment. */
+    /* Of all that are kept. One that is being built may need as much again. */
     INDEX_BYTES_MOST = 8 << 20,
 };
 

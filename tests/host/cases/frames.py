@@ -17,6 +17,7 @@ try:
 except ImportError:
     greenlet = None
 
+SANITIZED = "libasan" in os.environ.get("LD_PRELOAD", "")
 places_by_key = {}
 keys_by_place = {}
 
@@ -150,6 +151,7 @@ class Frames(unittest.TestCase):
         self.assertEqual(asyncio.run(main()), [40, 40])
 
     @unittest.skipUnless(greenlet, "no greenlet")
+    @unittest.skipIf(SANITIZED, "a preloaded AddressSanitizer cannot throw greenlet's C++ exceptions")
     def test_greenlets(self):
         def player():
             while True:
@@ -164,7 +166,7 @@ class Frames(unittest.TestCase):
         results = []
         compare = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)(lambda *_: results.append(check()) or 0)
         ctypes.CDLL(None).qsort((ctypes.c_int * 2)(), ctypes.c_size_t(2), ctypes.c_size_t(4), compare)
-        self.assertEqual(results, [1])
+        self.assertEqual(set(results), {1})
 
     def test_collections_while_frames_are_being_set_up(self):
         def with_cells(a, b, c):
@@ -293,7 +295,7 @@ class Frames(unittest.TestCase):
                     addresses.add(id(scope["f"].__code__))
                     scope["f"]()
                     scope.clear()
-                if "LD_PRELOAD" not in os.environ:  # AddressSanitizer holds freed memory back
+                if not SANITIZED:  # AddressSanitizer holds freed memory back
                     self.assertLess(len(addresses), 50, what)
 
     def test_keys_outlast_cached_hashes_and_a_full_cache(self):

@@ -48,7 +48,7 @@ long probe_allocated_bytes(void)
 
 int probe_prepare(void)
 {
-    return native_prepare();
+    return (int)native_prepare();
 }
 
 long probe_addresses(uintptr_t *addresses, size_t most)

@@ -16,7 +16,7 @@ static atomic_long answer;
 
 int probe_find(struct error *why)
 {
-    return python_find(&probe_python, why);
+    return (int)python_find(&probe_python, why);
 }
 
 long probe_frames(struct probe_frame *out, size_t most)
