@@ -48,12 +48,14 @@ static void at_exit(void)
 
 static void before_fork(void)
 {
+    native_before_fork();
     link_before_fork(&guest.courier.link);
 }
 
 static void in_parent(void)
 {
     link_after_fork(&guest.courier.link, false);
+    native_after_fork(false);
 }
 
 static void in_child(void)
@@ -61,6 +63,7 @@ static void in_child(void)
     int saved_errno = errno;
 
     link_after_fork(&guest.courier.link, true);
+    native_after_fork(true);
     errno = saved_errno;
 }
 

@@ -168,11 +168,18 @@ static void explain_emptiness(const struct request *request, const json_t *healt
 static int inject(const struct run *run, const char *library)
 {
     const char *other = getenv(ENV_INJECTION);
+    const char *listener = getenv(ENV_NVTX_INJECTION);
 
     if (other && other[0] && strcmp(text_basename(other), text_basename(library)) != 0)
         complain(0, "a job takes one injected library, so %s is left out", other);
     /* Graphs are built in the warm-up, and their cubins can be seen only then. */
     if (run->options->request.delay_ms && setenv(ENV_ATTACH, "startup", false) < 0)
+        return -1;
+    if (listener && listener[0] && strcmp(text_basename(listener), text_basename(library)) != 0)
+        complain(0,
+                 "NVTX ranges go to %s, as " ENV_NVTX_INJECTION " says, and not into the profile",
+                 listener);
+    else if (setenv(ENV_NVTX_INJECTION, library, true) < 0)
         return -1;
     return setenv(ENV_INJECTION, library, true) | setenv(ENV_SOCKET, run->capture.socket, true) |
            setenv(ENV_CAPTURE, run->capture.token, true);

@@ -69,5 +69,8 @@ uint64_t native_unloads(void);
 
 /* The addresses [start, end) of the module that holds `address_inside`. Reads no file. */
 bool native_module_range(const void *address_inside, uintptr_t *start, uintptr_t *end);
+/* For pthread_atfork. A fork waits up to 0.1 s for our threads to let go of the loader's lock. */
+void native_before_fork(void);
+void native_after_fork(bool in_child);
 
 #endif

@@ -85,7 +85,7 @@ START_TEST(orphaned_samples_never_meet_their_id_after_its_wrap)
 
     const struct row_list *rows = &history.slices[0]->rows;
     ck_assert_uint_eq(rows->count, 2);
-    ck_assert(!rows->rows[0].key.kind == ROW_EXACT && rows->rows[0].values[VALUE_SAMPLES] == 5);
+    ck_assert(rows->rows[0].key.kind != ROW_EXACT && rows->rows[0].values[VALUE_SAMPLES] == 5);
     ck_assert_int_eq(rows->rows[1].key.serialized, SERIALIZED_FALSE);
     join_release(&join);
     history_release(&history);

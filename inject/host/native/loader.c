@@ -3,6 +3,8 @@
 #include "inject/host/native.h"
 
 #include <link.h>
+#include <stdatomic.h>
+#include <time.h>
 
 struct search {
     uintptr_t address;
@@ -10,6 +12,41 @@ struct search {
     uintptr_t start;
     uintptr_t end;
 };
+
+/* A child that is forked while we hold the loader's lock would hang in its first dlopen. */
+static atomic_int inside;
+static atomic_int forking;
+
+static void nap(void)
+{
+    nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
+}
+
+static int iterate(int (*visit)(struct dl_phdr_info *, size_t, void *), void *argument)
+{
+    for (inside++; forking > 0; inside++) {
+        inside--;
+        nap();
+    }
+    int result = dl_iterate_phdr(visit, argument);
+    inside--;
+    return result;
+}
+
+void native_before_fork(void)
+{
+    forking++;
+    /* We may be waiting for a thread that holds that lock and waits for this one. */
+    for (int naps = 0; inside > 0 && naps < 1000; naps++)
+        nap();
+}
+
+void native_after_fork(bool in_child)
+{
+    if (in_child)
+        inside = 0;
+    forking--;
+}
 
 static int read_counts(struct dl_phdr_info *info, size_t size, void *counts)
 {
@@ -22,7 +59,7 @@ struct loader_counts loader_count(void)
 {
     struct loader_counts counts = {0};
 
-    dl_iterate_phdr(read_counts, &counts);
+    iterate(read_counts, &counts);
     return counts;
 }
 
@@ -68,8 +105,8 @@ bool native_module_range(const void *address_inside, uintptr_t *start, uintptr_t
     struct search search = {.address = (uintptr_t)address_inside};
 
     /* Other modules' headers are left alone: touching those of a truncated file raises SIGBUS. */
-    dl_iterate_phdr(find_nearest, &search);
-    if (!dl_iterate_phdr(measure_nearest, &search))
+    iterate(find_nearest, &search);
+    if (!iterate(measure_nearest, &search))
         return false;
     *start = search.start;
     *end = search.end;
