@@ -119,7 +119,7 @@ class MadeProfile:
     def encode(self):
         """Uncompressed."""
         head = [field(1, _message(*map(self._string, type.split("/")))) for type in self.types]
-        head += [field(13, self._string(comment)) for comment in self.comments]
+        head += [field(13, b"".join(varint(self._string(comment)) for comment in self.comments))]
         head += [field(10, self.duration), field(14, self._string(self.types[0].split("/")[0]))]
         return b"".join(head + [field(6, text) for text in self._strings] + self.parts)
 
