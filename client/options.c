@@ -38,6 +38,7 @@ enum {
     OPTION_LABEL,
     OPTION_SOURCE_PATH,
     OPTION_BY,
+    OPTION_ALL_FRAMES,
     OPTION_LIMIT,
     OPTION_FULL_NAMES,
     OPTION_VALUE,
@@ -83,6 +84,7 @@ static const struct {
     {TAKES_JSON, OPTION_JSON, "--json", NULL, "print JSON"},
     {TAKES_CHECK, OPTION_CHECK, "--check", NULL, "exit with status 3 if there are anomalies"},
     {TAKES_TOP, OPTION_BY, "--by", "WHAT", "kernel (the default), line, stall or host"},
+    {TAKES_TOP, OPTION_ALL_FRAMES, "--all-frames", NULL, "by host: list libraries' frames too"},
     {TAKES_DIFF, OPTION_BY, "--by", "WHAT", "only by kernel, line or stall"},
     {TAKES_TABLE, OPTION_LIMIT, "--limit", "N", "the most rows in a table (20); 0 for all"},
     {TAKES_TABLE, OPTION_FULL_NAMES, "--full-names", NULL, "shorten no name and no path"},
@@ -229,6 +231,7 @@ static int apply_to_view(struct view_options *view, unsigned group, int id, cons
         view->limit = view->limit ? view->limit : UINT64_MAX;
         return result;
     default:
+        view->all_frames |= id == OPTION_ALL_FRAMES;
         view->full_names |= id == OPTION_FULL_NAMES;
         return 0;
     }

@@ -14,6 +14,9 @@ int command_status(struct options *options);
 int command_cubin(struct options *options);
 int command_env(struct options *options);
 int command_doctor(struct options *options);
+int command_top(struct options *options);
+int command_diff(struct options *options);
+int command_folded(struct options *options);
 int command_annotate(struct options *options);
 int command_html(struct options *options);
 

@@ -1,5 +1,6 @@
 #include "client/subject/filter.h"
 
+#include "client/subject/names.h"
 #include "client/subject/stack.h"
 #include "protocol/base/memory.h"
 
@@ -30,6 +31,19 @@ static bool matches(const char *pattern, const char *name)
     return found;
 }
 
+/* So that a name can be pasted from a table. */
+static bool is_spelled(const char *pattern, const char *frame_name)
+{
+    char *brief = name_shorten(stack_operation_name(frame_name));
+    const char *tagged = strrchr(pattern, '#');
+    char tag[NAME_TAG_SIZE];
+    bool same = !strcmp(pattern, frame_name) || !strcmp(pattern, brief) ||
+                (tagged && !strcmp(tagged, name_tag(frame_name, tag)));
+
+    free(brief);
+    return same;
+}
+
 static bool name_matches(struct filter *filter, uint32_t number)
 {
     if (filter->verdicts[number] == UNTRIED) {
@@ -41,7 +55,7 @@ static bool name_matches(struct filter *filter, uint32_t number)
         bool found = false;
 
         for (size_t i = 0; !found && i < filter->patterns->count; i++)
-            found = !strcmp(filter->patterns->items[i], whole) ||
+            found = is_spelled(filter->patterns->items[i], whole) ||
                     matches(filter->patterns->items[i], name);
         filter->verdicts[number] = found ? MATCHES : DIFFERS;
         free(name);

@@ -1,120 +1,54 @@
 #include "client/views/hottest.h"
 
-#include "client/views/ranking.h"
-#include "protocol/base/text.h"
-
 #include <inttypes.h>
 #include <stdlib.h>
 
 enum {
     KERNELS_SHOWN = 10,
     LINES_SHOWN = 3,
-    STALLS_SHOWN = 3,
-    NAME_WIDTH = 100,
+    NAME_COLUMN = 41,
+    COUNT_CELLS_WIDTH = 23,
     PLACE_WIDTH = 40,
 };
 
-static const char *label(const struct profile *profile, const struct profile_sample *sample,
-                         const char *key)
+/* Operation, then place, then stall reason. Without `by_line` there is one place. */
+static void add_sample(struct tables *tables, const struct profile *profile,
+                       const struct profile_sample *sample, bool by_line)
 {
-    const char *value = profile_label(profile, sample, key);
+    struct stack stack = stack_split(profile, sample);
+    struct rank **rows =
+        tables_add(tables, table_number(basis_of(profile, sample), stack.kind), sample);
+    struct rank *kernel = ranking_add(rows, profile->strings[stack.operation->name], sample);
 
-    return value ? value : "";
-}
-
-/* Time that was measured in different ways is never added up, so each way has its own table. */
-static char *heading_of(const struct profile *profile, const struct profile_sample *sample)
-{
-    const char *tier = label(profile, sample, LABEL_TIER);
-    const char *serialized = label(profile, sample, LABEL_SERIALIZED);
-    const char *which = "";
-
-    if (!strcmp(tier, "serialized"))
-        which = !strcmp(serialized, "true")    ? ", in bursts: durations are inflated"
-                : !strcmp(serialized, "false") ? ", between bursts"
-                                               : ", perhaps in bursts: durations may be inflated";
-    return must_asprintf("Hottest kernels by %s (tier %s%s)",
-                         strcmp(label(profile, sample, LABEL_TIME), TIME_ESTIMATED) != 0
-                             ? "traced time"
-                             : TIME_ESTIMATED ", which is occupied SM time and not a duration",
-                         tier, which);
-}
-
-static char *place_of(const struct profile *profile, const struct profile_sample *sample)
-{
-    const char *file = profile_label(profile, sample, LABEL_SOURCE_FILE);
-    const char *site = profile_label(profile, sample, LABEL_SITE_FILE);
-    const char *line = label(profile, sample, LABEL_SOURCE_LINE);
-
-    if (!file)
-        return must_asprintf("(%s)", label(profile, sample, LABEL_SOURCE_STATUS));
-    if (!site)
-        return must_asprintf("%s:%s", file, line);
-    return must_asprintf("%s:%s, inlined at %s:%s", file, line, site,
-                         label(profile, sample, LABEL_SITE_LINE));
-}
-
-static void add_sample(struct rank **tables, const struct profile *profile,
-                       const struct profile_sample *sample)
-{
-    char *heading = heading_of(profile, sample);
-    struct rank *table = ranking_add(tables, heading, sample);
-    struct rank *kernel = ranking_add(
-        &table->parts, profile->strings[profile->frames[sample->stack[0]].name], sample);
-
-    free(heading);
     if (sample->values[VALUE_SAMPLES] == 0)
         return;
 
-    char *place = place_of(profile, sample);
-    const char *stall = profile_label(profile, sample, LABEL_STALL);
-    ranking_add(&ranking_add(&kernel->parts, place, sample)->parts, stall ? stall : "unnamed",
-                sample);
+    char *place = by_line ? table_place(profile, sample) : NULL;
+    ranking_add(&ranking_add(&kernel->parts, place ? place : "", sample)->parts,
+                table_stall(profile, sample), sample);
     free(place);
 }
 
-static double percent(const struct rank *part, const struct rank *whole, enum value value)
+static void print_lines(FILE *out, const struct rank *kernel)
 {
-    uint64_t total = whole->values[value];
-
-    return total ? 100.0 * (double)part->values[value] / (double)total : 0;
-}
-
-static double share(const struct rank *part, const struct rank *whole)
-{
-    return percent(part, whole, VALUE_SAMPLES);
-}
-
-static void print_line(FILE *out, const struct rank *line, const struct rank *kernel)
-{
-    const struct rank *stall = line->parts;
-
-    fprintf(out, "%41s%5.1f%%  %-*s", "", share(line, kernel), PLACE_WIDTH, line->key);
-    for (int i = 0; stall && i < STALLS_SHOWN && (i == 0 || share(stall, line) >= 1); i++) {
-        fprintf(out, "%s%s %.0f%%", i ? ", " : "  ", stall->key, share(stall, line));
-        stall = stall->hh.next;
-    }
-    fputc('\n', out);
-}
-
-static struct span kernel_name(const char *frame)
-{
-    struct span name = span_of(frame);
-    size_t prefix = strlen(FRAME_KERNEL_PREFIX);
-
-    if (name.size <= prefix || strncmp(frame, FRAME_KERNEL_PREFIX, prefix) != 0)
-        return name;
-    prefix += strncmp(frame + prefix, "void ", strlen("void ")) ? 0 : strlen("void ");
-    return (struct span){frame + prefix, name.size > prefix ? name.size - prefix - 1 : 0};
-}
-
-static void print_kernel(FILE *out, const struct rank *kernel, const struct rank *table)
-{
-    uint64_t nanoseconds = kernel->values[VALUE_NANOSECONDS];
-    uint64_t executions = kernel->values[VALUE_EXECUTIONS];
     const struct rank *line = kernel->parts;
-    char name[NAME_WIDTH + 1];
-    char time[24];
+
+    for (int i = 0; line && i < LINES_SHOWN; i++, line = line->hh.next) {
+        double share = table_percent(line->values[VALUE_SAMPLES], kernel->values[VALUE_SAMPLES]);
+
+        if (i > 0 && share < 1)
+            return;
+        fprintf(out, "%*s%5.1f%%  %-*s  ", NAME_COLUMN, "", share, PLACE_WIDTH, line->key);
+        table_print_stalls(out, line);
+        fputc('\n', out);
+    }
+}
+
+static void print_operation(struct printer *printer, const struct rank *row,
+                            const struct rank *table)
+{
+    uint64_t nanoseconds = row->values[VALUE_NANOSECONDS];
+    uint64_t executions = row->values[VALUE_EXECUTIONS];
     char runs[24] = "-";
     char mean[24] = "-";
 
@@ -122,56 +56,78 @@ static void print_kernel(FILE *out, const struct rank *kernel, const struct rank
         snprintf(runs, sizeof(runs), "%" PRIu64, executions);
         text_duration(mean, nanoseconds / executions);
     }
-    fprintf(out, "%6.1f%% %10s %9s %10s  %s", percent(kernel, table, VALUE_NANOSECONDS),
-            text_duration(time, nanoseconds), runs, mean,
-            text_escape_into(name, sizeof(name), kernel_name(kernel->key)));
-    if (nanoseconds == 0 && kernel->values[VALUE_SAMPLES] > 0)
-        fprintf(out, " (%" PRIu64 " samples without time)", kernel->values[VALUE_SAMPLES]);
-    fputc('\n', out);
-    for (int i = 0; line && i < LINES_SHOWN && (i == 0 || share(line, kernel) >= 1); i++) {
-        print_line(out, line, kernel);
-        line = line->hh.next;
-    }
+    table_print_time(printer->out, nanoseconds, table);
+    fprintf(printer->out, " %9s %10s  ", runs, mean);
+    printer_print_operation(printer, row->key);
+    if (nanoseconds == 0 && row->values[VALUE_SAMPLES] > 0)
+        fprintf(printer->out, " (%" PRIu64 " samples without time)", row->values[VALUE_SAMPLES]);
+    fputc('\n', printer->out);
 }
 
-static void print_table(FILE *out, const struct rank *table)
+static void print_heading(FILE *out, unsigned number, bool has_lines)
 {
-    size_t shown = 0;
-    size_t others = 0;
-    double others_share = 0;
+    bool kernels = table_holds_kernels(number);
+    char basis[BASIS_TEXT_SIZE];
 
-    fprintf(out, "\n%s\n%7s %10s %9s %10s  %s\n", table->key, "SHARE", "TIME", "RUNS", "MEAN",
-            table->values[VALUE_SAMPLES] ? "KERNEL, and by its PC samples: lines, stall reasons"
-                                         : "KERNEL");
-    for (const struct rank *kernel = table->parts; kernel; kernel = kernel->hh.next) {
-        /* Samples without time rank last, however many they are. */
-        bool timeless = kernel->values[VALUE_NANOSECONDS] == 0 &&
-                        kernel->values[VALUE_SAMPLES] > table->values[VALUE_SAMPLES] / 20;
+    fprintf(out, "\n%s by %s\n%7s %10s %9s %10s  %s%s\n",
+            kernels ? "Hottest kernels" : "Copies and memsets",
+            basis_describe(table_basis(number), basis), "SHARE", "TIME", "RUNS", "MEAN",
+            kernels ? "KERNEL" : "OPERATION",
+            has_lines ? ", and by its PC samples: lines, stall reasons" : "");
+}
 
-        if (shown++ < KERNELS_SHOWN || timeless) {
-            print_kernel(out, kernel, table);
-        } else {
-            others++;
-            others_share += percent(kernel, table, VALUE_NANOSECONDS);
+static void print_table(struct printer *printer, struct rank *table, unsigned number, bool by_line)
+{
+    struct cutoff cutoff = {0};
+    FILE *out = printer->out;
+
+    print_heading(out, number, by_line && table->values[VALUE_SAMPLES] > 0);
+    for (struct rank *row = table->parts; row; row = row->hh.next) {
+        if (!cutoff_admits(&cutoff, row, table, printer->limit))
+            continue;
+        print_operation(printer, row, table);
+        ranking_sort(&row->parts, VALUE_SAMPLES);
+        if (by_line) {
+            print_lines(out, row);
+        } else if (row->parts) {
+            fprintf(out, "%*s", NAME_COLUMN + 2, "");
+            table_print_samples(out, row->parts);
         }
     }
-    if (others > 0)
-        fprintf(out, "%6.1f%% in %zu more\n", others_share, others);
+    if (!by_line)
+        table_print_end(out, &cutoff, table, COUNT_CELLS_WIDTH);
+    else if (cutoff.left_out > 0)
+        fprintf(out, "%6.1f%% in %" PRIu64 " more\n",
+                table_percent(cutoff.values[VALUE_NANOSECONDS], table->values[VALUE_NANOSECONDS]),
+                cutoff.left_out);
+}
+
+static void print_tables(struct printer *printer, const struct profile *profile, bool by_line)
+{
+    struct tables tables = {0};
+
+    for (size_t i = 0; i < profile->sample_count; i++)
+        add_sample(&tables, profile, &profile->samples[i], by_line);
+    tables_sort(&tables);
+    for (unsigned i = 0; i < TABLE_COUNT; i++) {
+        if (tables.of[i])
+            print_table(printer, tables.of[i], i, by_line);
+    }
+    tables_release(&tables);
 }
 
 void hottest_print(FILE *out, const struct profile *profile)
 {
-    struct rank *tables = NULL;
+    struct printer printer = {.out = out, .limit = KERNELS_SHOWN};
 
-    for (size_t i = 0; i < profile->sample_count; i++)
-        add_sample(&tables, profile, &profile->samples[i]);
-    ranking_sort(&tables, VALUE_NANOSECONDS);
-    for (struct rank *table = tables; table; table = table->hh.next) {
-        for (struct rank *kernel = table->parts; kernel; kernel = kernel->hh.next)
-            ranking_sort(&kernel->parts, VALUE_SAMPLES);
-        print_table(out, table);
-    }
-    if (tables)
+    names_learn(&printer.names, profile);
+    print_tables(&printer, profile, true);
+    if (profile->sample_count > 0)
         fputc('\n', out);
-    ranking_release(&tables);
+    names_release(&printer.names);
+}
+
+void hottest_print_stalls(struct printer *printer, const struct profile *profile)
+{
+    print_tables(printer, profile, false);
 }

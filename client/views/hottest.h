@@ -1,12 +1,12 @@
-/* The hottest kernels of a profile, each with its hottest lines and their stall reasons. */
+/* The hottest kernels of a profile, and then its copies and memsets. */
 #ifndef PCSAMP_HOTTEST_H
 #define PCSAMP_HOTTEST_H
 
-#include "protocol/profile/profile.h"
+#include "client/views/table.h"
 
-#include <stdio.h>
-
-/* Prints nothing for an empty profile. */
+/* For run: each with its hottest lines and their stall reasons. Nothing for an empty profile. */
 void hottest_print(FILE *out, const struct profile *profile);
+/* For top: each with its stall reasons. */
+void hottest_print_stalls(struct printer *printer, const struct profile *profile);
 
 #endif

@@ -1,0 +1,132 @@
+#include "client/views/diff/conditions.h"
+
+#include "client/views/diff/changes.h"
+
+#include <stdlib.h>
+
+static const char *const side_names[SIDES] = {"old", "new"};
+
+/* What is compared: the remarks that have the prefix, up to the ending. */
+static const struct aspect {
+    const char *prefix, *ending, *what;
+} aspects[] = {
+    {"tier: ", ",", "tier"},
+    {"tier: ", NULL, "settings"},
+    {"gpu: ", ", sampled every", "GPU"},
+};
+
+/* A ranking with nothing added up serves as a set. */
+static void insert(struct rank **set, const char *text)
+{
+    ranking_add(set, text, &(struct profile_sample){0});
+}
+
+static bool contains(struct rank *set, const char *text)
+{
+    struct rank *found;
+
+    HASH_FIND_STR(set, text, found);
+    return found != NULL;
+}
+
+static struct rank *collect(const struct preamble *preamble, const struct aspect *aspect)
+{
+    struct rank *set = NULL;
+
+    for (size_t i = 0; i < preamble->count; i++) {
+        if (strncmp(preamble->remarks[i].text, aspect->prefix, strlen(aspect->prefix)) != 0)
+            continue;
+
+        char *text = must_strdup(preamble->remarks[i].text);
+        char *end = aspect->ending ? strstr(text, aspect->ending) : NULL;
+        if (end)
+            *end = '\0';
+        insert(&set, text);
+        free(text);
+    }
+    return set;
+}
+
+/* A profile without PC samples does not name its GPU, which is no difference. */
+static bool differs(const struct subject *subjects, const struct aspect *aspect)
+{
+    struct rank *old = collect(&subjects[OLD].preamble, aspect);
+    struct rank *new = collect(&subjects[NEW].preamble, aspect);
+    bool same = HASH_COUNT(old) == HASH_COUNT(new);
+
+    for (const struct rank *entry = old; same && entry; entry = entry->hh.next)
+        same = contains(new, entry->key);
+
+    bool known = old && new;
+    ranking_release(&old);
+    ranking_release(&new);
+    return known && !same;
+}
+
+static unsigned kinds_of_time(const struct profile *profile)
+{
+    unsigned kinds = 0;
+
+    for (size_t i = 0; i < profile->sample_count; i++)
+        kinds |= 1U << basis_of(profile, &profile->samples[i]).estimated;
+    return kinds;
+}
+
+static void print_preambles(FILE *out, const struct subject *subjects)
+{
+    const struct aspect everything = {.prefix = ""};
+    struct rank *sets[SIDES] = {collect(&subjects[OLD].preamble, &everything),
+                                collect(&subjects[NEW].preamble, &everything)};
+
+    for (enum remark_kind kind = REMARK_SETTING; kind <= REMARK_ANOMALY; kind++) {
+        for (enum side side = OLD; side < SIDES; side++) {
+            const struct preamble *preamble = &subjects[side].preamble;
+
+            for (size_t i = 0; i < preamble->count; i++) {
+                const char *text = preamble->remarks[i].text;
+                bool shared = contains(sets[side == OLD ? NEW : OLD], text);
+
+                if (preamble->remarks[i].kind != kind || (shared && side == NEW))
+                    continue;
+                if (shared || kind == REMARK_WARNING)
+                    fprintf(out, "%s\n", text);
+                else
+                    fprintf(out, "%s %s\n", side_names[side], text);
+            }
+        }
+    }
+    ranking_release(&sets[OLD]);
+    ranking_release(&sets[NEW]);
+}
+
+static void warn(FILE *out, const char *what)
+{
+    fprintf(out, "warning: the profiles differ in their %s, so a change may not be the job's own\n",
+            what);
+}
+
+void conditions_print(FILE *out, const struct subject subjects[static 2])
+{
+    unsigned kinds[SIDES];
+    char time[24];
+
+    for (enum side side = OLD; side < SIDES; side++) {
+        const struct profile *profile = subjects[side].profile;
+
+        fprintf(out, "%s: %s", side_names[side], subjects[side].name);
+        if (profile->duration > 0)
+            fprintf(out, ", wall time %s", text_duration(time, (uint64_t)profile->duration));
+        fputc('\n', out);
+        kinds[side] = kinds_of_time(profile);
+    }
+    print_preambles(out, subjects);
+    for (size_t i = 0; i < COUNT_OF(aspects); i++) {
+        /* Another tier has other settings anyway. */
+        if (differs(subjects, &aspects[i]) && (i != 1 || !differs(subjects, &aspects[0])))
+            warn(out, aspects[i].what);
+    }
+    if (kinds[OLD] && kinds[NEW] && kinds[OLD] != kinds[NEW])
+        fprintf(out,
+                "warning: the profiles differ in their kind of time, and traced time is not "
+                "compared with " TIME_ESTIMATED "; take both with --no-trace, or both without\n");
+}

@@ -1,0 +1,10 @@
+/* A profile's wall time, and how much of it each GPU was busy. */
+#ifndef PCSAMP_BUSY_H
+#define PCSAMP_BUSY_H
+
+#include "client/subject/subject.h"
+
+/* Only what the daemon measured is shown: kernels overlap, so their sum is no busy time. */
+void busy_print(FILE *out, const struct subject *subject, uint64_t limit);
+
+#endif

@@ -1,0 +1,257 @@
+#include "client/views/top/hosts.h"
+
+#include "client/views/top/origin.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    NAME_COLUMN = 39,
+    TOTAL_CELLS_WIDTH = 21
+};
+
+/* A Python line, a native function or a range. */
+struct host {
+    UT_hash_handle hh;
+    uint32_t key[4];
+    const struct profile_frame *frame; /* NULL for the launches that have none */
+    const char *name, *path;
+    uint64_t self, total;
+    size_t last_sample;      /* counted from 1, so that recursion counts once */
+    struct rank *operations; /* of `self` */
+};
+
+struct sheet {
+    struct host *hosts;
+    struct host **by_frame; /* the last is for no frame */
+    struct rank sums;
+    bool has_frames;
+};
+
+struct survey {
+    const struct profile *profile;
+    bool all_frames;
+    enum origin *origins; /* by frame number */
+    struct sheet code[TABLE_COUNT], ranges[TABLE_COUNT];
+    bool native_shown, some_hidden, truncated;
+};
+
+static struct host *host_for(struct sheet *sheet, const struct profile *profile, size_t number)
+{
+    const struct profile_frame *frame =
+        number < profile->frame_count ? &profile->frames[number] : NULL;
+    struct host wanted = {.key = {UINT32_MAX}, .frame = frame, .name = "", .path = ""};
+    struct host *host;
+
+    if (!sheet->by_frame)
+        sheet->by_frame = must_calloc(profile->frame_count + 1, sizeof(*sheet->by_frame));
+    if (sheet->by_frame[number])
+        return sheet->by_frame[number];
+    if (frame) {
+        memcpy(wanted.key, (uint32_t[]){frame->name, frame->file, frame->line, frame->module},
+               sizeof(wanted.key));
+        wanted.name = profile->strings[frame->name];
+        wanted.path = profile->strings[frame->file ? frame->file : frame->module];
+        sheet->has_frames = true;
+    }
+    HASH_FIND(hh, sheet->hosts, wanted.key, sizeof(wanted.key), host);
+    if (!host) {
+        host = must_memdup(&wanted, 1, sizeof(wanted));
+        HASH_ADD(hh, sheet->hosts, key, sizeof(host->key), host);
+    }
+    return sheet->by_frame[number] = host;
+}
+
+static enum origin origin_in(const struct survey *survey, const struct stack *stack, uint32_t index)
+{
+    const struct profile_frame *frame = &survey->profile->frames[stack->host[index]];
+    enum origin origin = survey->origins[stack->host[index]];
+
+    /* nvcc gives a kernel's host stub the kernel's own symbol. */
+    if (frame->module && frame->system_name && frame->system_name == stack->operation->system_name)
+        return ORIGIN_RUNTIME;
+    return origin;
+}
+
+/* Charges the sample to its frames whose origin lies from `first` to `last`. */
+static void charge(struct sheet *sheet, const struct survey *survey, size_t index,
+                   const struct stack *stack, enum origin first, enum origin last)
+{
+    const struct profile *profile = survey->profile;
+    const struct profile_sample *sample = &profile->samples[index];
+    uint64_t nanoseconds = sample->values[VALUE_NANOSECONDS];
+    struct host *innermost = NULL;
+
+    for (uint32_t i = 0; i < stack->host_depth; i++) {
+        enum origin origin = origin_in(survey, stack, i);
+
+        if (origin < first || origin > last)
+            continue;
+
+        struct host *host = host_for(sheet, profile, stack->host[i]);
+        innermost = innermost ? innermost : host;
+        host->total += host->last_sample == index + 1 ? 0 : nanoseconds;
+        host->last_sample = index + 1;
+    }
+    if (!innermost) {
+        innermost = host_for(sheet, profile, profile->frame_count);
+        innermost->total += nanoseconds;
+    }
+    innermost->self += nanoseconds;
+    ranking_add(&innermost->operations, profile->strings[stack->operation->name], sample);
+    sheet->sums.values[VALUE_NANOSECONDS] += nanoseconds;
+}
+
+static void add_sample(struct survey *survey, size_t index)
+{
+    const struct profile_sample *sample = &survey->profile->samples[index];
+    struct stack stack = stack_split(survey->profile, sample);
+    unsigned number = table_number(basis_of(survey->profile, sample), stack.kind);
+    const unsigned python = 1U << ORIGIN_OWN_PYTHON | 1U << ORIGIN_LIBRARY_PYTHON;
+    unsigned present = 0;
+
+    for (uint32_t i = 0; i < stack.host_depth; i++)
+        present |= 1U << origin_in(survey, &stack, i);
+
+    unsigned code = present & ((1U << ORIGIN_RANGE) - 1);
+    enum origin best = code ? (enum origin)__builtin_ctz(code) : ORIGIN_OWN_PYTHON;
+    unsigned shown = survey->all_frames ? code : code & 1U << best;
+
+    survey->some_hidden |= shown != code;
+    survey->native_shown |= (shown & ~python) != 0;
+    survey->truncated |= (present & 1U << ORIGIN_TRUNCATION) != 0;
+    charge(&survey->code[number], survey, index, &stack, best,
+           survey->all_frames ? ORIGIN_RUNTIME : best);
+    charge(&survey->ranges[number], survey, index, &stack, ORIGIN_RANGE, ORIGIN_RANGE);
+}
+
+static int compare(const struct host *a, const struct host *b)
+{
+    int order = strcmp(a->path, b->path);
+
+    if (a->self != b->self)
+        return a->self > b->self ? -1 : 1;
+    if (a->total != b->total)
+        return a->total > b->total ? -1 : 1;
+    if (order == 0 && a->key[2] != b->key[2])
+        return a->key[2] < b->key[2] ? -1 : 1;
+    return order ? order : strcmp(a->name, b->name);
+}
+
+static void print_name(struct printer *printer, const struct host *host)
+{
+    char *name = names_function(&printer->names, host->name);
+    bool whole = printer->names.whole;
+
+    if (host->frame->file)
+        fprintf(printer->out, "%s:%" PRIu32 " in %s",
+                whole ? host->path : origin_short_path(host->path), host->frame->line, name);
+    else if (host->frame->module)
+        fprintf(printer->out, "%s in %s", name, whole ? host->path : text_basename(host->path));
+    else
+        fputs(name, printer->out);
+    free(name);
+}
+
+static void print_host(struct printer *printer, struct host *host, const struct sheet *sheet,
+                       const char *none)
+{
+    FILE *out = printer->out;
+
+    table_print_time(out, host->self, &sheet->sums);
+    fputc(' ', out);
+    table_print_time(out, host->total, &sheet->sums);
+    fputs("  ", out);
+    if (host->frame)
+        print_name(printer, host);
+    else
+        fputs(none, out);
+    fputc('\n', out);
+    if (host->self == 0)
+        return;
+    ranking_sort(&host->operations, VALUE_NANOSECONDS);
+    fprintf(out, "%*s%.0f%% in ", NAME_COLUMN + 2, "",
+            table_percent(host->operations->values[VALUE_NANOSECONDS], host->self));
+    printer_print_operation(printer, host->operations->key);
+    fputc('\n', out);
+}
+
+static void print_sheet(struct printer *printer, struct sheet *sheet, unsigned number, bool ranges)
+{
+    struct cutoff cutoff = {0};
+    char basis[BASIS_TEXT_SIZE];
+
+    fprintf(printer->out, "\n%s by %s %s\n%7s %10s %7s %10s  %s\n",
+            ranges ? "NVTX ranges" : "Host code",
+            table_holds_kernels(number) ? "kernels'" : "copies' and memsets'",
+            basis_describe(table_basis(number), basis), "SELF", "TIME", "TOTAL", "TIME",
+            ranges ? "RANGE" : "FRAME");
+    HASH_SORT(sheet->hosts, compare);
+    for (struct host *host = sheet->hosts; host; host = host->hh.next) {
+        struct rank row = {.values = {[VALUE_NANOSECONDS] = host->self}};
+
+        if (cutoff_admits(&cutoff, &row, &sheet->sums, printer->limit))
+            print_host(printer, host, sheet, ranges ? "(in no range)" : "(no host frames)");
+    }
+    table_print_end(printer->out, &cutoff, &sheet->sums, TOTAL_CELLS_WIDTH);
+}
+
+static void print_legend(FILE *out, const struct survey *survey)
+{
+    fprintf(out,
+            "\nSELF is GPU time that no listed frame further in launched; TOTAL includes those.\n");
+    if (survey->some_hidden)
+        fprintf(out,
+                "Libraries' time counts for the code that called them; --all-frames lists them.\n");
+    if (survey->native_shown)
+        fprintf(out, "Native frames are sampled: a function has only the time of the launches that "
+                     "got them.\n");
+    if (survey->truncated)
+        fprintf(out,
+                "Some stacks were truncated: the frames that they lost have too little time.\n");
+}
+
+static void destroy(struct host *host)
+{
+    ranking_release(&host->operations);
+    free(host);
+}
+
+static void release(struct sheet *sheet)
+{
+    MAP_DESTROY(sheet->hosts, destroy);
+    free(sheet->by_frame);
+}
+
+void hosts_print(struct printer *printer, const struct profile *profile, bool all_frames)
+{
+    struct survey survey = {
+        .profile = profile,
+        .all_frames = all_frames,
+        .origins = must_calloc(profile->frame_count, sizeof(*survey.origins)),
+    };
+    bool any = false;
+
+    for (size_t i = 0; i < profile->frame_count; i++)
+        survey.origins[i] = origin_of(profile, &profile->frames[i]);
+    for (size_t i = 0; i < profile->sample_count; i++)
+        add_sample(&survey, i);
+    for (unsigned i = 0; i < TABLE_COUNT; i++)
+        any |= survey.code[i].has_frames || survey.ranges[i].has_frames;
+
+    for (unsigned i = 0; i < TABLE_COUNT; i++) {
+        if (any && survey.code[i].hosts)
+            print_sheet(printer, &survey.code[i], i, false);
+        if (survey.ranges[i].has_frames)
+            print_sheet(printer, &survey.ranges[i], i, true);
+        release(&survey.code[i]);
+        release(&survey.ranges[i]);
+    }
+    if (any)
+        print_legend(printer->out, &survey);
+    else
+        fprintf(printer->out,
+                "\nNo launch has host frames: the profile was taken with --no-trace, or "
+                "with a library or daemon that records none.\n");
+    free(survey.origins);
+}

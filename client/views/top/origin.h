@@ -1,0 +1,23 @@
+/* Whose code a host frame is, judged by its path and name. */
+#ifndef PCSAMP_ORIGIN_H
+#define PCSAMP_ORIGIN_H
+
+#include "protocol/profile/profile.h"
+
+/* The code comes first, in the order in which it tells a user something. */
+enum origin {
+    ORIGIN_OWN_PYTHON,
+    ORIGIN_OWN_NATIVE,
+    ORIGIN_LIBRARY_PYTHON,
+    ORIGIN_AUTOGRAD_NODE, /* names the operation, in a backward pass that has no Python frames */
+    ORIGIN_LIBRARY_NATIVE,
+    ORIGIN_RUNTIME, /* CUDA's launch path, the interpreter and the C library */
+    ORIGIN_RANGE,
+    ORIGIN_TRUNCATION,
+};
+
+enum origin origin_of(const struct profile *profile, const struct profile_frame *frame);
+/* The end of a path: a library's from its package on, and otherwise two components. */
+const char *origin_short_path(const char *path);
+
+#endif
