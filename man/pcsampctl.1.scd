@@ -45,6 +45,25 @@ is a _capture_. Where _NAME_ is left out, it is the latest capture.
 	List the daemon's captures, its connected processes with their states and
 	pauses, and who holds each GPU's sampler.
 
+*top* [_FILE_]
+	Print the wall time and how much of it each GPU was busy. Then rank kernels by
+	time, with their runs, mean, not-issued share and leading stall reasons.
+
+*annotate* [_FILE_]
+	Print kernels' source, with time and stall reasons by line.
+
+*html* [_FILE_]
+	Write one page that works offline: flame graph, kernels, source and health.
+
+*folded* [_FILE_]
+	Print a line for each stack, for flame graph tools. How the data was collected
+	goes to standard error.
+
+*diff* _OLD_ _NEW_
+	Print what grew and shrank: kernels, in total and per run, lines and stall
+	reasons. Changes within sampling noise are not listed. It warns if the two
+	were taken with different settings or on different GPUs.
+
 *env*
 	Print the variables that inject the library, for a shell's *eval*.
 
@@ -122,12 +141,57 @@ For *start*. A process must fit all that are given.
 *--cgroup* _GLOB_
 	The process's cgroup or one above it, such as _/system.slice/slurm\*_.
 
+# VIEW OPTIONS
+
+For *top*, *annotate*, *html*, *folded* and *diff*. A _FILE_ is a profile, gzipped
+or not, or *-* for standard input. Without one they show the latest capture.
+
+*--capture* _NAME_
+	Show this capture. Not for *diff*.
+
+*--kernel* _PATTERN_
+	Only kernels, copies and memsets with _PATTERN_ in their name or mangled name;
+	\* and ? are wildcards. A name as *top* shortens it matches too. If it is
+	repeated, one must match.
+
+*--label* _KEY_=_VALUE_
+	Only samples with this label, or without it if _VALUE_ is empty. If it is
+	repeated, one value must match for each key.
+
+*-o*, *--output* _FILE_
+	Write there, whole or not at all, and not to standard output.
+
+*--by* _WHAT_
+	With *top*: rank by *kernel* (the default), *line*, *stall* or *host*. With
+	*diff*: print only one of the first three.
+
+*--all-frames*
+	With *top --by host*: list libraries' frames too, and do not charge their time
+	to the code that called them.
+
+*--limit* _N_
+	With *top* and *diff*: the most rows in a table (default 20), or 0 for all.
+
+*--full-names*
+	With *top* and *diff*: shorten no name and no path.
+
+*--value* _TYPE_
+	With *folded*: *time* in nanoseconds (the default), *samples*, *not-issued* or
+	*executions*.
+
+*--source-path* _DIR_
+	With *annotate* and *html*: look for sources below _DIR_. May be repeated.
+
 # OTHER OPTIONS
 
 *-o*, *--output* _FILE_
 	Where *run*, *dump* and *replay* write the profile: by default _gpu.pb.gz_, or
 	*-* for standard output. A file appears whole or not at all. *%h* stands for
 	the host, *%p* for the pid of *pcsampctl*, *%r* for the rank, and *%%* for %.
+
+*--layout* _LAYOUT_
+	With *run*, *dump* and *replay*: *stacks* (the default), or *source*, which adds
+	device code's lines as frames, for *pprof -list*.
 
 *--record* _FILE_
 	With *run*: also save what the job sent, for *replay*.
@@ -178,6 +242,7 @@ Profile one job:
 
 ```
 pcsampctl run -t continuous -o gpu.pb.gz -- python train.py
+pcsampctl top gpu.pb.gz --by host
 ```
 
 Look at a job while it runs:

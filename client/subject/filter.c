@@ -22,11 +22,18 @@ struct filter {
     size_t label_count;
 };
 
+/* Only * and ? are special, since names hold brackets. Each also matches itself. */
 static bool matches(const char *pattern, const char *name)
 {
-    char *glob = must_asprintf("*%s*", pattern);
-    bool found = strstr(name, pattern) || fnmatch(glob, name, FNM_NOESCAPE) == 0;
+    struct buffer text = {0};
 
+    buffer_printf(&text, "*");
+    for (const char *c = pattern; *c; c++)
+        buffer_printf(&text, "%s%c", *c == '[' || *c == '\\' ? "\\" : "", *c);
+    buffer_printf(&text, "*");
+
+    char *glob = must_buffer_string(&text);
+    bool found = fnmatch(glob, name, 0) == 0;
     free(glob);
     return found;
 }

@@ -7,8 +7,8 @@
 
 /*
  * Drops the samples that do not match. A pattern may stand anywhere in an operation's name or
- * mangled name, as it is or as a glob; or be its short name or tag. One pattern must match, and for
- * each key one of its values; an empty value matches an absent label.
+ * mangled name, with * and ? as wildcards; or be its short name or tag. One pattern must match, and
+ * for each key one of its values; an empty value matches an absent label.
  */
 void filter_apply(struct profile *profile, const struct view_options *options);
 /* The filter's options as they were typed, for the caller to free; NULL if there is none. */

@@ -54,6 +54,11 @@ static const char *past_group(const char *text)
     return text;
 }
 
+static bool ends_namespace(const char *text)
+{
+    return take(&text, "::") && (is_word(*text) || *text == '(') && !take(&text, "operator");
+}
+
 /* "a::f(int)::{lambda()#1}::operator()() const" becomes "f". */
 static void drop_scopes(char *name)
 {
@@ -66,7 +71,7 @@ static void drop_scopes(char *name)
         while (is_word(*from))
             from++;
         if (from > word) {
-            if (!strncmp(from, "::", 2) && is_word(from[2]) && strncmp(from, "::operator", 10) != 0)
+            if (ends_namespace(from))
                 from += 2;
             else
                 to = (char *)memmove(to, word, (size_t)(from - word)) + (from - word);

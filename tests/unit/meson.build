@@ -9,6 +9,19 @@ foreach name : ['ingest', 'report', 'settings', 'wire']
   )
 endforeach
 
+test(
+  'profile',
+  executable(
+    'test_profile',
+    ['test_profile.c', '../../client/subject/names.c', '../../client/subject/stack.c'],
+    dependencies: [check_main, protocol_host],
+  ),
+  env: test_env,
+  protocol: 'tap',
+  suite: 'unit',
+  timeout: 300,
+)
+
 # Parts of the other programs, each compiled on its own.
 parts = {'permission': '../../client/doctor/permission.c'}
 if have_cuda_headers
