@@ -24,7 +24,7 @@ struct host {
 struct sheet {
     struct host *hosts;
     struct host **by_frame; /* the last is for no frame */
-    struct rank sums;
+    struct rank *sums;
     bool has_frames;
 };
 
@@ -99,7 +99,7 @@ static void charge(struct sheet *sheet, const struct survey *survey, size_t inde
     }
     innermost->self += nanoseconds;
     ranking_add(&innermost->operations, profile->strings[stack->operation->name], sample);
-    sheet->sums.values[VALUE_NANOSECONDS] += nanoseconds;
+    ranking_add(&sheet->sums, "", sample);
 }
 
 static void add_sample(struct survey *survey, size_t index)
@@ -158,9 +158,9 @@ static void print_host(struct printer *printer, struct host *host, const struct 
 {
     FILE *out = printer->out;
 
-    table_print_time(out, host->self, &sheet->sums);
+    table_print_time(out, host->self, sheet->sums);
     fputc(' ', out);
-    table_print_time(out, host->total, &sheet->sums);
+    table_print_time(out, host->total, sheet->sums);
     fputs("  ", out);
     if (host->frame)
         print_name(printer, host);
@@ -190,10 +190,10 @@ static void print_sheet(struct printer *printer, struct sheet *sheet, unsigned n
     for (struct host *host = sheet->hosts; host; host = host->hh.next) {
         struct rank row = {.values = {[VALUE_NANOSECONDS] = host->self}};
 
-        if (cutoff_admits(&cutoff, &row, &sheet->sums, printer->limit))
+        if (cutoff_admits(&cutoff, &row, sheet->sums, printer->limit))
             print_host(printer, host, sheet, ranges ? "(in no range)" : "(no host frames)");
     }
-    table_print_end(printer->out, &cutoff, &sheet->sums, TOTAL_CELLS_WIDTH);
+    table_print_end(printer->out, &cutoff, sheet->sums, TOTAL_CELLS_WIDTH);
 }
 
 static void print_legend(FILE *out, const struct survey *survey)
@@ -220,6 +220,7 @@ static void destroy(struct host *host)
 static void release(struct sheet *sheet)
 {
     MAP_DESTROY(sheet->hosts, destroy);
+    ranking_release(&sheet->sums);
     free(sheet->by_frame);
 }
 
