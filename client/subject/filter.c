@@ -1,5 +1,6 @@
 #include "client/subject/filter.h"
 
+#include "client/subject/names.h"
 #include "client/subject/stack.h"
 #include "protocol/base/memory.h"
 
@@ -21,13 +22,33 @@ struct filter {
     size_t label_count;
 };
 
+/* Only * and ? are special, since names hold brackets. Each also matches itself. */
 static bool matches(const char *pattern, const char *name)
 {
-    char *glob = must_asprintf("*%s*", pattern);
-    bool found = strstr(name, pattern) || fnmatch(glob, name, FNM_NOESCAPE) == 0;
+    struct buffer text = {0};
 
+    buffer_printf(&text, "*");
+    for (const char *c = pattern; *c; c++)
+        buffer_printf(&text, "%s%c", *c == '[' || *c == '\\' ? "\\" : "", *c);
+    buffer_printf(&text, "*");
+
+    char *glob = must_buffer_string(&text);
+    bool found = fnmatch(glob, name, 0) == 0;
     free(glob);
     return found;
+}
+
+/* So that a name can be pasted from a table. */
+static bool is_spelled(const char *pattern, const char *frame_name)
+{
+    char *brief = name_shorten(stack_operation_name(frame_name));
+    const char *tagged = strrchr(pattern, '#');
+    char tag[NAME_TAG_SIZE];
+    bool same = !strcmp(pattern, frame_name) || !strcmp(pattern, brief) ||
+                (tagged && !strcmp(tagged, name_tag(frame_name, tag)));
+
+    free(brief);
+    return same;
 }
 
 static bool name_matches(struct filter *filter, uint32_t number)
@@ -41,7 +62,7 @@ static bool name_matches(struct filter *filter, uint32_t number)
         bool found = false;
 
         for (size_t i = 0; !found && i < filter->patterns->count; i++)
-            found = !strcmp(filter->patterns->items[i], whole) ||
+            found = is_spelled(filter->patterns->items[i], whole) ||
                     matches(filter->patterns->items[i], name);
         filter->verdicts[number] = found ? MATCHES : DIFFERS;
         free(name);
