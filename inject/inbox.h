@@ -33,7 +33,7 @@ struct execution {
     uint32_t stream;
     uint32_t correlation;
     enum transfer transfer;
-    struct stack stack;
+    struct host_stack stack;
 };
 
 struct sample {

@@ -99,7 +99,7 @@ enum stack_part {
 };
 
 /* The id of the innermost frame of each part, or 0. */
-struct stack {
+struct host_stack {
     uint32_t leaves[STACK_PARTS];
 };
 

@@ -122,8 +122,12 @@ enum status session_dump(struct session *session, struct span name, uint64_t pc_
                          enum layout layout, struct reply *reply, struct error *error)
 {
     struct buffer message = {0};
-    struct writer writer = writer_begin(&message, MESSAGE_DUMP, 3);
 
+    if (layout != LAYOUT_STACKS && session->minor < 2)
+        return error_set(error, STATUS_REFUSED,
+                         "this daemon would ignore --layout; upgrade pcsampd");
+
+    struct writer writer = writer_begin(&message, MESSAGE_DUMP, 3);
     write_capture(&writer, name, pc_label_cap);
     writer_uint(&writer, layout);
     writer_end(&writer);

@@ -13,14 +13,14 @@ static bool fits(int64_t value, int64_t most)
 }
 
 /* A stack that is not whole is left out, and its execution kept. */
-static struct stack read_stack(struct process *process, const int64_t *cells)
+static struct host_stack read_stack(struct process *process, const int64_t *cells)
 {
-    struct stack stack = {0};
+    struct host_stack stack = {0};
 
     for (size_t part = 0; part < STACK_PARTS; part++) {
         if (cells[part] != 0 && !catalog_frame(&process->catalog, cells[part])) {
             process->history.counters[COUNTER_UNDEFINED]++;
-            return (struct stack){0};
+            return (struct host_stack){0};
         }
         stack.leaves[part] = (uint32_t)cells[part];
     }

@@ -13,7 +13,7 @@ struct execution {
     int64_t start, end;
     uint32_t kernel; /* or the kind of transfer */
     uint32_t correlation;
-    struct stack stack;
+    struct host_stack stack;
     uint16_t device;
     bool transfer;
     bool shares_id; /* as the kernels of a graph do; set by the join */

@@ -113,6 +113,8 @@ static void project_row(void *argument, const struct row *row, enum attribution 
                                     .labels = labels.items,
                                     .label_count = labels.count};
     memcpy(sample.values, row->values, sizeof(sample.values));
+    if (row->key.kind == ROW_TRANSFER)
+        sample.values[VALUE_EXECUTIONS] = 0;
     profile_add(labels.profile, &sample);
     count_row(projection->share, row);
 }

@@ -39,7 +39,7 @@ struct row_key {
     uint32_t reason; /* a name, or NO_ID */
     uint32_t sampler;
 
-    struct stack stack; /* samples have none until they are joined */
+    struct host_stack stack; /* samples have none until they are joined */
 };
 
 struct row {

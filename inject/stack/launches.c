@@ -48,7 +48,7 @@ static void store(_Atomic uint64_t *word, uint32_t correlation, uint32_t first, 
         atomic_store_explicit(word, 0, memory_order_release);
 }
 
-void launches_note(struct launches *launches, uint32_t correlation, struct stack stack)
+void launches_note(struct launches *launches, uint32_t correlation, struct host_stack stack)
 {
     struct launch_slot *slot = &launches->slots[correlation % SLOTS];
 
@@ -63,12 +63,12 @@ static uint64_t load(const _Atomic uint64_t *word, uint32_t correlation)
     return belongs_to(value, correlation) ? value : 0;
 }
 
-struct stack launches_find(const struct launches *launches, uint32_t correlation)
+struct host_stack launches_find(const struct launches *launches, uint32_t correlation)
 {
     const struct launch_slot *slot = &launches->slots[correlation % SLOTS];
     uint64_t outer = load(&slot->outer, correlation);
 
-    return (struct stack){{[STACK_RANGES] = outer >> TREE_ID_BITS & ID_MASK,
+    return (struct host_stack){{[STACK_RANGES] = outer >> TREE_ID_BITS & ID_MASK,
                            [STACK_PYTHON] = outer & ID_MASK,
                            [STACK_NATIVE] = load(&slot->inner, correlation) & ID_MASK}};
 }

@@ -14,8 +14,8 @@ struct launches {
 /* On a zeroed struct, before any other call. It may be repeated; false if memory is short. */
 bool launches_open(struct launches *launches);
 /* For every call of the driver, as ids wrap: one that launches nothing gives an empty stack. */
-void launches_note(struct launches *launches, uint32_t correlation, struct stack stack);
-struct stack launches_find(const struct launches *launches, uint32_t correlation);
+void launches_note(struct launches *launches, uint32_t correlation, struct host_stack stack);
+struct host_stack launches_find(const struct launches *launches, uint32_t correlation);
 /* Forgets them all, and gives the memory back. */
 void launches_clear(struct launches *launches);
 

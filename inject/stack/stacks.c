@@ -162,7 +162,7 @@ static bool place_native(struct stacks *stacks, struct extent interpreter, uint3
 }
 
 static bool sample_native(struct stacks *stacks, const struct interpreter *interpreter,
-                          struct stack *stack)
+                          struct host_stack *stack)
 {
     static _Thread_local struct allowance allowance;
     int64_t start = clock_monotonic();
@@ -178,10 +178,10 @@ static bool sample_native(struct stacks *stacks, const struct interpreter *inter
     return fits;
 }
 
-static struct stack record(struct stacks *stacks)
+static struct host_stack record(struct stacks *stacks)
 {
     const struct interpreter *interpreter = stacks->interpreter;
-    struct stack stack = {0};
+    struct host_stack stack = {0};
     bool fits = ranges_place(&stacks->tree, &stack.leaves[STACK_RANGES]);
 
     if (interpreter && (stacks->parts & 1 << STACK_PYTHON))
@@ -197,10 +197,10 @@ void stacks_note_call(struct stacks *stacks, uint32_t correlation, bool launches
 {
     if (stacks->on)
         launches_note(&stacks->launches, correlation,
-                      launches ? record(stacks) : (struct stack){0});
+                      launches ? record(stacks) : (struct host_stack){0});
 }
 
-struct stack stacks_find(const struct stacks *stacks, uint32_t correlation)
+struct host_stack stacks_find(const struct stacks *stacks, uint32_t correlation)
 {
-    return stacks->on ? launches_find(&stacks->launches, correlation) : (struct stack){0};
+    return stacks->on ? launches_find(&stacks->launches, correlation) : (struct host_stack){0};
 }

@@ -46,6 +46,6 @@ void stacks_end(struct stacks *stacks);
 /* On the job's thread, as any call of the driver begins. `launches` covers copies and memsets. */
 void stacks_note_call(struct stacks *stacks, uint32_t correlation, bool launches);
 /* From any thread. */
-struct stack stacks_find(const struct stacks *stacks, uint32_t correlation);
+struct host_stack stacks_find(const struct stacks *stacks, uint32_t correlation);
 
 #endif

@@ -102,7 +102,8 @@ static size_t harmless_length(struct span text)
         code = code << 6 | (bytes[i] & 0x3fU);
     }
     bool surrogate = code >= 0xd800 && code <= 0xdfff;
-    bool layout = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+    bool layout = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069) ||
+                  code == 0x200e || code == 0x200f || code == 0x61c;
     return code < least[length] || code > 0x10ffff || surrogate || layout ? 0 : length;
 }
 

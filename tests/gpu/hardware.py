@@ -4,6 +4,7 @@ import importlib.util
 import os
 import pathlib
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -41,6 +42,10 @@ def shapes(*options):
 
 def endless(*options):
     return _compiled("endless", options)
+
+
+def callers():
+    return _compiled("callers", ())
 
 
 def python_job(name, module):
@@ -85,6 +90,10 @@ class HardwareTest(ProductTest):
         if job.stdout.readline() != "ready\n":
             self.fail(self.finish(job).out)
         return job
+
+    def keep(self, profile, name):
+        if folder := os.environ.get("PCSAMP_GPU_KEEP"):
+            shutil.copy(profile.path, f"{folder}/{name}.pb.gz")
 
     def ask(self, job, line=""):
         """Sends a line, and returns the numbers of the answer by their names."""

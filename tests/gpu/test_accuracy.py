@@ -96,7 +96,7 @@ class Accuracy(HardwareTest):
         name = "void long_name<" + ", ".join(map(str, range(250))) + ">"
         self.assertGreater(len(profile.system_names[f"[gpu:kernel:{name}(int)]"]), 1000)
         self.assertEqual(profile.of_kernel(name).total("executions"), 50)
-        self.assertEqual(profile.of_kernel(name).with_pc().total(), profile.total())
+        self.assertEqual(profile.of_kernel(name).with_pc().total(), profile.of_kernel(name).total())
 
     def test_a_cubin_file_matches_its_samples(self):
         self.start_daemon()

@@ -2,16 +2,19 @@
 
 import tap
 from hardware import JOBS, HardwareTest, hottest_line, planted, python_job, report
+from pprof import Samples
 from product import CONTINUOUS, SERIALIZED
 
 
 class Frameworks(HardwareTest):
     def run_job(self, name, module, options=CONTINUOUS):
         profile = self.profile(options, *python_job(name, module))
+        self.keep(profile, f"{name}-{options[1]}")
         report(profile.summary)
         self.assertEqual(profile.out, "done\n")
         self.assertHealthy(profile)
-        self.assertGreater(profile.with_pc().total() / profile.where(gpu_serialized="true" if options == SERIALIZED else "false").total(), 0.5)
+        kernels = Samples(s for s in profile if s.stack[-1].startswith("[gpu:kernel"))
+        self.assertGreater(profile.with_pc().total() / kernels.where(gpu_serialized="true" if options == SERIALIZED else "false").total(), 0.5)
         return profile
 
     def report_labels(self, profile):

@@ -54,6 +54,9 @@ class Samples(list):
         starts = (f"[gpu:kernel:{name}]", f"[gpu:kernel:{name}(")
         return Samples(s for s in self if any(name.startswith(starts) for name in s.stack))
 
+    def under(self, frame):
+        return Samples(s for s in self if frame in s.stack)
+
     def with_pc(self):
         return Samples(s for s in self if s.samples or s.not_issued)
 

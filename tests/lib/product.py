@@ -50,7 +50,7 @@ class ProductTest(unittest.TestCase):
         self.environment = {
             name: value
             for name, value in os.environ.items()
-            if not name.startswith(("PCSAMP_", TIER, "CUDA_INJECTION"))
+            if not name.startswith(("PCSAMP_", TIER, "CUDA_INJECTION", "NVTX_INJECTION"))
         }
         self.environment["TMPDIR"] = str(self.directory)
 
@@ -104,7 +104,9 @@ class ProductTest(unittest.TestCase):
             self.finish(daemon)
 
     def injected(self, *command, env=(), **options):
-        return self.spawn(*command, env={"CUDA_INJECTION64_PATH": str(LIBRARY), **dict(env)}, **options)
+        env = {"CUDA_INJECTION64_PATH": LIBRARY, **dict(env)}
+        env.setdefault("NVTX_INJECTION64_PATH", env["CUDA_INJECTION64_PATH"])
+        return self.spawn(*command, env=env, **options)
 
     def read_profile(self, process, name="gpu.pb.gz"):
         profile = Profile(self.directory / name)

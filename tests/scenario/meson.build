@@ -8,6 +8,7 @@ library_scenarios = [
   'harmless',
   'leases',
   'life',
+  'stacks',
   'survival',
   'tier_library',
   'troubles',
@@ -16,6 +17,7 @@ scenarios = library_scenarios + [
   'commands',
   'cubins',
   'doctor',
+  'frames',
   'health',
   'labels',
   'orders',
@@ -27,7 +29,7 @@ scenarios = library_scenarios + [
   'windows',
 ]
 if get_option('b_sanitize') == 'none'
-  scenarios += ['endurance', 'packaging']
+  scenarios += ['endurance', 'packaging', 'python']
 endif
 
 foreach name : scenarios

@@ -3,6 +3,7 @@
 import json
 import subprocess
 
+from pprof import Samples
 from product import CONTINUOUS, HOME, ProductTest, wait_for
 from wire import cubin
 
@@ -84,9 +85,10 @@ class SimulatedTest(ProductTest):
 
     def assertMatchesLedger(self, profile):
         ledger = self.ledger()
+        kernels = Samples(s for s in profile if not s.stack[-1].startswith("[gpu:mem"))
         self.assertEqual(profile.anomalies, [])
         self.assertGreater(ledger["executions"], 0)
         self.assertEqual(
-            [profile.total(value) for value in ("executions", "ns", "samples")],
+            [kernels.total(value) for value in ("executions", "ns", "samples")],
             [ledger["executions"], ledger["ns"], ledger["samples"]["generated"]],
         )

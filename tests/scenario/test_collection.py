@@ -13,7 +13,7 @@ class Collection(SimulatedTest):
         self.assertMatchesLedger(profile)
         [hot] = profile.where(gpu_pc="0x70")
         self.assertEqual(hot[2:], (7500, 60, 40, 0))
-        self.assertEqual(hot.stack, ("[gpu:launch unsampled]", "[gpu:kernel:k_inline(float*, float const*)]"))
+        self.assertEqual(hot.stack[-2:], ("[gpu:launch]", "[gpu:kernel:k_inline(float*, float const*)]"))
         self.assertRegex(profile.err, r"75.0%  inl.cuh:4, inlined at basic.cu:13 +long_scoreboard 100%")
         self.assertEqual(profile.err.splitlines()[-1], profile.summary)
 

@@ -57,7 +57,7 @@ class Doctor(SimulatedTest):
         self.execute("sh", "-c", script, PCSAMPCTL, SIM_JOB, *SET_UP, PLAIN, env={"PCSAMP_SOCKET": "it's a $(sock)"})
         self.assertCounters(executions_attributed=1)
         lines = self.ctl("env", "--socket", "/run/x.sock").out.splitlines()
-        self.assertEqual(lines[1:], ["export PCSAMP_SOCKET=/run/x.sock"])
+        self.assertEqual(lines[1:], [lines[0].replace("CUDA_INJ", "NVTX_INJ"), "export PCSAMP_SOCKET=/run/x.sock"])
 
 
 if __name__ == "__main__":

@@ -9,11 +9,11 @@ from simulated import PLAIN, SET_UP, SIM_JOB, SimulatedTest
 
 
 class Packaging(SimulatedTest):
-    def test_the_library_needs_only_libc_and_exports_only_its_entry(self):
+    def test_the_library_needs_only_libc_and_exports_only_its_entries(self):
         needed = re.findall(r"NEEDED +(\S+)", self.execute("objdump", "-p", LIBRARY).out)
         self.assertEqual([name for name in needed if not re.match(r"ld-linux|lib(dl|pthread)\.", name)], ["libc.so.6"])
         exported = self.execute("nm", "-D", "--defined-only", "-j", LIBRARY).out
-        self.assertEqual(exported.split(), ["InitializeInjection"])
+        self.assertEqual(exported.split(), ["InitializeInjection", "InitializeInjectionNvtx2"])
         self.assertNotRegex(self.execute("nm", "-D", "-u", LIBRARY).out, r" (abort|exit|__assert_fail|sigaction|signal)@")
 
     def test_the_bundle_runs_wherever_it_is_unpacked(self):

@@ -14,7 +14,8 @@ HELLO, WELCOME, REFUSAL = 1, 2, 3
 COLLECT, FLUSH, CUBIN_ANSWER, LEASE_ANSWER = range(10, 14)
 NAME, SAMPLER, FUNCTION, OFFER, CHUNK, EXECUTIONS, SAMPLES = range(20, 27)
 WINDOW, COUNTER, TROUBLE, FLUSHED, GOODBYE, LEASE_WANTED, LEASES_RETURNED = range(27, 34)
-LEASE_RETURNED, STATE, TIMES = range(34, 37)
+LEASE_RETURNED, STATE, TIMES, FRAME, TRANSFERS = range(34, 39)
+RANGE, PYTHON, NATIVE = 1, 2, 3
 DORMANT, ATTACHING, COLLECTING = range(3)
 START, STOP, DUMP, HEALTH, STATUS = range(50, 55)
 DATA, DONE = 70, 71
@@ -155,8 +156,16 @@ class Producer(Peer):
             self.send(CHUNK, self.ids, content[at : at + 10000])
         return wanted
 
-    def execution(self, name, duration, start=1, correlation=0, device=0):
-        self.send(EXECUTIONS, 6, [self.name(name), device, 7, correlation, start, duration])
+    def execution(self, name, duration, start=1, correlation=0, device=0, stack=()):
+        self.send(EXECUTIONS, 6 + len(stack), [self.name(name), device, 7, correlation, start, duration, *stack])
+
+    def transfer(self, kind, duration, start=1):
+        self.send(TRANSFERS, 6, [kind, 0, 7, 0, start, duration])
+
+    def frame(self, kind, name, file="", place=0, parent=0, build_id=""):
+        self.ids += 1
+        self.send(FRAME, self.ids, parent, kind, *map(self.name, (name, file, build_id)), place)
+        return self.ids
 
     def sample(self, function, pc, count=1, metric=WAIT, correlation=0, sampler=0):
         taken = 0 if metric in (WAIT_NOT_ISSUED, TOTAL) else count

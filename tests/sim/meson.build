@@ -32,14 +32,23 @@ sim_driver = declare_dependency(
   dependencies: [cuda_headers, dl, threads],
 )
 
-sim_job = executable(
-  'sim-job',
+sim_script_sources = files(
   'job/background.c',
   'job/calls.c',
   'job/life.c',
-  'job/main.c',
+  'job/marks.c',
   'job/options.c',
   'job/script.c',
+)
+sim_script = shared_module(
+  'sim-script',
+  ['job/embedded.c', sim_script_sources],
+  dependencies: sim_driver,
+  link_args: '-Wl,--disable-new-dtags',
+)
+sim_job = executable(
+  'sim-job',
+  ['job/main.c', sim_script_sources],
   dependencies: sim_driver,
   export_dynamic: true,
   # RPATH, unlike RUNPATH, wins over an LD_LIBRARY_PATH that holds the real driver.
@@ -53,7 +62,7 @@ subdir('rigged')
 sim_targets = [
   custom_target(
     'sim-built',
-    input: [sim_cuda, sim_cupti, sim_nvperf, sim_job, sim_rigged],
+    input: [sim_cuda, sim_cupti, sim_nvperf, sim_job, sim_script, sim_rigged],
     output: 'built',
     command: ['touch', '@OUTPUT@'],
   ),

@@ -23,7 +23,10 @@ test(
 )
 
 # Parts of the other programs, each compiled on its own.
-parts = {'permission': '../../client/doctor/permission.c'}
+parts = {
+  'permission': '../../client/doctor/permission.c',
+  'stack': ['../../inject/stack/allowance.c', '../../inject/stack/launches.c'],
+}
 if have_cuda_headers
   parts += {'captures': '../../inject/watch/captures.c'}
 endif

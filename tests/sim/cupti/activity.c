@@ -90,16 +90,19 @@ void activity_add_copies(const struct sim_call *call)
 
     pthread_mutex_lock(&lock);
     uint64_t traced = kinds;
-    sim_rule_check(RULE_GRAPH_COPIES_UNTRACED, !(traced & KERNELS) || (traced & COPIES) == COPIES,
-                   call->api->name);
+    bool graph = call->api->kind == API_GRAPH_LAUNCH;
+    sim_rule_check(RULE_GRAPH_COPIES_UNTRACED,
+                   !graph || !(traced & KERNELS) || (traced & COPIES) == COPIES, call->api->name);
 
     union record *record = traced & BIT(CUPTI_ACTIVITY_KIND_MEMCPY) ? add_record(0) : NULL;
     if (record)
         record->copy = (CUpti_ActivityMemcpy5){.kind = CUPTI_ACTIVITY_KIND_MEMCPY,
+                                               .copyKind = graph ? CUPTI_ACTIVITY_MEMCPY_KIND_DTOD
+                                                                 : CUPTI_ACTIVITY_MEMCPY_KIND_HTOD,
                                                .start = now - 1,
                                                .end = now,
                                                .correlationId = call->correlation};
-    record = traced & BIT(CUPTI_ACTIVITY_KIND_MEMSET) ? add_record(0) : NULL;
+    record = graph && (traced & BIT(CUPTI_ACTIVITY_KIND_MEMSET)) ? add_record(0) : NULL;
     if (record)
         record->set = (CUpti_ActivityMemset4){.kind = CUPTI_ACTIVITY_KIND_MEMSET,
                                               .start = now - 1,

@@ -16,6 +16,7 @@ enum sim_api_kind {
     API_CAPTURE_END,
     API_SYNCHRONIZE,
     API_MODULE,
+    API_COPY,
     API_OTHER,
 };
 

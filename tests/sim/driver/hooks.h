@@ -21,7 +21,7 @@ struct sim_hooks {
     void (*context_event)(CUpti_CallbackIdResource event, CUcontext context);
     void (*module_event)(CUpti_CallbackIdResource event, struct sim_module *module);
     void (*graph_launched)(void);
-    void (*graph_copies)(const struct sim_call *call);
+    void (*copies)(const struct sim_call *call);
     void (*kernel_started)(const struct sim_execution *execution);
     void (*kernel_ended)(const struct sim_execution *execution);
     void (*overflow)(CUcontext context);

@@ -57,10 +57,15 @@ static void execute(const struct sim_launch *launch, const struct sim_call *call
 
 static void run(const struct sim_launch *launch, const struct sim_call *call)
 {
+    if (launch->api->kind == API_COPY) {
+        if (call->hooks)
+            call->hooks->copies(call);
+        return;
+    }
     if (call->hooks && launch->module && launch->api->kind != API_GRAPH_LAUNCH)
         call->hooks->module_event(CUPTI_CBID_RESOURCE_MODULE_PROFILED, launch->module);
     if (call->hooks && launch->copies)
-        call->hooks->graph_copies(call);
+        call->hooks->copies(call);
     if (call->hooks && launch->api->kind == API_GRAPH_LAUNCH)
         call->hooks->graph_launched();
     if (launch->releases)

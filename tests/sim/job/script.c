@@ -18,6 +18,7 @@
 #include "tests/sim/job/background.h"
 #include "tests/sim/job/calls.h"
 #include "tests/sim/job/life.h"
+#include "tests/sim/job/marks.h"
 
 #define BLANKS " \t"
 
@@ -54,7 +55,7 @@ static uint32_t need_number(struct script *script, const char *what, uint32_t li
     return (uint32_t)sim_number(script_need(script, what), limit);
 }
 
-static const char *take_rest(struct script *script)
+const char *script_rest(struct script *script)
 {
     const char *rest = script->rest;
 
@@ -135,12 +136,12 @@ static void run_unload(struct script *script)
 
 static void run_thread(struct script *script)
 {
-    background_start(script->context, take_rest(script));
+    background_start(script->context, script_rest(script));
 }
 
 static void run_repeat(struct script *script)
 {
-    const char *commands = take_rest(script);
+    const char *commands = script_rest(script);
 
     while (!background_joining()) {
         char *copy = sim_copy(commands, strlen(commands));
@@ -206,7 +207,7 @@ static void run_sleep(struct script *script)
 
 static void run_say(struct script *script)
 {
-    puts(take_rest(script));
+    puts(script_rest(script));
 }
 
 static void run_ledger(struct script *script)
@@ -238,6 +239,8 @@ static const struct {
     {"drop-records", run_drop_records},
     {"subscribe", run_subscribe},
     {"unsubscribe", run_unsubscribe},
+    {"push", marks_push},
+    {"pop", marks_pop},
     {"sleep", run_sleep},
     {"say", run_say},
     {"ledger", run_ledger},

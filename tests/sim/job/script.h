@@ -16,6 +16,8 @@ void script_run(struct script *script, char *command);
 /* For commands: the next word, or NULL; the next word, which must be there; the current context. */
 char *script_next(struct script *script);
 char *script_need(struct script *script, const char *what);
+/* All that is left of the command. */
+const char *script_rest(struct script *script);
 CUcontext script_context(const struct script *script);
 
 #endif

@@ -1,0 +1,93 @@
+#include "inject/stack/allowance.h"
+#include "inject/stack/launches.h"
+#include "protocol/base/clock.h"
+#include "tests/unit/check_main.h"
+
+static const int64_t WALK = 5 * MICROSECOND;
+
+/* Returns whether the launch was walked, and moves the clock past it. */
+static bool launch(struct allowance *allowance, int64_t *now, int64_t gap)
+{
+    bool granted = allowance_grants(allowance, *now);
+
+    if (granted)
+        allowance_pay(allowance, WALK);
+    *now += gap + granted * WALK;
+    return granted;
+}
+
+START_TEST(a_fast_launcher_pays_one_percent)
+{
+    struct allowance allowance = {0};
+    int64_t now = SECOND;
+    int64_t walks = 0;
+
+    while (now < 101 * SECOND)
+        walks += launch(&allowance, &now, 4 * MICROSECOND);
+    ck_assert_int_ge(walks * WALK, SECOND);
+    ck_assert_int_le(walks * WALK, SECOND + 20 * MILLISECOND);
+}
+
+START_TEST(long_kernels_get_every_walk_though_they_are_queued_at_once)
+{
+    struct allowance allowance = {0};
+    int64_t now = SECOND;
+
+    for (int i = 1; i <= 20000; i++)
+        ck_assert(launch(&allowance, &now, i % 1000 ? 4 * MICROSECOND : SECOND));
+}
+
+START_TEST(a_launch_after_a_wait_is_not_favoured)
+{
+    struct allowance allowance = {0};
+    int64_t now = SECOND;
+    double walks[2] = {0};
+
+    /* Steps of 100 launches and a wait. The first ten stand against the last ten. */
+    for (int i = 0; i < 4000000; i++) {
+        bool granted = launch(&allowance, &now, i % 100 < 99 ? 4 * MICROSECOND : 2 * MILLISECOND);
+
+        if (i % 100 < 10 || i % 100 >= 90)
+            walks[i % 100 >= 90] += granted;
+    }
+    ck_assert_double_eq_tol(walks[0] / walks[1], 1, 0.05);
+}
+
+static uint32_t python_of(const struct launches *launches, uint32_t correlation)
+{
+    return launches_find(launches, correlation).leaves[STACK_PYTHON];
+}
+
+START_TEST(no_launch_gets_the_stack_of_another)
+{
+    const uint32_t id = UINT32_MAX - (1 << 19);
+    const uint32_t rival = id + (1 << 18);
+    struct host_stack widest = {{(1 << 18) - 1, (1 << 18) - 2, (1 << 18) - 3}};
+    struct launches launches = {0};
+
+    ck_assert(launches_open(&launches));
+    launches_note(&launches, id, widest);
+    launches_note(&launches, rival, (struct host_stack){0});
+    ck_assert_mem_eq(launches_find(&launches, id).leaves, widest.leaves, sizeof(widest));
+    ck_assert_uint_eq(python_of(&launches, rival), 0);
+
+    launches_note(&launches, rival, (struct host_stack){{0, 9, 0}});
+    ck_assert_uint_eq(python_of(&launches, id), 0);
+    ck_assert_uint_eq(python_of(&launches, rival), 9);
+    ck_assert_uint_eq(launches_find(&launches, rival).leaves[STACK_NATIVE], 0);
+
+    /* The ids have wrapped. */
+    launches_note(&launches, rival, (struct host_stack){0});
+    ck_assert_uint_eq(python_of(&launches, rival), 0);
+    launches_note(&launches, id, widest);
+    launches_clear(&launches);
+    ck_assert_uint_eq(python_of(&launches, id), 0);
+}
+
+void add_tests(TCase *tests)
+{
+    tcase_add_test(tests, a_fast_launcher_pays_one_percent);
+    tcase_add_test(tests, long_kernels_get_every_walk_though_they_are_queued_at_once);
+    tcase_add_test(tests, a_launch_after_a_wait_is_not_favoured);
+    tcase_add_test(tests, no_launch_gets_the_stack_of_another);
+}
