@@ -1,12 +1,86 @@
+/* pcsampctl html: the page, with a profile's data in it. */
 #include "client/commands/commands.h"
+#include "client/source/model/annotation.h"
+#include "client/source/model/flame.h"
+#include "client/source/model/sums.h"
+#include "client/source/page/page.h"
 #include "client/subject/view.h"
+
+#include <unistd.h>
+
+static const struct listing_style style = {.context = 5, .width = 400, .offsets = 50};
+
+static void add_remarks(json_t *data, const struct preamble *preamble)
+{
+    json_t *facts = json_array();
+    json_t *warnings = json_array();
+    json_t *anomalies = json_array();
+
+    for (size_t i = 0; i < preamble->count; i++) {
+        enum remark_kind kind = preamble->remarks[i].kind;
+
+        json_push(kind == REMARK_WARNING   ? warnings
+                  : kind == REMARK_ANOMALY ? anomalies
+                                           : facts,
+                  json_string(preamble->remarks[i].text));
+    }
+    json_put(data, "facts", facts);
+    json_put(data, "warnings", warnings);
+    json_put(data, "anomalies", anomalies);
+}
+
+static json_t *comments_with(const struct profile *profile, const char *prefix)
+{
+    json_t *comments = json_array();
+
+    for (size_t i = 0; i < profile->comment_count; i++) {
+        const char *text = profile->strings[profile->comments[i]];
+
+        if (!strncmp(text, prefix, strlen(prefix)))
+            json_push(comments, json_string(text));
+    }
+    return comments;
+}
+
+/* With no "<" in it, nothing in the data can end its element. JSON has it only within strings. */
+static int write_inert(const char *bytes, size_t size, void *out)
+{
+    for (size_t i = 0; i < size; i++) {
+        if (bytes[i] == '<')
+            fputs("\\u003c", out);
+        else
+            putc_unlocked(bytes[i], out);
+    }
+    return 0;
+}
 
 static enum status render(FILE *out, const struct subject *subject, const struct options *options,
                           struct error *error)
 {
-    (void)options;
-    preamble_print(out, &subject->preamble);
-    return error_set(error, STATUS_FAILED, "html is not built yet");
+    const struct profile *profile = subject->profile;
+
+    if (isatty(fileno(out)))
+        return error_set(error, STATUS_REFUSED,
+                         "a page is of no use on a terminal; name a file, as in -o gpu.html");
+
+    json_t *annotation = annotation_build(profile, &options->view.source_paths, &style, error);
+    if (!annotation)
+        return STATUS_FAILED;
+
+    json_t *data = json_object();
+    json_put(data, "title", json_string(text_basename(subject->name)));
+    add_remarks(data, &subject->preamble);
+    json_put(data, "health", comments_with(profile, "health: "));
+    json_put(data, "comments", comments_with(profile, ""));
+    json_put(data, "annotation", annotation);
+    json_put(data, "flame", flame_build(profile));
+
+    fputs((const char *)page_head, out);
+    if (json_dump_callback(data, write_inert, out, JSON_COMPACT | JSON_REAL_PRECISION(9)) < 0)
+        memory_exhausted();
+    fputs((const char *)page_tail, out);
+    json_decref(data);
+    return STATUS_DONE;
 }
 
 int command_html(struct options *options)

@@ -1,1 +1,40 @@
-source_view_sources = files('annotate.c', 'html.c')
+# The scripts become one, in this order.
+page_source = custom_target(
+  'page.c',
+  input: files(
+    'page/page.html',
+    'page/page.css',
+    'page/elements.js',
+    'page/stalls.js',
+    'page/flame_tree.js',
+    'page/flame_canvas.js',
+    'page/flame_graph.js',
+    'page/kernel_table.js',
+    'page/source_pane.js',
+    'page/main.js',
+  ),
+  output: 'page.c',
+  command: [find_program('page/embed'), '@OUTPUT@', '@INPUT@'],
+)
+
+source_view_sources = [
+  page_source,
+  files(
+    'annotate.c',
+    'columns.c',
+    'files/search.c',
+    'files/source_text.c',
+    'files/sources.c',
+    'html.c',
+    'model/annotation.c',
+    'model/breakdown.c',
+    'model/flame.c',
+    'model/listing.c',
+    'model/spot.c',
+    'model/stalls.c',
+    'model/sums.c',
+    'model/tally.c',
+    'model/trust.c',
+    'prose.c',
+  ),
+]

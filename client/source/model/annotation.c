@@ -1,0 +1,195 @@
+#include "client/source/model/annotation.h"
+
+#include "client/source/model/breakdown.h"
+#include "client/source/model/stalls.h"
+#include "client/source/model/sums.h"
+#include "client/source/model/trust.h"
+#include "client/subject/stack.h"
+
+enum {
+    LEADING_STALLS_MOST = 3,
+    LEADING_STALL_PERCENT = 15,
+};
+
+struct annotation {
+    const struct listing_style *style;
+    struct sources *sources;
+    unsigned period_log2;
+    json_t *kernels, *texts, *advice;
+};
+
+static const char *status_advice(const char *status)
+{
+    if (!strcmp(status, "no-lineinfo"))
+        return "This code was compiled without line information, as most libraries are. If it is "
+               "yours, add -lineinfo to nvcc or NVRTC, or unset TRITON_DISABLE_LINE_INFO.";
+    if (!strcmp(status, "unmapped"))
+        return "No source line covers these instructions. They are usually the compiler's helpers "
+               "for division, square roots and the like.";
+    if (!strcmp(status, "no-module"))
+        return "The daemon lacks this code's cubin. Supply it with pcsampctl cubin add and dump "
+               "again, or start the job with PCSAMP_ATTACH=startup.";
+    return "The profile gives no line for these samples.";
+}
+
+static json_t *unplaced_json(const struct annotation *annotation, const struct tally *status)
+{
+    const struct tally *module = status->key.parent;
+    struct tally_list list = tally_children(status, TALLY_OFFSET);
+    json_t *unplaced = sums_json(status, module);
+    json_t *offsets = json_array();
+
+    for (size_t i = 0; i < list.count && i < annotation->style->offsets; i++) {
+        json_t *offset = sums_json(list.items[i], module);
+
+        json_put(offset, "pc", json_string(list.items[i]->key.name));
+        json_push(offsets, offset);
+    }
+    json_put(unplaced, "status", json_string(status->key.name));
+    json_put(unplaced, "advice", json_string(status_advice(status->key.name)));
+    json_put(unplaced, "offsets", offsets);
+    free(list.items);
+    return unplaced;
+}
+
+/* Also notes the advice on each of the module's reasons. */
+static json_t *leading_stalls(const struct annotation *annotation, const struct tally *module,
+                              const json_t *stalls)
+{
+    json_t *leading = json_array();
+    json_t *stall;
+    size_t index;
+
+    json_array_foreach (stalls, index, stall) {
+        const char *reason = json_string_value(json_array_get(stall, 0));
+        double percent = 100 * json_number_value(json_array_get(stall, 1)) /
+                         (double)module->values[VALUE_SAMPLES];
+
+        if (!json_object_get(annotation->advice, reason))
+            json_put(annotation->advice, reason, json_string(stall_advice(reason)));
+        if (index == 0 || (index < LEADING_STALLS_MOST && percent >= LEADING_STALL_PERCENT))
+            json_push(leading, json_string(reason));
+    }
+    return leading;
+}
+
+static json_t *variant_json(const struct annotation *annotation, const struct tally *module)
+{
+    struct tally_list statuses = tally_children(module, TALLY_STATUS);
+    char *advice = trust_advice(module->values[VALUE_SAMPLES], annotation->period_log2);
+    json_t *variant = sums_json(module, module->key.parent);
+    json_t *unplaced = json_array();
+
+    json_put(variant, "module", json_string(module->key.name));
+    json_put(variant, "advice", json_text_or_null(advice));
+    json_put(variant, "leading",
+             leading_stalls(annotation, module, json_object_get(variant, "stalls")));
+    listing_add(variant, annotation->texts, module, annotation->sources, annotation->style);
+    for (size_t i = 0; i < statuses.count; i++)
+        json_push(unplaced, unplaced_json(annotation, statuses.items[i]));
+    json_put(variant, "unplaced", unplaced);
+    free(advice);
+    free(statuses.items);
+    return variant;
+}
+
+static json_t *why_unsampled(const struct annotation *annotation, const struct tally *kernel)
+{
+    if (kernel->key.number != OPERATION_KERNEL)
+        return json_string("Copies and memsets have no source and no PC samples.");
+    if (tally_only(kernel, TALLY_TIER_OFF)->key.parent)
+        return json_string(
+            "The tier was off, so there are no PC samples. Capture with -t continuous.");
+
+    char *advice = trust_advice(0, annotation->period_log2);
+    json_t *note = json_string(advice);
+    free(advice);
+    return note;
+}
+
+static json_t *kernel_notes(const struct annotation *annotation, const struct tally *kernel,
+                            size_t variant_count)
+{
+    uint64_t time = kernel->values[VALUE_NANOSECONDS];
+    uint64_t sampled = tally_only(kernel, TALLY_SAMPLED)->values[VALUE_NANOSECONDS];
+    uint64_t inflated = tally_only(kernel, TALLY_INFLATED)->values[VALUE_NANOSECONDS];
+    json_t *notes = json_array();
+    char shown[24];
+
+    if (inflated > 0)
+        json_push(notes, json_sprintf("%s of its time ran serialized, which inflates it.",
+                                      text_duration(shown, inflated)));
+    if (variant_count == 0) {
+        json_push(notes, why_unsampled(annotation, kernel));
+        return notes;
+    }
+    if (sampled < time)
+        json_push(notes, json_sprintf("%s of its time has no PC samples, and is on no line.",
+                                      text_duration(shown, time - sampled)));
+    if (sampled == 0)
+        json_push(notes, json_string("Its PC samples have no time, so shares are of their count."));
+    if (variant_count > 1)
+        json_push(notes, json_sprintf("%zu compiled variants have this name, as after autotuning. "
+                                      "Each has its own listing, and time by its share of samples.",
+                                      variant_count));
+    return notes;
+}
+
+static json_t *kernel_json(const struct annotation *annotation, const struct tally *kernel)
+{
+    const struct tally *clock = kernel->key.parent;
+    const struct tally *sampled = tally_only(kernel, TALLY_SAMPLED);
+    struct tally_list modules = tally_children(sampled, TALLY_MODULE);
+    struct span name = stack_operation_name(kernel->key.name);
+    json_t *object = sums_json(kernel, clock);
+    json_t *variants = json_array();
+
+    for (size_t i = 0; i < modules.count; i++)
+        json_push(variants, variant_json(annotation, modules.items[i]));
+    json_put(object, "name", json_stringn(name.data, name.size));
+    json_put(object, "clock", json_string(clock->key.name));
+    json_put(object, "isCopy", json_boolean(kernel->key.number != OPERATION_KERNEL));
+    json_put(object, "runs", json_integer((json_int_t)kernel->values[VALUE_EXECUTIONS]));
+    json_put(object, "stalls", sums_stalls(sampled));
+    json_put(object, "notes", kernel_notes(annotation, kernel, modules.count));
+    json_put(object, "variants", variants);
+    free(modules.items);
+    return object;
+}
+
+static void add_kernels(const struct annotation *annotation, const struct tally *root,
+                        const char *clock_name)
+{
+    for (const struct tally *clock = root->first_child; clock; clock = clock->next_sibling) {
+        if (strcmp(clock->key.name, clock_name) != 0)
+            continue;
+
+        struct tally_list kernels = tally_children(clock, TALLY_KERNEL);
+        for (size_t i = 0; i < kernels.count; i++)
+            json_push(annotation->kernels, kernel_json(annotation, kernels.items[i]));
+        free(kernels.items);
+    }
+}
+
+json_t *annotation_build(const struct profile *profile, const struct words *source_paths,
+                         const struct listing_style *style, struct error *error)
+{
+    struct annotation annotation = {
+        .style = style, .sources = sources_create(), .period_log2 = trust_period(profile)};
+    struct tally_tree tree = {0};
+    json_t *document = NULL;
+
+    breakdown_build(&tree, profile, annotation.sources);
+    if (sources_find(annotation.sources, profile, source_paths->items, source_paths->count,
+                     error) == 0) {
+        document = json_object();
+        json_put(document, "kernels", annotation.kernels = json_array());
+        json_put(document, "sources", annotation.texts = json_object());
+        json_put(document, "advice", annotation.advice = json_object());
+        add_kernels(&annotation, &tree.root, TIME_TRACED);
+        add_kernels(&annotation, &tree.root, TIME_ESTIMATED);
+    }
+    tally_tree_release(&tree);
+    sources_destroy(annotation.sources);
+    return document;
+}

@@ -1,0 +1,12 @@
+/* Everything that `annotate` prints and the page shows of kernels: Annotation in page/types.js. */
+#ifndef PCSAMP_ANNOTATION_H
+#define PCSAMP_ANNOTATION_H
+
+#include "client/options.h"
+#include "client/source/model/listing.h"
+
+/* A new object, whose text is safe on a terminal; or NULL if a source path is unusable. */
+json_t *annotation_build(const struct profile *profile, const struct words *source_paths,
+                         const struct listing_style *style, struct error *error);
+
+#endif

@@ -1,0 +1,173 @@
+#include "client/source/model/flame.h"
+
+#include "client/source/model/spot.h"
+#include "client/source/model/sums.h"
+#include "client/subject/stack.h"
+
+#include <inttypes.h>
+
+enum kind {
+    KIND_ROOT,
+    KIND_NVTX,
+    KIND_PYTHON,
+    KIND_NATIVE,
+    KIND_LAUNCH,
+    KIND_KERNEL,
+    KIND_COPY,
+    KIND_MODULE,
+    KIND_LINE,
+    KIND_UNPLACED,
+    KIND_STALL,
+};
+
+static const char *const kind_names[] = {"root", "nvtx",   "python", "native",   "launch", "kernel",
+                                         "copy", "module", "line",   "unplaced", "stall"};
+
+/* Strings are compared by address. Calls from different places in a native function are one. */
+struct caption {
+    const char *name;
+    const char *place; /* a file, a module or NULL */
+    uint32_t line;
+    enum kind kind;
+};
+
+struct frame_number {
+    UT_hash_handle hh;
+    struct caption caption;
+    uint32_t number;
+};
+
+struct flame {
+    const struct profile *profile;
+    struct tally_tree boxes;
+    struct tally_tree variants; /* KERNEL > MODULE */
+    struct frame_number *numbers;
+    json_t *frames;
+};
+
+static json_t *frame_json(struct caption caption)
+{
+    struct span name =
+        caption.kind == KIND_KERNEL ? stack_operation_name(caption.name) : span_of(caption.name);
+    json_t *frame = json_pack("{ss}", "kind", kind_names[caption.kind]);
+
+    json_put(frame, "name",
+             caption.kind == KIND_LINE ? json_sprintf("%s:%" PRIu32, caption.name, caption.line)
+                                       : json_stringn(name.data, name.size));
+    json_put(frame, "place",
+             caption.kind == KIND_PYTHON ? json_sprintf("%s:%" PRIu32, caption.place, caption.line)
+                                         : json_string(caption.place ? caption.place : ""));
+    return frame;
+}
+
+static struct tally *descend(struct flame *flame, struct tally *parent, struct caption caption)
+{
+    struct frame_number *known;
+
+    HASH_FIND(hh, flame->numbers, &caption, sizeof(caption), known);
+    if (!known) {
+        known = must_calloc(1, sizeof(*known));
+        known->caption = caption;
+        known->number = HASH_COUNT(flame->numbers);
+        HASH_ADD(hh, flame->numbers, caption, sizeof(caption), known);
+        json_push(flame->frames, frame_json(caption));
+    }
+    return tally_add(&flame->boxes, parent, TALLY_FRAME, NULL, known->number, NULL);
+}
+
+static struct caption named(enum kind kind, const char *name)
+{
+    return (struct caption){.name = name, .kind = kind};
+}
+
+static struct caption host_caption(const struct profile *profile, const struct profile_frame *frame)
+{
+    const char *name = profile->strings[frame->name];
+
+    if (frame->file)
+        return (struct caption){name, profile->strings[frame->file], frame->line, KIND_PYTHON};
+    if (!strncmp(name, FRAME_NVTX_PREFIX, strlen(FRAME_NVTX_PREFIX)))
+        return named(KIND_NVTX, name);
+    if (name[0] == '[' && !frame->module)
+        return named(KIND_LAUNCH, name);
+    return (struct caption){name, profile->strings[frame->module], 0, KIND_NATIVE};
+}
+
+static struct tally *variants_of(struct flame *flame, const struct stack *stack)
+{
+    return tally_add(&flame->variants, &flame->variants.root, TALLY_KERNEL,
+                     flame->profile->strings[stack->operation->name], 0, NULL);
+}
+
+static struct tally *descend_line(struct flame *flame, struct tally *parent, struct spot_line line)
+{
+    return descend(flame, parent, (struct caption){line.file, NULL, line.number, KIND_LINE});
+}
+
+static struct tally *descend_pc(struct flame *flame, struct tally *box, const struct stack *stack,
+                                const struct spot *spot)
+{
+    if (variants_of(flame, stack)->first_child->next_sibling)
+        box = descend(flame, box, named(KIND_MODULE, spot->module));
+    if (spot->site.file)
+        box = descend_line(flame, box, spot->site);
+    box = spot->line.file ? descend_line(flame, box, spot->line)
+                          : descend(flame, box, named(KIND_UNPLACED, spot->status));
+    return descend(flame, box, named(KIND_STALL, spot->stall));
+}
+
+static void add_sample(struct flame *flame, const struct profile_sample *sample)
+{
+    const struct profile *profile = flame->profile;
+    struct stack stack = stack_split(profile, sample);
+    struct spot spot = spot_of(profile, sample);
+    struct tally *box = descend(flame, &flame->boxes.root, named(KIND_ROOT, spot.clock));
+
+    for (uint32_t i = sample->depth - 1; i > stack.device_depth; i--)
+        box = descend(flame, box, host_caption(profile, &profile->frames[sample->stack[i]]));
+    box = descend(flame, box,
+                  named(stack.kind == OPERATION_KERNEL ? KIND_KERNEL : KIND_COPY,
+                        profile->strings[stack.operation->name]));
+    if (spot.status)
+        box = descend_pc(flame, box, &stack, &spot);
+    box->values[VALUE_NANOSECONDS] += sample->values[VALUE_NANOSECONDS];
+}
+
+static void find_variants(struct flame *flame)
+{
+    for (size_t i = 0; i < flame->profile->sample_count; i++) {
+        const struct profile_sample *sample = &flame->profile->samples[i];
+        struct stack stack = stack_split(flame->profile, sample);
+        const char *module = spot_of(flame->profile, sample).module;
+
+        if (module)
+            tally_add(&flame->variants, variants_of(flame, &stack), TALLY_MODULE, module, 0, NULL);
+    }
+}
+
+json_t *flame_build(const struct profile *profile)
+{
+    struct flame flame = {.profile = profile, .frames = json_array()};
+    json_t *document = json_object();
+    json_t *nodes = json_array();
+
+    find_variants(&flame);
+    for (size_t i = 0; i < profile->sample_count; i++) {
+        if (profile->samples[i].values[VALUE_NANOSECONDS] > 0)
+            add_sample(&flame, &profile->samples[i]);
+    }
+    for (const struct tally *box = flame.boxes.nodes; box; box = box->hh.next) {
+        const struct tally *parent = box->key.parent;
+
+        json_push(nodes,
+                  json_integer(parent == &flame.boxes.root ? -1 : (json_int_t)parent->index));
+        json_push(nodes, json_integer(box->key.number));
+        json_push(nodes, json_integer((json_int_t)box->values[VALUE_NANOSECONDS]));
+    }
+    json_put(document, "frames", flame.frames);
+    json_put(document, "nodes", nodes);
+    MAP_DESTROY(flame.numbers, free);
+    tally_tree_release(&flame.variants);
+    tally_tree_release(&flame.boxes);
+    return document;
+}

@@ -1,0 +1,47 @@
+#include "client/source/model/spot.h"
+
+#include "protocol/base/text.h"
+
+static const char traced[] = TIME_TRACED;
+static const char estimated[] = TIME_ESTIMATED;
+static const char unknown[] = "unknown";
+static const char unnamed[] = "unnamed";
+
+static const char *label_or(const struct profile *profile, const struct profile_sample *sample,
+                            const char *key, const char *fallback)
+{
+    const char *value = profile_label(profile, sample, key);
+
+    return value ? value : fallback;
+}
+
+static struct spot_line line_of(const struct profile *profile, const struct profile_sample *sample,
+                                const char *file_key, const char *line_key)
+{
+    const char *file = profile_label(profile, sample, file_key);
+    uint64_t number;
+
+    if (!file ||
+        !span_number(span_of(profile_label(profile, sample, line_key)), 1, UINT32_MAX, &number))
+        return (struct spot_line){0};
+    return (struct spot_line){file, (uint32_t)number};
+}
+
+struct spot spot_of(const struct profile *profile, const struct profile_sample *sample)
+{
+    struct span clock = span_of(profile_label(profile, sample, LABEL_TIME));
+    struct spot spot = {.clock = span_equals(clock, estimated) ? estimated : traced};
+
+    if (sample->values[VALUE_SAMPLES] == 0 && !profile_label(profile, sample, LABEL_SOURCE_STATUS))
+        return spot;
+    spot.status = label_or(profile, sample, LABEL_SOURCE_STATUS, unknown);
+    spot.module = label_or(profile, sample, LABEL_MODULE, unknown);
+    spot.stall = label_or(profile, sample, LABEL_STALL, unnamed);
+    spot.offset = profile_label(profile, sample, LABEL_PC);
+    spot.line = line_of(profile, sample, LABEL_SOURCE_FILE, LABEL_SOURCE_LINE);
+
+    struct spot_line site = line_of(profile, sample, LABEL_SITE_FILE, LABEL_SITE_LINE);
+    if (spot.line.file && (site.file != spot.line.file || site.number != spot.line.number))
+        spot.site = site;
+    return spot;
+}

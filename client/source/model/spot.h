@@ -1,0 +1,25 @@
+/* Where in the device's code a sample lies. It goes by the labels, which both layouts have. */
+#ifndef PCSAMP_SPOT_H
+#define PCSAMP_SPOT_H
+
+#include "protocol/profile/profile.h"
+
+struct spot_line {
+    const char *file; /* NULL if there is none */
+    uint32_t number;
+};
+
+/* Equal strings have one address, which stays valid as long as the profile. */
+struct spot {
+    const char *clock;  /* TIME_TRACED or TIME_ESTIMATED */
+    const char *status; /* NULL, with all that follows, for time without PC samples */
+    const char *module;
+    const char *stall;
+    const char *offset;    /* NULL past the cap */
+    struct spot_line line; /* the innermost */
+    struct spot_line site; /* the outermost, if that is another line */
+};
+
+struct spot spot_of(const struct profile *profile, const struct profile_sample *sample);
+
+#endif

@@ -1,0 +1,58 @@
+#include "client/source/model/sums.h"
+
+#include "client/source/model/trust.h"
+
+void json_put(json_t *object, const char *key, json_t *value)
+{
+    if (json_object_set_new(object, key, value) < 0)
+        memory_exhausted();
+}
+
+void json_push(json_t *array, json_t *value)
+{
+    if (json_array_append_new(array, value) < 0)
+        memory_exhausted();
+}
+
+json_t *json_text_or_null(const char *text)
+{
+    return text ? json_string(text) : json_null();
+}
+
+static int compare_samples(const void *left, const void *right)
+{
+    const struct tally *a = *(const struct tally *const *)left;
+    const struct tally *b = *(const struct tally *const *)right;
+
+    if (a->values[VALUE_SAMPLES] != b->values[VALUE_SAMPLES])
+        return a->values[VALUE_SAMPLES] > b->values[VALUE_SAMPLES] ? -1 : 1;
+    return strcmp(a->key.name, b->key.name);
+}
+
+json_t *sums_stalls(const struct tally *node)
+{
+    struct tally_list stalls = tally_children(node, TALLY_STALL);
+    json_t *array = json_array();
+
+    if (stalls.count > 0)
+        qsort(stalls.items, stalls.count, sizeof(*stalls.items), compare_samples);
+    for (size_t i = 0; i < stalls.count && stalls.items[i]->values[VALUE_SAMPLES] > 0; i++) {
+        json_push(array, json_pack("[sI]", stalls.items[i]->key.name,
+                                   (json_int_t)stalls.items[i]->values[VALUE_SAMPLES]));
+    }
+    free(stalls.items);
+    return array;
+}
+
+json_t *sums_json(const struct tally *node, const struct tally *whole)
+{
+    json_t *sums = json_object();
+
+    json_put(sums, "ns", json_integer((json_int_t)node->values[VALUE_NANOSECONDS]));
+    json_put(sums, "samples", json_integer((json_int_t)node->values[VALUE_SAMPLES]));
+    json_put(sums, "notIssued", json_integer((json_int_t)node->values[VALUE_NOT_ISSUED]));
+    json_put(sums, "share", json_real(tally_share(node, whole)));
+    json_put(sums, "few", json_boolean(node->values[VALUE_SAMPLES] < TRUST_LINE_SAMPLES));
+    json_put(sums, "stalls", sums_stalls(node));
+    return sums;
+}

@@ -1,0 +1,79 @@
+#include "client/source/model/tally.h"
+
+_Static_assert(sizeof(struct tally_key) == 2 * sizeof(void *) + 2 * sizeof(uint32_t),
+               "a key is hashed whole, so it must have no padding");
+
+void tally_tree_release(struct tally_tree *tree)
+{
+    MAP_DESTROY(tree->nodes, free);
+}
+
+struct tally *tally_add(struct tally_tree *tree, struct tally *parent, enum tally_kind kind,
+                        const char *name, uint32_t number, const uint64_t *values)
+{
+    struct tally_key key = {parent, name, number, kind};
+    struct tally *node;
+
+    HASH_FIND(hh, tree->nodes, &key, sizeof(key), node);
+    if (!node) {
+        node = must_calloc(1, sizeof(*node));
+        node->key = key;
+        node->index = HASH_COUNT(tree->nodes);
+        node->next_sibling = parent->first_child;
+        parent->first_child = node;
+        HASH_ADD(hh, tree->nodes, key, sizeof(key), node);
+    }
+    for (size_t i = 0; values && i < VALUE_COUNT; i++)
+        node->values[i] += values[i];
+    return node;
+}
+
+int tally_compare(const struct tally *a, const struct tally *b)
+{
+    for (size_t i = VALUE_NANOSECONDS; i <= VALUE_SAMPLES; i++) {
+        if (a->values[i] != b->values[i])
+            return a->values[i] > b->values[i] ? -1 : 1;
+    }
+
+    int order = a->key.name && b->key.name ? strcmp(a->key.name, b->key.name) : 0;
+    return order ? order : (a->key.number > b->key.number) - (a->key.number < b->key.number);
+}
+
+static int compare_weights(const void *left, const void *right)
+{
+    return tally_compare(*(const struct tally *const *)left, *(const struct tally *const *)right);
+}
+
+struct tally_list tally_children(const struct tally *parent, enum tally_kind kind)
+{
+    struct tally_list list = {0};
+    size_t room = 0;
+
+    for (const struct tally *child = parent->first_child; child; child = child->next_sibling) {
+        if (child->key.kind != kind)
+            continue;
+        list.items = must_grow(list.items, &room, list.count + 1, sizeof(*list.items));
+        list.items[list.count++] = child;
+    }
+    if (list.count > 0)
+        qsort(list.items, list.count, sizeof(*list.items), compare_weights);
+    return list;
+}
+
+const struct tally *tally_only(const struct tally *parent, enum tally_kind kind)
+{
+    static const struct tally empty;
+
+    for (const struct tally *child = parent->first_child; child; child = child->next_sibling) {
+        if (child->key.kind == kind)
+            return child;
+    }
+    return &empty;
+}
+
+double tally_share(const struct tally *part, const struct tally *whole)
+{
+    enum value by = whole->values[VALUE_NANOSECONDS] ? VALUE_NANOSECONDS : VALUE_SAMPLES;
+
+    return whole->values[by] ? (double)part->values[by] / (double)whole->values[by] : 0;
+}

@@ -1,0 +1,66 @@
+/* A tree of sums, in which a node's children are found by what they stand for. */
+#ifndef PCSAMP_TALLY_H
+#define PCSAMP_TALLY_H
+
+#include "protocol/base/map.h"
+#include "protocol/profile/vocabulary.h"
+
+enum tally_kind {
+    TALLY_CLOCK, /* a value of gpu_time */
+    TALLY_FRAME,
+    TALLY_KERNEL, /* its number is an enum operation */
+    TALLY_INFLATED,
+    TALLY_TIER_OFF,
+    TALLY_SAMPLED,
+    TALLY_MODULE,
+    TALLY_FILE,
+    TALLY_LINE,
+    TALLY_OWN,
+    TALLY_INLINED,
+    TALLY_STATUS,
+    TALLY_OFFSET,
+    TALLY_STALL,
+};
+
+struct tally_key {
+    const struct tally *parent;
+    const char *name; /* compared by address: a constant, or one of a profile's strings */
+    uint32_t number;
+    enum tally_kind kind;
+};
+
+struct tally {
+    UT_hash_handle hh;
+    struct tally_key key;
+    uint64_t values[VALUE_COUNT];
+    struct tally *first_child, *next_sibling;
+    size_t index; /* nodes are numbered as they are made */
+};
+
+/* A zeroed struct is an empty tree. */
+struct tally_tree {
+    struct tally root;
+    struct tally *nodes; /* all but the root; along hh.next, a parent precedes its children */
+};
+
+struct tally_list {
+    const struct tally **items;
+    size_t count;
+};
+
+void tally_tree_release(struct tally_tree *tree);
+
+/* Finds or makes a child, adds `values` to it unless they are NULL, and returns it. */
+struct tally *tally_add(struct tally_tree *tree, struct tally *parent, enum tally_kind kind,
+                        const char *name, uint32_t number, const uint64_t *values);
+
+/* Orders by falling time, then by falling samples, then by name and number. */
+int tally_compare(const struct tally *a, const struct tally *b);
+/* The children of one kind, in that order. The caller frees `items`. */
+struct tally_list tally_children(const struct tally *parent, enum tally_kind kind);
+/* The child of a kind that has at most one, or an empty node. */
+const struct tally *tally_only(const struct tally *parent, enum tally_kind kind);
+/* By time, or by samples where the whole has no time; from 0 to 1. */
+double tally_share(const struct tally *part, const struct tally *whole);
+
+#endif

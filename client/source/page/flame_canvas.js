@@ -1,0 +1,150 @@
+// Paints the rows of a flame graph that are scrolled into view, so its cost follows the screen's size.
+
+const ROW_HEIGHT = 22;
+const NARROWEST_BOX = 2;
+const MATCH_COLOUR = "#f07ad6";
+
+/** @type {Record<FrameKind, [number, number, number]>} Hue, saturation and lightness */
+const KIND_COLOURS = {
+    root: [220, 14, 86],
+    nvtx: [262, 62, 84],
+    python: [206, 72, 79],
+    native: [168, 30, 78],
+    launch: [220, 14, 86],
+    kernel: [27, 94, 72],
+    copy: [92, 46, 73],
+    module: [32, 70, 83],
+    line: [46, 92, 76],
+    unplaced: [40, 18, 82],
+    stall: [0, 0, 80],
+};
+
+/** @param {Frame} frame */
+function frameColour({ kind, name }) {
+    if (kind === "stall") return stallColour(name);
+    // The shade follows the name, so that neighbours differ and a function is recognized elsewhere.
+    let hash = 0;
+    for (let i = 0; i < name.length && i < 80; i++) hash = (hash * 31 + name.charCodeAt(i)) % 9973;
+    const [hue, saturation, lightness] = KIND_COLOURS[kind];
+    return `hsl(${hue + (hash % 13) - 6}, ${saturation}%, ${lightness + (hash % 7) - 3}%)`;
+}
+
+/** @param {Frame} frame */
+function frameLabel({ kind, name, place }) {
+    if (kind === "root") return `all ${clockName(name)}`;
+    if (kind === "module") return `variant ${name}`;
+    return kind === "python" ? `${name}  ${place.slice(place.lastIndexOf("/") + 1)}` : name;
+}
+
+class FlameCanvas {
+    constructor() {
+        this.scroller = byId("flame-scroller", HTMLElement);
+        this.extent = byId("flame-extent", HTMLElement);
+        this.canvas = byId("flame", HTMLCanvasElement);
+        this.pen = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext("2d"));
+        this.width = 0;
+        this.height = 0;
+        this.top = 0;
+    }
+
+    /** @param {number} rows */
+    fit(rows) {
+        this.extent.style.height = `${rows * ROW_HEIGHT}px`;
+        this.canvas.style.height = "0";
+        this.width = this.scroller.clientWidth;
+        this.height = this.scroller.clientHeight;
+        this.top = this.scroller.scrollTop;
+        this.canvas.style.height = `${this.height}px`;
+        this.canvas.width = Math.round(this.width * devicePixelRatio);
+        this.canvas.height = Math.round(this.height * devicePixelRatio);
+        this.pen.scale(devicePixelRatio, devicePixelRatio);
+        this.pen.font = `12px ${getComputedStyle(this.canvas).fontFamily}`;
+        this.pen.textBaseline = "middle";
+    }
+
+    /**
+     * @param {FlameTree} tree
+     * @param {Box} zoom
+     * @param {?Box} cursor
+     */
+    paint(tree, zoom, cursor) {
+        this.fit(tree.rows);
+        this.pen.globalAlpha = 0.6;
+        for (let box = zoom.parent; box; box = box.parent) this.paintBox(tree, box, zoom);
+        this.pen.globalAlpha = 1;
+
+        const pending = [zoom];
+        for (let box; (box = pending.pop()); ) {
+            this.paintBox(tree, box, zoom);
+            if ((box.depth + 1) * ROW_HEIGHT > this.top + this.height) continue;
+            for (const child of box.children) {
+                if (child.ns * this.width >= NARROWEST_BOX * zoom.ns) pending.push(child);
+                else this.paintSliver(child, zoom);
+            }
+        }
+        if (cursor) {
+            const { x, y, width } = this.place(cursor, zoom);
+            this.pen.strokeStyle = getComputedStyle(this.canvas).color;
+            this.pen.lineWidth = 2;
+            this.pen.strokeRect(x + 1, y + 1, Math.max(width - 3, 1), ROW_HEIGHT - 3);
+        }
+    }
+
+    /**
+     * @param {Box} box
+     * @param {Box} zoom
+     */
+    place(box, zoom) {
+        const y = box.depth * ROW_HEIGHT - this.top;
+        if (box.depth <= zoom.depth) return { x: 0, y, width: this.width };
+        const scale = this.width / zoom.ns;
+        return { x: (box.start - zoom.start) * scale, y, width: box.ns * scale };
+    }
+
+    /**
+     * @param {FlameTree} tree
+     * @param {Box} box
+     * @param {Box} zoom
+     */
+    paintBox(tree, box, zoom) {
+        const { x, y, width } = this.place(box, zoom);
+        if (y < -ROW_HEIGHT || y > this.height) return;
+        const frame = tree.frames[box.frame];
+        this.pen.fillStyle = tree.matching[box.frame] ? MATCH_COLOUR : frameColour(frame);
+        this.pen.fillRect(x, y, width - 1, ROW_HEIGHT - 1);
+        if (width < 32) return;
+        this.pen.fillStyle = "#171b22";
+        this.pen.fillText(this.shorten(frameLabel(frame), width - 11), x + 5, y + ROW_HEIGHT / 2);
+    }
+
+    /**
+     * A box too narrow to have an outline still takes its room, and shows a match anywhere in it.
+     * @param {Box} box
+     * @param {Box} zoom
+     */
+    paintSliver(box, zoom) {
+        const { x, y, width } = this.place(box, zoom);
+        this.pen.fillStyle = box.holdsMatch ? MATCH_COLOUR : "#aab1bd";
+        this.pen.fillRect(x, y, box.holdsMatch ? Math.max(width, 1) : width, ROW_HEIGHT - 1);
+    }
+
+    /**
+     * @param {string} label
+     * @param {number} room
+     */
+    shorten(label, room) {
+        let text = label.slice(0, Math.floor(room / 3));
+        if (text === label && this.pen.measureText(text).width <= room) return text;
+        for (let width; text && (width = this.pen.measureText(`${text}…`).width) > room; ) {
+            text = text.slice(0, Math.min(text.length - 1, Math.floor((text.length * room) / width)));
+        }
+        return `${text}…`;
+    }
+
+    /** @param {Box} box */
+    reveal(box) {
+        const y = box.depth * ROW_HEIGHT;
+        const least = y + Math.min(3 * ROW_HEIGHT, this.height) - this.height;
+        this.scroller.scrollTop = Math.min(y, Math.max(least, this.scroller.scrollTop));
+    }
+}

@@ -1,0 +1,140 @@
+// The flame graph's controls: zoom, search, the cursor, and which frames are shown.
+
+/** @type {FrameKind[]} */
+const DETAIL_KINDS = ["module", "line", "unplaced", "stall"];
+
+class FlameGraph {
+    /**
+     * @param {Flame} flame It has at least one node
+     * @param {(path: Frame[]) => void} onZoom
+     */
+    constructor(flame, onZoom) {
+        this.flame = flame;
+        this.onZoom = onZoom;
+        this.view = new FlameCanvas();
+        this.query = byId("search", HTMLInputElement);
+        this.clock = byId("clock", HTMLSelectElement);
+        this.native = byId("native", HTMLInputElement);
+        this.lines = byId("lines", HTMLInputElement);
+        this.reset = byId("reset", HTMLButtonElement);
+        this.offerControls();
+
+        this.tree = this.grow();
+        this.zoom = this.tree.root;
+        this.cursor = this.tree.root;
+        /** @type {Box[]} */
+        this.matches = [];
+        this.listen();
+        this.search();
+    }
+
+    offerControls() {
+        const { frames } = this.flame;
+        const clocks = frames.filter(({ kind }) => kind === "root").map(({ name }) => name);
+        this.clock.append(...clocks.sort().reverse().map((name) => new Option(clockName(name), name)));
+        this.clock.hidden = clocks.length < 2;
+        byId("native-label", HTMLElement).hidden = !frames.some(({ kind }) => kind === "native");
+        byId("lines-label", HTMLElement).hidden = !frames.some(({ kind }) => DETAIL_KINDS.includes(kind));
+    }
+
+    grow() {
+        const hidden = new Set(this.lines.checked ? [] : DETAIL_KINDS);
+        if (!this.native.checked) hidden.add("native");
+        return new FlameTree(this.flame, this.clock.value, hidden);
+    }
+
+    listen() {
+        const { canvas, scroller } = this.view;
+        for (const control of [this.clock, this.native, this.lines]) {
+            control.addEventListener("change", () => {
+                this.tree = this.grow();
+                this.cursor = this.zoom = this.tree.boxOf[this.zoom.origin] ?? this.tree.root;
+                this.search();
+            });
+        }
+        this.reset.addEventListener("click", () => this.zoomTo(this.tree.root));
+        this.query.addEventListener("input", () => this.search());
+        this.query.addEventListener("keydown", (event) => {
+            if (event.key !== "Enter" || this.matches.length === 0) return;
+            this.zoomTo(this.matches[(this.matches.indexOf(this.zoom) + 1) % this.matches.length]);
+        });
+        canvas.addEventListener("click", (event) => {
+            const box = this.boxAt(event);
+            if (box) this.zoomTo(box, false);
+        });
+        canvas.addEventListener("mousemove", (event) => this.describe(this.boxAt(event) ?? this.cursor));
+        canvas.addEventListener("mouseleave", () => this.describe(this.cursor));
+        canvas.addEventListener("keydown", (event) => this.press(event));
+        canvas.addEventListener("focus", () => this.paint());
+        canvas.addEventListener("blur", () => this.paint());
+        scroller.addEventListener("scroll", () => this.paint());
+        addEventListener("resize", () => this.paint());
+    }
+
+    /** @param {MouseEvent} event */
+    boxAt(event) {
+        const { left, top, width } = this.view.canvas.getBoundingClientRect();
+        const depth = Math.floor((event.clientY - top + this.view.top) / ROW_HEIGHT);
+        return this.tree.find(depth, this.zoom.start + ((event.clientX - left) / width) * this.zoom.ns);
+    }
+
+    /** @param {KeyboardEvent} event */
+    press(event) {
+        const { cursor } = this;
+        const siblings = cursor.parent?.children ?? [];
+        const moves = new Map([
+            ["ArrowUp", cursor.parent],
+            ["ArrowDown", cursor.children[0]],
+            ["ArrowLeft", siblings[siblings.indexOf(cursor) - 1]],
+            ["ArrowRight", siblings[siblings.indexOf(cursor) + 1]],
+        ]);
+        if (event.altKey || event.ctrlKey || event.metaKey) return;
+        if (event.key === "Enter") this.zoomTo(cursor);
+        else if (event.key === "Escape") this.zoomTo(this.tree.root);
+        else if (moves.has(event.key)) this.moveTo(moves.get(event.key) ?? cursor);
+        else return;
+        event.preventDefault();
+    }
+
+    /** @param {Box} box */
+    moveTo(box) {
+        if (box.depth <= this.zoom.depth) this.zoom = box;
+        this.cursor = box;
+        this.view.reveal(box);
+        this.paint();
+    }
+
+    /** @param {Box} box */
+    zoomTo(box, reveal = true) {
+        this.cursor = this.zoom = box;
+        if (reveal) this.view.reveal(box);
+        this.paint();
+        this.onZoom(this.tree.path(box));
+    }
+
+    search() {
+        this.matches = this.tree.search(this.query.value);
+        const ns = this.matches.reduce((sum, box) => sum + box.ns, 0);
+        const found = ns ? `${formatTime(ns)}, ${formatShare(ns / this.tree.root.ns)}` : "no match";
+        byId("matches", HTMLElement).textContent = this.query.value.trim() ? found : "";
+        this.paint();
+    }
+
+    paint() {
+        const focused = document.activeElement === this.view.canvas;
+        this.view.paint(this.tree, this.zoom, focused ? this.cursor : null);
+        this.reset.disabled = this.zoom === this.tree.root;
+        this.describe(this.cursor);
+    }
+
+    /** @param {Box} box */
+    describe(box) {
+        const frame = this.tree.frames[box.frame];
+        const name = frame.kind === "python" ? frame.name : frameLabel(frame);
+        const inferred = DETAIL_KINDS.includes(frame.kind) ? ", inferred from PC samples" : "";
+        const amount = `${formatTime(box.ns)}, ${formatShare(box.ns / this.tree.root.ns)}${inferred}`;
+        const text = `${name} ${frame.place}`.trim();
+        byId("box", HTMLElement).replaceChildren(make("b", "", amount), " ", text);
+        this.view.canvas.title = text;
+    }
+}

@@ -1,0 +1,138 @@
+// The flame graph's boxes for one kind of time, with unwanted frames folded into their parents.
+
+/**
+ * @typedef {object} Box
+ * @property {number} frame
+ * @property {number} origin The first node of the data that went into it
+ * @property {?Box} parent
+ * @property {Box[]} children By falling time
+ * @property {number} depth
+ * @property {number} start In ns from the left edge
+ * @property {number} ns
+ * @property {boolean} holdsMatch Whether it or a box below it matches the search
+ */
+
+class FlameTree {
+    /**
+     * @param {Flame} flame
+     * @param {string} clock
+     * @param {Set<FrameKind>} hidden
+     */
+    constructor(flame, clock, hidden) {
+        this.frames = flame.frames;
+        /** @type {Box[]} Parents first */
+        this.boxes = [];
+        /** @type {(?Box)[]} By node of the data */
+        this.boxOf = [];
+        this.rows = 0;
+        /** @type {boolean[]} By frame */
+        this.matching = [];
+        this.gather(flame.nodes, clock, hidden);
+        this.arrange();
+        this.root = this.boxes[0];
+    }
+
+    /**
+     * @param {number[]} nodes
+     * @param {string} clock
+     * @param {Set<FrameKind>} hidden
+     */
+    gather(nodes, clock, hidden) {
+        /** @type {Map<number, Box>} */
+        const known = new Map();
+        for (let origin = 0; 3 * origin < nodes.length; origin++) {
+            const above = nodes[3 * origin];
+            const frame = nodes[3 * origin + 1];
+            const parent = above < 0 ? null : this.boxOf[above];
+            let box = parent;
+            if (above < 0 && this.frames[frame].name === clock) {
+                box = this.add(null, frame, origin);
+            } else if (parent && !hidden.has(this.frames[frame].kind)) {
+                const key = parent.origin * this.frames.length + frame;
+                box = known.get(key) ?? this.add(parent, frame, origin);
+                known.set(key, box);
+            }
+            if (box) box.ns += nodes[3 * origin + 2];
+            this.boxOf.push(box);
+        }
+    }
+
+    /**
+     * @param {?Box} parent
+     * @param {number} frame
+     * @param {number} origin
+     */
+    add(parent, frame, origin) {
+        const depth = parent ? parent.depth + 1 : 0;
+        /** @type {Box} */
+        const box = { frame, origin, parent, children: [], depth, start: 0, ns: 0, holdsMatch: false };
+        parent?.children.push(box);
+        this.boxes.push(box);
+        this.rows = Math.max(this.rows, depth + 1);
+        return box;
+    }
+
+    arrange() {
+        for (let i = this.boxes.length - 1; i >= 0; i--) {
+            const box = this.boxes[i];
+            if (box.parent) box.parent.ns += box.ns;
+        }
+        for (const box of this.boxes) {
+            let start = box.start;
+            if (box.children.length > 1) box.children.sort((a, b) => b.ns - a.ns);
+            for (const child of box.children) {
+                child.start = start;
+                start += child.ns;
+            }
+        }
+    }
+
+    /**
+     * Marks the matches, and returns the outermost, widest first: their times add up.
+     * @param {string} query
+     */
+    search(query) {
+        const wanted = query.trim().toLowerCase();
+        this.matching = this.frames.map(
+            ({ kind, name, place }) =>
+                wanted !== "" && kind !== "root" && `${name} ${place}`.toLowerCase().includes(wanted),
+        );
+        for (const box of this.boxes) box.holdsMatch = this.matching[box.frame];
+        for (let i = this.boxes.length - 1; i >= 0; i--) {
+            const box = this.boxes[i];
+            if (box.parent && box.holdsMatch) box.parent.holdsMatch = true;
+        }
+
+        const outermost = [];
+        const pending = [this.root];
+        for (let box; (box = pending.pop()); ) {
+            if (this.matching[box.frame]) outermost.push(box);
+            else for (const child of box.children) if (child.holdsMatch) pending.push(child);
+        }
+        return outermost.sort((a, b) => b.ns - a.ns);
+    }
+
+    /**
+     * The box in row `depth` that covers the time `at`.
+     * @param {number} depth
+     * @param {number} at
+     */
+    find(depth, at) {
+        /** @type {Box | undefined} */
+        let box = this.root;
+        while (box && box.depth < depth) {
+            box = box.children.find((child) => at >= child.start && at < child.start + child.ns);
+        }
+        return box;
+    }
+
+    /**
+     * The frames from the root down to a box.
+     * @param {Box} box
+     */
+    path(box) {
+        const frames = [];
+        for (let at = /** @type {?Box} */ (box); at; at = at.parent) frames.push(this.frames[at.frame]);
+        return frames.reverse();
+    }
+}

@@ -1,0 +1,199 @@
+// One kernel's source, with time and stall mix beside each line.
+
+const ORIGINS_LISTED = 5;
+
+/** @param {string[]} texts */
+function headingRow(texts) {
+    return make("tr", "", ...texts.map((text, i) => make("th", i < 4 ? "number" : "", text)));
+}
+
+/**
+ * @param {Sums} sums
+ * @param {number} own
+ * @param {number} inlined
+ */
+function sumCells(sums, own, inlined) {
+    const samples = make("td", "number", `${sums.few ? "~" : ""}${formatCount(sums.samples)}`);
+    if (sums.few) samples.title = "Too few samples to trust";
+    return [
+        make("td", "number", own || !inlined ? formatShare(own) : ""),
+        make("td", "number", inlined ? formatShare(inlined) : ""),
+        make("td", "number", formatTime(sums.ns)),
+        samples,
+        make("td", "mix", stallBar(sums, Math.min(sums.share, 1))),
+    ];
+}
+
+/** @param {...(Node | string)} children */
+function wideRow(...children) {
+    const cell = make("td", "", ...children);
+    cell.colSpan = 7;
+    return make("tr", "", cell);
+}
+
+class SourcePane {
+    /** @param {Annotation} annotation */
+    constructor(annotation) {
+        this.annotation = annotation;
+        this.element = byId("source", HTMLElement);
+        /** @type {Map<string, HTMLElement>} By FILE:LINE */
+        this.rows = new Map();
+    }
+
+    /**
+     * @param {Kernel} kernel
+     * @param {string} [module]
+     */
+    show(kernel, module) {
+        const variant = kernel.variants.find((other) => other.module === module) ?? kernel.variants[0];
+        const title = make("h3", "code", kernel.name);
+        title.title = kernel.name;
+        this.rows.clear();
+        this.element.replaceChildren(
+            title,
+            make("p", "muted", this.summary(kernel)),
+            ...kernel.notes.map((note) => make("p", "note", note)),
+        );
+        if (kernel.variants.length > 1) this.element.append(this.chooser(kernel, variant));
+        if (variant) this.showVariant(variant);
+    }
+
+    /** @param {Kernel} kernel */
+    summary({ ns, share, clock, samples, notIssued }) {
+        const time = `${formatTime(ns)}, ${formatShare(share)} of ${clockName(clock)}`;
+        if (samples === 0) return time;
+        const idle = Math.round((100 * notIssued) / samples);
+        return `${time}; ${formatCount(samples)} PC samples, ${idle}% with no instruction issued`;
+    }
+
+    /**
+     * @param {Kernel} kernel
+     * @param {Variant} chosen
+     */
+    chooser(kernel, chosen) {
+        const select = make("select", "");
+        select.id = "variant";
+        for (const { module, share } of kernel.variants) {
+            select.add(new Option(`${module}: ${formatShare(share)}`, module, false, module === chosen.module));
+        }
+        select.addEventListener("change", () => {
+            this.show(kernel, select.value);
+            byId("variant", HTMLElement).focus();
+        });
+        return make("label", "", "Variant ", select);
+    }
+
+    /** @param {Variant} variant */
+    showVariant(variant) {
+        if (variant.advice) this.element.append(make("p", "warning", variant.advice));
+        const advice = make("dl", "advice");
+        for (const stall of variant.stalls.filter(([reason]) => variant.leading.includes(reason))) {
+            advice.append(make("dt", "", stallChip(variant, stall)), make("dd", "", this.annotation.advice[stall[0]]));
+        }
+        this.element.append(advice);
+        for (const listing of variant.files) this.showListing(listing);
+        for (const unplaced of variant.unplaced) this.showUnplaced(unplaced);
+    }
+
+    /**
+     * @param {string} last The heading over line numbers or offsets
+     * @param {HTMLElement[]} rows
+     */
+    showTable(last, rows) {
+        const head = make("thead", "", headingRow(["Own", "Inlined", "Time", "Samples", "Stalls", last, ""]));
+        const body = make("tbody", "");
+        for (const row of rows) body.append(row);
+        this.element.append(make("div", "listing", make("table", "", head, body)));
+    }
+
+    /** @param {Listing} listing */
+    showListing({ name, rows }) {
+        const source = this.annotation.sources[name];
+        this.element.append(make("h4", "code", source.path ?? name));
+        if (source.warning) this.element.append(make("p", "warning", source.warning));
+        if (source.note) this.element.append(make("p", "note", source.note));
+
+        const elements = rows.map((row, i) => {
+            const element = this.lineRow(row, source.lines[row.line] ?? "");
+            this.rows.set(`${name}:${row.line}`, element);
+            element.classList.toggle("after-gap", i > 0 && row.line > rows[i - 1].line + 1);
+            return element;
+        });
+        this.showTable("Line", elements);
+    }
+
+    /**
+     * @param {Row} row
+     * @param {string} text
+     */
+    lineRow({ line, sums }, text) {
+        const cells = sums ? sumCells(sums, sums.own, sums.inlined) : [0, 1, 2, 3, 4].map(() => make("td", ""));
+        const row = make("tr", "", ...cells, make("td", "line", String(line)), make("td", "text", text));
+        if (sums) this.makeExpandable(row, sums, sums.origins);
+        return row;
+    }
+
+    /**
+     * @param {HTMLElement} row
+     * @param {Sums} sums
+     * @param {Origin[]} origins
+     */
+    makeExpandable(row, sums, origins) {
+        /** @type {?HTMLElement} */
+        let details = null;
+        const toggle = () => {
+            details?.remove();
+            details = details ? null : this.details(sums, origins);
+            if (details) row.after(details);
+        };
+        row.className = "sampled";
+        row.tabIndex = 0;
+        row.style.setProperty("--heat", String(Math.sqrt(Math.min(sums.share, 1))));
+        row.addEventListener("click", toggle);
+        row.addEventListener("keydown", (event) => event.key === "Enter" && toggle());
+    }
+
+    /**
+     * @param {Sums} sums
+     * @param {Origin[]} origins
+     */
+    details(sums, origins) {
+        const mix = make("p", "");
+        for (const stall of sums.stalls) {
+            const chip = stallChip(sums, stall);
+            chip.title = this.annotation.advice[stall[0]];
+            mix.append(chip, " ");
+        }
+        const links = origins.slice(0, ORIGINS_LISTED).flatMap(({ file, line, share }) => {
+            const place = `${file}:${line}`;
+            return [" ", button("link code", `${place} ${formatShare(share)}`, () => this.reveal(place))];
+        });
+        if (origins.length > ORIGINS_LISTED) links.push(` and ${origins.length - ORIGINS_LISTED} more`);
+        const row = wideRow(mix, links.length ? make("p", "", "Inlined from", ...links) : "");
+        row.className = "details";
+        return row;
+    }
+
+    /** @param {Unplaced} unplaced */
+    showUnplaced({ status, share, advice, offsets }) {
+        this.element.append(make("h4", "code", `${status}: ${formatShare(share)}`), make("p", "note", advice));
+        const rows = offsets.map((offset) => {
+            const cells = sumCells(offset, offset.share, 0);
+            const row = make("tr", "", ...cells, make("td", "line", offset.pc), make("td", "text"));
+            this.makeExpandable(row, offset, []);
+            return row;
+        });
+        if (rows.length) this.showTable("Offset", rows);
+    }
+
+    /** @param {string} place As FILE:LINE */
+    reveal(place) {
+        this.mark(place)?.focus();
+    }
+
+    /** @param {string} place As FILE:LINE */
+    mark(place) {
+        for (const [other, row] of this.rows) row.classList.toggle("marked", other === place);
+        return this.rows.get(place);
+    }
+}

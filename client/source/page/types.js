@@ -1,0 +1,76 @@
+// The data that `pcsampctl html` puts into the page. annotation.c, flame.c and html.c write it.
+
+/**
+ * @typedef {object} Sums
+ * @property {number} ns
+ * @property {number} samples
+ * @property {number} notIssued
+ * @property {number} share Of the enclosing whole, from 0 to 1
+ * @property {boolean} few Whether there are too few samples to trust
+ * @property {[string, number][]} stalls Reasons with their samples, most first
+ */
+
+/** @typedef {{file: string, line: number, share: number}} Origin Code that was inlined at a line */
+
+/**
+ * @typedef {object} Row A line of a listing. One that is there for context has no sums.
+ * @property {number} line
+ * @property {Sums & {own: number, inlined: number, origins: Origin[]}} [sums]
+ */
+
+/** @typedef {{name: string, rows: Row[]}} Listing */
+
+/** @typedef {Sums & {status: string, advice: string, offsets: (Sums & {pc: string})[]}} Unplaced */
+
+/**
+ * @typedef {Sums & {
+ *   module: string, advice: ?string, leading: string[], files: Listing[], unlisted: number,
+ *   unplaced: Unplaced[],
+ * }} Variant One compiled form of a kernel
+ */
+
+/**
+ * @typedef {Sums & {
+ *   name: string, clock: string, isCopy: boolean, runs: number, notes: string[], variants: Variant[],
+ * }} Kernel
+ */
+
+/**
+ * @typedef {object} Source
+ * @property {?string} path
+ * @property {?string} warning
+ * @property {?string} note
+ * @property {Record<string, string>} lines By number; only those that a listing shows
+ */
+
+/**
+ * @typedef {object} Annotation
+ * @property {Kernel[]} kernels
+ * @property {Record<string, Source>} sources By basename
+ * @property {Record<string, string>} advice By stall reason
+ */
+
+/**
+ * @typedef {"root" | "nvtx" | "python" | "native" | "launch" | "kernel" | "copy" | "module" |
+ *   "line" | "unplaced" | "stall"} FrameKind
+ */
+
+/** @typedef {{kind: FrameKind, name: string, place: string}} Frame */
+
+/**
+ * @typedef {object} Flame
+ * @property {Frame[]} frames
+ * @property {number[]} nodes Triples of parent (an earlier node, or -1), frame and own time
+ */
+
+/**
+ * @typedef {object} PageData
+ * @property {string} title
+ * @property {string[]} facts The tier, and what is estimated
+ * @property {string[]} warnings
+ * @property {string[]} anomalies
+ * @property {string[]} health The summary line of each report
+ * @property {string[]} comments
+ * @property {Annotation} annotation
+ * @property {Flame} flame
+ */
