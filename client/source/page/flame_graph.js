@@ -25,7 +25,7 @@ class FlameGraph {
         /** @type {Box[]} */
         this.matches = [];
         this.listen();
-        this.search();
+        this.showAnew();
     }
 
     offerControls() {
@@ -33,14 +33,27 @@ class FlameGraph {
         const clocks = frames.filter(({ kind }) => kind === "root").map(({ name }) => name);
         this.clock.append(...clocks.sort().reverse().map((name) => new Option(clockName(name), name)));
         this.clock.hidden = clocks.length < 2;
-        byId("native-label", HTMLElement).hidden = !frames.some(({ kind }) => kind === "native");
-        byId("lines-label", HTMLElement).hidden = !frames.some(({ kind }) => DETAIL_KINDS.includes(kind));
+        const kinds = new Set(frames.map(({ kind }) => kind));
+        byId("native-label", HTMLElement).hidden = !kinds.has("native") || !kinds.has("python");
+        byId("lines-label", HTMLElement).hidden = !kinds.has("stall");
     }
 
     grow() {
-        const hidden = new Set(this.lines.checked ? [] : DETAIL_KINDS);
-        if (!this.native.checked) hidden.add("native");
-        return new FlameTree(this.flame, this.clock.value, hidden);
+        const native = this.native.checked;
+        const lines = this.lines.checked;
+        // Where there is no Python frame, native ones are all the context that a launch has.
+        return new FlameTree(this.flame, this.clock.value, ({ kind }, parent) =>
+            kind === "native" ? !native && parent.kind === "python" : !lines && DETAIL_KINDS.includes(kind),
+        );
+    }
+
+    /** Scrolls down a deep stack, to the end of its widest path. */
+    showAnew() {
+        let leaf = this.zoom;
+        while (leaf.children.length > 0) leaf = leaf.children[0];
+        this.view.fit(this.tree.rows);
+        this.view.reveal(leaf);
+        this.search();
     }
 
     listen() {
@@ -49,7 +62,7 @@ class FlameGraph {
             control.addEventListener("change", () => {
                 this.tree = this.grow();
                 this.cursor = this.zoom = this.tree.boxOf[this.zoom.origin] ?? this.tree.root;
-                this.search();
+                this.showAnew();
             });
         }
         this.reset.addEventListener("click", () => this.zoomTo(this.tree.root));
@@ -115,7 +128,8 @@ class FlameGraph {
     search() {
         this.matches = this.tree.search(this.query.value);
         const ns = this.matches.reduce((sum, box) => sum + box.ns, 0);
-        const found = ns ? `${formatTime(ns)}, ${formatShare(ns / this.tree.root.ns)}` : "no match";
+        const nothing = this.tree.matching.includes(true) ? "only in frames that are not shown" : "no match";
+        const found = ns ? `${formatTime(ns)}, ${formatShare(ns / this.tree.root.ns)}` : nothing;
         byId("matches", HTMLElement).textContent = this.query.value.trim() ? found : "";
         this.paint();
     }

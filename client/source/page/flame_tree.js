@@ -12,13 +12,15 @@
  * @property {boolean} holdsMatch Whether it or a box below it matches the search
  */
 
+/** @typedef {(frame: Frame, parent: Frame) => boolean} Folding */
+
 class FlameTree {
     /**
      * @param {Flame} flame
      * @param {string} clock
-     * @param {Set<FrameKind>} hidden
+     * @param {Folding} isFolded
      */
-    constructor(flame, clock, hidden) {
+    constructor(flame, clock, isFolded) {
         this.frames = flame.frames;
         /** @type {Box[]} Parents first */
         this.boxes = [];
@@ -27,7 +29,7 @@ class FlameTree {
         this.rows = 0;
         /** @type {boolean[]} By frame */
         this.matching = [];
-        this.gather(flame.nodes, clock, hidden);
+        this.gather(flame.nodes, clock, isFolded);
         this.arrange();
         this.root = this.boxes[0];
     }
@@ -35,9 +37,9 @@ class FlameTree {
     /**
      * @param {number[]} nodes
      * @param {string} clock
-     * @param {Set<FrameKind>} hidden
+     * @param {Folding} isFolded
      */
-    gather(nodes, clock, hidden) {
+    gather(nodes, clock, isFolded) {
         /** @type {Map<number, Box>} */
         const known = new Map();
         for (let origin = 0; 3 * origin < nodes.length; origin++) {
@@ -47,7 +49,7 @@ class FlameTree {
             let box = parent;
             if (above < 0 && this.frames[frame].name === clock) {
                 box = this.add(null, frame, origin);
-            } else if (parent && !hidden.has(this.frames[frame].kind)) {
+            } else if (parent && !isFolded(this.frames[frame], this.frames[parent.frame])) {
                 const key = parent.origin * this.frames.length + frame;
                 box = known.get(key) ?? this.add(parent, frame, origin);
                 known.set(key, box);

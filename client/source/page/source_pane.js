@@ -1,6 +1,7 @@
 // One kernel's source, with time and stall mix beside each line.
 
 const ORIGINS_LISTED = 5;
+const HOTTEST_LISTED = 3;
 
 /** @param {string[]} texts */
 function headingRow(texts) {
@@ -11,8 +12,9 @@ function headingRow(texts) {
  * @param {Sums} sums
  * @param {number} own
  * @param {number} inlined
+ * @param {number} fullShare The share whose bar fills its column
  */
-function sumCells(sums, own, inlined) {
+function sumCells(sums, own, inlined, fullShare) {
     const samples = make("td", "number", `${sums.few ? "~" : ""}${formatCount(sums.samples)}`);
     if (sums.few) samples.title = "Too few samples to trust";
     return [
@@ -20,7 +22,7 @@ function sumCells(sums, own, inlined) {
         make("td", "number", inlined ? formatShare(inlined) : ""),
         make("td", "number", formatTime(sums.ns)),
         samples,
-        make("td", "mix", stallBar(sums, Math.min(sums.share, 1))),
+        make("td", "mix", stallBar(sums, fullShare ? sums.share / fullShare : 0)),
     ];
 }
 
@@ -38,6 +40,7 @@ class SourcePane {
         this.element = byId("source", HTMLElement);
         /** @type {Map<string, HTMLElement>} By FILE:LINE */
         this.rows = new Map();
+        this.fullShare = 0;
     }
 
     /**
@@ -91,7 +94,20 @@ class SourcePane {
             advice.append(make("dt", "", stallChip(variant, stall)), make("dd", "", this.annotation.advice[stall[0]]));
         }
         this.element.append(advice);
+
+        const lines = variant.files
+            .flatMap(({ name, rows }) =>
+                rows.flatMap(({ line, sums }) => (sums ? [{ file: name, line, share: sums.share }] : [])),
+            )
+            .sort((a, b) => b.share - a.share);
+        this.fullShare = lines[0]?.share ?? 0;
+        if (lines.length > 0) {
+            const links = lines.slice(0, HOTTEST_LISTED).flatMap((line) => [" ", this.link(line)]);
+            this.element.append(make("p", "hottest", "Hottest lines", ...links));
+        }
         for (const listing of variant.files) this.showListing(listing);
+        // The hottest line starts open, which also shows that lines can be opened.
+        if (lines.length > 0) this.rows.get(`${lines[0].file}:${lines[0].line}`)?.click();
         for (const unplaced of variant.unplaced) this.showUnplaced(unplaced);
     }
 
@@ -127,7 +143,7 @@ class SourcePane {
      * @param {string} text
      */
     lineRow({ line, sums }, text) {
-        const cells = sums ? sumCells(sums, sums.own, sums.inlined) : [0, 1, 2, 3, 4].map(() => make("td", ""));
+        const cells = sums ? sumCells(sums, sums.own, sums.inlined, this.fullShare) : [0, 1, 2, 3, 4].map(() => make("td", ""));
         const row = make("tr", "", ...cells, make("td", "line", String(line)), make("td", "text", text));
         if (sums) this.makeExpandable(row, sums, sums.origins);
         return row;
@@ -164,10 +180,7 @@ class SourcePane {
             chip.title = this.annotation.advice[stall[0]];
             mix.append(chip, " ");
         }
-        const links = origins.slice(0, ORIGINS_LISTED).flatMap(({ file, line, share }) => {
-            const place = `${file}:${line}`;
-            return [" ", button("link code", `${place} ${formatShare(share)}`, () => this.reveal(place))];
-        });
+        const links = origins.slice(0, ORIGINS_LISTED).flatMap((origin) => [" ", this.link(origin)]);
         if (origins.length > ORIGINS_LISTED) links.push(` and ${origins.length - ORIGINS_LISTED} more`);
         const row = wideRow(mix, links.length ? make("p", "", "Inlined from", ...links) : "");
         row.className = "details";
@@ -178,7 +191,7 @@ class SourcePane {
     showUnplaced({ status, share, advice, offsets }) {
         this.element.append(make("h4", "code", `${status}: ${formatShare(share)}`), make("p", "note", advice));
         const rows = offsets.map((offset) => {
-            const cells = sumCells(offset, offset.share, 0);
+            const cells = sumCells(offset, offset.share, 0, offsets[0].share);
             const row = make("tr", "", ...cells, make("td", "line", offset.pc), make("td", "text"));
             this.makeExpandable(row, offset, []);
             return row;
@@ -186,9 +199,10 @@ class SourcePane {
         if (rows.length) this.showTable("Offset", rows);
     }
 
-    /** @param {string} place As FILE:LINE */
-    reveal(place) {
-        this.mark(place)?.focus();
+    /** @param {Origin} target */
+    link({ file, line, share }) {
+        const place = `${file}:${line}`;
+        return button("link code", `${place} ${formatShare(share)}`, () => this.mark(place)?.focus());
     }
 
     /** @param {string} place As FILE:LINE */

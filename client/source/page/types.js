@@ -10,7 +10,7 @@
  * @property {[string, number][]} stalls Reasons with their samples, most first
  */
 
-/** @typedef {{file: string, line: number, share: number}} Origin Code that was inlined at a line */
+/** @typedef {{file: string, line: number, share: number}} Origin A line, with its share */
 
 /**
  * @typedef {object} Row A line of a listing. One that is there for context has no sums.
