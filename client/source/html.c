@@ -5,10 +5,11 @@
 #include "client/source/model/sums.h"
 #include "client/source/page/page.h"
 #include "client/subject/view.h"
+#include "client/views/top/busy.h"
 
 #include <unistd.h>
 
-static const struct listing_style style = {.context = 5, .width = 400, .offsets = 50};
+static const struct listing_style style = {.context = 3, .width = 400, .offsets = 50};
 
 static void add_remarks(json_t *data, const struct preamble *preamble)
 {
@@ -42,6 +43,28 @@ static json_t *comments_with(const struct profile *profile, const char *prefix)
     return comments;
 }
 
+static json_t *busy_lines(const struct subject *subject)
+{
+    json_t *lines = json_array();
+    char *text = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&text, &size);
+
+    if (!stream)
+        memory_exhausted();
+    busy_print(stream, subject, UINT64_MAX);
+    if (fclose(stream) != 0)
+        memory_exhausted();
+    for (struct span rest = {text, size}; rest.size > 0;) {
+        struct span line = span_split(&rest, "\n");
+
+        if (line.size > 0)
+            json_push(lines, json_stringn(line.data, line.size));
+    }
+    free(text);
+    return lines;
+}
+
 /* With no "<" in it, nothing in the data can end its element. JSON has it only within strings. */
 static int write_inert(const char *bytes, size_t size, void *out)
 {
@@ -71,6 +94,7 @@ static enum status render(FILE *out, const struct subject *subject, const struct
     json_put(data, "title", json_string(text_basename(subject->name)));
     add_remarks(data, &subject->preamble);
     json_put(data, "health", comments_with(profile, "health: "));
+    json_put(data, "busy", busy_lines(subject));
     json_put(data, "comments", comments_with(profile, ""));
     json_put(data, "annotation", annotation);
     json_put(data, "flame", flame_build(profile));

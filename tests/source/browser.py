@@ -36,7 +36,7 @@ class Browser:
     """Use it in a `with` statement."""
 
     def __enter__(self):
-        self._home = tempfile.TemporaryDirectory(prefix="pcsamp-browser-", ignore_cleanup_errors=True)
+        self._home = tempfile.TemporaryDirectory(prefix="pcsamp-browser-", dir="/tmp", ignore_cleanup_errors=True)
         self._session = ""
         self._driver = subprocess.Popen(
             [DRIVER, "--port=0"],

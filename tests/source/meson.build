@@ -1,0 +1,31 @@
+source_suites = ['annotate', 'sources', 'html']
+# A sanitizer would see no more in the browser's tests than in those of the page's data.
+if get_option('b_sanitize') == 'none'
+  source_suites += 'page'
+endif
+
+foreach name : source_suites
+  test(
+    name,
+    python,
+    args: files('test_@0@.py'.format(name)),
+    depends: [pcsampctl, pcsampd, pcsamp_cubin],
+    env: test_env,
+    protocol: 'tap',
+    suite: 'source',
+    timeout: 600,
+  )
+endforeach
+
+test(
+  'search',
+  executable(
+    'test_search',
+    'test_search.c',
+    '../../client/source/files/search.c',
+    dependencies: [check_main, protocol_host],
+  ),
+  env: test_env,
+  protocol: 'tap',
+  suite: 'source',
+)

@@ -31,10 +31,20 @@ struct caption {
     enum kind kind;
 };
 
+_Static_assert(sizeof(struct caption) == 2 * sizeof(void *) + 2 * sizeof(uint32_t),
+               "a caption is hashed whole, so it must have no padding");
+
 struct frame_number {
     UT_hash_handle hh;
     struct caption caption;
     uint32_t number;
+};
+
+struct latest {
+    const struct tally *root;
+    const uint32_t *host;
+    uint32_t depth;
+    struct tally *box;
 };
 
 struct flame {
@@ -42,6 +52,7 @@ struct flame {
     struct tally_tree boxes;
     struct tally_tree variants; /* KERNEL > MODULE */
     struct frame_number *numbers;
+    struct latest latest;
     json_t *frames;
 };
 
@@ -116,6 +127,27 @@ static struct tally *descend_pc(struct flame *flame, struct tally *box, const st
     return descend(flame, box, named(KIND_STALL, spot->stall));
 }
 
+/* Samples come stack by stack, so the latest is remembered. */
+static struct tally *descend_stack(struct flame *flame, struct tally *root,
+                                   const struct profile_sample *sample, const struct stack *stack)
+{
+    const struct profile *profile = flame->profile;
+    const uint32_t *host = sample->stack + stack->device_depth + 1;
+    uint32_t depth = sample->depth - stack->device_depth - 1;
+    struct latest *latest = &flame->latest;
+
+    if (latest->root != root || latest->depth != depth ||
+        memcmp(latest->host, host, depth * sizeof(*host)) != 0) {
+        *latest = (struct latest){root, host, depth, root};
+        while (depth > 0)
+            latest->box =
+                descend(flame, latest->box, host_caption(profile, &profile->frames[host[--depth]]));
+    }
+    return descend(flame, latest->box,
+                   named(stack->kind == OPERATION_KERNEL ? KIND_KERNEL : KIND_COPY,
+                         profile->strings[stack->operation->name]));
+}
+
 static void add_sample(struct flame *flame, const struct profile_sample *sample)
 {
     const struct profile *profile = flame->profile;
@@ -123,11 +155,7 @@ static void add_sample(struct flame *flame, const struct profile_sample *sample)
     struct spot spot = spot_of(profile, sample);
     struct tally *box = descend(flame, &flame->boxes.root, named(KIND_ROOT, spot.clock));
 
-    for (uint32_t i = sample->depth - 1; i > stack.device_depth; i--)
-        box = descend(flame, box, host_caption(profile, &profile->frames[sample->stack[i]]));
-    box = descend(flame, box,
-                  named(stack.kind == OPERATION_KERNEL ? KIND_KERNEL : KIND_COPY,
-                        profile->strings[stack.operation->name]));
+    box = descend_stack(flame, box, sample, &stack);
     if (spot.status)
         box = descend_pc(flame, box, &stack, &spot);
     box->values[VALUE_NANOSECONDS] += sample->values[VALUE_NANOSECONDS];

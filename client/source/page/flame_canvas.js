@@ -33,6 +33,7 @@ function frameColour({ kind, name }) {
 function frameLabel({ kind, name, place }) {
     if (kind === "root") return `all ${clockName(name)}`;
     if (kind === "module") return `variant ${name}`;
+    if (kind === "kernel") return shortKernelName(name);
     return kind === "python" ? `${name}  ${place.slice(place.lastIndexOf("/") + 1)}` : name;
 }
 

@@ -144,7 +144,7 @@ class FlameGraph {
     /** @param {Box} box */
     describe(box) {
         const frame = this.tree.frames[box.frame];
-        const name = frame.kind === "python" ? frame.name : frameLabel(frame);
+        const name = frame.kind === "root" || frame.kind === "module" ? frameLabel(frame) : frame.name;
         const inferred = DETAIL_KINDS.includes(frame.kind) ? ", inferred from PC samples" : "";
         const amount = `${formatTime(box.ns)}, ${formatShare(box.ns / this.tree.root.ns)}${inferred}`;
         const text = `${name} ${frame.place}`.trim();

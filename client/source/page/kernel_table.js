@@ -73,7 +73,7 @@ class KernelTable {
 
     /** @param {Kernel} kernel */
     row(kernel) {
-        const name = make("button", "plain code", kernel.name);
+        const name = make("button", "plain code", make("span", "", shortKernelName(kernel.name)));
         name.title = kernel.name;
         const numbers = [
             formatShare(kernel.share),

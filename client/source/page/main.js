@@ -23,6 +23,7 @@ function showHeadingAndHealth(data) {
     showLines("warnings", data.warnings);
     showLines("summaries", data.health);
     showLines("anomalies", data.anomalies);
+    showLines("busy", data.busy);
     showLines("comments", data.comments);
 }
 
@@ -50,6 +51,7 @@ function showViews({ annotation, flame }) {
     }
 
     if (annotation.kernels.length > 0) select(annotation.kernels[0]);
+    else pane.element.hidden = true;
     if (flame.nodes.length === 0) {
         byId("flame-panel", HTMLElement).replaceChildren(make("p", "muted", "This profile holds no GPU time."));
         return;

@@ -116,10 +116,11 @@ class SourcePane {
      * @param {HTMLElement[]} rows
      */
     showTable(last, rows) {
-        const head = make("thead", "", headingRow(["Own", "Inlined", "Time", "Samples", "Stalls", last, ""]));
+        const heading = headingRow(["Own", "Inlined", "Time", "Samples", "Stalls", last, ""]);
+        heading.title = "Inlined repeats time that is another line's own. Time and samples include it.";
         const body = make("tbody", "");
         for (const row of rows) body.append(row);
-        this.element.append(make("div", "listing", make("table", "", head, body)));
+        this.element.append(make("div", "listing", make("table", "", make("thead", "", heading), body)));
     }
 
     /** @param {Listing} listing */
@@ -175,7 +176,7 @@ class SourcePane {
      */
     details(sums, origins) {
         const mix = make("p", "");
-        for (const stall of sums.stalls) {
+        for (const stall of sums.stalls.filter(([, samples]) => 200 * samples >= sums.samples)) {
             const chip = stallChip(sums, stall);
             chip.title = this.annotation.advice[stall[0]];
             mix.append(chip, " ");
@@ -188,8 +189,9 @@ class SourcePane {
     }
 
     /** @param {Unplaced} unplaced */
-    showUnplaced({ status, share, advice, offsets }) {
-        this.element.append(make("h4", "code", `${status}: ${formatShare(share)}`), make("p", "note", advice));
+    showUnplaced({ status, share, ns, advice, offsets }) {
+        const title = `${status}: ${formatShare(share)}, ${formatTime(ns)}`;
+        this.element.append(make("h4", "code", title), make("p", "note", advice));
         const rows = offsets.map((offset) => {
             const cells = sumCells(offset, offset.share, 0, offsets[0].share);
             const row = make("tr", "", ...cells, make("td", "line", offset.pc), make("td", "text"));

@@ -70,6 +70,7 @@
  * @property {string[]} warnings
  * @property {string[]} anomalies
  * @property {string[]} health The summary line of each report
+ * @property {string[]} busy Wall time, and how busy each GPU was
  * @property {string[]} comments
  * @property {Annotation} annotation
  * @property {Flame} flame

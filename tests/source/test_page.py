@@ -1,0 +1,225 @@
+"""The page in headless Chromium, used with mouse and keyboard."""
+
+import contextlib
+import unittest
+
+import browser
+import large
+import tap
+from browser import BACKSPACE, DOWN, ENTER, ESCAPE, LEFT, RIGHT, TAB, UP
+from made_profile import LAUNCH, kernel
+from pprof import Frame
+from shown import HOSTILE_SHOWN, ViewTest, add, made, numbered
+
+ROW_HEIGHT = 22
+MATCH = [0xF0, 0x7A, 0xD6, 0xFF]
+
+
+def job(*comments, **labels):
+    """
+    all traced time, 10 ms
+    main
+    forward                       | loss
+    dispatch, which is folded     |
+    [gpu:launch]                  | [gpu:launch]
+    gemm 6 ms         | relu 2 ms | relu 1.5 ms | memset 0.5 ms
+    """
+    main = Frame("main", "/app/train.py", 1)
+    forward = [main, Frame("forward", "/app/model.py", 20), Frame("dispatch", module="libtorch.so")]
+    loss = [main, Frame("loss", "/app/train.py", 30)]
+    profile = made(*comments, **labels)
+    add(profile, 4500, "long_scoreboard", "tile.cuh", 2, ("gemm.cu", 6), name="gemm", host=forward)
+    add(profile, 1500, "barrier", "gemm.cu", 7, name="gemm", host=forward)
+    add(profile, 2000, name="relu", host=forward, labels={"gpu_module": "aa"})
+    add(profile, 1500, name="relu", host=loss, offset=0x20, labels={"gpu_module": "bb"})
+    profile.add([*forward, LAUNCH, kernel("gemm")], executions=2).add([*loss, LAUNCH, kernel("relu")], executions=7)
+    return profile.add([*loss, LAUNCH, "[gpu:memset]"], ns=500_000)
+
+
+@unittest.skipIf(browser.OBSTACLE, browser.OBSTACLE)
+class Page(ViewTest):
+    @classmethod
+    def setUpClass(cls):
+        stack = contextlib.ExitStack()
+        cls.addClassCleanup(stack.close)
+        cls.browser = stack.enter_context(browser.Browser())
+
+    def tearDown(self):
+        self.assertEqual(self.browser.complaints(), [])
+
+    def open(self, profile):
+        self.view("html", profile, "-o", "page.html")
+        self.browser.open(self.directory / "page.html")
+
+    def assertText(self, selector, *texts):
+        self.assertEqual(self.browser.texts(selector), list(texts))
+
+    def point(self, across, row, click=False):
+        """`across` runs from 0 to 1."""
+        area = self.browser.run("return document.getElementById('flame').getBoundingClientRect()")
+        self.browser.point(area["x"] + across * area["width"], area["y"] + (row + 0.5) * ROW_HEIGHT, click)
+
+    def colour(self, across, row):
+        script = """const canvas = document.getElementById('flame'), copy = new OffscreenCanvas(1, 1).getContext('2d');
+            copy.drawImage(canvas, -Math.round(arguments[0] * canvas.width), -arguments[1]);
+            return [...copy.getImageData(0, 0, 1, 1).data]"""
+        return self.browser.run(script, across, row * ROW_HEIGHT + 1)
+
+    def test_zoom_by_mouse(self):
+        self.open(job())
+        self.point(0.7, 4)
+        self.assertText("#box", "2.00 ms, 20.0% relu")
+        memset = self.colour(0.97, 4)
+        self.assertNotEqual(self.colour(0.8, 4), memset)
+
+        self.point(0.9, 2, click=True)
+        self.assertText("#box", "2.00 ms, 20.0% loss /app/train.py:30")
+        self.assertEqual(self.colour(0.8, 4), memset)
+        self.point(0.1, 4)
+        self.assertText("#box", "1.50 ms, 15.0% relu")
+
+        self.browser.click("#reset")
+        self.point(0.1, 4)
+        self.assertText("#box", "6.00 ms, 60.0% gemm")
+
+    def test_zoom_by_keyboard(self):
+        self.open(job())
+        self.browser.press("/" + TAB + DOWN * 4 + RIGHT * 2)
+        self.assertText("#box", "2.00 ms, 20.0% relu")
+        self.browser.press(ENTER)
+        self.assertText("#source h3", "relu")
+        self.assertEqual(self.colour(0.1, 4), self.colour(0.99, 4))
+        self.browser.press(LEFT + UP * 2)
+        self.assertText("#box", "8.00 ms, 80.0% forward /app/model.py:20")
+        self.browser.press(ESCAPE)
+        self.assertText("#box", "10.0 ms, 100.0% all traced time")
+        self.assertText("#reset:disabled", "Reset zoom")
+
+    def test_search(self):
+        self.open(job())
+        self.browser.press("/RELU")
+        self.assertText("#matches", "3.50 ms, 35.0%")
+        self.assertEqual([self.colour(x, 4) == MATCH for x in (0.3, 0.7, 0.9, 0.97)], [False, True, True, False])
+        for expected in "2.00 ms, 20.0% relu", "1.50 ms, 15.0% relu", "2.00 ms, 20.0% relu":
+            self.browser.press(ENTER)
+            self.assertText("#box", expected)
+        for query, found in [
+            ("/app/t", "10.0 ms, 100.0%"),  # a match within a match counts once
+            ("(*", "no match"),
+            ("libtorch", "only in frames that are not shown"),
+        ]:
+            self.browser.press(BACKSPACE * 6 + query)
+            self.assertText("#matches", found)
+        self.browser.click("#native")
+        self.assertText("#matches", "8.00 ms, 80.0%")
+
+    def test_lines_and_stalls_lead_to_the_source(self):
+        self.open(job())
+        self.browser.click("#lines")
+        self.point(0.1, 7)
+        self.assertText("#box", "4.50 ms, 45.0%, inferred from PC samples long_scoreboard")
+        self.point(0.5, 5, click=True)
+        self.assertText(".marked .line", "7")
+        self.browser.click("#reset")
+        self.point(0.9, 5, click=True)
+        self.assertText(".listing .line", "0x20")
+
+    def test_source(self):
+        self.source("gemm.cu", numbered(8))
+        self.open(job("source: 9 bytes, modified 1, gemm.cu"))
+        self.assertText("#source h4", "gemm.cu", "tile.cuh")
+        self.assertEqual(
+            self.browser.cells(".sampled"),
+            [
+                ["", "75.0%", "4.50 ms", "4,500", "", "6", "line 6"],
+                ["25.0%", "", "1.50 ms", "1,500", "", "7", "line 7"],
+                ["75.0%", "", "4.50 ms", "4,500", "", "2", ""],
+            ],
+        )
+        self.assertEqual([text[:20] for text in self.browser.texts("#source .warning")], ["The file has changed", "Not found. Give its "])
+        self.assertText(".advice dt", "long_scoreboard 75%", "barrier 25%")
+        self.assertText(".details p", "long_scoreboard 100% ", "Inlined from tile.cuh:2 75.0%")
+        self.browser.click(".details button")
+        self.assertText(".marked:focus .line", "2")
+        self.browser.press(ENTER)
+        self.assertText(".marked + .details", "long_scoreboard 100% ")
+
+    def test_kernel_table_and_variants(self):
+        self.open(job())
+        self.assertEqual(
+            self.browser.cells(".kernel"),
+            [
+                ["gemm", "60.0%", "6.00 ms", "2", "3.00 ms", ""],
+                ["relu", "35.0%", "3.50 ms", "7", "500.0 µs", ""],
+                ["[gpu:memset]", "5.0%", "500.0 µs", "", "", ""],
+            ],
+        )
+        self.browser.click("#kernels th:nth-child(4) button")
+        self.assertText(".name", "relu", "gemm", "[gpu:memset]")
+        self.browser.click("#filter")
+        self.browser.press("rel")
+        self.assertText(".name", "relu")
+        self.browser.click(".name button")
+        self.assertText("#source h3, .listing .line", "relu", "0x10")
+        self.browser.click("#variant option:nth-child(2)")
+        self.assertText(".listing .line", "0x20")
+
+    def test_a_kernel_is_listed_without_namespaces_and_found_with_them(self):
+        name = "at::(anonymous namespace)::fill<c10::Half>(int)"
+        self.open(add(made(), 1000, name=f"void {name}"))
+        self.assertText(".name, #source h3", "fill<Half>(int)", name)
+        self.browser.press("/c10::" + ENTER)
+        self.assertText("#box", f"1.00 ms, 100.0% {name}")
+
+    def test_the_two_kinds_of_time_are_never_added(self):
+        self.open(add(job(), 3000, name="gemm", labels={"gpu_time": "sm-estimate"}))
+        self.assertText("#box", "10.0 ms, 100.0% all traced time")
+        self.assertEqual(
+            [row[:3] for row in self.browser.cells("#kernels tbody tr")[3:]],
+            [["Estimated SM time, which is no duration; shares are of this kind alone"], ["gemm", "100.0%", "3.00 ms"]],
+        )
+        self.browser.click("#clock option:nth-child(2)")
+        self.assertText("#box", "3.00 ms, 100.0% all estimated SM time")
+
+    def test_tier_warning_and_estimates_are_on_the_first_screen(self):
+        busy = "busy: 250 ns of 1000 ns, GPU 0, pid 812, host node"
+        self.open(job("health: summary", "anomaly: lost 3", busy, gpu_pc_sampling="serialized"))
+        heading = self.browser.texts("header li")
+        self.assertEqual([line.split(":")[0] for line in heading], ["tier"] * 2 + ["estimated"] * 2 + ["warning"] * 4)
+        self.assertTrue(self.browser.run("return document.querySelector('header').getBoundingClientRect().bottom < innerHeight"))
+        self.assertText("#verdict, #summaries, #anomalies", "1 anomaly", "health: summary", "anomaly: lost 3")
+        self.assertIn("25.0%", self.browser.texts("#busy li")[1])
+
+    def test_markup_stays_text(self):
+        self.open(self.hostile())
+        self.browser.click("#native")
+        self.browser.click("#lines")
+        self.browser.press("/onerror" + ENTER)
+        self.assertText("#box", f"4.00 ms, 100.0% [nvtx:{HOSTILE_SHOWN}]")
+        self.assertText(".name, #source h3, .text", HOSTILE_SHOWN, HOSTILE_SHOWN, f"a {HOSTILE_SHOWN}")
+        self.assertText("#anomalies", f"anomaly: {HOSTILE_SHOWN}")
+        self.browser.click("#variant option:nth-child(2)")
+        self.assertText(".listing .line, .advice dt", "__proto__ 100%", HOSTILE_SHOWN)
+        self.assertEqual(self.browser.run("return [document.title, document.images.length]"), ["p.pb.gz – pcsampd", 0])
+
+    def test_a_deep_stack_opens_at_its_kernel(self):
+        self.open(add(made(), 1000, host=[Frame("recurse", "/a.py", 1)] * 900))
+        self.browser.point(700, self.browser.run("return document.getElementById('flame').getBoundingClientRect().bottom") - 5)
+        self.assertText("#box", "1.00 ms, 100.0% k")
+
+    def test_an_empty_profile(self):
+        self.open(made())
+        self.assertText("#flame-panel, #kernels td, #verdict", "No health report", "This profile holds no GPU time.", "None")
+
+    def test_a_large_profile(self):
+        path, total = large.write(self.directory, 25_000)
+        self.ctl("html", path, "-o", "page.html")
+        self.browser.open(self.directory / "page.html")
+        self.browser.click("#lines")
+        self.browser.press("/.cu:")
+        self.assertText("#matches", f"{total / 1e9:.2f} s, 100.0%")
+        self.assertText("#kernels .remark", "200 more; filter to see them")
+
+
+if __name__ == "__main__":
+    tap.main()
