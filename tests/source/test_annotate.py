@@ -97,11 +97,13 @@ INLINED repeats time that is another line's OWN. TIME and SAMPLES include it.
             self.assertTrue(self.view(command, stacks).out == self.view(command, source).out, command)
 
     def test_a_real_recording(self):
+        self.start_daemon()
         self.ctl("replay", ROOT / "examples/hotspots/h100.recording")
         text = self.ctl("annotate", "gpu.pb.gz", "--source-path", ROOT / "examples/hotspots").out
         self.assertRegex(text, r"99\.7% +153\.2 ms +144981 +33 \| +sum \+= .* hot: gather\n +\| +\^ long_scoreboard 100%")
         self.assertRegex(text, r" {10}96\.2% +105\.5 ms +102381 +44 \| +key = scramble\(key\);")
         self.assertNotIn("warning", text)
+        self.assertEqual(self.ctl("annotate", "--source-path", ROOT / "examples/hotspots").out, text)
 
     def test_time_without_a_line_is_shown(self):
         profile = add(made(), 4000, "wait", "k.cu", 1).add([LAUNCH, kernel("k")], ns=500_000)
