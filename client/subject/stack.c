@@ -38,9 +38,6 @@ struct stack stack_split(const struct profile *profile, const struct profile_sam
     at = at < sample->depth ? at : 0;
     stack.device_depth = at;
     stack.operation = &profile->frames[sample->stack[at++]];
-    stack.in_graph = !strcmp(name_at(profile, sample, at), FRAME_GRAPH);
-    at += stack.in_graph;
-
     const char *launch = name_at(profile, sample, at);
     at += !strcmp(launch, FRAME_LAUNCH) || !strcmp(launch, FRAME_LAUNCH_UNSAMPLED);
     stack.host = sample->stack + at;

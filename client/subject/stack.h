@@ -18,7 +18,6 @@ struct stack {
     /* Tell operations apart by the frame's name: one kernel may have a frame for each line. */
     const struct profile_frame *operation;
     enum operation kind;
-    bool in_graph;
     const uint32_t *host; /* what stands above [gpu:launch]; empty if the launch is unsampled */
     uint32_t host_depth;
 };

@@ -5,7 +5,9 @@
 #include "protocol/base/arguments.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* A frame's text. Equal texts are one word, so stacks are compared as addresses. */
 struct word {
@@ -77,7 +79,7 @@ static void push_frame(struct folding *folding, uint32_t number, bool with_place
 }
 
 /* The output is passed on without the preamble, so root frames keep apart what must not mix. */
-static void push_roots(struct folding *folding, struct basis basis, enum operation kind)
+static void push_roots(struct folding *folding, struct basis basis)
 {
     if (folding->mixed_tiers && basis.tier != TIER_NOT_GIVEN)
         push(folding, word_for(folding, must_asprintf("[tier %s]", tier_name(basis.tier))));
@@ -87,8 +89,6 @@ static void push_roots(struct folding *folding, struct basis basis, enum operati
         push(folding, word_for(folding, must_strdup(basis.perturbation == PERTURBATION_CERTAIN
                                                         ? "[perturbed]"
                                                         : "[perhaps perturbed]")));
-    if (kind != OPERATION_KERNEL && folding->value == VALUE_EXECUTIONS)
-        push(folding, word_for(folding, must_strdup("[copies and memsets]")));
 }
 
 static void add_sample(struct folding *folding, const struct profile_sample *sample)
@@ -97,7 +97,7 @@ static void add_sample(struct folding *folding, const struct profile_sample *sam
     struct fold *fold;
 
     folding->depth = 0;
-    push_roots(folding, basis_of(folding->profile, sample), stack.kind);
+    push_roots(folding, basis_of(folding->profile, sample));
     for (uint32_t i = sample->depth - 1; i > stack.device_depth; i--)
         push_frame(folding, sample->stack[i], true);
     push_frame(folding, sample->stack[stack.device_depth], false);

@@ -1,8 +1,11 @@
 #include "daemon/report/comments.h"
 
+#include "protocol/base/memory.h"
 #include "protocol/health/health.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
 
 static void comment_once(struct profile *profile, const char *text)
 {
@@ -70,17 +73,42 @@ static void comment_on_devices(struct profile *profile, const struct snapshot *s
     }
 }
 
-static void comment_on_files(struct profile *profile, const struct share *share)
+static int compare_files(const void *left, const void *right)
 {
+    const struct line_position *a = left;
+    const struct line_position *b = right;
+
+    if (a->file_size != b->file_size)
+        return a->file_size < b->file_size ? -1 : 1;
+    if (a->file_mtime != b->file_mtime)
+        return a->file_mtime < b->file_mtime ? -1 : 1;
+    return strcmp(a->file, b->file);
+}
+
+/* One for each path, so that a basename that several share shows as such. */
+static void comment_on_files(struct profile *profile, const struct snapshot *snapshot)
+{
+    struct line_position *files = NULL;
+    size_t count = 0;
+    size_t room = 0;
     struct error line;
 
-    for (size_t i = 0; i < share->file_count; i++) {
-        const struct line_position *file = &share->files[i];
-
-        error_format(&line, "source: %" PRIu64 " bytes, modified %" PRIu64 ", %s", file->file_size,
-                     file->file_mtime, text_basename(file->file));
-        comment_once(profile, line.text);
+    for (const struct share *share = snapshot->shares;
+         share < snapshot->shares + snapshot->share_count; share++) {
+        files = must_grow(files, &room, count + share->file_count, sizeof(*files));
+        for (size_t i = 0; i < share->file_count; i++)
+            files[count++] = share->files[i];
     }
+    if (files)
+        qsort(files, count, sizeof(*files), compare_files);
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0 && compare_files(&files[i - 1], &files[i]) == 0)
+            continue;
+        error_format(&line, "source: %" PRIu64 " bytes, modified %" PRIu64 ", %s",
+                     files[i].file_size, files[i].file_mtime, text_basename(files[i].file));
+        profile_comment(profile, line.text);
+    }
+    free(files);
 }
 
 void comments_add(struct profile *profile, const struct snapshot *snapshot, const json_t *health)
@@ -100,7 +128,15 @@ void comments_add(struct profile *profile, const struct snapshot *snapshot, cons
             comment_on_coverage(profile, &snapshot->shares[i]);
         if (snapshot->shares[i].busy.count > 0)
             comment_on_devices(profile, snapshot, &snapshot->shares[i]);
-        comment_on_files(profile, &snapshot->shares[i]);
+    }
+    comment_on_files(profile, snapshot);
+    for (size_t i = 0; i < snapshot->share_count; i++) {
+        const char *why = snapshot->shares[i].details[COUNTER_PYTHON_UNKNOWN];
+        struct error note;
+
+        error_format(&note, "note: no Python frames: %s", why ? why : "");
+        if (why)
+            comment_once(profile, note.text);
     }
     json_array_foreach (lines, index, line)
         profile_comment(profile, json_string_value(line));

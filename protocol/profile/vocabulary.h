@@ -20,7 +20,6 @@ enum layout {
 #define FRAME_TRUNCATED "[truncated]"
 #define FRAME_LAUNCH "[gpu:launch]"
 #define FRAME_LAUNCH_UNSAMPLED "[gpu:launch unsampled]"
-#define FRAME_GRAPH "[gpu:graph]"
 #define FRAME_KERNEL_PREFIX "[gpu:kernel:"
 #define FRAME_KERNEL_UNKNOWN "[gpu:kernel unknown]"
 #define FRAME_MEMCPY_PREFIX "[gpu:memcpy:"

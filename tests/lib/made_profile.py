@@ -11,7 +11,7 @@ import gzip
 
 from pprof import Frame
 
-LAUNCH, UNSAMPLED, GRAPH = "[gpu:launch]", "[gpu:launch unsampled]", "[gpu:graph]"
+LAUNCH, UNSAMPLED = "[gpu:launch]", "[gpu:launch unsampled]"
 TYPES = ("gpu/nanoseconds", "pc_samples/count", "pc_samples_not_issued/count", "executions/count")
 COMMENTS = ("pcsampd 0.1.0, profile format 1", "tier: continuous, traced, a sample every 2^18 cycles")
 LABELS = {

@@ -9,7 +9,7 @@ from html.parser import HTMLParser
 
 import large
 import tap
-from made_profile import GRAPH, LAUNCH, UNSAMPLED, kernel
+from made_profile import LAUNCH, UNSAMPLED, kernel
 from pprof import Frame
 from shown import HOSTILE_SHOWN, ViewTest, add, made, numbered
 
@@ -47,7 +47,7 @@ class Html(ViewTest):
         add(profile, 2, name="tuned", labels={"gpu_module": "bb"})
         add(profile, 3, labels={"gpu_time": "sm-estimate"})
         add(profile, 9, name="timeless", ns=0)
-        profile.add([UNSAMPLED, kernel("k")], ns=7).add([LAUNCH, GRAPH, "[gpu:memset]"], ns=8)
+        profile.add([UNSAMPLED, kernel("k")], ns=7).add([LAUNCH, "[gpu:memset]"], ns=8)
         launch, end = "launch:[gpu:launch]", "unplaced:no-lineinfo > stall:wait"
         self.assertEqual(
             stacks_of(data_of(self.view("html", profile).out)["flame"]),
@@ -58,7 +58,7 @@ class Html(ViewTest):
                 f"root:traced > {launch} > kernel:tuned > module:bb > {end}": 2000,
                 f"root:sm-estimate > {launch} > kernel:k > {end}": 3000,
                 "root:traced > launch:[gpu:launch unsampled] > kernel:k": 7,
-                f"root:traced > {launch} > launch:[gpu:graph] > copy:[gpu:memset]": 8,
+                f"root:traced > {launch} > copy:[gpu:memset]": 8,
             },
         )
 

@@ -1,7 +1,7 @@
 """folded."""
 
 import tap
-from made_profile import GRAPH, LAUNCH, Frame, MadeProfile, kernel
+from made_profile import LAUNCH, Frame, MadeProfile, kernel
 from viewing import BURST, ESTIMATED, GATHER, ViewTest, training
 
 SEVEN, NINE = (f"[nvtx:step];main (/app/train.py:{line});[gpu:launch];" for line in (7, 9))
@@ -32,8 +32,8 @@ class Folded(ViewTest):
     def test_call_sites_in_one_native_function_are_one_line(self):
         made = MadeProfile()
         for address in 1, 2:
-            made.add([Frame("f()", module="/app", address=address), LAUNCH, GRAPH, kernel("k")], ns=address)
-        self.assertEqual(self.folded(made), ["f();[gpu:launch];[gpu:graph];[gpu:kernel:k] 3"])
+            made.add([Frame("f()", module="/app", address=address), LAUNCH, kernel("k")], ns=address)
+        self.assertEqual(self.folded(made), ["f();[gpu:launch];[gpu:kernel:k] 3"])
 
     def test_names_cannot_add_frames_or_lines(self):
         made = MadeProfile().add(["[nvtx:a;b 7\nc]", Frame("f", "x;y.py", 1), "", LAUNCH, kernel("k;\r")], ns=5)

@@ -1,7 +1,7 @@
 """top --by host."""
 
 import tap
-from made_profile import GRAPH, LAUNCH, UNSAMPLED, Frame, MadeProfile, kernel
+from made_profile import LAUNCH, UNSAMPLED, Frame, MadeProfile, kernel
 from viewing import MS, ViewTest, training
 
 CODE = "Host code by kernels' traced time (tier continuous)"
@@ -26,7 +26,7 @@ def pytorch():
     node = native("torch::autograd::generated::MmBackward0::apply(V&&)", f"{TORCH}/lib/libtorch_cpu.so")
     made = MadeProfile().add([*forward(12), LAUNCH, kernel("gemm")], ns=30 * MS)
     made.add([*forward(12), native("eval", "/venv/bin/python3.12"), gemm, LAUNCH, kernel("gemm")], ns=6 * MS)
-    made.add([*forward(12), LAUNCH, GRAPH, kernel("bias")], ns=4 * MS)
+    made.add([*forward(12), LAUNCH, kernel("bias")], ns=4 * MS)
     made.add([*forward(13), LAUNCH, kernel("relu")], ns=25 * MS)
     made.add([node, gemm, LAUNCH, kernel("gemm")], ns=20 * MS)
     return made.add([UNSAMPLED, kernel("gemm")], ns=15 * MS)

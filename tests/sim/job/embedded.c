@@ -3,6 +3,7 @@
 #include "tests/sim/driver/util.h"
 #include "tests/sim/job/script.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 

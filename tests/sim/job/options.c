@@ -101,7 +101,7 @@ static void parse_setting(struct options *options, const char *name, char *value
 
 static enum sim_api_kind family(const struct sim_api *api)
 {
-    return api->kind < API_GRAPH_LAUNCH ? API_LAUNCH : api->kind;
+    return api->kind < API_GRAPH_LAUNCH || api->kind == API_COPY ? API_LAUNCH : api->kind;
 }
 
 struct options options_parse(struct script *script, const char *default_api,
