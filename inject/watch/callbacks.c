@@ -48,6 +48,9 @@ static void on_enter(struct collector *collector, CUpti_CallbackId id,
         context = contexts_launching(&collector->contexts, call->context);
     }
 
+    if (kind == CALL_EVENT)
+        contexts_timing(&collector->contexts, call->context);
+
     if (!collector->graphs_used && kind != CALL_LAUNCH && call_uses_graphs(call))
         collector->graphs_used = true;
     if (kind == CALL_GRAPH_LAUNCH)

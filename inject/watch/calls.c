@@ -20,6 +20,8 @@ static const uint8_t kinds[] = {
     BOTH_FORMS(cuStreamBeginCapture_v2, CALL_BEGIN_CAPTURE),
     BOTH_FORMS(cuStreamBeginCaptureToGraph, CALL_BEGIN_CAPTURE),
     BOTH_FORMS(cuStreamEndCapture, CALL_END_CAPTURE),
+    BOTH_FORMS(cuEventRecord, CALL_EVENT),
+    BOTH_FORMS(cuEventRecordWithFlags, CALL_EVENT),
     [CALL(cuModuleLoad)] = CALL_MODULE,
     [CALL(cuModuleLoadData)] = CALL_MODULE,
     [CALL(cuModuleLoadDataEx)] = CALL_MODULE,
@@ -43,7 +45,8 @@ enum gate_reach call_reach(enum call_kind kind)
 {
     if (kind == CALL_BEGIN_CAPTURE)
         return GATE_CAPTURES;
-    return kind == CALL_OTHER || kind == CALL_SYNCHRONIZE ? GATE_ALL : GATE_LAUNCHES;
+    return kind == CALL_OTHER || kind == CALL_SYNCHRONIZE || kind == CALL_EVENT ? GATE_ALL
+                                                                                : GATE_LAUNCHES;
 }
 
 static bool begins_with(const CUpti_CallbackData *call, const char *prefix)

@@ -14,6 +14,7 @@ enum call_kind {
     CALL_END_CAPTURE,
     CALL_MODULE,
     CALL_SYNCHRONIZE,
+    CALL_EVENT,
 };
 
 enum call_kind call_kind(CUpti_CallbackId id);

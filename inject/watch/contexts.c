@@ -50,6 +50,7 @@ static struct context *insert(struct contexts *contexts, CUcontext handle, uint3
     context->watched_from_birth = newborn;
     context->active = false;
     context->has_sampler = false;
+    context->timed = false;
     context->launches = 0;
     context->hold_until = 0;
     context->handle = handle;
@@ -84,14 +85,8 @@ static void activate(struct contexts *contexts, struct context *context)
     bell_ring(contexts->bell);
 }
 
-struct context *contexts_launching(struct contexts *contexts, CUcontext handle)
+static void await_sampler(struct contexts *contexts, struct context *context)
 {
-    struct context *context = contexts_add(contexts, handle, false);
-
-    if (!context) {
-        contexts->incomplete = true;
-        return NULL;
-    }
     if (!context->active)
         activate(contexts, context);
     if (context->hold_until) {
@@ -101,7 +96,26 @@ struct context *contexts_launching(struct contexts *contexts, CUcontext handle)
         context->hold_until = 0;
         pauses_end(contexts->pauses);
     }
+}
+
+struct context *contexts_launching(struct contexts *contexts, CUcontext handle)
+{
+    struct context *context = contexts_add(contexts, handle, false);
+
+    if (context)
+        await_sampler(contexts, context);
+    else
+        contexts->incomplete = true;
     return context;
+}
+
+void contexts_timing(struct contexts *contexts, CUcontext handle)
+{
+    struct context *context = handle && contexts->sampling ? contexts_find(contexts, handle) : NULL;
+
+    if (context && context->watched_from_birth && context->launches == 0 &&
+        !atomic_exchange(&context->timed, true))
+        await_sampler(contexts, context);
 }
 
 size_t contexts_count(struct contexts *contexts, CUcontext *any)

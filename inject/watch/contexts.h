@@ -24,6 +24,7 @@ struct context {
     bool watched_from_birth; /* so that it is idle while `launches` is 0 */
     atomic_bool active;      /* it has launched since it was last put to rest */
     atomic_bool has_sampler;
+    atomic_bool timed; /* it has recorded an event before its first launch */
     atomic_uint_fast64_t launches;
     _Atomic int64_t hold_until; /* its launches wait for its sampler; or 0 */
 };
@@ -56,6 +57,8 @@ struct context *contexts_find(struct contexts *contexts, CUcontext handle);
 struct context *contexts_add(struct contexts *contexts, CUcontext handle, bool newborn);
 /* From a launch, before it enters the gate. The first waits briefly for the context's sampler. */
 struct context *contexts_launching(struct contexts *contexts, CUcontext handle);
+/* From the record of an event. A new context waits here instead, outside what the job times. */
+void contexts_timing(struct contexts *contexts, CUcontext handle);
 /* Returns how many there are, and one of them or NULL. */
 size_t contexts_count(struct contexts *contexts, CUcontext *any);
 

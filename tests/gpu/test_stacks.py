@@ -73,12 +73,15 @@ class Stacks(HardwareTest):
         for name in "thrice", "once", "softmax":
             self.assertAlmostEqual(ratios[name], 1, delta=0.1)
 
-    def check_backward(self, profile, pattern):
+    def check_backward(self, profile, pattern, sampled=False):
+        """Native frames are `sampled`: every kernel must show them, though not in every launch."""
         backward = Samples(s for s, frames in zip(profile, profile.frames) if not any(frame.file for frame in frames))
         named = Samples(s for s in backward if any(re.search(pattern, name) for name in s.stack[:-1]))
         report(f"{named.total() / backward.total():.3%} of the backward pass under {pattern}\n{max(backward, key=lambda s: s.ns).stack}")
         self.assertGreater(backward.total(), profile.total() / 2)
-        self.assertGreater(named.total(), 0.95 * backward.total())
+        unsampled = backward.under("[gpu:launch unsampled]").total() if sampled else 0
+        self.assertGreater(named.total(), 0.95 * (backward.total() - unsampled))
+        self.assertEqual({s.stack[-1] for s in backward if s.ns > backward.total() / 1000} - {s.stack[-1] for s in named}, set())
 
     def test_pytorch_lines_and_the_backward_pass(self):
         self.start_daemon()
@@ -86,7 +89,7 @@ class Stacks(HardwareTest):
         with self.subTest("forward"):
             self.check_forward(*self.capture(job, "forward"))
         with self.subTest("backward"):
-            self.check_backward(self.capture(job, "backward")[0], r"Backward\d*::apply|AccumulateGrad")
+            self.check_backward(self.capture(job, "backward")[0], r"Backward\d*::apply|AccumulateGrad|InputBuffer", sampled=True)
         with self.subTest("ranges"):
             self.check_backward(self.capture(job, "ranges")[0], r"^\[nvtx:.*(Backward|AccumulateGrad)")
         self.release(job)
@@ -105,7 +108,7 @@ class Stacks(HardwareTest):
                 report("\n".join([run.out, run.err, self.ctl("top", "before.pb.gz").out, listing]))
             source.write_text(source.read_text().replace("int row = blockIdx.x", "int column = blockIdx.x").replace("int column = blockIdx.y", "int row = blockIdx.y"))
         report(self.ctl("diff", "before.pb.gz", "after.pb.gz").out)
-        self.assertRegex(listing, r"(long_scoreboard|lg_throttle).*row \* SIDE \+ column|row \* SIDE \+ column.*(long_scoreboard|lg_throttle)")
+        self.assertRegex(listing, r"\d\d\.\d%.* in\[row \* SIDE \+ column].*\n.*\^ long_scoreboard")
         self.assertLess(profile.of_kernel("brighten").total(), slow / 3)
 
 

@@ -285,6 +285,13 @@ class Attach(SimulatedTest):
         self.assertGreater(self.counters()["attached_ns"], 0)
         self.assertCounters(sampled_ns=0)
 
+    def test_a_new_job_waits_for_its_sampler_before_it_starts_its_own_clock(self):
+        self.ctl("start", *CONTINUOUS)
+        job = self.waiting_job(*SET_UP)
+        self.assertEqual(self.calls(job, "PCSamplingEnable"), [0])
+        self.tell(job, "event")
+        wait_for(lambda: self.calls(job, "PCSamplingEnable") == [1], "the sampler")
+
 
 if __name__ == "__main__":
     tap.main()

@@ -34,8 +34,8 @@ class Diff(ViewTest):
     def test_kernels_in_total_and_per_execution(self):
         old = MadeProfile().add(GATHER, ns=100 * MS, executions=10).add(SCALE, ns=8 * MS, executions=4)
         new = MadeProfile().add(GATHER, ns=120 * MS, executions=40).add([UNSAMPLED, kernel("fused")], ns=30 * MS, executions=3)
-        old.add([UNSAMPLED, "[gpu:memset]"], ns=MS, executions=1)
-        new.add([UNSAMPLED, "[gpu:memset]"], ns=50 * MS, executions=50)
+        old.add([UNSAMPLED, "[gpu:memset]"], ns=MS)
+        new.add([UNSAMPLED, "[gpu:memset]"], ns=50 * MS)
         shown = self.diff(old, new)
         self.assertEqual(shown[KERNELS], [
             "OLD NEW CHANGE OLD RUNS NEW RUNS OLD MEAN NEW MEAN PER RUN KERNEL",
@@ -45,7 +45,7 @@ class Diff(ViewTest):
             "108.0 ms 150.0 ms +42.0 ms +38.9% in all",
         ])
         self.assertEqual(shown["Copies and memsets by change in traced time"][1],
-                         "1.00 ms 50.0 ms +49.0 ms x50 1 50 1.00 ms 1.00 ms +0.0% [gpu:memset]")
+                         "1.00 ms 50.0 ms +49.0 ms x50 - - - - - [gpu:memset]")
         self.assertEqual(self.diff(old, new, "--limit", "1")[KERNELS][2],
                          "108.0 ms 120.0 ms +12.0 ms +11.1% in 2 more (--limit 0 shows all)")
         self.assertEqual(self.diff(old, new, "--kernel", "fused")[KERNELS][1],

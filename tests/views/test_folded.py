@@ -24,10 +24,9 @@ class Folded(ViewTest):
         self.assertEqual([line.split(":")[0] for line in process.err.splitlines()], ["tier", "estimated", "estimated"])
 
     def test_values(self):
-        for value, counts in ("samples", [600, 30]), ("not-issued", [420, 3]), ("executions", [3, 1, 4, 1000, 10]):
+        for value, counts in ("samples", [600, 30]), ("not-issued", [420, 3]), ("executions", [4, 1000, 10]):
             lines = self.folded(training(), "--value", value)
             self.assertEqual([int(line.split()[-1]) for line in lines], counts)
-        self.assertEqual(lines[0], "[copies and memsets];" + SEVEN + "[gpu:memcpy:HtoD] 3")
 
     def test_call_sites_in_one_native_function_are_one_line(self):
         made = MadeProfile()

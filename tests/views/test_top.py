@@ -29,8 +29,8 @@ class Top(ViewTest):
             "100.0% 100.0 ms in all",
         ])
         self.assertEqual(shown["Copies and memsets by traced time (tier continuous)"][1:], [
-            "75.0% 150.0 ms 3 50.0 ms [gpu:memcpy:HtoD]",
-            "25.0% 50.0 ms 1 50.0 ms [gpu:memset]",
+            "75.0% 150.0 ms - - [gpu:memcpy:HtoD]",
+            "25.0% 50.0 ms - - [gpu:memset]",
             "100.0% 200.0 ms in all",
         ])
 

@@ -40,8 +40,8 @@ def training(layout="stacks", **options):
     made.add(host(9) + [kernel("void scale<2>(float*)")], executions=10)
     add(9, "void scale<2>(float*)", "barrier", None, None, ns=30 * MS, samples=30, not_issued=3)
     made.add(host(9) + [kernel("tiny()")], ns=10 * MS, executions=1000)
-    made.add(host(7) + ["[gpu:memcpy:HtoD]"], ns=150 * MS, executions=3)
-    made.add(host(7) + ["[gpu:memset]"], ns=50 * MS, executions=1)
+    made.add(host(7) + ["[gpu:memcpy:HtoD]"], ns=150 * MS)
+    made.add(host(7) + ["[gpu:memset]"], ns=50 * MS)
     return made
 
 

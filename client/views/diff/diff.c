@@ -4,7 +4,9 @@
 #include "client/views/diff/conditions.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     CELL_SIZE = 48,
@@ -61,8 +63,12 @@ static void print_runs(FILE *out, const struct change *change)
         means[side] = (double)values[VALUE_NANOSECONDS] / (double)values[VALUE_EXECUTIONS];
         text_duration(cells[side], values[VALUE_NANOSECONDS] / values[VALUE_EXECUTIONS]);
     }
-    fprintf(out, " %8" PRIu64 " %8" PRIu64 " %9s %9s %8s", change->values[OLD][VALUE_EXECUTIONS],
-            change->values[NEW][VALUE_EXECUTIONS], cells[OLD], cells[NEW],
+    if (change->values[OLD][VALUE_EXECUTIONS] + change->values[NEW][VALUE_EXECUTIONS] == 0)
+        fprintf(out, " %8s %8s", "-", "-");
+    else
+        fprintf(out, " %8" PRIu64 " %8" PRIu64, change->values[OLD][VALUE_EXECUTIONS],
+                change->values[NEW][VALUE_EXECUTIONS]);
+    fprintf(out, " %9s %9s %8s", cells[OLD], cells[NEW],
             means[NEW] > 0 ? ratio(cells[SIDES], means[OLD], means[NEW]) : "-");
 }
 

@@ -27,6 +27,7 @@ static const struct python_layout layouts[] = {
         .code_name = 128,
         .code_first_line = 72,
         .code_lines = 136,
+        .code_warmup = 52,
         .code_first_traceable = 168,
         .code_instructions = 184,
         .ascii_data = 48,

@@ -40,6 +40,7 @@ struct python_layout {
     uint16_t code_first_line;
     uint16_t code_lines;
     uint16_t code_version; /* 0 before 3.12 */
+    uint16_t code_warmup;  /* a short that reaches 0 after some calls; only in 3.11 */
     uint16_t code_first_traceable;
     /* Also the code type's basic size. */
     uint16_t code_instructions;

@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import sys
+from statistics import median
 
 import torch
 import torch.nn.functional as F
@@ -51,7 +52,8 @@ while command := sys.stdin.readline().strip():
         for _ in range(40):
             loss = model(batch)
             if command != "forward":
-                loss.backward(batch)
+                loss.sum().backward()
     torch.cuda.synchronize()
-    print(*(f"{name} {sum(a.elapsed_time(b) for a, b in pairs)}" for name, pairs in events.items()), flush=True)
+    # The median leaves out the first round, which holds the pauses of attaching.
+    print(*(f"{name} {len(pairs) * median(a.elapsed_time(b) for a, b in pairs)}" for name, pairs in events.items()), flush=True)
 print("ran 1")

@@ -298,6 +298,16 @@ class Frames(unittest.TestCase):
                 if not SANITIZED:  # AddressSanitizer holds freed memory back
                     self.assertLess(len(addresses), 50, what)
 
+    def test_code_that_warms_up_unseen_in_the_place_of_freed_code(self):
+        """On 3.11 it may pass for its predecessor, for as many walks as the stack is deep."""
+        for number in range(10, 30):
+            scope = {}
+            source = "def f(call):\n" + " x = 1\n" * 200 + "\n" * number + " return call()"
+            exec(marshal.loads(marshal.dumps(compile(source, "file", "exec"))), scope)
+            for call in [int] * 20 + [walk] * 65 * (sys.version_info[:2] == (3, 11)) + [check]:
+                scope["f"](call)
+            scope.clear()
+
     def test_keys_outlast_cached_hashes_and_a_full_cache(self):
         code = marshal.loads(marshal.dumps(compile("check()", "not" + str(id(self)), "eval")))
         frames = (probe.Frame * 1)()

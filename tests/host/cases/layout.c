@@ -2,6 +2,7 @@
 #define Py_BUILD_CORE 1
 #include <Python.h>
 #include <frameobject.h>
+#include <stdio.h>
 
 #if PY_MINOR_VERSION >= 14
 #include <internal/pycore_interpframe.h>
@@ -47,6 +48,11 @@ static void check_objects(const struct python_layout *layout)
     AT(layout->code_version, PyCodeObject, co_version);
 #else
     SAME(layout->code_version, 0);
+#endif
+#if PY_MINOR_VERSION == 11
+    AT(layout->code_warmup, PyCodeObject, co_warmup);
+#else
+    SAME(layout->code_warmup, 0);
 #endif
 }
 

@@ -26,6 +26,7 @@ static const struct sim_api apis[] = {
     {API(cuStreamEndCapture_ptsz), API_CAPTURE_END},
     {API(cuCtxSynchronize), API_SYNCHRONIZE},
     {API(cuStreamSynchronize), API_OTHER},
+    {API(cuEventRecord), API_OTHER},
     {API(cuMemcpyHtoD_v2), API_COPY},
     {API(cuModuleLoadData), API_MODULE},
     {API(cuModuleUnload), API_MODULE},

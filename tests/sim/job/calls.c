@@ -94,3 +94,12 @@ void calls_stream_sync(struct script *script)
 {
     sim_synchronize(script_context(script), "cuStreamSynchronize");
 }
+
+void calls_event(struct script *script)
+{
+    struct sim_call call = {.api = sim_api_find("cuEventRecord"),
+                            .context = script_context(script)};
+
+    sim_call_enter(&call);
+    sim_call_exit(&call);
+}

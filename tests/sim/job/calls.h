@@ -10,5 +10,6 @@ void calls_capture_begin(struct script *script);
 void calls_capture_end(struct script *script);
 void calls_sync(struct script *script);
 void calls_stream_sync(struct script *script);
+void calls_event(struct script *script);
 
 #endif

@@ -232,6 +232,7 @@ static const struct {
     {"capture-end", calls_capture_end},
     {"sync", calls_sync},
     {"stream-sync", calls_stream_sync},
+    {"event", calls_event},
     {"thread", run_thread},
     {"join", run_join},
     {"overflow", run_overflow},
