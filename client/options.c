@@ -97,7 +97,7 @@ static const struct {
     {TAKES_VIEW, OPTION_LABEL, "--label", "KEY=VALUE",
      "only samples with this label; may be repeated"},
     {TAKES_SOURCES, OPTION_SOURCE_PATH, "--source-path", "DIR",
-     "look for sources below DIR; may be repeated"},
+     "look for sources below DIR, or take that file; may be repeated"},
     {TAKES_VIEW, 'o', "--output", "FILE", "write there, not to standard output"},
     {0, OPTION_SOCKET, "--socket", "PATH", "the daemon's socket (default: $" ENV_SOCKET ")"},
     {0, 'h', "--help", NULL, "print this help"},

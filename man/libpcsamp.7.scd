@@ -45,6 +45,15 @@ at most 3 s to deliver the rest, and by up to 30 s more if CUPTI is initializing
 *PCSAMP_TAGS*
 	Labels for this process, as _key_=_value_,...
 
+*PCSAMP_STACKS*
+	Which parts of each launch's host stack are recorded: *all* (the default),
+	*none*, or a list of *nvtx*, *python* and *native*. Python frames need CPython
+	3.10 to 3.14. Native frames are sampled, within 1% of each thread's time.
+
+*NVTX_INJECTION64_PATH*
+	The library's own path, which NVTX needs to pass it the job's ranges.
+	*pcsampctl run* sets it unless it names another tool, and *env* prints it.
+
 *PCSAMP_CUPTI*
 	The libcupti to use, from CUDA 12.8 to 13.x. Otherwise it is the first of: one
 	that the job has mapped; the one beside the job's CUDA runtime; the loader's;

@@ -180,7 +180,8 @@ or not, or *-* for standard input. Without one they show the latest capture.
 	*executions*.
 
 *--source-path* _DIR_
-	With *annotate* and *html*: look for sources below _DIR_. May be repeated.
+	With *annotate* and *html*: look for sources below _DIR_. May be repeated. A
+	file in its place wins over others of its name.
 
 # OTHER OPTIONS
 

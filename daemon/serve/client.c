@@ -122,7 +122,8 @@ static void on_closed(struct connection *connection, const char *fault)
     tasks_forget(client->server, connection);
     if (client->owned) {
         client->owned->recorder = NULL;
-        task_for_capture(client->server, NULL, MESSAGE_STOP, client->owned, (struct report_options){0});
+        task_for_capture(client->server, NULL, MESSAGE_STOP, client->owned,
+                         (struct report_options){0});
         client->owned->holds--;
     }
     buffer_release(&client->upload);

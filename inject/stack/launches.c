@@ -69,8 +69,8 @@ struct host_stack launches_find(const struct launches *launches, uint32_t correl
     uint64_t outer = load(&slot->outer, correlation);
 
     return (struct host_stack){{[STACK_RANGES] = outer >> TREE_ID_BITS & ID_MASK,
-                           [STACK_PYTHON] = outer & ID_MASK,
-                           [STACK_NATIVE] = load(&slot->inner, correlation) & ID_MASK}};
+                                [STACK_PYTHON] = outer & ID_MASK,
+                                [STACK_NATIVE] = load(&slot->inner, correlation) & ID_MASK}};
 }
 
 void launches_clear(struct launches *launches)

@@ -9,8 +9,8 @@
 #include "protocol/protocol.h"
 
 #include <pthread.h>
-#include <stdbool.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 
 enum {
     TREE_ID_BITS = 18
