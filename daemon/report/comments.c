@@ -61,6 +61,10 @@ static void comment_on_devices(struct profile *profile, const struct snapshot *s
     uint64_t span = attached ? attached : (uint64_t)snapshot->duration;
     struct error line;
 
+    if (share->process->minor < 2)
+        comment_once(
+            profile,
+            "note: the job's library is too old to trace copies, so busy time counts only kernels");
     for (const struct row *row = share->busy.rows; row < share->busy.rows + share->busy.count;
          row++) {
         uint64_t busy = row->values[VALUE_NANOSECONDS];

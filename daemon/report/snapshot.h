@@ -16,7 +16,7 @@ struct module {
 
 /* One process's share of the capture. */
 struct share {
-    struct process *process; /* held, for its identity and tags alone */
+    struct process *process; /* held, for its identity, tags and version alone */
     bool collected;
     struct settings settings;
     bool cubins_missed;

@@ -204,6 +204,7 @@ int64_t spell_step(struct collector *collector)
     if (clock_monotonic() >= collector->next_tick) {
         collect(collector);
         sampling_tick(&collector->sampling);
+        stacks_tick(&collector->stacks);
         collector->next_tick = clock_monotonic() + TICK;
     }
     change_samplers(collector);

@@ -48,6 +48,7 @@ enum native_support native_prepare(void);
 /*
  * Stores up to `most` return addresses, the first of them in the caller, and returns their number.
  * `truncated` tells whether outer frames are missing, for lack of room or of unwind information.
+ * A thread that is not on its own stack gets none.
  */
 size_t native_walk(uintptr_t *addresses, size_t most, bool *truncated);
 

@@ -20,6 +20,8 @@ static const int64_t REFUSED_RETRY = 60 * SECOND;
 
 static uint64_t give_order(struct courier *courier, struct order order)
 {
+    if (order.collect && !courier->collecting)
+        frames_expect(&courier->encoder.frames);
     courier->give_up_at = 0;
     courier->collecting = order.collect;
     if (order.collect)

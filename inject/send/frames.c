@@ -34,15 +34,11 @@ static void add_witness(struct frames *frames, uintptr_t address, const struct n
 }
 
 /* Once a module with frames is gone, its addresses may be another's, so all are named anew. */
-static void notice_unloads(struct frames *frames)
+static void check_witnesses(struct frames *frames)
 {
-    uint64_t unloads = native_unloads();
     bool changed = frames->witness_count == WITNESSES_MOST;
     struct native_place place;
 
-    if (unloads == frames->unloads)
-        return;
-    frames->unloads = unloads;
     for (size_t i = 0; !changed && i < frames->witness_count; i++) {
         const struct witness *witness = &frames->witnesses[i];
 
@@ -63,12 +59,16 @@ static bool send_frame(struct frames *frames, uint32_t id)
     int64_t names[3];
     struct native_place place;
 
-    if (node->kind == HOST_NATIVE && describe(frames, node->place, &place)) {
+    if (node->kind == HOST_NATIVE && describe(frames, node->place, &place) &&
+        loader_has_kept(frames->counted, node->place)) {
         add_witness(frames, node->place, &place);
         texts[0] = place.function;
         texts[1] = place.module;
         texts[2] = place.build_id;
         where = place.address;
+    } else if (node->kind == HOST_NATIVE && native_unloads() != frames->counted.unloads) {
+        /* It stays unnamed, but later launches from this address get a frame of their own. */
+        frames->stacks->generation++;
     }
     for (size_t i = 0; i < 3; i++)
         names[i] = dictionary_name(frames->dictionary, texts[i]);
@@ -83,14 +83,26 @@ static bool send_frame(struct frames *frames, uint32_t id)
     return writer_end(&writer) == 0;
 }
 
+void frames_expect(struct frames *frames)
+{
+    struct loader_counts now = loader_count();
+
+    if (now.unloads != frames->counted.unloads)
+        check_witnesses(frames);
+    frames->counted = now;
+}
+
 void frames_send(struct frames *frames)
 {
+    struct loader_counts now = loader_count();
     uint32_t count = frames->stacks->tree.count;
 
-    if (frames->witness_count > 0)
-        notice_unloads(frames);
+    if (now.unloads != frames->counted.unloads)
+        check_witnesses(frames);
     while (frames->sent < count && send_frame(frames, frames->sent + 1))
         frames->sent++;
+    if (frames->sent == count)
+        frames->counted = now;
 }
 
 void frames_rest(struct frames *frames)

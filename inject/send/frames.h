@@ -2,6 +2,7 @@
 #ifndef PCSAMP_INJECT_FRAMES_H
 #define PCSAMP_INJECT_FRAMES_H
 
+#include "inject/host/native/loader.h"
 #include "inject/send/dictionary.h"
 #include "inject/stack/stacks.h"
 
@@ -22,11 +23,13 @@ struct frames {
     struct dictionary *dictionary;
     uint32_t sent; /* ids up to this one, on this connection */
     struct native_symbols symbols;
-    uint64_t unloads;
+    struct loader_counts counted; /* before any frame was walked that is not sent yet */
     size_t witness_count;
     struct witness witnesses[WITNESSES_MOST];
 };
 
+/* Before the library begins to record stacks. */
+void frames_expect(struct frames *frames);
 /* Call it often, so that a module is still there when its frames are named. */
 void frames_send(struct frames *frames);
 /* Frees what it has learnt of the job's symbol tables. */

@@ -58,6 +58,7 @@ static const char *keep(const char *text)
     if (size == 0)
         return "";
     for (size_t i = 0; i < size; i++)
+        /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): it does not know strnlen */
         hash = tree_extend(hash, (unsigned char)text[i]);
 
     _Atomic(struct kept *) *bucket = &buckets[hash % BUCKETS];

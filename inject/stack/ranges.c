@@ -9,7 +9,8 @@
 enum {
     DEPTH_MOST = 64,
     /* Names that count steps or requests would fill the tree, so later ones lose their numbers. */
-    NUMBERED_MOST = 256,
+    ALIKE_MOST = 128,
+    PATTERNS = 1 << 14,
 };
 
 struct range {
@@ -30,7 +31,8 @@ static pthread_key_t key;
 static bool has_key;
 static _Thread_local struct open_ranges *own;
 static _Thread_local bool given_up;
-static atomic_uint numbered;
+/* How many names differ only in their numbers, by the hash of what they share. */
+static atomic_uchar alike[PATTERNS];
 
 static void forget(void *ranges)
 {
@@ -144,7 +146,26 @@ static bool step(const struct tree *tree, struct path *path, const char *name)
     return tree_step(tree, path, XXH3_64bits(name, strlen(name)));
 }
 
-static bool place(struct tree *tree, struct range *range, struct path parent)
+/* Folds a name that the tree has not seen, if it has seen enough of its pattern. */
+static bool fold_if_common(struct tree *tree, char name[static 2 * RANGE_NAME_SIZE])
+{
+    char pattern[2 * RANGE_NAME_SIZE];
+
+    memcpy(pattern, name, strlen(name) + 1);
+    fold_numbers(pattern);
+    if (!strcmp(pattern, name) || tree_has_text(tree, name))
+        return false;
+
+    atomic_uchar *count = &alike[XXH3_64bits(pattern, strlen(pattern)) % PATTERNS];
+    if (*count < ALIKE_MOST) {
+        ++*count;
+        return false;
+    }
+    memcpy(name, pattern, strlen(pattern) + 1);
+    return true;
+}
+
+static bool place(struct tree *tree, struct range *range, struct path parent, unsigned *folded)
 {
     char name[2 * RANGE_NAME_SIZE];
     char *own_name = name;
@@ -158,9 +179,9 @@ static bool place(struct tree *tree, struct range *range, struct path parent)
     range->path = parent;
     if (step(tree, &range->path, name))
         return true;
-    if (strpbrk(own_name, "0123456789") &&
-        (numbered >= NUMBERED_MOST || numbered++ >= NUMBERED_MOST)) {
-        fold_numbers(own_name);
+    if (fold_if_common(tree, name)) {
+        ++*folded;
+
         range->path = parent;
         if (step(tree, &range->path, name))
             return true;
@@ -168,7 +189,7 @@ static bool place(struct tree *tree, struct range *range, struct path parent)
     return tree_add(tree, &range->path, (struct node){.kind = HOST_RANGE, .name = name});
 }
 
-bool ranges_place(struct tree *tree, uint32_t *leaf)
+bool ranges_place(struct tree *tree, uint32_t *leaf, unsigned *folded)
 {
     struct path path = {.hash = HOST_RANGE};
 
@@ -177,7 +198,7 @@ bool ranges_place(struct tree *tree, uint32_t *leaf)
         return true;
     if (own->placed > 0)
         path = own->items[own->placed - 1].path;
-    while (own->placed < own->depth && place(tree, &own->items[own->placed], path))
+    while (own->placed < own->depth && place(tree, &own->items[own->placed], path, folded))
         path = own->items[own->placed++].path;
     *leaf = path.id;
     if (own->placed < own->depth)

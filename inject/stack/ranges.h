@@ -14,7 +14,10 @@ enum {
 /* `domain` is a name that lives for good, or NULL. Both return the range's depth in its domain. */
 int ranges_push(const char *domain, const char *name);
 int ranges_pop(const char *domain);
-/* Sets `*leaf` to the innermost range's id, or 0. Returns false if the tree had no room. */
-bool ranges_place(struct tree *tree, uint32_t *leaf);
+/*
+ * Sets `*leaf` to the innermost range's id, or 0, and adds the ranges that lose their numbers to
+ * `*folded`. Returns false if the tree had no room.
+ */
+bool ranges_place(struct tree *tree, uint32_t *leaf, unsigned *folded);
 
 #endif

@@ -1,6 +1,6 @@
 #include "inject/stack/stacks.h"
 
-#include "inject/stack/allowance.h"
+#include "inject/host/native/loader.h"
 #include "inject/stack/ranges.h"
 #include "protocol/base/clock.h"
 #include "protocol/settings/stack_parts.h"
@@ -8,6 +8,7 @@
 enum {
     PYTHON_DEPTH_MOST = 200,
     NATIVE_DEPTH_MOST = 128,
+    FOUNDING_THREADS = 16,
 };
 
 static struct extent extent_of(const void *address)
@@ -46,6 +47,7 @@ static void look_for_python(struct stacks *stacks)
     struct interpreter *found = &stacks->found;
 
     if (!stacks->interpreter) {
+        stacks->loads = loader_count().loads;
         found->support = python_find(&found->python, &found->why);
         found->code = extent_of(found->python.code_type);
     }
@@ -63,6 +65,12 @@ void stacks_begin(struct stacks *stacks, const char *setting, const void *cupti,
     look_for_python(stacks);
     launches_clear(&stacks->launches);
     stacks->on = true;
+}
+
+void stacks_tick(struct stacks *stacks)
+{
+    if (stacks->on && !stacks->interpreter && stacks->loads != loader_count().loads)
+        look_for_python(stacks);
 }
 
 void stacks_end(struct stacks *stacks)
@@ -161,20 +169,39 @@ static bool place_native(struct stacks *stacks, struct extent interpreter, uint3
     return true;
 }
 
-static bool sample_native(struct stacks *stacks, const struct interpreter *interpreter,
+static bool sample_native(struct stacks *stacks, struct allowance *allowance, int64_t now,
                           struct host_stack *stack)
 {
-    static _Thread_local struct allowance allowance;
-    int64_t start = clock_monotonic();
+    const struct interpreter *interpreter = stacks->interpreter;
 
-    if (!allowance_grants(&allowance, start) || (stacks->native == NATIVE_LOCKING && interpreter &&
-                                                 python_may_hold_gil(&interpreter->python)))
+    if (!allowance_grants(allowance, now) || (stacks->native == NATIVE_LOCKING && interpreter &&
+                                              python_may_hold_gil(&interpreter->python)))
         return true;
 
     bool fits = place_native(
         stacks, interpreter && stack->leaves[STACK_PYTHON] ? interpreter->code : (struct extent){0},
         &stack->leaves[STACK_NATIVE]);
-    allowance_pay(&allowance, clock_monotonic() - start);
+    allowance_pay(allowance, clock_monotonic() - now);
+    return fits;
+}
+
+/* An allowance begins with an advance, which a job that starts a thread a request must not
+ * multiply. */
+static bool sample_within_allowance(struct stacks *stacks, struct host_stack *stack)
+{
+    static _Thread_local struct allowance own;
+    static _Thread_local int64_t own_from;
+    int64_t now = clock_monotonic();
+
+    if (own_from == 0)
+        own_from = stacks->threads++ < FOUNDING_THREADS ? now : now + SECOND;
+    if (now >= own_from)
+        return sample_native(stacks, &own, now, stack);
+    if (atomic_exchange(&stacks->common_taken, true))
+        return true;
+
+    bool fits = sample_native(stacks, &stacks->common, clock_monotonic(), stack);
+    stacks->common_taken = false;
     return fits;
 }
 
@@ -182,12 +209,15 @@ static struct host_stack record(struct stacks *stacks)
 {
     const struct interpreter *interpreter = stacks->interpreter;
     struct host_stack stack = {0};
-    bool fits = ranges_place(&stacks->tree, &stack.leaves[STACK_RANGES]);
+    unsigned folded = 0;
+    bool fits = ranges_place(&stacks->tree, &stack.leaves[STACK_RANGES], &folded);
 
     if (interpreter && (stacks->parts & 1 << STACK_PYTHON))
         fits &= place_python(&stacks->tree, &interpreter->python, &stack.leaves[STACK_PYTHON]);
     if (stacks->native != NATIVE_ABSENT)
-        fits &= sample_native(stacks, interpreter, &stack);
+        fits &= sample_within_allowance(stacks, &stack);
+    if (folded > 0)
+        inbox_count(stacks->inbox, COUNTER_RANGES_FOLDED, folded);
     if (!fits)
         inbox_count(stacks->inbox, COUNTER_STACKS_DROPPED, 1);
     return stack;

@@ -4,6 +4,7 @@
 
 #include "inject/host/native.h"
 #include "inject/host/python.h"
+#include "inject/stack/allowance.h"
 #include "inject/stack/launches.h"
 #include "inject/stack/tree.h"
 
@@ -29,6 +30,10 @@ struct stacks {
     struct tree tree;
     struct launches launches;
     _Atomic(const struct interpreter *) interpreter; /* `found`, or NULL */
+    uint64_t loads;               /* of libraries, when the collector last looked for one */
+    atomic_uint_fast64_t threads; /* that have launched */
+    struct allowance common;      /* of later threads, in their first second */
+    atomic_bool common_taken;
 
     /* These never change once it has been on. */
     bool prepared;
@@ -41,6 +46,7 @@ struct stacks {
 /* From the collector's thread. `cupti` and `driver` are any addresses inside those libraries. */
 void stacks_begin(struct stacks *stacks, const char *setting, const void *cupti,
                   const void *driver);
+void stacks_tick(struct stacks *stacks);
 void stacks_end(struct stacks *stacks);
 
 /* On the job's thread, as any call of the driver begins. `launches` covers copies and memsets. */

@@ -65,6 +65,16 @@ bool tree_step(const struct tree *tree, struct path *path, uint64_t key)
     return id != 0;
 }
 
+bool tree_has_text(struct tree *tree, const char *given)
+{
+    struct text *text;
+
+    pthread_mutex_lock(&tree->lock);
+    HASH_FIND(hh, tree->texts, given, strlen(given) + 1, text);
+    pthread_mutex_unlock(&tree->lock);
+    return text;
+}
+
 /* Replaces `*given` by the tree's own copy. */
 static bool keep_text(struct tree *tree, const char **given)
 {

@@ -55,5 +55,7 @@ uint32_t tree_find(const struct tree *tree, uint64_t hash);
 bool tree_step(const struct tree *tree, struct path *path, uint64_t key);
 /* Copies the texts. Returns false, and ends the path with id 0, if there is no room. */
 bool tree_add(struct tree *tree, struct path *path, struct node node);
+/* Whether any frame has this name or file. */
+bool tree_has_text(struct tree *tree, const char *given);
 
 #endif

@@ -37,6 +37,7 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
     [COUNTER_TRANSFERS] = {.name = "transfers"},
     [COUNTER_TRANSFER_NS] = {.name = "transfer_ns"},
     [COUNTER_STACK_NS] = {.name = "stack_ns"},
+    [COUNTER_RANGES_FOLDED] = {.name = "ranges_folded", .source = SOURCE_COUNTER},
     [COUNTER_PYTHON_UNKNOWN] = {.name = "python_unknown", .source = SOURCE_TROUBLE},
 
     [COUNTER_UNKNOWN_NO_WINDOW] =

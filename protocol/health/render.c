@@ -79,6 +79,9 @@ static void put_stacks(struct buffer *line, const struct health *health)
     if (health_value(health, COUNTER_STACK_NS) > 0)
         buffer_printf(line, "; %.1f%% of the time has a host stack",
                       percent(health_value(health, COUNTER_STACK_NS), traced));
+    if (health_value(health, COUNTER_RANGES_FOLDED) > 0)
+        buffer_printf(line, "; %" PRIu64 " NVTX ranges have # for their numbers",
+                      health_value(health, COUNTER_RANGES_FOLDED));
     if (unknown->value == 0)
         return;
     buffer_printf(line, "; no Python frames in ");

@@ -29,7 +29,7 @@ scenarios = library_scenarios + [
   'windows',
 ]
 if get_option('b_sanitize') == 'none'
-  scenarios += ['endurance', 'packaging', 'python']
+  scenarios += ['awkward_stacks', 'endurance', 'packaging', 'python']
 endif
 
 foreach name : scenarios

@@ -109,9 +109,11 @@ class Ranges(SimulatedTest):
         self.assertEqual(set(hosts(self.dump())), {("[nvtx:early]", "own"), ("other",)})
 
     def test_names_that_count_are_folded(self):
-        steps = [command for i in range(300) for command in (f"push - plain step {i}", "launch - k", "pop -")]
-        found = hosts(self.run_job(*steps, "push - plain aten::mm, seq = 12, op_id = 7", "launch - k"))
-        self.assertEqual([found[f"[nvtx:{name}]", "k"] for name in ("step 0", "step 255", "step #", "aten::mm")], [1, 1, 44, 1])
+        steps = [command for i in range(300) for command in (f"push - plain step {i}", "push - plain conv2d", "launch - k", "pop -", "pop -")]
+        profile = self.run_job(*steps, "push - plain aten::mm, seq = 12, op_id = 7", "launch - k")
+        names = "step 0", "step 127", "step #", "conv2d", "aten::mm"
+        self.assertEqual([profile.under(f"[nvtx:{name}]").total("executions") for name in names], [1, 1, 172, 300, 1])
+        self.assertIn("; 172 NVTX ranges have # for their numbers;", profile.summary)
 
     def test_long_names_and_deep_nests_are_cut_visibly(self):
         pushes = ["push - plain " + "é" * 200, *["push - plain \x1b[2J"] * 70]

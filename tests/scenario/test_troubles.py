@@ -13,11 +13,11 @@ class Troubles(SimulatedTest):
         super().setUp()
         self.start_daemon()
 
-    def assertUnsampled(self, cause, text, *before, traced=True, **env):
+    def assertUnsampled(self, cause, text, *before, traced=(1,), **env):
         profile = self.simulate(*before, *SET_UP, PLAIN, env=env)
         self.assertEqual(self.causes(), {cause: 1, "no_samples": 1})
         self.assertRegex(profile.anomalies[0], rf"sim-job\[\d+\].*{text}")
-        self.assertEqual(profile.total("executions"), traced)
+        self.assertIn(profile.total("executions"), traced)
 
     def copy_of_cupti(self):
         copy = self.directory / "wheel"
@@ -39,10 +39,10 @@ class Troubles(SimulatedTest):
     def test_versions(self):
         self.assertMatchesLedger(self.simulate(*SET_UP, PLAIN, env={"SIM_CUPTI_VERSION": "26"}))
         for version in "25", "140000":
-            self.assertUnsampled("cupti_missing", f"version {version}", traced=False, SIM_CUPTI_VERSION=version)
+            self.assertUnsampled("cupti_missing", f"version {version}", traced=(0,), SIM_CUPTI_VERSION=version)
 
     def test_cupti_held(self):
-        self.assertUnsampled("cupti_held", "sim-other-tool", "subscribe", traced=False)
+        self.assertUnsampled("cupti_held", "sim-other-tool", "subscribe", traced=(0,))
 
     def test_counters_denied(self):
         self.assertUnsampled("sampler_denied", "NVreg_Restrict", SIM_FAIL="cuptiPCSamplingEnable:35")
@@ -60,14 +60,15 @@ class Troubles(SimulatedTest):
         self.assertEqual((profile.total("samples"), profile.total()), (8, 0))
 
     def test_a_fatal_error(self):
-        self.assertUnsampled("cupti_failed", "a simulated failure", "init", "fatal-error", traced=False)
+        self.assertUnsampled("cupti_failed", "a simulated failure", "init", "fatal-error", traced=(0,))
 
     def test_a_sampler_held_outside_the_daemon(self):
         self.ctl("start", *CONTINUOUS)
         holder = self.waiting_job(*SET_UP, PLAIN)
         self.socket += "2"
         self.start_daemon()
-        self.assertUnsampled("sampler_busy", "999", traced=False)
+        # Tracing may or may not be back by the time of its launch.
+        self.assertUnsampled("sampler_busy", "999", traced=(0, 1))
         self.release(holder)
 
     def test_a_process_that_does_not_sample_keeps_no_lease(self):

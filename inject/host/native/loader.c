@@ -11,6 +11,9 @@ struct search {
     uintptr_t bias;
     uintptr_t start;
     uintptr_t end;
+    size_t rank; /* of the nearest, in the order of loading */
+    size_t count;
+    struct loader_counts counts;
 };
 
 /* A child that is forked while we hold the loader's lock would hang in its first dlopen. */
@@ -72,10 +75,23 @@ static int find_nearest(struct dl_phdr_info *info, size_t size, void *argument)
 {
     struct search *search = argument;
 
-    (void)size;
-    if (info->dlpi_addr <= search->address && info->dlpi_addr > search->bias)
+    if (info->dlpi_addr <= search->address && info->dlpi_addr > search->bias) {
         search->bias = info->dlpi_addr;
+        search->rank = search->count;
+    }
+    search->count++;
+    read_counts(info, size, &search->counts);
     return 0;
+}
+
+bool loader_has_kept(struct loader_counts since, uintptr_t address)
+{
+    struct search search = {.address = address};
+
+    iterate(find_nearest, &search);
+    /* Whatever was loaded since stands at the end of the list, and the program at its start. */
+    return search.counts.unloads == since.unloads || search.rank == 0 ||
+           search.rank + (search.counts.loads - since.loads) < search.count;
 }
 
 static int measure_nearest(struct dl_phdr_info *info, size_t size, void *argument)

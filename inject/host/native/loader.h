@@ -2,6 +2,7 @@
 #ifndef PCSAMP_INJECT_NATIVE_LOADER_H
 #define PCSAMP_INJECT_NATIVE_LOADER_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct loader_counts {
@@ -10,5 +11,7 @@ struct loader_counts {
 };
 
 struct loader_counts loader_count(void);
+/* Whether the module at this address is surely the one that was there when `since` was counted. */
+bool loader_has_kept(struct loader_counts since, uintptr_t address);
 
 #endif

@@ -6,6 +6,7 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <unwind.h>
@@ -46,11 +47,28 @@ static _Unwind_Reason_Code step(struct _Unwind_Context *context, void *argument)
     return _URC_NO_REASON;
 }
 
+/* A fiber's stack may end in any value, and libgcc would read the code that it points to. */
+static bool is_on_own_stack(uintptr_t frame)
+{
+    static _Thread_local bool asked;
+    static _Thread_local void *start;
+    static _Thread_local size_t size;
+    pthread_attr_t attributes;
+
+    if (!asked && pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        pthread_attr_getstack(&attributes, &start, &size);
+        pthread_attr_destroy(&attributes);
+    }
+    asked = true;
+    return frame - (uintptr_t)start < size;
+}
+
 __attribute__((noinline)) size_t native_walk(uintptr_t *addresses, size_t most, bool *truncated)
 {
     struct walk walk = {.addresses = addresses, .most = most};
 
-    if (atomic_load_explicit(&support, memory_order_acquire) != NATIVE_ABSENT)
+    if (atomic_load_explicit(&support, memory_order_acquire) != NATIVE_ABSENT &&
+        is_on_own_stack((uintptr_t)__builtin_frame_address(0)))
         unwinder.backtrace(step, &walk);
     *truncated = !walk.complete;
     return walk.count;

@@ -15,7 +15,9 @@ enum {
 /* Whether what was read before this call was read before finalization began. */
 static bool is_intact(const struct python *python)
 {
+#ifndef __SANITIZE_THREAD__ /* which has no fences */
     atomic_thread_fence(memory_order_acquire);
+#endif
     return !python->is_finalizing();
 }
 
