@@ -17,6 +17,8 @@ python = find_program('/usr/bin/python3', 'python3')
 test_env = {
   'PYTHONPATH': meson.current_source_dir() / 'lib',
   'PYTHONDONTWRITEBYTECODE': '1',
+  # LeakSanitizer guesses the size of a loaded library's thread-local block, and crashes on a bad guess.
+  'ASAN_OPTIONS': 'intercept_tls_get_addr=0',
   'PCSAMP_BUILD_DIR': meson.project_build_root(),
   'PCSAMP_NVCC': nvcc_path,
   'PCSAMP_LIBCUPTI': libcupti_path,

@@ -4,6 +4,7 @@
 #include "protocol/base/text.h"
 
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum {
@@ -13,13 +14,10 @@ enum {
 void prose_print(FILE *out, int indent, const char *format, ...)
 {
     va_list arguments;
-    char *text;
 
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = must_vasprintf(format, arguments);
     va_end(arguments);
-    if (length < 0)
-        memory_exhausted();
 
     struct span rest = span_of(text);
     struct span word = span_split(&rest, " ");

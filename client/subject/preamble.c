@@ -5,6 +5,7 @@
 #include "protocol/settings/tier.h"
 
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,13 +23,10 @@ void preamble_add(struct preamble *preamble, enum remark_kind kind, const char *
 {
     struct buffer shown = {0};
     va_list arguments;
-    char *text;
 
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = must_vasprintf(format, arguments);
     va_end(arguments);
-    if (length < 0)
-        memory_exhausted();
     text_escape(&shown, span_of(text));
     free(text);
     preamble->remarks =

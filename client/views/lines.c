@@ -11,13 +11,10 @@ void lines_print(FILE *out, const char *format, ...)
 {
     struct buffer shown = {0};
     va_list arguments;
-    char *text;
 
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = must_vasprintf(format, arguments);
     va_end(arguments);
-    if (length < 0)
-        memory_exhausted();
     text_escape(&shown, span_of(text));
     free(text);
 

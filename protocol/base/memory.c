@@ -38,15 +38,21 @@ char *must_strdup(const char *text)
     return checked(strdup(text));
 }
 
+char *must_vasprintf(const char *format, va_list arguments)
+{
+    char *text;
+
+    return checked(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
 char *must_asprintf(const char *format, ...)
 {
     va_list arguments;
-    char *text;
 
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = must_vasprintf(format, arguments);
     va_end(arguments);
-    return checked(length < 0 ? NULL : text);
+    return text;
 }
 
 void *must_grow(void *array, size_t *capacity, size_t count, size_t size)

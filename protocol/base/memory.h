@@ -7,6 +7,7 @@
 
 #include "protocol/base/buffer.h"
 
+#include <stdarg.h>
 #include <stddef.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
@@ -17,6 +18,7 @@ _Noreturn void memory_exhausted(void);
 void *must_calloc(size_t count, size_t size) __attribute__((returns_nonnull));
 void *must_memdup(const void *bytes, size_t count, size_t size) __attribute__((returns_nonnull));
 char *must_strdup(const char *text) __attribute__((returns_nonnull));
+char *must_vasprintf(const char *format, va_list arguments) __attribute__((format(printf, 1, 0)));
 char *must_asprintf(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 /* Grows `array` to hold at least `count` elements, zeroing the new ones. */
 void *must_grow(void *array, size_t *capacity, size_t count, size_t size)
