@@ -45,7 +45,8 @@ class Accuracy(HardwareTest):
             ratio = profile.of_kernel(kernel).total() / 1e6 / float(milliseconds)
             report(f"{kernel}: traced / CUDA events = {ratio:.4f}")
             self.assertEqual(profile.of_kernel(kernel).total("executions"), int(launches))
-            self.assertAlmostEqual(ratio, 1, delta=0.02)
+            with self.subTest(kernel):
+                self.assertAlmostEqual(ratio, 1, delta=0.02)
 
     def test_no_trace_estimates(self):
         profile = self.profile([*CONTINUOUS, "--no-trace"], hotspots())
