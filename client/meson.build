@@ -2,7 +2,6 @@ subdir('source')
 
 pcsampctl = executable(
   'pcsampctl',
-  'capture_options.c',
   'commands/capture.c',
   'commands/cubin.c',
   'commands/doctor.c',

@@ -1,10 +1,12 @@
 #include "client/options.h"
 
-#include "client/capture_options.h"
 #include "protocol/base/arguments.h"
+#include "protocol/base/clock.h"
 #include "protocol/base/duration.h"
 #include "protocol/base/memory.h"
+#include "protocol/base/moment.h"
 #include "protocol/protocol.h"
+#include "protocol/settings/capture_options.h"
 #include "protocol/wire/socket.h"
 
 #include <errno.h>
@@ -33,6 +35,8 @@ enum {
     OPTION_JSON,
     OPTION_CHECK,
     OPTION_LAYOUT,
+    OPTION_SINCE,
+    OPTION_UNTIL,
     OPTION_CAPTURE,
     OPTION_KERNEL,
     OPTION_LABEL,
@@ -80,6 +84,8 @@ static const struct {
     {TAKES_CAP, OPTION_CAP, "--max-pc-labels", "N", "the most distinct gpu_pc values (20000)"},
     {TAKES_LAYOUT, OPTION_LAYOUT, "--layout", "LAYOUT",
      "stacks (the default), or source for pprof -list"},
+    {TAKES_SPAN, OPTION_SINCE, "--since", "WHEN", "only from then on, as in 9h (ago) or 14:30"},
+    {TAKES_SPAN, OPTION_UNTIL, "--until", "WHEN", "only up to then"},
     {TAKES_RECORD, OPTION_RECORD, "--record", "FILE", "also record the job's stream, for replay"},
     {TAKES_JSON, OPTION_JSON, "--json", NULL, "print JSON"},
     {TAKES_CHECK, OPTION_CHECK, "--check", NULL, "exit with status 3 if there are anomalies"},
@@ -111,7 +117,7 @@ static bool is_taken(size_t index, unsigned groups)
 
 void options_init(struct options *options)
 {
-    *options = (struct options){.output = "gpu.pb.gz", .pc_label_cap = PC_LABEL_CAP_DEFAULT};
+    *options = (struct options){.output = "gpu.pb.gz", .query.pc_label_cap = PC_LABEL_CAP_DEFAULT};
     options->view = (struct view_options){.output = "-", .by = BY_DEFAULT, .limit = ROWS_DEFAULT};
     options->socket_named = socket_path_from_environment(options->socket, sizeof(options->socket));
     options->request.tier_variable = span_of(getenv(ENV_TIER));
@@ -153,7 +159,7 @@ static int apply_to_request(struct options *options, int id, const char *flag, s
         request->tags[request->tag_count++] = value;
         return 0;
     case OPTION_DUTY:
-        return capture_option_duty(&request->duty, optarg, error);
+        return capture_option_duty(flag, &request->duty, optarg, error);
     case OPTION_DELAY:
         return duration_option(flag, optarg, true, &request->delay_ms, error);
     case OPTION_DURATION:
@@ -163,7 +169,7 @@ static int apply_to_request(struct options *options, int id, const char *flag, s
     case OPTION_COMM:
         return capture_option_glob(flag, request->selector.comm, optarg, error);
     case OPTION_UID:
-        return capture_option_uid(&request->selector, optarg, error);
+        return capture_option_uid(flag, &request->selector, optarg, error);
     case OPTION_CGROUP:
         return capture_option_glob(flag, request->selector.cgroup, optarg, error);
     case OPTION_NAME:
@@ -255,11 +261,16 @@ static int apply(struct options *options, unsigned group, int id, const char *fl
         *(id == 'o' ? &options->output : &options->record) = optarg;
         return optarg[0] ? 0 : error_set(error, -EINVAL, "%s takes a file name", flag);
     case OPTION_CAP:
-        return arguments_number(flag, 0, UINT32_MAX, &options->pc_label_cap, error);
+        return arguments_number(flag, 0, UINT32_MAX, &options->query.pc_label_cap, error);
+    case OPTION_SINCE:
+    case OPTION_UNTIL:
+        return moment_option(flag, optarg, clock_wall(),
+                             id == OPTION_SINCE ? &options->query.since : &options->query.until,
+                             error);
     case OPTION_LAYOUT: {
         int choice = read_choice(flag, "stacks, source", error);
 
-        options->layout = choice < 0 ? LAYOUT_STACKS : (enum layout)choice;
+        options->query.layout = choice < 0 ? LAYOUT_STACKS : (enum layout)choice;
         return choice;
     }
     default:

@@ -2,7 +2,7 @@
 #ifndef PCSAMP_CLIENT_OPTIONS_H
 #define PCSAMP_CLIENT_OPTIONS_H
 
-#include "protocol/profile/vocabulary.h"
+#include "protocol/settings/query.h"
 #include "protocol/settings/request.h"
 
 #include <limits.h>
@@ -20,14 +20,15 @@ enum option_group {
     TAKES_SELECTOR = 1 << 8,
     TAKES_DELAY = 1 << 9,
     TAKES_LAYOUT = 1 << 10,
+    TAKES_SPAN = 1 << 11,
     /* From here on they fill in struct view_options. */
-    TAKES_VIEW = 1 << 11,    /* the filter, and where the view goes */
-    TAKES_SUBJECT = 1 << 12, /* a capture in place of a file */
-    TAKES_SOURCES = 1 << 13,
-    TAKES_TABLE = 1 << 14,
-    TAKES_TOP = 1 << 15,
-    TAKES_DIFF = 1 << 16,
-    TAKES_VALUE = 1 << 17,
+    TAKES_VIEW = 1 << 12,    /* the filter, and where the view goes */
+    TAKES_SUBJECT = 1 << 13, /* a capture in place of a file */
+    TAKES_SOURCES = 1 << 14,
+    TAKES_TABLE = 1 << 15,
+    TAKES_TOP = 1 << 16,
+    TAKES_DIFF = 1 << 17,
+    TAKES_VALUE = 1 << 18,
 };
 
 /* What a table's rows are. */
@@ -64,8 +65,7 @@ struct options {
     struct buffer tier_flags; /* every value given, so that a second cannot hide the first */
     const char *output;
     const char *record;
-    uint64_t pc_label_cap;
-    enum layout layout;
+    struct query query;
     struct view_options view;
     bool json, check, help, version;
     char **operands;

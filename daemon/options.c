@@ -1,14 +1,12 @@
 #include "daemon/options.h"
 
+#include "daemon/config/keys.h"
 #include "protocol/base/arguments.h"
-#include "protocol/base/duration.h"
 #include "protocol/wire/socket.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
-#include <string.h>
 
 static const char help[] =
     "Usage: pcsampd [OPTION]...\n"
@@ -17,6 +15,11 @@ static const char help[] =
     "\n"
     "      --socket PATH        where to listen (default: $" ENV_SOCKET ", or\n"
     "                           " PROTOCOL_DEFAULT_SOCKET ")\n"
+    "      --producer-socket PATH\n"
+    "                           a second socket, for jobs only, to mount into containers\n"
+    "      --state-dir DIR      keep captures and their data there, across restarts\n"
+    "      --config FILE        read settings from it, and again on SIGHUP\n"
+    "      --check-config       only check the settings\n"
     "      --forbid-serialized  refuse the serialized tier, even if it is acknowledged\n"
     "      --lease-time TIME    a turn at a GPU's sampler that several want (default: 30s)\n"
     "      --max-history SIZE   memory for collected data (default: 1G)\n"
@@ -27,8 +30,12 @@ static const char help[] =
 
 enum {
     OPTION_SOCKET = 256,
+    OPTION_PRODUCER_SOCKET,
+    OPTION_STATE_DIR,
+    OPTION_CONFIG,
+    OPTION_CHECK_CONFIG,
     OPTION_FORBID_SERIALIZED,
-    OPTION_LEASE_TIME,
+    OPTION_LEASE_TIME, /* the three overrides */
     OPTION_MAX_HISTORY,
     OPTION_MAX_CUBINS,
     OPTION_OWNER_FD,
@@ -36,6 +43,10 @@ enum {
 
 static const struct option known[] = {
     {"socket", required_argument, NULL, OPTION_SOCKET},
+    {"producer-socket", required_argument, NULL, OPTION_PRODUCER_SOCKET},
+    {"state-dir", required_argument, NULL, OPTION_STATE_DIR},
+    {"config", required_argument, NULL, OPTION_CONFIG},
+    {"check-config", no_argument, NULL, OPTION_CHECK_CONFIG},
     {"forbid-serialized", no_argument, NULL, OPTION_FORBID_SERIALIZED},
     {"lease-time", required_argument, NULL, OPTION_LEASE_TIME},
     {"max-history", required_argument, NULL, OPTION_MAX_HISTORY},
@@ -46,29 +57,8 @@ static const struct option known[] = {
     {0},
 };
 
-/* Takes 512, 64k, 64 MB, 1GiB and their like. */
-static int parse_size(const char *flag, size_t *size, struct error *error)
-{
-    static const char units[] = "KMG";
-    struct span digits = span_tidy(span_of(optarg));
-    unsigned shift = 0;
-    uint64_t number;
-
-    if (digits.size > 0 && toupper((unsigned char)digits.data[digits.size - 1]) == 'B')
-        digits.size -=
-            digits.size > 1 && tolower((unsigned char)digits.data[digits.size - 2]) == 'i' ? 2 : 1;
-    const char *unit =
-        digits.size ? strchr(units, toupper((unsigned char)digits.data[digits.size - 1])) : NULL;
-    if (unit) {
-        shift = 10 * (unsigned)(unit - units + 1);
-        digits.size--;
-    }
-    if (!span_number(digits, 0, SIZE_MAX >> shift, &number))
-        return error_set(error, -EINVAL, "%s takes a whole size such as 512M or 2G, not \"%s\"",
-                         flag, optarg);
-    *size = number << shift;
-    return 0;
-}
+static const char *const override_flags[OVERRIDES] = {"--lease-time", "--max-history",
+                                                      "--max-cubins"};
 
 static int apply(struct options *options, int option, struct error *error)
 {
@@ -77,25 +67,31 @@ static int apply(struct options *options, int option, struct error *error)
     switch (option) {
     case OPTION_SOCKET:
         return arguments_path("--socket", options->socket, sizeof(options->socket), error);
+    case OPTION_PRODUCER_SOCKET:
+        options->server.producers.path = options->producer_socket;
+        return arguments_path("--producer-socket", options->producer_socket, PATH_MAX, error);
+    case OPTION_STATE_DIR:
+        options->server.state_dir = options->state_dir;
+        return arguments_path("--state-dir", options->state_dir, PATH_MAX, error);
+    case OPTION_CONFIG:
+        return arguments_path("--config", options->config, PATH_MAX, error);
+    case OPTION_CHECK_CONFIG:
+        options->check_config = true;
+        return 0;
     case OPTION_FORBID_SERIALIZED:
-        options->server.policy.serialized_forbidden = true;
+        options->forbid_serialized = true;
         return 0;
     case OPTION_LEASE_TIME:
-        if (!duration_parse(span_of(optarg), &options->server.lease_ms) ||
-            options->server.lease_ms < 500)
-            return error_set(error, -EINVAL,
-                             "--lease-time takes a time of at least 500ms, such as 30s, not \"%s\"",
-                             optarg);
-        return 0;
     case OPTION_MAX_HISTORY:
-        return parse_size("--max-history", &options->server.history_bytes_most, error);
     case OPTION_MAX_CUBINS:
-        return parse_size("--max-cubins", &options->server.cubin_bytes_most, error);
+        options->overrides[option - OPTION_LEASE_TIME] = optarg;
+        return 0;
     case OPTION_OWNER_FD:
         if (arguments_number("--owner-fd", 0, INT_MAX, &number, error) < 0)
             return -EINVAL;
         options->owner_fd = (int)number;
         options->server.succeeds_another = false;
+        options->server.main.mode = 0600;
         return 0;
     default:
         return -EINVAL;
@@ -108,10 +104,8 @@ int options_parse(struct options *options, int argc, char **argv)
     int option;
 
     *options = (struct options){
-        .server = {.socket = options->socket,
-                   .history_bytes_most = 1 << 30,
-                   .cubin_bytes_most = 512 << 20,
-                   .lease_ms = 30000,
+        .server = {.main = {"--socket", options->socket, .fd = -1, .mode = 0666},
+                   .producers = {"--producer-socket", .fd = -1, .mode = 0666},
                    .succeeds_another = true},
         .owner_fd = -1,
     };
@@ -127,4 +121,20 @@ int options_parse(struct options *options, int argc, char **argv)
     if (optind < argc)
         return complain(STATUS_REFUSED, "unexpected argument \"%s\"; see --help", argv[optind]);
     return -1;
+}
+
+int options_configure(const struct options *options, struct config *config, struct error *error)
+{
+    config_init(config);
+    if (options->config[0] && config_read_file(config, options->config, error) < 0)
+        return -EINVAL;
+    for (size_t i = 0; i < OVERRIDES; i++) {
+        const struct key *key = key_named(override_flags[i]);
+
+        if (options->overrides[i] &&
+            key->set(key, config, override_flags[i], options->overrides[i], error) < 0)
+            return -EINVAL;
+    }
+    config->policy.forbidden[TIER_SERIALIZED] |= options->forbid_serialized;
+    return config_check(config, options->config, error);
 }

@@ -30,8 +30,27 @@ void pauses_begin(struct pauses *pauses)
 void pauses_end(struct pauses *pauses)
 {
     pthread_mutex_lock(&pauses->lock);
-    if (--pauses->waiting == 0)
+    if (--pauses->waiting == 0) {
         account(pauses);
+        pauses->ended = pauses->accounted;
+    }
+    pthread_mutex_unlock(&pauses->lock);
+}
+
+void pauses_add(struct pauses *pauses, int64_t began)
+{
+    pthread_mutex_lock(&pauses->lock);
+    if (began < pauses->ended)
+        began = pauses->ended;
+    if (pauses->waiting == 0) {
+        pauses->began = pauses->accounted = began;
+        pauses->count++;
+        account(pauses);
+        pauses->ended = pauses->accounted;
+    } else if (began < pauses->began) {
+        pauses->total += (uint64_t)(pauses->began - began);
+        pauses->began = began;
+    }
     pthread_mutex_unlock(&pauses->lock);
 }
 

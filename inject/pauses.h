@@ -15,12 +15,15 @@ struct pauses {
     unsigned waiting;
     int64_t began;
     int64_t accounted;
+    int64_t ended;                  /* the pause before */
     uint64_t count, total, longest; /* since they were last taken */
 };
 
 void pauses_init(struct pauses *pauses);
 void pauses_begin(struct pauses *pauses);
 void pauses_end(struct pauses *pauses);
+/* One that ends now, for a wait whose end might never be seen. What overlaps counts once. */
+void pauses_add(struct pauses *pauses, int64_t began);
 /* Moves what has gathered into `times`, with the part so far of a pause that goes on. */
 void pauses_take(struct pauses *pauses, uint64_t times[static TIME_FIELDS]);
 

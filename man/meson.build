@@ -1,6 +1,6 @@
 scdoc = find_program('scdoc', required: false, disabler: true)
 
-foreach page : ['libpcsamp.7', 'pcsamp-cubin.1', 'pcsampctl.1', 'pcsampd.8']
+foreach page : ['libpcsamp.7', 'pcsamp-cubin.1', 'pcsampctl.1', 'pcsampd.8', 'pcsampd.conf.5']
   custom_target(
     page,
     input: page + '.scd',
@@ -9,6 +9,6 @@ foreach page : ['libpcsamp.7', 'pcsamp-cubin.1', 'pcsampctl.1', 'pcsampd.8']
     feed: true,
     capture: true,
     install: true,
-    install_dir: get_option('mandir') / 'man' + page.split('.')[1],
+    install_dir: get_option('mandir') / 'man' + page.split('.')[-1],
   )
 endforeach

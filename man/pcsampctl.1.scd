@@ -12,7 +12,11 @@ pcsampctl - profile CUDA jobs by kernel, source line and stall reason
 
 *pcsampctl* asks *pcsampd*(8) to collect from jobs that have loaded
 *libpcsamp*(7), and writes what it collected as a pprof profile. Such a request
-is a _capture_. Where _NAME_ is left out, it is the latest capture.
+is a _capture_. Where _NAME_ is left out, it is your latest capture, or else the
+daemon's standing one.
+
+You reach only your own processes and captures. Root and the daemon's admin group
+reach all, and can write another user's capture as _UID_/_NAME_.
 
 # COMMANDS
 
@@ -36,14 +40,14 @@ is a _capture_. Where _NAME_ is left out, it is the latest capture.
 	End a capture, by default the latest that runs. Its data stays in the daemon.
 
 *dump* [_NAME_]
-	Write the profile of all that a capture has collected. It may still run.
+	Write the profile of what a capture has collected. It may still run.
 
 *health* [_NAME_]
 	Report what a capture received, and what it lost.
 
 *status*
 	List the daemon's captures, its connected processes with their states and
-	pauses, and who holds each GPU's sampler.
+	pauses and releases, who holds each GPU's sampler, and the daemon's problems.
 
 *top* [_FILE_]
 	Print the wall time and how much of it each GPU was busy. Then rank kernels by
@@ -194,6 +198,14 @@ or not, or *-* for standard input. Without one they show the latest capture.
 	With *run*, *dump* and *replay*: *stacks* (the default), or *source*, which adds
 	device code's lines as frames, for *pprof -list*.
 
+*--since* _WHEN_, *--until* _WHEN_
+	With *dump*, *health*, and the views of a capture: only this span of time. _WHEN_
+	is how long ago (9h), a time of the last 24 hours (14:30), a date, _today_ or
+	_yesterday_, with or without a time and a zone (2026-03-01T14:30Z),
+	or @_SECONDS_ since 1970. Times are local
+	unless they name a zone. Slices are taken whole, and the health line tells how
+	much of the span is held.
+
 *--record* _FILE_
 	With *run*: also save what the job sent, for *replay*.
 
@@ -204,10 +216,11 @@ or not, or *-* for standard input. Without one they show the latest capture.
 	Print *health* or *status* as JSON. Status has _version_, _release_, _pid_,
 	_serialized_forbidden_, _history_bytes_, _cubin_bytes_, _captures_ (each with
 	_name_, _state_, _tier_, _start_ns_, _duration_ns_, _processes_, _refusals_,
-	_attaching_), _processes_ (each with _pid_, _uid_, _comm_, _host_, _release_,
+	_attaching_, _uid_, _standing_), _processes_ (each with _pid_, _uid_, _comm_, _host_, _release_,
 	_state_, _tier_, _note_, _pauses_, _pause_ns_, _longest_pause_ns_,
-	_lost_executions_, _lost_samples_) and _leases_ (each with _gpu_, _holder_,
-	_held_ns_, _yielding_, _waiting_).
+	_lost_executions_, _lost_samples_), _leases_ (each with _gpu_, _holder_,
+	_held_ns_, _yielding_, _waiting_), _reaches_all_, _state_ (with _durable_,
+	_bytes_, _saved_ns_) and _problems_ (each with _cause_, _text_).
 
 *--check*
 	With *health*: exit with status 3 if there are anomalies.
@@ -258,6 +271,12 @@ pcsampctl dump -o so-far.pb.gz
 pcsampctl stop
 ```
 
+Look at last night, on a host with a standing capture:
+
+```
+pcsampctl dump --since 9h --until 7h -o night.pb.gz
+```
+
 # SEE ALSO
 
-*pcsampd*(8), *libpcsamp*(7), *pcsamp-cubin*(1)
+*pcsampd*(8), *pcsampd.conf*(5), *libpcsamp*(7), *pcsamp-cubin*(1)

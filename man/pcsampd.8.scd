@@ -14,18 +14,31 @@ pcsampd - collect GPU profiles from CUDA jobs
 out each GPU's one PC sampler, resolves source lines with *pcsamp-cubin*(1), and
 serves profiles and health reports to *pcsampctl*(1). It needs no GPU itself.
 
-It stays in the foreground, and ends on SIGTERM, SIGINT or SIGHUP. Jobs then stop
-collecting, run on, and connect to the next daemon.
+It stays in the foreground. Anyone may connect, and reaches only their own processes
+and captures; root, the daemon's own user and the group _pcsamp_ reach all.
 
-Its data is in memory only. It runs up to 1024 captures of up to 16384 processes
-each, and keeps the last 32 that have stopped.
+Without *--state-dir* its data is in memory only.
 
 # OPTIONS
 
 *--socket* _PATH_
 	Where to listen: by default *$PCSAMP_SOCKET*, or _/run/pcsamp/pcsampd.sock_.
-	Only the daemon's user and root can connect. A socket that nothing answers at
-	is replaced.
+	A socket that nothing answers at is replaced. To keep other users out, put it in
+	a directory that they cannot enter.
+
+*--producer-socket* _PATH_
+	A second socket, for jobs only. Mount its directory into containers: their root
+	reaches nothing through it.
+
+*--state-dir* _DIR_
+	Keep captures, their data and cubins there. After a restart, data can still be
+	dumped, and running captures go on. The directory is made if need be.
+
+*--config* _FILE_
+	Read settings from it; see *pcsampd.conf*(5). Flags win over the file.
+
+*--check-config*
+	Check the settings, and exit.
 
 *--forbid-serialized*
 	Refuse the serialized tier, even if it is acknowledged.
@@ -35,25 +48,50 @@ each, and keeps the last 32 that have stopped.
 	30s, at least 500ms).
 
 *--max-history* _SIZE_
-	Memory for collected data, as in 512M (default 1G). Past it the oldest data is
-	evicted, and health says so.
+	Memory for collected data that is not on the disk, as in 512M (default 1G). Past
+	it the oldest data of the user with the most is evicted, and health says so.
 
 *--max-cubins* _SIZE_
 	Memory for line tables (default 512M). Past it those used longest ago are
-	evicted, and their samples read _no-module_.
+	evicted. Their samples read _no-module_, unless the state directory has the cubin.
 
 *--owner-fd* _FD_
 	How *pcsampctl run* starts a private daemon. It writes one byte to the socket
-	_FD_ once it listens, and ignores the signals above. When _FD_ is closed it
+	_FD_ once it listens, admits only its own user, and ignores the signals below.
+	When _FD_ is closed it
 	ends, and removes its socket's directory if that is empty.
 
 *-h*, *--help*, *-V*, *--version*
 	Print a summary or the version, and exit.
 
+# SIGNALS
+
+*SIGTERM*, *SIGINT*
+	End. With a state directory, it first waits up to 1.5 s for the jobs' last data,
+	and seals and saves everything. Jobs run on, and connect to the next daemon.
+
+*SIGHUP*
+	Read the file of *--config* again. If it has an error, the old settings stay, and
+	the log and *pcsampctl status* say why. With no such file, end.
+
+# SYSTEMD
+
+It takes sockets from *LISTEN_FDS* in place of the two paths: the one named
+_producers_ is for jobs only. It reports to *NOTIFY_SOCKET* once it is ready.
+
+The units are _pcsampd.service_, _pcsampd.socket_ and _pcsampd-producers.socket_.
+Stop all three to stop the service, since a job's connection starts it again.
+
+# FILES
+
+The service uses _/etc/pcsamp/pcsampd.conf_, _/var/lib/pcsamp_,
+_/run/pcsamp/pcsampd.sock_ and _/run/pcsamp/producer/pcsampd.sock_.
+
 # EXIT STATUS
 
-0 after a signal, 1 if it cannot start, 2 for wrong usage.
+0 after a signal; 1 if it cannot start, or could not save at its end; 2 for wrong
+usage or settings.
 
 # SEE ALSO
 
-*pcsampctl*(1), *libpcsamp*(7), *pcsamp-cubin*(1)
+*pcsampd.conf*(5), *pcsampctl*(1), *libpcsamp*(7), *pcsamp-cubin*(1)

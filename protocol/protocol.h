@@ -18,7 +18,7 @@
 
 enum {
     PROTOCOL_VERSION = 1,
-    PROTOCOL_MINOR = 2, /* additions, which a peer that does not know them may skip */
+    PROTOCOL_MINOR = 3, /* additions, which a peer that does not know them may skip */
 
     LIMIT_FRAME = 2 << 20,
     LIMIT_CHUNK = 256 << 10,
@@ -28,6 +28,7 @@ enum {
     LIMIT_STACK_DEPTH = 512,     /* of each part */
     LIMIT_SAMPLERS = 4096,
     LIMIT_DEVICES = 4096,
+    LIMIT_LEASES = 256, /* GPUs that one producer, or one user, asks for */
     LIMIT_METRICS = 256,
     LIMIT_OFFERS = 1 << 16,
     LIMIT_CUBIN = 256 << 20,

@@ -35,3 +35,5 @@ endif
 subdir('scenario')
 subdir('views')
 subdir('source')
+subdir('fuzz')
+subdir('packaging')

@@ -58,10 +58,7 @@ static enum status ask(struct exchange *exchange, enum message_kind kind)
     const struct options *options = exchange->options;
     struct span name = span_tidy(span_of(options->operand_count ? options->operands[0] : NULL));
 
-    if (kind == MESSAGE_DUMP)
-        return session_dump(&exchange->session, name, options->pc_label_cap, options->layout,
-                            &exchange->reply, &exchange->error);
-    return session_ask(&exchange->session, kind, name, options->pc_label_cap, &exchange->reply,
+    return session_ask(&exchange->session, kind, options->query, name, &exchange->reply,
                        &exchange->error);
 }
 

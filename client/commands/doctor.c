@@ -129,7 +129,7 @@ static bool check_injection(const struct trial *trial, const char *library, cons
 static bool check_as_a_job(const struct options *options)
 {
     struct options alone = {.request.tier_flag = span_of(tier_name(TIER_CONTINUOUS)),
-                            .pc_label_cap = options->pc_label_cap};
+                            .query.pc_label_cap = options->query.pc_label_cap};
     struct own_capture capture;
     struct trial trial;
     struct error error;

@@ -32,7 +32,11 @@ static int begin_stream(struct streams *streams, struct span *bytes, struct erro
                          "a recorded stream does not begin with a producer's HELLO");
     *bytes = (struct span){bytes->data + frame.whole.size, bytes->size - frame.whole.size};
     hello.token = span_of(streams->capture->token);
-    hello_write(&message, &hello);
+    if (hello_write(&message, &hello) < 0) {
+        buffer_release(&message);
+        return error_set(error, -E2BIG,
+                         "a recorded HELLO is too long for this release; record again");
+    }
 
     streams->peers =
         must_grow(streams->peers, &streams->room, streams->count + 1, sizeof(struct peer));

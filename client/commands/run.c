@@ -42,10 +42,7 @@ static enum status ask_aside(struct run *run, enum message_kind kind, int patien
     enum status status = STATUS_FAILED;
 
     if (session_open(&session, run->capture.socket, patience_ms, &error) == 0)
-        status = kind == MESSAGE_DUMP
-                     ? session_dump(&session, name, options->pc_label_cap, options->layout, reply,
-                                    &error)
-                     : session_ask(&session, kind, name, options->pc_label_cap, reply, &error);
+        status = session_ask(&session, kind, options->query, name, reply, &error);
     session_close(&session);
     return status;
 }

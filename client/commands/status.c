@@ -1,9 +1,19 @@
 #include "client/commands/commands.h"
 #include "client/commands/exchange.h"
 #include "client/views/lines.h"
+#include "protocol/base/moment.h"
 #include "protocol/wire/writer.h"
 
 #include <stdio.h>
+
+/* An older daemon names none. */
+static void format_uid(char text[static 24], const json_t *capture)
+{
+    if (json_object_get(capture, "uid"))
+        snprintf(text, 24, "%lld", json_number(capture, "uid"));
+    else
+        snprintf(text, 24, "-");
+}
 
 static void print_captures(const json_t *captures)
 {
@@ -14,13 +24,18 @@ static void print_captures(const json_t *captures)
     if (json_array_size(captures) == 0)
         puts("\nno captures");
     else
-        printf("\n%-20s %-9s %-11s %9s %10s\n", "CAPTURE", "STATE", "TIER", "PROCESSES",
-               "DURATION");
-    json_array_foreach (captures, index, capture)
-        lines_print(stdout, "%-20s %-9s %-11s %9lld %10s", json_text(capture, "name"),
+        printf("\n%-20s %-9s %-11s %9s %10s %s\n", "CAPTURE", "STATE", "TIER", "PROCESSES",
+               "DURATION", "UID");
+    json_array_foreach (captures, index, capture) {
+        char owner[24] = "standing";
+
+        if (!json_is_true(json_object_get(capture, "standing")))
+            format_uid(owner, capture);
+        lines_print(stdout, "%-20s %-9s %-11s %9lld %10s %s", json_text(capture, "name"),
                     json_text(capture, "state"), json_text(capture, "tier"),
                     json_number(capture, "processes"),
-                    text_duration(duration, (uint64_t)json_number(capture, "duration_ns")));
+                    text_duration(duration, (uint64_t)json_number(capture, "duration_ns")), owner);
+    }
 }
 
 static void print_process(const json_t *process)
@@ -85,6 +100,23 @@ static void print_leases(const json_t *leases)
         print_lease(lease);
 }
 
+static void print_service(const json_t *daemon)
+{
+    const json_t *state = json_object_get(daemon, "state");
+    char saved[MOMENT_TEXT_SIZE];
+    json_t *problem;
+    size_t index;
+
+    if (json_is_true(json_object_get(state, "durable")))
+        lines_print(stdout, "state directory: %lld KiB, complete up to %s",
+                    json_number(state, "bytes") / 1024,
+                    moment_format(saved, json_number(state, "saved_ns")));
+    if (json_is_false(json_object_get(daemon, "reaches_all")))
+        puts("you see only your own captures and processes");
+    json_array_foreach (json_object_get(daemon, "problems"), index, problem)
+        lines_print(stdout, "problem: %s", json_text(problem, "text"));
+}
+
 static enum status show_status(struct exchange *exchange)
 {
     struct buffer message = {0};
@@ -104,6 +136,7 @@ static enum status show_status(struct exchange *exchange)
         stdout, "pcsampd %s at %s, pid %lld; holds %lld KiB of data and %lld KiB of line tables",
         json_text(daemon, "release"), exchange->options->socket, json_number(daemon, "pid"),
         json_number(daemon, "history_bytes") / 1024, json_number(daemon, "cubin_bytes") / 1024);
+    print_service(daemon);
     print_captures(json_object_get(daemon, "captures"));
     print_processes(json_object_get(daemon, "processes"));
     print_leases(json_object_get(daemon, "leases"));

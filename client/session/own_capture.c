@@ -68,13 +68,13 @@ enum status own_capture_collect(struct own_capture *capture, const struct option
                                 struct error *error)
 {
     struct span name = span_of(capture->name);
-    enum status status = session_ask(&capture->session, MESSAGE_STOP, name, options->pc_label_cap,
-                                     &capture->result, error);
+    enum status status =
+        session_ask(&capture->session, MESSAGE_STOP, options->query, name, &capture->result, error);
 
     if (status != STATUS_DONE)
         return status;
-    return session_dump(&capture->session, name, options->pc_label_cap, options->layout,
-                        &capture->result, error);
+    return session_ask(&capture->session, MESSAGE_DUMP, options->query, name, &capture->result,
+                       error);
 }
 
 /* The job cannot be run again for free, so a profile that does not fit where it should goes here.

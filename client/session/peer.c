@@ -24,10 +24,10 @@ int peer_connect(struct peer *peer, const char *path, struct error *error)
     *peer = (struct peer){.fd = socket_connect(path)};
     if (peer->fd >= 0)
         return 0;
-    return error_set(error, peer->fd, "cannot reach a daemon at %s: %s; %s", path,
-                     strerror(-peer->fd),
-                     peer->fd == -EACCES ? "pcsampd serves only its own user and root"
-                                         : "start pcsampd, or name its socket with --socket");
+    return error_set(
+        error, peer->fd, "cannot reach a daemon at %s: %s; %s", path, strerror(-peer->fd),
+        peer->fd == -EACCES ? "ask its owner for access to the socket and its directory"
+                            : "start pcsampd, or name its socket with --socket");
 }
 
 void peer_close(struct peer *peer)

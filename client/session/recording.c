@@ -122,17 +122,30 @@ static bool read_frame(struct playback *playback, struct frame *frame)
            frame_parse(playback->frame.data, playback->frame.size, frame) > 0;
 }
 
+static bool gzip_is_damaged(const struct playback *playback)
+{
+    int code;
+
+    gzerror(playback->file, &code);
+    return code == Z_DATA_ERROR || code == Z_BUF_ERROR;
+}
+
 static int read_header(struct playback *playback, struct error *error)
 {
     struct frame frame;
+    bool has_start = read_exactly(playback, sizeof(magic) - 1);
 
-    if (!read_exactly(playback, sizeof(magic) - 1) ||
-        memcmp(playback->frame.data, magic, sizeof(magic) - 1) != 0)
+    /* zlib reads ahead, so damage anywhere in a small file fails the first read. */
+    if (!has_start && gzip_is_damaged(playback))
+        return damaged(playback, error);
+    if (!has_start || memcmp(playback->frame.data, magic, sizeof(magic) - 1) != 0)
         return error_set(error, -EINVAL, "%s is not a recording; pcsampctl run --record makes one",
                          playback->path);
     if (!read_frame(playback, &frame) || frame.kind != RECORD_VERSION)
         return damaged(playback, error);
     uint64_t version = reader_uint(&frame.fields, UINT64_MAX);
+    if (frame.fields.failed)
+        return damaged(playback, error);
     if (version != FORMAT_VERSION)
         return error_set(error, -EINVAL,
                          "%s has format %ju, and this release reads %d; upgrade "

@@ -29,7 +29,8 @@ int session_open(struct session *session, const char *path, int patience_ms, str
         return result;
     hello_write(&message, &(struct hello){.role = ROLE_CLIENT, .release = span_of(PCSAMP_VERSION)});
     result = send_and_release(session, &message, error);
-    if (result < 0)
+    /* A daemon that has hung up at once has said why. */
+    if (result < 0 && result != -EPIPE)
         return result;
     result = peer_receive(&session->peer,
                           patience_ms < WELCOME_LIMIT_MS ? patience_ms : WELCOME_LIMIT_MS, &frame,
@@ -82,7 +83,8 @@ enum status session_call(struct session *session, struct buffer *message, struct
     struct buffer json = {0};
 
     reply_release(reply);
-    if (send_and_release(session, message, error) < 0)
+    int sent = send_and_release(session, message, error);
+    if (sent < 0 && sent != -EPIPE)
         return STATUS_FAILED;
 
     enum status status = await_done(
@@ -99,38 +101,20 @@ enum status session_call(struct session *session, struct buffer *message, struct
     return status;
 }
 
-static void write_capture(struct writer *writer, struct span name, uint64_t pc_label_cap)
-{
-    /* No capture has a longer name, and the daemon's answer says so. */
-    name.size = name.size < LIMIT_TEXT ? name.size : LIMIT_TEXT;
-    writer_text(writer, name);
-    writer_uint(writer, pc_label_cap);
-}
-
-enum status session_ask(struct session *session, enum message_kind kind, struct span name,
-                        uint64_t pc_label_cap, struct reply *reply, struct error *error)
-{
-    struct buffer message = {0};
-    struct writer writer = writer_begin(&message, kind, 2);
-
-    write_capture(&writer, name, pc_label_cap);
-    writer_end(&writer);
-    return session_call(session, &message, reply, error);
-}
-
-enum status session_dump(struct session *session, struct span name, uint64_t pc_label_cap,
-                         enum layout layout, struct reply *reply, struct error *error)
+enum status session_ask(struct session *session, enum message_kind kind, struct query query,
+                        struct span name, struct reply *reply, struct error *error)
 {
     struct buffer message = {0};
 
-    if (layout != LAYOUT_STACKS && session->minor < 2)
+    if (kind == MESSAGE_DUMP && query.layout != LAYOUT_STACKS && session->minor < 2)
         return error_set(error, STATUS_REFUSED,
                          "this daemon would ignore --layout; upgrade pcsampd");
-
-    struct writer writer = writer_begin(&message, MESSAGE_DUMP, 3);
-    write_capture(&writer, name, pc_label_cap);
-    writer_uint(&writer, layout);
-    writer_end(&writer);
+    if ((query.since || query.until) && session->minor < 3)
+        return error_set(error, STATUS_REFUSED,
+                         "this daemon would ignore --since and --until; upgrade pcsampd");
+    query.name = name;
+    if (query_write(&message, kind, &query) < 0)
+        memory_exhausted();
     return session_call(session, &message, reply, error);
 }
 

@@ -4,8 +4,8 @@
 
 #include "client/session/peer.h"
 #include "client/session/recording.h"
-#include "protocol/profile/vocabulary.h"
 #include "protocol/protocol.h"
+#include "protocol/settings/query.h"
 
 #include <jansson.h>
 
@@ -33,11 +33,9 @@ void session_close(struct session *session);
 /* These return an exit status, with the error set unless it is 0. They release `message`. */
 enum status session_call(struct session *session, struct buffer *message, struct reply *reply,
                          struct error *error);
-/* `kind` is MESSAGE_STOP, _HEALTH or _SYNC. An empty name is the latest capture. */
-enum status session_ask(struct session *session, enum message_kind kind, struct span name,
-                        uint64_t pc_label_cap, struct reply *reply, struct error *error);
-enum status session_dump(struct session *session, struct span name, uint64_t pc_label_cap,
-                         enum layout layout, struct reply *reply, struct error *error);
+/* `kind` is MESSAGE_STOP, _DUMP, _HEALTH or _SYNC. `name` replaces the query's. */
+enum status session_ask(struct session *session, enum message_kind kind, struct query query,
+                        struct span name, struct reply *reply, struct error *error);
 enum status session_start(struct session *session, const struct request *request,
                           struct reply *reply, struct error *error);
 /* Takes in what has arrived between requests, without waiting. Fails if the daemon is gone. */

@@ -124,6 +124,8 @@ static int least_covered_first(const void *left, const void *right)
 /* There is a line for each process, and there may be hundreds. */
 static void add_coverage(struct preamble *preamble, const struct profile *profile)
 {
+    copy_comments(preamble, profile, REMARK_COVERAGE, "span: ");
+
     size_t first = preamble->count;
     size_t count = copy_comments(preamble, profile, REMARK_COVERAGE, "coverage: ");
 

@@ -76,8 +76,8 @@ static enum status fetch(const struct options *options, struct reply *reply, str
     enum status status = STATUS_FAILED;
 
     if (session_open(&session, options->socket, SESSION_PATIENCE_MS, &cause) == 0)
-        status = session_dump(&session, span_tidy(span_of(options->view.capture)),
-                              options->pc_label_cap, options->layout, reply, &cause);
+        status = session_ask(&session, MESSAGE_DUMP, options->query,
+                             span_tidy(span_of(options->view.capture)), reply, &cause);
     session_close(&session);
     if (status != STATUS_DONE)
         error_format(error, "%s. For a saved profile, name its file, such as gpu.pb.gz",
@@ -120,6 +120,9 @@ enum status subject_load(struct subject *subject, const char *path, const struct
     *subject = (struct subject){0};
     if (path && options->view.capture)
         return error_set(error, STATUS_REFUSED, "name a file or --capture, not both");
+    if (path && (options->query.since || options->query.until))
+        return error_set(error, STATUS_REFUSED,
+                         "a saved profile has no times; give --since and --until to dump");
 
     enum status status = path ? STATUS_DONE : fetch(options, &reply, error);
     if (status == STATUS_DONE) {

@@ -130,6 +130,15 @@ uint64_t busy_settle(struct busy *busy, uint16_t device)
     return gain;
 }
 
+size_t busy_footprint(const struct busy *busy)
+{
+    size_t spans = 0;
+
+    for (size_t i = 0; i < busy->device_room; i++)
+        spans += busy->devices[i].covered.room + busy->devices[i].noted.room;
+    return busy->device_room * sizeof(*busy->devices) + spans * sizeof(struct busy_span);
+}
+
 void busy_release(struct busy *busy)
 {
     for (size_t i = 0; i < busy->device_room; i++) {

@@ -33,6 +33,7 @@ struct busy {
 void busy_note(struct busy *busy, uint16_t device, int64_t start, int64_t end);
 /* Returns by how much the spans noted for a device below `device_room` add to its busy time. */
 uint64_t busy_settle(struct busy *busy, uint16_t device);
+size_t busy_footprint(const struct busy *busy);
 void busy_release(struct busy *busy);
 
 #endif

@@ -23,6 +23,8 @@ uint32_t catalog_intern(struct catalog *catalog, struct span text)
     name = must_calloc(1, sizeof(*name) + text.size + 1);
     span_copy(text, name->text, text.size + 1);
     name->number = (uint32_t)defined->name_count++;
+    catalog->allocated += sizeof(*name) + text.size + 1;
+    catalog->version++;
     HASH_ADD_KEYPTR(hh, catalog->name_index, name->text, text.size, name);
     defined->names = must_grow(defined->names, &catalog->name_room, defined->name_count,
                                sizeof(*defined->names));
@@ -58,6 +60,7 @@ int catalog_define_function(struct catalog *catalog, uint32_t id, const struct f
     defined->functions =
         must_grow(defined->functions, &defined->function_count, (size_t)id + 1, sizeof(*function));
     defined->functions[id] = *function;
+    catalog->version++;
     return 0;
 }
 
@@ -71,6 +74,8 @@ int catalog_define_sampler(struct catalog *catalog, uint32_t id, const struct sa
     defined->samplers = must_grow(defined->samplers, &defined->sampler_count, (size_t)id + 1,
                                   sizeof(*defined->samplers));
     defined->samplers[id] = must_memdup(sampler, 1, sizeof(*sampler));
+    catalog->allocated += sizeof(*sampler);
+    catalog->version++;
     return 0;
 }
 
@@ -87,6 +92,7 @@ int catalog_define_frame(struct catalog *catalog, uint32_t id, struct host_frame
     defined->frames =
         must_grow(defined->frames, &defined->frame_count, (size_t)id + 1, sizeof(frame));
     defined->frames[id] = frame;
+    catalog->version++;
     return 0;
 }
 
@@ -117,6 +123,17 @@ const struct host_frame *catalog_frame(const struct catalog *catalog, int64_t id
                                                                             : NULL;
 }
 
+size_t catalog_footprint(const struct catalog *catalog)
+{
+    const struct definitions *defined = &catalog->defined;
+
+    return catalog->allocated + catalog->name_room * sizeof(*defined->names) +
+           catalog->wire_name_count * sizeof(*catalog->wire_names) +
+           defined->function_count * sizeof(*defined->functions) +
+           defined->sampler_count * sizeof(void *) +
+           defined->frame_count * sizeof(*defined->frames);
+}
+
 void catalog_release(struct catalog *catalog)
 {
     for (size_t i = 0; i < catalog->defined.sampler_count; i++)
@@ -125,6 +142,34 @@ void catalog_release(struct catalog *catalog)
     MAP_DESTROY(catalog->name_index, free);
     free(catalog->wire_names);
     *catalog = (struct catalog){0};
+}
+
+static bool has_frames(const struct definitions *defined, const struct host_stack *stack)
+{
+    for (size_t part = 0; part < STACK_PARTS; part++) {
+        uint32_t leaf = stack->leaves[part];
+
+        if (leaf != 0 && (leaf >= defined->frame_count || defined->frames[leaf].depth == 0))
+            return false;
+    }
+    return true;
+}
+
+bool definitions_cover(const struct definitions *defined, const struct row *row)
+{
+    const struct row_key *key = &row->key;
+
+    if (key->kind > ROW_BUSY || key->serialized > SERIALIZED_FALSE ||
+        !has_frames(defined, &key->stack))
+        return false;
+    if (key->kind >= ROW_TRANSFER)
+        return !row_has_pc(row) && key->kernel < TRANSFER_KINDS;
+    if (key->kernel >= defined->name_count)
+        return false;
+    return !row_has_pc(row) ||
+           (key->function < defined->function_count && defined->functions[key->function].defined &&
+            key->sampler < defined->sampler_count && defined->samplers[key->sampler] &&
+            (key->reason == NO_ID || key->reason < defined->name_count));
 }
 
 struct definitions definitions_copy(const struct definitions *definitions)

@@ -52,6 +52,8 @@ struct catalog {
     size_t name_bytes;
     uint32_t *wire_names; /* the name's number plus one, by the producer's id */
     size_t wire_name_count;
+    size_t allocated; /* for names and samplers */
+    uint64_t version; /* rises with each definition */
 };
 
 /* The number of a text, which is added if it is new. */
@@ -74,8 +76,11 @@ uint32_t catalog_name(const struct catalog *catalog, int64_t id);
 const struct function *catalog_function(const struct catalog *catalog, int64_t id);
 const struct sampler *catalog_sampler(const struct catalog *catalog, uint32_t id);
 const struct host_frame *catalog_frame(const struct catalog *catalog, int64_t id);
+size_t catalog_footprint(const struct catalog *catalog);
 void catalog_release(struct catalog *catalog);
 
+/* Whether all that a row from a file refers to is there. */
+bool definitions_cover(const struct definitions *defined, const struct row *row);
 struct definitions definitions_copy(const struct definitions *definitions);
 void definitions_release(struct definitions *definitions);
 

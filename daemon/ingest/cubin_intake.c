@@ -15,7 +15,7 @@ static bool consider(struct cubin_intake *intake, struct binding *binding, const
     if (binding->shared)
         return false;
 
-    struct cubin *known = cubin_store_find(intake->store, intake->process->identity.uid, digest);
+    struct cubin *known = cubin_store_find(intake->store, intake->process->identity.tenant, digest);
     binding->offered = true;
     memcpy(binding->digest, digest, CUBIN_DIGEST_SIZE);
     if (known)
@@ -34,6 +34,7 @@ void cubin_intake_offer(struct cubin_intake *intake, struct reader *fields, stru
     if (fields->failed)
         return;
 
+    intake->process->history.changed = true;
     struct binding *binding = bindings_get(&intake->process->bindings, checksum);
     bool wanted = binding && consider(intake, binding, (const uint8_t *)digest.data) && size > 0 &&
                   size <= LIMIT_CUBIN;
@@ -80,7 +81,8 @@ int cubin_intake_chunk(struct cubin_intake *intake, struct reader *fields, struc
         memcmp(digest, binding->digest, sizeof(digest)) != 0)
         return error_set(error, -EINVAL, "a cubin differs from its offer in size or digest");
     binding->awaited = 0;
+    intake->process->history.changed = true;
     binding_set(binding,
-                cubin_store_add(intake->store, intake->process->identity.uid, &intake->bytes));
+                cubin_store_add(intake->store, intake->process->identity.tenant, &intake->bytes));
     return 0;
 }

@@ -16,22 +16,26 @@ enum fit {
     FIT_COUNT
 };
 
-struct supply supply_begin(struct cubin_store *store, uid_t user, struct buffer *bytes)
+struct supply supply_begin(struct cubin_store *store, struct caller caller, struct buffer *bytes)
 {
-    struct supply supply = {.checksums = {cubin_checksum(bytes->data, bytes->size),
+    struct supply supply = {.caller = caller,
+                            .checksums = {cubin_checksum(bytes->data, bytes->size),
                                           cubin_weak_checksum(bytes->data, bytes->size)}};
 
-    supply.cubin = cubin_store_add(store, user, bytes);
+    supply.cubin = cubin_store_add(store, (struct tenant){.uid = caller.uid}, bytes);
     return supply;
 }
 
-static enum fit judge(const struct process *process, uint64_t checksum, const struct cubin *cubin)
+static enum fit judge(const struct process *process, uint64_t checksum, const struct supply *supply)
 {
+    const struct cubin *cubin = supply->cubin;
     const struct definitions *defined = &process->catalog.defined;
     const struct binding *binding = bindings_find(&process->bindings, checksum);
     size_t sampled = 0;
     size_t matching = 0;
 
+    if (!caller_reaches(supply->caller, process->identity.tenant.uid))
+        return FIT_UNRELATED;
     for (size_t i = 0; i < defined->function_count; i++) {
         const struct function *function = &defined->functions[i];
 
@@ -46,9 +50,11 @@ static enum fit judge(const struct process *process, uint64_t checksum, const st
     if (matching < sampled || (binding && binding->shared))
         return FIT_AMBIGUOUS;
     /* Two files that both match: neither is known to be the one that ran. */
-    if (binding && !binding->offered && binding->cubin && binding->cubin != cubin)
+    if (binding && !binding->offered && binding->cubin &&
+        memcmp(binding->cubin->identity.hash, cubin->identity.hash, sizeof(cubin->identity.hash)) !=
+            0)
         return FIT_AMBIGUOUS;
-    return binding_problem(binding) ? FIT_MATCH : FIT_NOT_NEEDED;
+    return binding_lacks_cubin(binding) ? FIT_MATCH : FIT_NOT_NEEDED;
 }
 
 /* Processes that offered different cubins under the checksum cannot all have run this one. */
@@ -70,7 +76,7 @@ static int check(const struct supply *supply, const struct process *processes, s
     DL_FOREACH (processes, process) {
         for (size_t i = 0; i < COUNT_OF(supply->checksums); i++) {
             uint64_t checksum = supply->checksums[i];
-            enum fit fit = judge(process, checksum, supply->cubin);
+            enum fit fit = judge(process, checksum, supply);
 
             if (fit == FIT_AMBIGUOUS ||
                 (fit >= FIT_NOT_NEEDED &&
@@ -104,11 +110,12 @@ int supply_bind(const struct supply *supply, struct process *processes, struct e
         return -EINVAL;
     DL_FOREACH (processes, process) {
         for (size_t i = 0; i < COUNT_OF(supply->checksums); i++) {
-            if (judge(process, supply->checksums[i], supply->cubin) != FIT_MATCH)
+            if (judge(process, supply->checksums[i], supply) != FIT_MATCH)
                 continue;
             struct binding *binding = bindings_get(&process->bindings, supply->checksums[i]);
             if (binding) {
                 binding_set(binding, cubin_hold(supply->cubin));
+                process->history.changed = true;
                 gained++;
             }
         }

@@ -5,12 +5,13 @@
 #include "daemon/ingest/process.h"
 
 struct supply {
+    struct caller caller; /* only processes within its reach are looked at */
     struct cubin *cubin;
     uint64_t checksums[2]; /* the library's and CUPTI's own */
 };
 
 /* Takes the bytes over, and holds the cubin for the caller to drop. */
-struct supply supply_begin(struct cubin_store *store, uid_t user, struct buffer *bytes);
+struct supply supply_begin(struct cubin_store *store, struct caller caller, struct buffer *bytes);
 /*
  * Once the cubin is no longer pending. It must match on checksum, and on the index and name of
  * every function sampled under that checksum. Returns the number of processes that gained it, or

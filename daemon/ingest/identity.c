@@ -1,6 +1,8 @@
 #include "daemon/ingest/identity.h"
 
+#include "protocol/base/clock.h"
 #include "protocol/base/file.h"
+#include "protocol/base/map.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -8,17 +10,46 @@
 #include <unistd.h>
 
 /* A process in a container claims its innermost pid; a forwarder has a pid of its own. */
-static bool peer_is_the_process(pid_t peer, uint32_t claimed)
+static bool is_the_process(struct span status, pid_t peer, uint32_t claimed)
 {
-    char text[8192];
-    struct span pids =
-        file_field(file_read_start(text, sizeof(text), "/proc/%d/status", peer), "NSpid");
+    struct span pids = file_field(status, "NSpid");
     uint64_t innermost = (uint64_t)peer;
 
     while (pids.size > 0)
         span_number(span_split(&pids, "\t"), 1, UINT32_MAX, &innermost);
-
     return peer > 0 && innermost == claimed;
+}
+
+/* A connection can outlive the process that made it, whose pid may then go to another user. */
+static bool belongs_to(struct span status, uint32_t uid)
+{
+    struct span uids = file_field(status, "Uid");
+    uint64_t found;
+
+    while (uids.size > 0) {
+        if (span_number(span_split(&uids, "\t"), 0, UINT32_MAX, &found) && found == uid)
+            return true;
+    }
+    return false;
+}
+
+static void read_birth(struct identity *identity)
+{
+    enum {
+        FIELDS_BEFORE = 19 /* between the command's name and the time of the start */
+    };
+    char text[1024];
+    struct span stat = file_read_start(text, sizeof(text), "/proc/%u/stat", identity->pid);
+    const char *name_end = stat.size ? memrchr(stat.data, ')', stat.size) : NULL;
+    uint64_t ticks;
+
+    if (!name_end)
+        return;
+    stat = span_tidy((struct span){name_end + 1, stat.size - (size_t)(name_end + 1 - stat.data)});
+    for (size_t i = 0; i < FIELDS_BEFORE; i++)
+        span_split(&stat, " ");
+    if (span_number(span_split(&stat, " "), 0, UINT64_C(1) << 39, &ticks))
+        identity->born = (int64_t)ticks * (SECOND / sysconf(_SC_CLK_TCK));
 }
 
 static bool consists_of(struct span text, const char *allowed)
@@ -46,19 +77,51 @@ static void read_pod(struct identity *identity, struct span directory)
     }
 }
 
+/* Takes the next container's id out of a cgroup's path, outermost first. Empty if there is none. */
+static struct span next_container(struct span *cgroup)
+{
+    while (cgroup->size > 0) {
+        struct span word = span_split(cgroup, "/\n-.:");
+
+        if (word.size == CONTAINER_ID_SIZE && consists_of(word, "0123456789abcdef"))
+            return word;
+    }
+    return span_of(NULL);
+}
+
 void identity_read_cgroup(struct identity *identity, struct span cgroup)
 {
-    while (cgroup.size > 0) {
-        struct span directory = span_split(&cgroup, "/\n");
+    for (struct span rest = cgroup, id; (id = next_container(&rest)).size > 0;)
+        span_copy(id, identity->container, sizeof(identity->container));
+    while (cgroup.size > 0)
+        read_pod(identity, span_split(&cgroup, "/\n"));
+}
 
-        read_pod(identity, directory);
-        while (directory.size > 0) {
-            struct span word = span_split(&directory, "-.:");
-            if (word.size == sizeof(identity->container) - 1 &&
-                consists_of(word, "0123456789abcdef"))
-                span_copy(word, identity->container, sizeof(identity->container));
-        }
+/* Whoever manages a cgroup can name those below it as they like, so the outermost owner counts. */
+uint64_t identity_realm(struct span cgroup)
+{
+    static const char session[] = "/user.slice/user-";
+    const char *user =
+        cgroup.size ? memmem(cgroup.data, cgroup.size, session, strlen(session)) : NULL;
+    struct span rest = cgroup;
+    struct span owner = next_container(&rest);
+
+    if (user && (owner.size == 0 || user < owner.data)) {
+        user += strlen(session);
+        rest = (struct span){user, cgroup.size - (size_t)(user - cgroup.data)};
+        owner = span_split(&rest, ".");
     }
+    return XXH3_64bits(owner.data, owner.size) | 1;
+}
+
+struct tenant identity_tenant(const struct ucred *peer, bool contained)
+{
+    char text[4096];
+
+    if (!contained)
+        return (struct tenant){.uid = peer->uid};
+    return (struct tenant){peer->uid, identity_realm(file_read_start(
+                                          text, sizeof(text), "/proc/%d/cgroup", peer->pid))};
 }
 
 static void copy_claim(char *out, size_t capacity, struct span claim)
@@ -66,22 +129,34 @@ static void copy_claim(char *out, size_t capacity, struct span claim)
     text_escape_into(out, capacity, claim.size ? claim : span_of("unknown"));
 }
 
-void identity_establish(struct identity *identity, const struct ucred *peer,
+void identity_name(struct identity *identity)
+{
+    snprintf(identity->shown, sizeof(identity->shown), "%s[%u]", identity->comm, identity->pid);
+}
+
+void identity_establish(struct identity *identity, pid_t peer, struct tenant tenant,
                         const struct hello *hello)
 {
+    char text[8192];
+    struct span status = file_read_start(text, sizeof(text), "/proc/%d/status", peer);
+    bool present = belongs_to(status, tenant.uid);
 
-    *identity = (struct identity){.uid = peer->uid, .pid = hello->pid};
+    *identity = (struct identity){.tenant = tenant,
+                                  .pid = hello->pid,
+                                  .local = present && is_the_process(status, peer, hello->pid),
+                                  .born = clock_read(CLOCK_BOOTTIME)};
     copy_claim(identity->comm, sizeof(identity->comm), hello->comm);
     copy_claim(identity->host, sizeof(identity->host), hello->host);
     copy_claim(identity->release, sizeof(identity->release), hello->release);
-    if (peer_is_the_process(peer->pid, hello->pid)) {
-        identity->pid = (uint32_t)peer->pid;
-        identity->local = true;
+    if (identity->local) {
+        identity->pid = (uint32_t)peer;
+        read_birth(identity);
+    }
+    if (identity->local || (present && tenant.realm))
         identity_read_cgroup(identity,
                              file_read_start(identity->cgroups, sizeof(identity->cgroups) - 1,
-                                             "/proc/%d/cgroup", peer->pid));
-    }
-    snprintf(identity->shown, sizeof(identity->shown), "%s[%u]", identity->comm, identity->pid);
+                                             "/proc/%d/cgroup", peer));
+    identity_name(identity);
 }
 
 bool identity_is_gone(const struct identity *identity)

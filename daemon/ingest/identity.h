@@ -2,26 +2,38 @@
 #ifndef PCSAMP_IDENTITY_H
 #define PCSAMP_IDENTITY_H
 
+#include "daemon/policy/tenant.h"
 #include "protocol/wire/hello.h"
 
 #include <sys/socket.h>
 
+enum {
+    CONTAINER_ID_SIZE = 64
+};
+
 /* All the text but `cgroups` is escaped. */
 struct identity {
-    uid_t uid;
+    struct tenant tenant;
     uint32_t pid;
     char comm[128];
     char host[256];
     char release[64];
-    char container[65]; /* these two are empty unless the cgroup tells */
+    char container[CONTAINER_ID_SIZE + 1]; /* these two are empty unless the cgroup tells */
     char pod[37];
     char shown[144];    /* comm[pid] */
     bool local;         /* the peer is the process itself */
-    char cgroups[4096]; /* the text of /proc/PID/cgroup, if it is */
+    int64_t born;       /* on CLOCK_BOOTTIME; when it connected, unless it is local */
+    char cgroups[4096]; /* the text of /proc/PID/cgroup, if it is local or in a realm */
 };
 
-void identity_establish(struct identity *identity, const struct ucred *peer,
+/* From the text of /proc/PID/cgroup; never 0. */
+uint64_t identity_realm(struct span cgroup);
+/* `contained` says that it came through the producers' socket. */
+struct tenant identity_tenant(const struct ucred *peer, bool contained);
+void identity_establish(struct identity *identity, pid_t peer, struct tenant tenant,
                         const struct hello *hello);
+/* Fills in `shown`. */
+void identity_name(struct identity *identity);
 /* Picks the container's id and the pod's uid out of the text of /proc/PID/cgroup. */
 void identity_read_cgroup(struct identity *identity, struct span cgroup);
 /* Whether the process is known to have ended, and to have let go of its GPUs. */

@@ -178,6 +178,15 @@ void join_settle(struct join *join, struct history *history, int64_t until)
     settle_executions(join, history,
                       until > join->timeline.horizon ? until : join->timeline.horizon);
     settle_orphans(join, history, until == INT64_MAX);
+    history->pending = (struct amounts){join->kernel_count, join->sample_count};
+}
+
+size_t join_footprint(const struct join *join)
+{
+    /* A launch's list starts with room for several rows. */
+    return join->execution_room * sizeof(struct execution) +
+           HASH_COUNT(join->launches) * (sizeof(struct launch) + 9 * sizeof(struct row)) +
+           2 * join->row_count * sizeof(struct row);
 }
 
 void join_release(struct join *join)

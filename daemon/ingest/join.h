@@ -45,6 +45,7 @@ void join_sample(struct join *join, uint32_t correlation, const struct row *row)
  * waited too long or takes too much room. INT64_MAX moves everything.
  */
 void join_settle(struct join *join, struct history *history, int64_t until);
+size_t join_footprint(const struct join *join);
 void join_release(struct join *join);
 
 #endif

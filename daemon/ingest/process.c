@@ -1,5 +1,6 @@
 #include "daemon/ingest/process.h"
 
+#include "protocol/base/clock.h"
 #include "protocol/base/memory.h"
 
 #include <stdlib.h>
@@ -10,13 +11,22 @@ static char *copy_span(struct span text)
     return must_asprintf("%.*s", (int)text.size, text.data);
 }
 
-struct process *process_create(struct process **list, const struct ucred *peer,
-                               const struct hello *hello)
+struct process *process_create(struct process **list)
 {
     struct process *process = must_calloc(1, sizeof(*process));
+
+    process->history.opened = clock_wall();
+    process->list = list;
+    DL_APPEND(*list, process);
+    return process_hold(process);
+}
+
+void process_introduce(struct process *process, pid_t peer, struct tenant tenant,
+                       const struct hello *hello)
+{
     struct error error;
 
-    identity_establish(&process->identity, peer, hello);
+    identity_establish(&process->identity, peer, tenant, hello);
     process->tags_rejected = tags_add_list(&process->tags, hello->tags, &error);
     if (process->tags_rejected > 0)
         process->details[COUNTER_TAGS_REJECTED] = must_strdup(error.text);
@@ -24,9 +34,7 @@ struct process *process_create(struct process **list, const struct ucred *peer,
     process->token = copy_span(hello->token);
     process->attaches_late = hello->attaches_late;
     process->minor = hello->minor;
-    process->list = list;
-    DL_APPEND(*list, process);
-    return process_hold(process);
+    process->extra_bytes += hello->tier.size + hello->token.size;
 }
 
 struct process *process_hold(struct process *process)
@@ -40,6 +48,10 @@ void process_drop(struct process *process)
     if (--process->holds > 0)
         return;
     DL_DELETE(*process->list, process);
+    state_dir_discard(process->saved.dir, (struct file_name){FILE_PROCESS, process->saved.id},
+                      false);
+    state_dir_discard(process->saved.dir, (struct file_name){FILE_CATALOG, process->saved.id},
+                      false);
     for (size_t i = 0; i < COUNTER_COUNT; i++)
         free(process->details[i]);
     history_release(&process->history);
@@ -51,6 +63,14 @@ void process_drop(struct process *process)
     free(process->tier_variable);
     tags_release(&process->tags);
     free(process);
+}
+
+size_t process_footprint(const struct process *process)
+{
+    return sizeof(*process) + process->extra_bytes + process->tags.count * sizeof(struct tag) +
+           process->bindings.room * (sizeof(struct binding) + sizeof(struct cubin)) +
+           catalog_footprint(&process->catalog) + join_footprint(&process->join) +
+           busy_footprint(&process->busy) + history_footprint(&process->history);
 }
 
 void process_note(struct process *process, enum counter counter, const char *detail)

@@ -14,6 +14,14 @@
 #include "protocol/settings/settings.h"
 #include "protocol/settings/tags.h"
 
+/* What the state directory has of a process. */
+struct saved_process {
+    struct state_dir *dir; /* NULL until it is first saved */
+    uint64_t id;
+    uint64_t catalog_version; /* plus one; 0 if the catalog has no file */
+    size_t record_bytes, catalog_bytes;
+};
+
 struct process {
     struct process *prev, *next;
     struct process **list;
@@ -29,6 +37,7 @@ struct process {
     bool replayed;  /* it uses no real GPU, and hears no orders */
 
     struct producer *producer; /* NULL once the connection is gone */
+    int64_t ended;             /* when that was, on the wall clock; or 0 */
     bool greeted;              /* it has had its first MESSAGE_COLLECT */
     struct settings settings;  /* in force while `wanted_by` is not 0 */
     unsigned wanted_by;        /* running captures */
@@ -36,6 +45,7 @@ struct process {
 
     bool owed_offers;       /* it was still stopping when a capture selected it */
     struct member *members; /* its places in the captures that are kept */
+    size_t extra_bytes;     /* those, and its variables */
     unsigned lease_claims;
     unsigned leases_waiting;
     struct progress progress;
@@ -47,13 +57,18 @@ struct process {
     struct history history;
     bool troubles[COUNTER_COUNT]; /* those that it has reported, until it is told to collect anew */
     char *details[COUNTER_COUNT];
+    struct saved_process saved;
 };
 
 /* Appends it to `list`, which it leaves when its last hold is dropped. Returns one hold. */
-struct process *process_create(struct process **list, const struct ucred *peer,
-                               const struct hello *hello);
+struct process *process_create(struct process **list);
+void process_introduce(struct process *process, pid_t peer, struct tenant tenant,
+                       const struct hello *hello);
 struct process *process_hold(struct process *process);
 void process_drop(struct process *process);
+
+/* Its memory, without the rows of sealed slices. */
+size_t process_footprint(const struct process *process);
 
 /* Counts one in the open slice. The first detail is kept; it may be NULL. */
 void process_note(struct process *process, enum counter counter, const char *detail);

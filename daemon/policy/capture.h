@@ -2,7 +2,8 @@
 #ifndef PCSAMP_CAPTURE_H
 #define PCSAMP_CAPTURE_H
 
-#include "daemon/ingest/process.h"
+#include "daemon/policy/gaps.h"
+#include "daemon/policy/member.h"
 #include "daemon/policy/policy.h"
 
 enum capture_state {
@@ -12,66 +13,67 @@ enum capture_state {
     CAPTURE_STOPPED,
 };
 
-struct member {
-    struct member *prev, *next;
-    struct member *prev_of_process, *next_of_process;
-    const struct capture *capture;
-    struct process *process; /* held */
-    bool collected;          /* otherwise only its counters say why not */
-    struct settings settings;
-    uint64_t first_epoch, end_epoch;  /* its slices; the end is excluded */
-    uint64_t counters[COUNTER_COUNT]; /* what its slices do not hold */
-    enum counter refusal;             /* COUNTER_COUNT, or the one that `reason` explains */
-    char *reason;
-    char *details[COUNTER_COUNT]; /* the process's, once it has ended */
-    bool cubins_missed;
+/* What only a standing capture has. A zeroed struct leaves nothing out. */
+struct exclusions {
+    struct selector *selectors; /* a process that fits any one is left out */
+    size_t count;
+    uint64_t age_least_ms;
 };
 
 struct capture {
     struct capture *prev, *next;
     unsigned holds; /* by clients and requests; a held capture is not forgotten */
     char *name;
-    char *token; /* if not empty, it selects only the processes that present it */
+    struct caller owner; /* it selects only what is within this one's reach */
+    int64_t admin_group; /* at its start; a reach that came from there ends when it changes */
+    bool standing;       /* it is from the configuration, and each user sees their own part */
+    bool launched;       /* it selects only the processes that present the token */
+    char *token;
     struct selector selector;
+    struct exclusions exclusions;
     struct terms terms;
     struct tags tags;
     enum capture_state state;
     bool replayed;
     int64_t wall_start;
-    int64_t start;    /* monotonic; ahead while it waits */
-    int64_t duration; /* once stopped, or if replayed */
-    int64_t limit;    /* on its duration, or 0 */
-    bool expired;     /* that is what ended it */
+    int64_t wall_stop; /* once stopped; the real time, also if replayed */
+    int64_t start;     /* monotonic; ahead while it waits */
+    int64_t duration;  /* once stopped, or if replayed */
+    int64_t limit;     /* on its duration, or 0 */
+    bool expired;      /* that is what ended it */
     struct member *members;
-    size_t member_count;
+    struct ledger member_counts;
     uint64_t turned_away; /* processes past the limit on members */
+    struct gaps gaps;
+
+    struct state_dir *dir; /* NULL until it is first saved */
+    uint64_t id;
+    uint64_t saved_digest;
+    bool saved_as_stopped;
 
     struct connection *recorder; /* gets a copy of what the token's processes send, if not NULL */
     uint64_t recorded_streams;
 };
 
+/* A waiting one, with everything else at its default. */
+struct capture *capture_create(const char *name, struct caller owner);
 /* Takes the tags over. */
-struct capture *capture_create(const char *name, const struct request *request,
-                               const struct terms *terms, const struct tags *tags);
+void capture_configure(struct capture *capture, const struct request *request,
+                       const struct terms *terms, const struct tags *tags);
 void capture_destroy(struct capture *capture);
 int64_t capture_duration(const struct capture *capture);
 /* When its delay or its duration is over, or INT64_MAX. */
 int64_t capture_next_change(const struct capture *capture);
 /* Whether it is waiting or running. */
 bool capture_is_open(const struct capture *capture);
+bool capture_is_visible(const struct capture *capture, struct caller caller);
+/* Whether the caller's view of the capture takes in this user's data. */
+bool capture_shows(const struct capture *capture, struct caller caller, int64_t uid);
 bool capture_selects(const struct capture *capture, const struct process *process);
 
 /* Adds a member that collects nothing yet. Returns NULL, and counts it, past the limit. */
 struct member *capture_add(struct capture *capture, struct process *process);
-void member_refuse(struct member *member, enum counter refusal, const char *reason);
-/* From now on the process's data belongs to the capture. */
-void member_begin(struct member *member, const struct settings *settings);
-/* Returns whether no running capture wants the process any more. */
-bool member_unwant(struct member *member);
 /* Ends a capture that is stopping. */
 void capture_finish(struct capture *capture);
-/* Books MESSAGE_TIMES. Pauses that follow a capture are those of detaching, and count as its own.
- */
-void members_add_times(struct process *process, const uint64_t times[static TIME_FIELDS]);
 
 #endif

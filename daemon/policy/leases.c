@@ -24,6 +24,32 @@ static struct claim *claim_of(const struct lease *lease, const struct process *p
     return claim;
 }
 
+static struct tenant tenant_of(const struct claim *claim)
+{
+    return claim->process->identity.tenant;
+}
+
+/* Tenants take turns first, so that none gets more by having more processes. */
+static bool is_more_owed(const struct lease *lease, const struct claim *a, const struct claim *b)
+{
+    uint64_t turn_a = ledger_get(&lease->last_turns, tenant_of(a));
+    uint64_t turn_b = ledger_get(&lease->last_turns, tenant_of(b));
+
+    return turn_a != turn_b ? turn_a < turn_b : a->last_turn < b->last_turn;
+}
+
+/* Whether another tenant's process waits. */
+static bool has_rival(const struct lease *lease, const struct claim *own)
+{
+    const struct claim *claim;
+
+    DL_FOREACH (lease->claims, claim) {
+        if (claim->wanted && takes_turns(claim) && !tenant_equals(tenant_of(claim), tenant_of(own)))
+            return true;
+    }
+    return false;
+}
+
 /* Of those that want it, the one whose last turn is longest ago; or NULL. */
 static struct claim *most_owed(const struct lease *lease, const struct claim *except)
 {
@@ -31,7 +57,7 @@ static struct claim *most_owed(const struct lease *lease, const struct claim *ex
     struct claim *claim;
 
     DL_FOREACH (lease->claims, claim) {
-        if (claim->wanted && claim != except && (!owed || claim->last_turn < owed->last_turn))
+        if (claim->wanted && claim != except && (!owed || is_more_owed(lease, claim, owed)))
             owed = claim;
     }
     return owed;
@@ -43,6 +69,8 @@ static void begin_turn(const struct leases *leases, struct lease *lease, struct 
     lease->turn = claim;
     lease->turn_end = now + leases->term;
     claim->last_turn = now;
+    ledger_subtract(&lease->last_turns, tenant_of(claim), UINT64_MAX);
+    ledger_add(&lease->last_turns, tenant_of(claim), (uint64_t)now);
 }
 
 static void grant(const struct leases *leases, struct lease *lease, struct claim *claim,
@@ -54,7 +82,14 @@ static void grant(const struct leases *leases, struct lease *lease, struct claim
     lease->holder = claim;
     lease->held_since = now;
     lease->revoked = false;
+    lease->forfeit_at = 0;
     claim->process->history.counters[COUNTER_LEASE_TURNS]++;
+}
+
+const char *claim_shown(const struct claim *claim, struct caller caller)
+{
+    return caller_reaches(caller, tenant_of(claim).uid) ? claim->process->identity.shown
+                                                        : "another user's process";
 }
 
 static void set_told(const struct lease *lease, struct claim *claim, enum lease_answer answer)
@@ -67,8 +102,11 @@ static void set_told(const struct lease *lease, struct claim *claim, enum lease_
     claim->told = answer;
     if (!waits)
         return;
-    char *detail =
-        lease->holder ? must_asprintf("%s holds it", lease->holder->process->identity.shown) : NULL;
+    char *detail = lease->holder
+                       ? must_asprintf("%s holds it",
+                                       claim_shown(lease->holder,
+                                                   (struct caller){.uid = tenant_of(claim).uid}))
+                       : NULL;
     process_note(process, COUNTER_LEASE_WAITS, NULL);
     process_explain(process, COUNTER_LEASE_DENIED, detail);
     free(detail);
@@ -114,6 +152,23 @@ static void forget_departed(struct lease *lease)
     lease->departed = NULL;
 }
 
+/* A holder that keeps another tenant waiting for two more terms loses the lease. */
+static int64_t enforce_return(const struct leases *leases, struct lease *lease, int64_t now)
+{
+    struct claim *holder = lease->holder;
+
+    if (!holder || (takes_turns(holder) && !lease->revoked) || !has_rival(lease, holder)) {
+        lease->forfeit_at = 0;
+        return INT64_MAX;
+    }
+    if (!lease->forfeit_at)
+        lease->forfeit_at = now + 2 * leases->term;
+    if (now < lease->forfeit_at)
+        return lease->forfeit_at;
+    withdraw(lease, holder);
+    return now;
+}
+
 static int64_t settle(const struct leases *leases, struct lease *lease, int64_t now)
 {
     bool turn_lasts =
@@ -139,7 +194,9 @@ static int64_t settle(const struct leases *leases, struct lease *lease, int64_t 
         again = lease->revoked ? INT64_MAX : lease->turn_end;
     }
     tell_changes(leases, lease);
-    return again;
+
+    int64_t forfeit = enforce_return(leases, lease, now);
+    return forfeit < again ? forfeit : again;
 }
 
 int64_t leases_settle(struct leases *leases, int64_t now)
@@ -154,13 +211,16 @@ int64_t leases_settle(struct leases *leases, int64_t now)
         earliest = again < earliest ? again : earliest;
         if (!lease->claims && !lease->departed) {
             DL_DELETE(leases->list, lease);
+            ledger_subtract(&leases->named, lease->named_by, 1);
+            ledger_release(&lease->last_turns);
             free(lease);
         }
     }
     return earliest;
 }
 
-static struct lease *get_lease(struct leases *leases, const uint8_t *uuid)
+/* NULL if it is new, and the tenant has named too many GPUs. */
+static struct lease *get_lease(struct leases *leases, const uint8_t *uuid, struct tenant tenant)
 {
     struct lease *lease;
 
@@ -168,7 +228,11 @@ static struct lease *get_lease(struct leases *leases, const uint8_t *uuid)
         if (!memcmp(lease->uuid, uuid, GPU_UUID_SIZE))
             return lease;
     }
+    if (ledger_get(&leases->named, tenant) == LIMIT_LEASES)
+        return NULL;
+    ledger_add(&leases->named, tenant, 1);
     lease = must_calloc(1, sizeof(*lease));
+    lease->named_by = tenant;
     memcpy(lease->uuid, uuid, GPU_UUID_SIZE);
     DL_APPEND(leases->list, lease);
     return lease;
@@ -177,10 +241,10 @@ static struct lease *get_lease(struct leases *leases, const uint8_t *uuid)
 void leases_request(struct leases *leases, const uint8_t uuid[static GPU_UUID_SIZE],
                     struct process *process, uint64_t question, bool holds, int64_t now)
 {
-    struct lease *lease = get_lease(leases, uuid);
-    struct claim *claim = claim_of(lease, process);
+    struct lease *lease = get_lease(leases, uuid, process->identity.tenant);
+    struct claim *claim = lease ? claim_of(lease, process) : NULL;
 
-    if (!claim && process->lease_claims == LIMIT_DEVICES) {
+    if (!lease || (!claim && process->lease_claims == LIMIT_LEASES)) {
         leases->tell(process, question, ANSWER_DENIED);
         return;
     }
@@ -193,7 +257,8 @@ void leases_request(struct leases *leases, const uint8_t uuid[static GPU_UUID_SI
     claim->question = question;
     claim->wanted = true;
     set_told(lease, claim, ANSWER_NONE);
-    if (holds && !lease->holder)
+    /* Only at a restart does its word count against another tenant. */
+    if (holds && !lease->holder && (now < leases->first_grant || !has_rival(lease, claim)))
         grant(leases, lease, claim, now);
 }
 
@@ -202,9 +267,10 @@ void leases_return(struct leases *leases, const uint8_t *uuid, const struct proc
     struct lease *lease;
 
     DL_FOREACH (leases->list, lease) {
-        struct claim *claim = claim_of(lease, process);
+        struct claim *claim =
+            !uuid || !memcmp(lease->uuid, uuid, GPU_UUID_SIZE) ? claim_of(lease, process) : NULL;
 
-        if (claim && (!uuid || !memcmp(lease->uuid, uuid, GPU_UUID_SIZE)))
+        if (claim)
             withdraw(lease, claim);
     }
 }
@@ -238,4 +304,5 @@ void leases_release(struct leases *leases)
     DL_FOREACH (leases->list, lease)
         forget_departed(lease);
     leases_settle(leases, 0);
+    ledger_release(&leases->named);
 }

@@ -28,12 +28,15 @@ struct claim {
 struct lease {
     struct lease *prev, *next;
     uint8_t uuid[GPU_UUID_SIZE];
+    struct tenant named_by;
     struct claim *claims;
     struct claim *holder;
     int64_t held_since;
     bool revoked;
     struct claim *turn; /* whose turn it is; another may hold it while that one does not ask */
     int64_t turn_end;
+    struct ledger last_turns; /* when each tenant's began */
+    int64_t forfeit_at;       /* or 0 */
     /* A holder whose connection has ended keeps the hardware until its process is gone too. */
     struct process *departed; /* held */
     int64_t departed_until;
@@ -46,6 +49,7 @@ struct leases {
     void (*tell)(struct process *process, uint64_t question, enum lease_answer answer);
     bool (*is_gone)(const struct identity *identity);
     struct lease *list;
+    struct ledger named; /* how many of them each tenant was the first to ask for */
 };
 
 /* These three only take note; leases_settle() must follow. */
@@ -59,5 +63,8 @@ void leases_forget(struct leases *leases, struct process *process, int64_t now);
 /* Grants and revokes what is due. Returns when to call again, or INT64_MAX. */
 int64_t leases_settle(struct leases *leases, int64_t now);
 void leases_release(struct leases *leases);
+
+/* The name of its process, in so far as the caller may know it. */
+const char *claim_shown(const struct claim *claim, struct caller caller);
 
 #endif

@@ -13,13 +13,18 @@ enum {
     BURST_PERCENT = 5,
 };
 
-static int check_allowed(const struct policy *policy, enum tier tier, bool acknowledged,
-                         struct error *error)
+int policy_allows(const struct policy *policy, enum tier tier, bool acknowledged,
+                  struct error *error)
 {
-    if (tier == TIER_SERIALIZED && policy->serialized_forbidden)
+    if (tier == TIER_SERIALIZED && policy->forbidden[tier])
         return error_set(error, -EPERM,
-                         "the serialized tier is forbidden here (pcsampd --forbid-serialized); use "
-                         "continuous");
+                         "the serialized tier is forbidden here (pcsampd --forbid-serialized, or "
+                         "allowed-tiers in its configuration); use %s",
+                         policy->forbidden[TIER_CONTINUOUS] ? "off" : "continuous");
+    if (tier == TIER_CONTINUOUS && policy->forbidden[tier])
+        return error_set(error, -EPERM,
+                         "the continuous tier is forbidden here (allowed-tiers in pcsampd's "
+                         "configuration); use off");
     return tier_check_acknowledged(tier, acknowledged, error);
 }
 
@@ -37,7 +42,7 @@ int policy_admit(const struct policy *policy, const struct request *request, str
     if (request_check(request, &terms->tier, tags, error) < 0)
         return -EINVAL;
 
-    int result = check_allowed(policy, terms->tier, terms->acknowledged, error);
+    int result = policy_allows(policy, terms->tier, terms->acknowledged, error);
     if (result < 0)
         tags_release(tags);
     return result;
@@ -76,7 +81,7 @@ int policy_decide(const struct policy *policy, const struct terms *terms, const 
     if (result == 0)
         result = tier_agree(terms->tier, "the capture", tier, "its " ENV_TIER, &tier, error);
     if (result == 0)
-        result = check_allowed(policy, tier, terms->acknowledged, error);
+        result = policy_allows(policy, tier, terms->acknowledged, error);
     *settings = settings_for(terms, result == 0 ? tier : TIER_OFF);
     settings->duty = terms->duty;
     return result;

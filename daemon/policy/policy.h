@@ -5,7 +5,7 @@
 #include "protocol/settings/request.h"
 
 struct policy {
-    bool serialized_forbidden;
+    bool forbidden[TIER_NOT_GIVEN]; /* never the tier off, which is what a refusal leaves */
 };
 
 /* What a capture asks of its processes. */
@@ -19,6 +19,9 @@ struct terms {
     struct duty duty;
 };
 
+/* Refuses with -EPERM. */
+int policy_allows(const struct policy *policy, enum tier tier, bool acknowledged,
+                  struct error *error);
 /* Refuses with a negative errno. On success the caller owns the tags. */
 int policy_admit(const struct policy *policy, const struct request *request, struct terms *terms,
                  struct tags *tags, struct error *error);

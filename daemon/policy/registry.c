@@ -1,155 +1,214 @@
 #include "daemon/policy/registry.h"
 
+#include "daemon/policy/naming.h"
 #include "protocol/base/clock.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-#include <string.h>
 #include <utlist.h>
 
 enum {
-    RUNNING_MOST = 1024,
-    STOPPED_KEPT = 32,
+    RUNNING_MOST = 1024 /* of each user */
 };
 
-static const char *holder_of(const struct process *process)
+/* Of the captures that want the process: an explicit one if there is any; or NULL. */
+static const struct capture *holder_of(const struct process *process)
 {
-    const struct member *member;
+    const struct capture *holder = NULL;
 
-    DL_FOREACH2 (process->members, member, next_of_process) {
-        if (member->capture->state == CAPTURE_RUNNING && member->collected)
-            return member->capture->name;
+    EACH_PLACE (process, member) {
+        if (member->wanted && (!holder || holder->standing))
+            holder = member->capture;
     }
-    return "";
+    return holder;
 }
 
-static struct member *member_in(const struct capture *capture, const struct process *process)
+static struct member *open_member(const struct capture *capture, const struct process *process)
 {
-    struct member *member;
+    EACH_PLACE (process, member) {
+        if (member->capture == capture && member_is_open(member))
+            return member;
+    }
+    return NULL;
+}
 
-    LL_SEARCH_SCALAR2(process->members, member, capture, capture, next_of_process);
-    return member;
+static int decide(const struct registry *registry, const struct capture *capture,
+                  const struct process *process, struct settings *settings, struct error *error)
+{
+    return policy_decide(&registry->policy, &capture->terms, process->tier_variable, settings,
+                         error);
+}
+
+static bool would_differ(const struct registry *registry, const struct capture *capture,
+                         const struct process *process)
+{
+    struct settings settings;
+    struct error unused;
+
+    decide(registry, capture, process, &settings, &unused);
+    return !settings_equal(&settings, &process->settings);
+}
+
+static void leave_out(struct member *member, const struct capture *holder)
+{
+    bool named = capture_is_visible(holder, member->capture->owner) &&
+                 (!member->capture->standing || holder->standing);
+    char text[SETTINGS_TEXT_SIZE];
+    struct error reason;
+
+    member->gave_way = member->capture->standing && !holder->standing;
+    error_format(&reason, "%s%s holds it with other settings (%s)",
+                 named ? "capture " : "an administrator's capture", named ? holder->name : "",
+                 settings_describe(&member->process->settings, text));
+    if (!member->gave_way)
+        member_refuse(member, COUNTER_LEFT_OUT, reason.text);
 }
 
 static void admit(struct registry *registry, struct member *member)
 {
     struct process *process = member->process;
+    const struct capture *holder = holder_of(process);
     struct settings settings;
     struct error error;
-    char text[SETTINGS_TEXT_SIZE];
-    int result = policy_decide(&registry->policy, &member->capture->terms, process->tier_variable,
-                               &settings, &error);
-    bool idle = process->wanted_by == 0;
+    int result = decide(registry, member->capture, process, &settings, &error);
 
-    if (!idle && !settings_equal(&settings, &process->settings)) {
-        error_format(&error, "capture %s holds it with other settings (%s)", holder_of(process),
-                     settings_describe(&process->settings, text));
-        member_refuse(member, COUNTER_LEFT_OUT, error.text);
+    if (holder && !settings_equal(&settings, &process->settings)) {
+        leave_out(member, holder);
         return;
     }
-    if ((idle && process->greeted && !process->attaches_late) ||
+    if ((!holder && process->greeted && !process->attaches_late) ||
         (settings.duty.cycle_ms && process->minor == 0)) {
         member_refuse(member, COUNTER_ALREADY_RUNNING, NULL);
         return;
     }
     if (result < 0)
         member_refuse(member, COUNTER_TIER_REFUSED, error.text);
-    if (idle)
+    if (!holder)
         process_begin_anew(process);
     member_begin(member, &settings);
-    if (idle)
+    if (!holder)
         registry->instruct(process, &settings);
+}
+
+/* Once no capture wants the process, its members end with its last data. */
+static void let_go(struct registry *registry, struct member *member)
+{
+    if (!member_unwant(member))
+        return;
+    member->process->owed_offers = true;
+    registry->instruct(member->process, NULL);
+    registry->recall(member->process);
 }
 
 static void offer(struct registry *registry, struct capture *capture, struct process *process)
 {
-    if (capture->state != CAPTURE_RUNNING || !process->producer ||
-        !capture_selects(capture, process) || member_in(capture, process))
+    if (capture->state != CAPTURE_RUNNING || !process->producer || open_member(capture, process) ||
+        !capture_selects(capture, process))
         return;
-    /* Its last data for a capture that is stopping is still on its way. */
+
+    const struct capture *holder = holder_of(process);
+    if (holder && holder->standing && !capture->standing && process->attaches_late &&
+        would_differ(registry, capture, process)) {
+        EACH_PLACE (process, member)
+            let_go(registry, member);
+    }
+    /* Its last data for a capture that has let go of it is still on its way. */
     if (process->wanted_by == 0 && process->kept_by > 0) {
         process->owed_offers = true;
         return;
     }
+
     struct member *member = capture_add(capture, process);
-    if (member)
-        admit(registry, member);
+    if (!member)
+        return;
+    admit(registry, member);
+    registry->charge(process);
 }
 
-/* The capture that launched the process comes first, and so sets its tier. Returns that one, if
- * any. */
-static struct capture *offer_to_all(struct registry *registry, struct process *process)
+static struct capture *launcher_of(const struct registry *registry, const struct process *process)
 {
     struct capture *launcher = NULL;
     struct capture *capture;
 
     DL_FOREACH (registry->captures, capture) {
-        if (capture_is_open(capture) && capture->token[0] && capture_selects(capture, process))
+        if (capture_is_open(capture) && capture->launched && capture_selects(capture, process))
             launcher = capture;
-    }
-    if (launcher)
-        offer(registry, launcher, process);
-    DL_FOREACH (registry->captures, capture) {
-        if (capture != launcher)
-            offer(registry, capture, process);
     }
     return launcher;
 }
 
-static struct capture *latest_named(const struct registry *registry, struct span name)
+static void offer_to_some(struct registry *registry, struct process *process, bool standing)
 {
-    struct capture *found = NULL;
     struct capture *capture;
 
     DL_FOREACH (registry->captures, capture) {
-        if (span_equals(name, capture->name))
-            found = capture;
+        if (capture->standing == standing)
+            offer(registry, capture, process);
     }
-    return found;
 }
 
-static size_t count_captures(const struct registry *registry, bool stopped)
+/* The first to get it sets its tier. */
+static void offer_to_all(struct registry *registry, struct process *process)
+{
+    struct capture *launcher = launcher_of(registry, process);
+
+    if (launcher)
+        offer(registry, launcher, process);
+    offer_to_some(registry, process, false);
+    offer_to_some(registry, process, true);
+}
+
+/* Standing captures that had to wait get the process as soon as it is free. */
+static void offer_if_free(struct registry *registry, struct process *process)
+{
+    if (!process->producer || process->kept_by > 0)
+        return;
+    EACH_PLACE (process, member) {
+        if (member->capture->standing && member_is_open(member) &&
+            member->refusal != COUNTER_ALREADY_RUNNING) {
+            member_end(member);
+            process->owed_offers = true;
+        }
+    }
+    if (process->owed_offers) {
+        process->owed_offers = false;
+        offer_to_all(registry, process);
+    }
+}
+
+static size_t count_open(const struct registry *registry, uint32_t uid)
 {
     const struct capture *capture;
     size_t count = 0;
 
     DL_FOREACH (registry->captures, capture)
-        count += (capture->state == CAPTURE_STOPPED) == stopped;
+        count += capture->state != CAPTURE_STOPPED && capture->owner.uid == uid;
     return count;
 }
 
-static void choose_name(struct registry *registry, const struct request *request, char *name,
-                        size_t capacity)
+struct capture *registry_start(struct registry *registry, struct caller caller,
+                               const struct request *request, struct error *error)
 {
-    const char *stem = request->replayed_start ? "replay" : request->token.size ? "run" : "capture";
-
-    span_copy(request->name, name, capacity);
-    while (request->name.size == 0 && (!name[0] || latest_named(registry, span_of(name))))
-        snprintf(name, capacity, "%s-%" PRIu64, stem, ++registry->captures_started);
-}
-
-struct capture *registry_start(struct registry *registry, const struct request *request,
-                               struct error *error)
-{
-    const struct capture *namesake = latest_named(registry, request->name);
+    char name[CAPTURE_NAME_SIZE];
     struct terms terms;
     struct tags tags;
-    char name[128];
 
-    if (namesake && namesake->state != CAPTURE_STOPPED) {
-        error_format(error, "capture %s is running; stop it, or choose another name",
-                     namesake->name);
+    if (count_open(registry, caller.uid) >= RUNNING_MOST) {
+        error_format(error, "%d captures are running, which is the limit; stop one", RUNNING_MOST);
         return NULL;
     }
-    if (count_captures(registry, false) == RUNNING_MOST) {
-        error_format(error, "%d captures are running, which is the limit; stop one", RUNNING_MOST);
+    if (request->selector.by_uid && !caller_reaches(caller, request->selector.uid)) {
+        error_format(error, "only root and the daemon's admin group can capture another user's "
+                            "processes; leave out --uid");
         return NULL;
     }
     if (policy_admit(&registry->policy, request, &terms, &tags, error) < 0)
         return NULL;
+    if (naming_choose(registry, caller, request, name, error) < 0) {
+        tags_release(&tags);
+        return NULL;
+    }
 
-    choose_name(registry, request, name, sizeof(name));
-    struct capture *capture = capture_create(name, request, &terms, &tags);
+    struct capture *capture = capture_create(name, caller);
+    capture_configure(capture, request, &terms, &tags);
     DL_APPEND(registry->captures, capture);
     if (request->delay_ms == 0)
         registry_begin(registry, capture);
@@ -172,7 +231,7 @@ bool registry_is_attaching(const struct registry *registry, const struct capture
     const struct process *process;
 
     DL_FOREACH (registry->processes, process) {
-        const struct member *member = member_in(capture, process);
+        const struct member *member = open_member(capture, process);
 
         if (member ? member->collected && process_is_attaching(process)
                    : process->owed_offers && capture_selects(capture, process))
@@ -186,12 +245,8 @@ void registry_finish(struct registry *registry, struct capture *capture)
     struct member *member;
 
     capture_finish(capture);
-    DL_FOREACH (capture->members, member) {
-        if (member->process->owed_offers && member->process->kept_by == 0) {
-            member->process->owed_offers = false;
-            offer_to_all(registry, member->process);
-        }
-    }
+    DL_FOREACH (capture->members, member)
+        offer_if_free(registry, member->process);
 }
 
 void registry_stop(struct registry *registry, struct capture *capture)
@@ -200,106 +255,122 @@ void registry_stop(struct registry *registry, struct capture *capture)
 
     capture->state = CAPTURE_STOPPING;
     DL_FOREACH (capture->members, member) {
-        if (member->collected && member_unwant(member) && member->process->producer)
+        if (member_unwant(member))
             registry->instruct(member->process, NULL);
     }
 }
 
-struct capture *registry_find(const struct registry *registry, struct span name,
-                              bool prefer_running, struct error *error)
-{
-    struct capture *found = name.size ? latest_named(registry, name) : NULL;
-    struct capture *capture;
-    char shown[80];
-
-    if (name.size > 0 && !found)
-        error_format(error, "there is no capture named \"%s\"; pcsampctl status lists them",
-                     text_escape_into(shown, sizeof(shown), name));
-    if (name.size > 0)
-        return found;
-
-    DL_FOREACH (registry->captures, capture) {
-        if (!prefer_running || !found || !capture_is_open(found) || capture_is_open(capture))
-            found = capture;
-    }
-    if (!found)
-        error_format(error, "there is no capture yet; begin one with pcsampctl start or run");
-    return found;
-}
-
 struct capture *registry_greet(struct registry *registry, struct process *process)
 {
-    struct capture *launcher = offer_to_all(registry, process);
+    struct capture *launcher = launcher_of(registry, process);
 
+    process->replayed = launcher && launcher->replayed;
+    offer_to_all(registry, process);
     if (process->wanted_by == 0)
         registry->instruct(process, NULL);
     process->greeted = true;
     return launcher;
 }
 
-size_t registry_history_bytes(const struct registry *registry)
+/* A flush that was overdue has come since, or the last slice says that it has not. */
+static void end_settled(struct member *member)
 {
-    const struct process *process;
-    size_t bytes = 0;
-
-    DL_FOREACH (registry->processes, process)
-        bytes += history_bytes(&process->history);
-    return bytes;
+    if (member_is_open(member))
+        member->counters[COUNTER_NOT_FLUSHED] = 0;
+    member_end(member);
 }
 
-static void evict_slices(struct registry *registry)
+static void end_unwanted(struct process *process)
 {
-    size_t bytes = registry_history_bytes(registry);
-
-    while (bytes > registry->history_bytes_most && registry->processes) {
-        struct process *oldest = registry->processes;
-        struct process *process;
-
-        DL_FOREACH (registry->processes, process) {
-            if (history_oldest(&process->history) < history_oldest(&oldest->history))
-                oldest = process;
-        }
-        bytes -= history_evict(&oldest->history);
+    EACH_PLACE (process, member) {
+        if (member->collected && !member->wanted && member->capture->state == CAPTURE_RUNNING)
+            end_settled(member);
     }
 }
 
-static void forget_captures(struct registry *registry)
+void registry_recalled(struct registry *registry, struct process *process)
 {
-    size_t stopped = count_captures(registry, true);
+    end_unwanted(process);
+    offer_if_free(registry, process);
+}
+
+void registry_part(struct process *process)
+{
+    process->producer = NULL;
+    process->owed_offers = false;
+    EACH_PLACE (process, member)
+        end_settled(member);
+    process->ended = clock_wall();
+}
+
+void registry_note_refusal(struct registry *registry, uint32_t uid)
+{
+    int64_t now = clock_wall();
     struct capture *capture;
-    struct capture *next;
 
-    DL_FOREACH_SAFE (registry->captures, capture, next) {
-        if (stopped > STOPPED_KEPT && capture->state == CAPTURE_STOPPED && capture->holds == 0) {
-            DL_DELETE(registry->captures, capture);
-            capture_destroy(capture);
-            stopped--;
-        }
+    DL_FOREACH (registry->captures, capture) {
+        /* Which capture a token was meant for is not known. */
+        bool concerned = capture->launched
+                             ? capture->owner.uid == uid
+                             : caller_reaches(capture->owner, uid) &&
+                                   (!capture->selector.by_uid || capture->selector.uid == uid);
+
+        if (capture->state == CAPTURE_RUNNING && concerned)
+            gaps_add(&capture->gaps, (struct gap){GAP_REFUSED, uid, now, now, .count = 1});
     }
 }
 
-static uint64_t first_epoch_in_use(const struct process *process)
+static bool is_outdated(const struct registry *registry, const struct member *member)
 {
-    const struct member *member;
+    const struct capture *capture = member->capture;
 
-    DL_FOREACH2 (process->members, member, next_of_process) {
-        if (member->collected)
-            return member->first_epoch;
+    if (!member_is_open(member) || capture->state != CAPTURE_RUNNING)
+        return false;
+    if (!capture_selects(capture, member->process) || !tags_equal(&member->tags, &capture->tags))
+        return true;
+    if (member->collected)
+        return would_differ(registry, capture, member->process);
+    return capture->standing && member->refusal != COUNTER_ALREADY_RUNNING &&
+           !would_differ(registry, capture, member->process);
+}
+
+void registry_review(struct registry *registry)
+{
+    struct process *process;
+
+    DL_FOREACH (registry->processes, process) {
+        EACH_PLACE (process, member) {
+            if (!is_outdated(registry, member))
+                continue;
+            if (member->collected)
+                let_go(registry, member);
+            else
+                member_end(member);
+        }
+        if (process->wanted_by > 0)
+            end_unwanted(process);
+        offer_to_all(registry, process);
     }
-    return UINT64_MAX;
 }
 
 void registry_cut(struct registry *registry)
 {
-    int64_t now = clock_monotonic();
     struct process *process;
+    struct capture *capture;
 
-    forget_captures(registry);
-    DL_FOREACH (registry->processes, process) {
-        history_cut(&process->history, now);
-        history_forget_before(&process->history, first_epoch_in_use(process));
+    registry->cut_at = clock_wall();
+    DL_FOREACH (registry->captures, capture) {
+        /* The clock has been set back. */
+        if (capture->state == CAPTURE_RUNNING && !capture->replayed &&
+            capture->wall_start > registry->cut_at)
+            capture->wall_start = registry->cut_at;
     }
-    evict_slices(registry);
+    DL_FOREACH (registry->processes, process) {
+        if (!process->producer)
+            continue;
+        history_cut(&process->history, registry->cut_at);
+        offer_to_some(registry, process, true);
+    }
 }
 
 void registry_release(struct registry *registry)

@@ -101,14 +101,14 @@ static void visit_group(const struct walk *walk, struct row *group, size_t count
         row_list_release(&samples);
 }
 
-void attribute_share(const struct share *share, attribution_visitor *visit, void *argument)
+void attribute_share(const struct share *share, struct row_list list, attribution_visitor *visit,
+                     void *argument)
 {
-    struct row_list list = {0};
-
-    for (size_t i = 0; i < share->slice_count; i++)
-        row_list_append(&list, share->slices[i]->rows.rows, share->slices[i]->rows.count);
-    if (list.count == 0)
+    if (list.count == 0) {
+        row_list_release(&list);
         return;
+    }
+
     struct devices devices = devices_in(&list);
     place_samples(share, &list, devices.only);
     row_list_coalesce(&list);

@@ -20,6 +20,7 @@ enum attribution {
 typedef void attribution_visitor(void *argument, const struct row *row,
                                  enum attribution attribution);
 
-void attribute_share(const struct share *share, attribution_visitor *visit, void *argument);
+void attribute_share(const struct share *share, struct row_list list, attribution_visitor *visit,
+                     void *argument);
 
 #endif

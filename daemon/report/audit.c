@@ -43,7 +43,7 @@ static void audit_share(struct share *share, bool any_samples, struct health *he
 {
     uint64_t *counters = share->counters;
 
-    counters[COUNTER_PROCESSES] = share->collected;
+    counters[COUNTER_PROCESSES] = share->collected && !share->resumes;
     counters[COUNTER_NO_SAMPLES] = lacks_samples(share, any_samples);
     balance_books(counters);
     counters[COUNTER_ATTACH_PENDING] &=
@@ -74,8 +74,14 @@ void audit_snapshot(struct snapshot *snapshot, struct health *health)
         any_samples |= snapshot->shares[i].counters[COUNTER_SAMPLES_RECEIVED] > 0;
     for (size_t i = 0; i < snapshot->share_count; i++)
         audit_share(&snapshot->shares[i], any_samples, health);
-    health_add(health, COUNTER_LEFT_OUT, snapshot->turned_away, NULL,
-               "the capture is full, so start a new one");
+    for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
+        health_add(health, counter, snapshot->counters[counter], NULL,
+                   counter == COUNTER_LEFT_OUT           ? "the capture is full, so start a new one"
+                   : counter == COUNTER_STATE_UNWRITABLE ? snapshot->unwritable
+                                                         : NULL);
+    snapshot->span.held =
+        gaps_leave(&snapshot->missing, snapshot->span.since, snapshot->span.until);
+    health->span = snapshot->span;
     if (health_value(health, COUNTER_PROCESSES) == 0)
         health->tiers[snapshot->tier == TIER_NOT_GIVEN ? TIER_OFF : snapshot->tier] = true;
 }

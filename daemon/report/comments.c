@@ -115,6 +115,16 @@ static void comment_on_files(struct profile *profile, const struct snapshot *sna
     free(files);
 }
 
+static void comment_on_span(struct profile *profile, const struct snapshot *snapshot)
+{
+    struct buffer line = {0};
+
+    health_put_span(&line, &snapshot->span, "span: ");
+    if (line.size > 0)
+        profile_comment(profile, (const char *)line.data);
+    buffer_release(&line);
+}
+
 void comments_add(struct profile *profile, const struct snapshot *snapshot, const json_t *health)
 
 {
@@ -133,6 +143,7 @@ void comments_add(struct profile *profile, const struct snapshot *snapshot, cons
         if (snapshot->shares[i].busy.count > 0)
             comment_on_devices(profile, snapshot, &snapshot->shares[i]);
     }
+    comment_on_span(profile, snapshot);
     comment_on_files(profile, snapshot);
     for (size_t i = 0; i < snapshot->share_count; i++) {
         const char *why = snapshot->shares[i].details[COUNTER_PYTHON_UNKNOWN];

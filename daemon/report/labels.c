@@ -1,11 +1,7 @@
 #include "daemon/report/labels.h"
 
-#include "protocol/base/memory.h"
-
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
-#include <strings.h>
 
 static const char *const serialized_names[] = {
     [SERIALIZED_UNKNOWN] = "unknown",
@@ -50,18 +46,6 @@ static void set_number(struct labels *labels, const char *key, uint64_t value)
     set(labels, key, text);
 }
 
-static bool is_reserved(const char *key)
-{
-    static const char *const identity[] = {LABEL_PID, LABEL_COMM, LABEL_HOST, LABEL_CONTAINER,
-                                           LABEL_POD};
-
-    for (size_t i = 0; i < COUNT_OF(identity); i++) {
-        if (!strcasecmp(key, identity[i]))
-            return true;
-    }
-    return !strncasecmp(key, LABEL_RESERVED_PREFIX, strlen(LABEL_RESERVED_PREFIX));
-}
-
 static void copy_tags(struct labels *labels, const struct tags *tags)
 {
     for (size_t i = 0; i < tags->count; i++)
@@ -77,7 +61,7 @@ static void clear_reserved(struct labels *labels, struct share *share)
     for (uint32_t i = 0; i < labels->count; i++) {
         const char *key = labels->profile->strings[labels->items[i].key];
 
-        if (!is_reserved(key)) {
+        if (!tag_is_reserved(key)) {
             labels->items[kept++] = labels->items[i];
             continue;
         }
@@ -87,17 +71,17 @@ static void clear_reserved(struct labels *labels, struct share *share)
     labels->count = kept;
 }
 
-struct labels labels_for_share(struct profile *profile, struct share *share,
-                               const struct tags *capture_tags)
+struct labels labels_for_share(struct profile *profile, struct share *share)
 {
     const struct identity *identity = &share->process->identity;
     struct labels labels = {.profile = profile};
 
     copy_tags(&labels, &share->process->tags);
-    copy_tags(&labels, capture_tags);
+    copy_tags(&labels, &share->tags);
     clear_reserved(&labels, share);
 
     set_number(&labels, LABEL_PID, identity->pid);
+    set_number(&labels, LABEL_UID, identity->tenant.uid);
     set(&labels, LABEL_COMM, identity->comm);
     set(&labels, LABEL_HOST, identity->host);
     set(&labels, LABEL_CONTAINER, identity->container);

@@ -8,6 +8,7 @@
 #include <string.h>
 
 struct projection {
+    struct snapshot *snapshot;
     struct share *share;
     struct labels shared_labels;
     enum layout layout;
@@ -93,6 +94,25 @@ static void count_row(struct share *share, const struct row *row)
         counters[COUNTER_EXECUTIONS_SERIALIZED] += row->values[VALUE_EXECUTIONS];
 }
 
+/* Centuries of GPU time in one report are no measurement. */
+static bool spend(struct snapshot *snapshot, struct share *share, const struct row *row)
+{
+    struct tenant tenant = share->process->identity.tenant;
+    unsigned __int128 sum = 0;
+
+    for (size_t value = 0; value < VALUE_COUNT; value++)
+        sum += row->values[value];
+    if (sum + ledger_get(&snapshot->spent, tenant) <= snapshot->allowance) {
+        ledger_add(&snapshot->spent, tenant, (uint64_t)sum);
+        return true;
+    }
+    share->counters[COUNTER_BAD_TIMESTAMPS]++;
+    if (row->key.kind != ROW_TRANSFER)
+        share->counters[COUNTER_EXECUTIONS_DROPPED] += row->values[VALUE_EXECUTIONS];
+    share->counters[COUNTER_SAMPLES_DROPPED] += row->values[VALUE_SAMPLES];
+    return false;
+}
+
 static void project_row(void *argument, const struct row *row, enum attribution attribution)
 {
     struct projection *projection = argument;
@@ -102,6 +122,8 @@ static void project_row(void *argument, const struct row *row, enum attribution 
         row_list_append(&projection->share->busy, row, 1);
         return;
     }
+    if (!spend(projection->snapshot, projection->share, row))
+        return;
     labels_add_row(&labels, row);
     if (row_has_pc(row))
         add_pc(projection, &labels, row, attribution);
@@ -119,14 +141,18 @@ static void project_row(void *argument, const struct row *row, enum attribution 
     count_row(projection->share, row);
 }
 
-void project_share(struct profile *profile, struct share *share, const struct tags *capture_tags,
+void project_share(struct profile *profile, struct snapshot *snapshot, struct share *share,
                    enum layout layout)
 {
-    struct projection projection = {.share = share,
-                                    .shared_labels = labels_for_share(profile, share, capture_tags),
+    struct projection projection = {.snapshot = snapshot,
+                                    .share = share,
+                                    .shared_labels = labels_for_share(profile, share),
                                     .layout = layout,
                                     .stacks = {.profile = profile, .share = share}};
 
-    attribute_share(share, project_row, &projection);
+    struct row_list rows = {0};
+
+    share_read_rows(snapshot, share, &rows);
+    attribute_share(share, rows, project_row, &projection);
     stacks_release(&projection.stacks);
 }

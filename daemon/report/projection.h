@@ -6,7 +6,7 @@
 #include "protocol/profile/profile.h"
 
 /* Counts in `share` what it has put into the profile. */
-void project_share(struct profile *profile, struct share *share, const struct tags *capture_tags,
+void project_share(struct profile *profile, struct snapshot *snapshot, struct share *share,
                    enum layout layout);
 
 #endif

@@ -28,7 +28,7 @@ json_t *report_build(struct snapshot *snapshot, struct report_options options, s
     profile->duration = snapshot->duration;
     for (size_t i = 0; i < snapshot->share_count; i++) {
         if (snapshot->shares[i].collected)
-            project_share(profile, &snapshot->shares[i], &snapshot->tags, options.layout);
+            project_share(profile, snapshot, &snapshot->shares[i], options.layout);
     }
     apply_cap(profile, options.pc_label_cap, &health);
     audit_snapshot(snapshot, &health);

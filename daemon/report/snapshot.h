@@ -5,7 +5,8 @@
 #ifndef PCSAMP_SNAPSHOT_H
 #define PCSAMP_SNAPSHOT_H
 
-#include "daemon/policy/capture.h"
+#include "daemon/report/view.h"
+#include "protocol/health/health.h"
 
 struct module {
     uint64_t checksum;
@@ -18,10 +19,13 @@ struct module {
 struct share {
     struct process *process; /* held, for its identity, tags and version alone */
     bool collected;
+    bool resumes; /* an earlier share is of the same process */
     struct settings settings;
+    struct tags tags; /* the capture's */
     bool cubins_missed;
 
     struct definitions defined;
+    bool owns_definitions;  /* those of a process that has ended need no copy */
     struct module *modules; /* by checksum */
     size_t module_count;
     struct slice **slices;
@@ -39,20 +43,26 @@ struct share {
 struct snapshot {
     char *name;
     enum tier tier;
-    struct tags tags;
     bool running;
     bool replayed;
     int64_t wall_start;
     int64_t duration;
-    uint64_t turned_away;
+    struct health_span span; /* but for `held`, which `missing` decides */
+    struct gaps missing;
+    uint64_t allowance;  /* for that sum, so that none can overflow the totals of all */
+    struct ledger spent; /* the sum of each tenant's values in the profile */
+    uint64_t counters[COUNTER_COUNT]; /* that are no one process's */
+    char *unwritable;                 /* why the state directory is; or NULL */
     struct share *shares;
     size_t share_count;
 };
 
-/* Sees sealed slices only. */
-struct snapshot *snapshot_take(const struct capture *capture);
+/* Sees sealed slices only, which were cut at `now`. `unwritable` may be NULL. */
+struct snapshot *snapshot_take(const struct view *view, int64_t now, const char *unwritable);
 void snapshot_destroy(struct snapshot *snapshot);
 
+/* Appends the rows of its slices. Those that cannot be read are counted, and noted as missing. */
+void share_read_rows(struct snapshot *snapshot, struct share *share, struct row_list *rows);
 /* NULL if the process never offered a cubin under that checksum. */
 const struct module *share_module(const struct share *share, uint64_t checksum);
 /* Adds to a counter. The first detail is kept; it may be NULL. */

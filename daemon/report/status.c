@@ -2,7 +2,9 @@
 
 #include "protocol/base/clock.h"
 #include "protocol/base/memory.h"
+#include "protocol/base/moment.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -29,7 +31,7 @@ static void add_failures(json_t *refusals, const struct member *member)
     struct error reason;
     char detail[1024];
 
-    for (size_t i = 0; member->end_epoch == UINT64_MAX && i < COUNT_OF(causes); i++) {
+    for (size_t i = 0; member->collected && member_is_open(member) && i < COUNT_OF(causes); i++) {
         if (!process->troubles[causes[i]])
             continue;
         error_format(&reason, "%s: %s. %s", counter_info[causes[i]].name,
@@ -39,7 +41,7 @@ static void add_failures(json_t *refusals, const struct member *member)
     }
 }
 
-json_t *status_capture_json(const struct capture *capture)
+json_t *status_capture_json(const struct capture *capture, struct caller caller)
 {
     static const char *const states[] = {"waiting", "running", "stopping", "stopped"};
     json_t *refusals = json_array();
@@ -48,18 +50,22 @@ json_t *status_capture_json(const struct capture *capture)
     json_int_t attaching = 0;
 
     DL_FOREACH (capture->members, member) {
-        processes += member->collected;
-        if (member->refusal != COUNTER_COUNT)
+        if (!capture_shows(capture, caller, member->process->identity.tenant.uid))
+            continue;
+        processes += member->collected && !member_resumes(member, 0);
+        if (member->refusal != COUNTER_COUNT && (!capture->standing || member_is_open(member)))
             json_array_append_new(
                 refusals, refusal_json(member, member->refusal, member->collected, member->reason));
         add_failures(refusals, member);
-        attaching += member->end_epoch == UINT64_MAX && process_is_attaching(member->process);
+        attaching +=
+            member->collected && member_is_open(member) && process_is_attaching(member->process);
     }
-    return json_pack("{s:s, s:s, s:s, s:I, s:I, s:I, s:o, s:I}", "name", capture->name, "state",
-                     states[capture->state], "tier", tier_name(capture->terms.tier), "start_ns",
-                     (json_int_t)capture->wall_start, "duration_ns",
+    return json_pack("{s:s, s:s, s:s, s:I, s:I, s:I, s:o, s:I, s:I, s:b}", "name", capture->name,
+                     "state", states[capture->state], "tier", tier_name(capture->terms.tier),
+                     "start_ns", (json_int_t)capture->wall_start, "duration_ns",
                      (json_int_t)capture_duration(capture), "processes", processes, "refusals",
-                     refusals, "attaching", attaching);
+                     refusals, "attaching", attaching, "uid", (json_int_t)capture->owner.uid,
+                     "standing", capture->standing);
 }
 
 static const char *state_of(const struct process *process)
@@ -86,8 +92,8 @@ static json_t *process_json(const struct process *process)
 
     return json_pack(
         "{s:I, s:I, s:s, s:s, s:s, s:s, s:s, s:s, s:I, s:I, s:I, s:I, s:I}", "pid",
-        (json_int_t)identity->pid, "uid", (json_int_t)identity->uid, "comm", identity->comm, "host",
-        identity->host, "release", identity->release, "state", state_of(process), "tier",
+        (json_int_t)identity->pid, "uid", (json_int_t)identity->tenant.uid, "comm", identity->comm,
+        "host", identity->host, "release", identity->release, "state", state_of(process), "tier",
         tier_name(process->wanted_by > 0 ? process->settings.tier : TIER_OFF), "note",
         progress->note, "pauses", (json_int_t)progress->pauses, "pause_ns",
         (json_int_t)progress->pause_ns, "longest_pause_ns", (json_int_t)progress->longest_pause_ns,
@@ -107,52 +113,100 @@ static json_t *uuid_json(const uint8_t *uuid)
     return json_string(text);
 }
 
-static json_t *lease_json(const struct lease *lease)
+static json_t *lease_json(const struct lease *lease, struct caller caller)
 {
     json_t *waiting = json_array();
     const struct claim *claim;
 
     DL_FOREACH (lease->claims, claim) {
         if (claim->wanted && claim != lease->holder)
-            json_array_append_new(waiting, json_string(claim->process->identity.shown));
+            json_array_append_new(waiting, json_string(claim_shown(claim, caller)));
     }
     return json_pack("{s:o, s:s, s:I, s:b, s:o}", "gpu", uuid_json(lease->uuid), "holder",
-                     lease->holder->process->identity.shown, "held_ns",
+                     claim_shown(lease->holder, caller), "held_ns",
                      (json_int_t)(clock_monotonic() - lease->held_since), "yielding",
                      lease->revoked, "waiting", waiting);
 }
 
-static json_t *leases_json(const struct leases *leases)
+static json_t *leases_json(const struct leases *leases, struct caller caller)
 {
     json_t *held = json_array();
     const struct lease *lease;
 
     DL_FOREACH (leases->list, lease) {
         if (lease->holder)
-            json_array_append_new(held, lease_json(lease));
+            json_array_append_new(held, lease_json(lease, caller));
     }
     return held;
 }
 
-json_t *status_json(const struct registry *registry, const struct leases *leases,
-                    const struct cubin_store *cubins)
+static void add_problem(json_t *problems, const char *cause, const char *text)
 {
+    char shown[sizeof(struct error)];
 
+    json_array_append_new(problems,
+                          json_pack("{s:s, s:s}", "cause", cause, "text",
+                                    text_escape_into(shown, sizeof(shown), span_of(text))));
+}
+
+static json_t *problems_json(const struct server *server, struct caller caller)
+{
+    json_t *problems = json_array();
+    char time[MOMENT_TEXT_SIZE];
+    struct error line;
+
+    if (archive_problem(&server->archive, &line))
+        add_problem(problems, counter_info[COUNTER_STATE_UNWRITABLE].name, line.text);
+    error_format(&line,
+                 "damaged or missing files in the state directory at the start: %" PRIu64
+                 "; the daemon's log names them",
+                 server->archive.damaged);
+    if (server->archive.damaged > 0)
+        add_problem(problems, counter_info[COUNTER_STATE_DAMAGED].name, line.text);
+    if (server->reload_error && caller.reaches_all)
+        add_problem(problems, "reload_failed", server->reload_error);
+    for (size_t i = 0; i < server->quota.refusal_count; i++) {
+        const struct refusal *refusal = &server->quota.refusals[i];
+
+        error_format(&line, "connections of uid %u refused: %" PRIu64 ", last at %s: %s",
+                     refusal->uid, refusal->count, moment_format(time, refusal->time),
+                     refusal->reason);
+        if (caller_reaches(caller, refusal->uid))
+            add_problem(problems, counter_info[COUNTER_CONNECTIONS_REFUSED].name, line.text);
+    }
+    return problems;
+}
+
+static json_t *state_json(const struct server *server, struct caller caller)
+{
+    return json_pack("{s:b, s:I, s:I}", "durable", server->archive.opened, "bytes",
+                     (json_int_t)retention_disk_bytes(&server->registry, &server->cubins, caller),
+                     "saved_ns", (json_int_t)server->archive.saved_until);
+}
+
+json_t *status_json(const struct server *server, struct caller caller)
+{
+    const struct registry *registry = &server->registry;
     json_t *captures = json_array();
     json_t *processes = json_array();
     const struct capture *capture;
     const struct process *process;
 
-    DL_FOREACH (registry->captures, capture)
-        json_array_append_new(captures, status_capture_json(capture));
+    DL_FOREACH (registry->captures, capture) {
+        if (capture_is_visible(capture, caller))
+            json_array_append_new(captures, status_capture_json(capture, caller));
+    }
     DL_FOREACH (registry->processes, process) {
-        if (process->producer)
+        if (process->producer && caller_reaches(caller, process->identity.tenant.uid))
             json_array_append_new(processes, process_json(process));
     }
-    return json_pack("{s:i, s:s, s:i, s:b, s:I, s:I, s:o, s:o, s:o}", "version",
+    return json_pack("{s:i, s:s, s:i, s:b, s:I, s:I, s:o, s:o, s:o, s:b, s:o, s:o}", "version",
                      STATUS_FORMAT_VERSION, "release", PCSAMP_VERSION, "pid", getpid(),
-                     "serialized_forbidden", registry->policy.serialized_forbidden, "history_bytes",
-                     (json_int_t)registry_history_bytes(registry), "cubin_bytes",
-                     (json_int_t)cubins->bytes, "captures", captures, "processes", processes,
-                     "leases", leases_json(leases));
+                     "serialized_forbidden", registry->policy.forbidden[TIER_SERIALIZED],
+                     "history_bytes", (json_int_t)retention_history_bytes(registry, caller),
+                     "cubin_bytes", (json_int_t)cubin_store_bytes(&server->cubins, caller),
+                     "captures", captures, "processes", processes, "leases",
+                     leases_json(&server->leases, caller), "reaches_all", caller.reaches_all,
+                     "state", state_json(server, caller), "problems",
+                     problems_json(server, caller));
 }

@@ -1,14 +1,13 @@
-/* What the daemon holds, as the JSON that `pcsampctl status` and `start` show. */
-#ifndef PCSAMP_STATUS_H
-#define PCSAMP_STATUS_H
+/* What the daemon holds within a caller's reach, as the JSON that `pcsampctl status` and `start`
+ * show. */
+#ifndef PCSAMP_DAEMON_REPORT_STATUS_H
+#define PCSAMP_DAEMON_REPORT_STATUS_H
 
-#include "daemon/policy/leases.h"
-#include "daemon/policy/registry.h"
+#include "daemon/serve/server.h"
 
 #include <jansson.h>
 
-json_t *status_json(const struct registry *registry, const struct leases *leases,
-                    const struct cubin_store *cubins);
-json_t *status_capture_json(const struct capture *capture);
+json_t *status_json(const struct server *server, struct caller caller);
+json_t *status_capture_json(const struct capture *capture, struct caller caller);
 
 #endif

@@ -1,9 +1,11 @@
 #include "daemon/serve/client.h"
 
+#include "daemon/policy/naming.h"
 #include "daemon/report/status.h"
 #include "daemon/serve/reply.h"
 #include "daemon/serve/schedule.h"
 #include "daemon/serve/task.h"
+#include "protocol/base/clock.h"
 #include "protocol/base/memory.h"
 
 #include <errno.h>
@@ -16,6 +18,18 @@ struct client {
     struct buffer upload;
 };
 
+/* Decided for each request, since the admin group can change with a reload. */
+static struct caller caller_of(const struct client *client)
+{
+    const struct connection *connection = client->connection;
+    int64_t group = client->server->admin_group;
+    struct caller caller = {.uid = connection->peer.uid};
+
+    caller.reaches_all = caller_is(caller, 0) ||
+                         (group != NO_GROUP && connection_has_group(connection, (gid_t)group));
+    return caller;
+}
+
 static int on_start(struct client *client, struct frame *frame, struct error *error)
 {
     struct request request;
@@ -26,50 +40,70 @@ static int on_start(struct client *client, struct frame *frame, struct error *er
     if (request.token.size > 0 && client->owned)
         return error_set(error, -EPROTO, "a connection can own only one capture");
 
-    struct capture *capture = registry_start(&client->server->registry, &request, error);
+    struct capture *capture =
+        registry_start(&client->server->registry, caller_of(client), &request, error);
     if (!capture) {
         reply_done(client->connection, STATUS_REFUSED, error->text);
         return 0;
     }
+    capture->admin_group = client->server->admin_group;
     if (request.token.size > 0) {
         client->owned = capture;
         capture->holds++;
         capture->recorder = request.record ? client->connection : NULL;
+        client->connection->may_lag = request.record;
     }
     task_for_start(client->server, client->connection, capture);
     schedule_run(client->server);
     return 0;
 }
 
+static enum status choose_view(const struct client *client, enum message_kind kind,
+                               const struct query *query, struct view *view, struct error *error)
+{
+    const struct server *server = client->server;
+
+    if (query->layout > LAYOUT_SOURCE)
+        return error_set(error, STATUS_REFUSED,
+                         "this daemon does not know that layout; upgrade pcsampd");
+    view->caller = caller_of(client);
+    view->capture =
+        naming_find(&server->registry, view->caller, query->name, kind == MESSAGE_STOP, error);
+    if (!view->capture)
+        return STATUS_FAILED;
+    if (kind == MESSAGE_STOP && view->capture->standing)
+        return error_set(error, STATUS_REFUSED,
+                         "%s is a standing capture; to end it, take it out of the daemon's "
+                         "configuration file and reload",
+                         view->capture->name);
+    return view_choose(view, query, retention_horizon(&server->retention, clock_wall()), error) < 0
+               ? STATUS_REFUSED
+               : STATUS_DONE;
+}
+
 static int on_capture_request(struct client *client, struct frame *frame, struct error *error)
 {
-    struct span name = reader_text(&frame->fields, LIMIT_TEXT);
-    struct report_options options = {.pc_label_cap = reader_uint(&frame->fields, INT64_MAX)};
-    uint64_t layout = reader_has_more(&frame->fields) ? reader_uint(&frame->fields, UINT64_MAX) : 0;
+    enum message_kind kind = (enum message_kind)frame->kind;
+    struct query query;
+    struct view view;
 
+    query_read(&frame->fields, &query);
     if (frame->fields.failed)
         return 0;
-    if (layout > LAYOUT_SOURCE) {
-        reply_done(client->connection, STATUS_REFUSED,
-                   "this daemon does not know that layout; upgrade pcsampd");
-        return 0;
-    }
-    options.layout = (enum layout)layout;
-    struct capture *capture =
-        registry_find(&client->server->registry, name, frame->kind == MESSAGE_STOP, error);
-    if (capture)
-        task_for_capture(client->server, client->connection, (enum message_kind)frame->kind,
-                         capture, options);
+
+    enum status status = choose_view(client, kind, &query, &view, error);
+    if (status == STATUS_DONE)
+        task_for_capture(client->server, client->connection, kind, &view,
+                         (struct report_options){query.pc_label_cap, (enum layout)query.layout});
     else
-        reply_done(client->connection, STATUS_FAILED, error->text);
+        reply_done(client->connection, status, error->text);
     return 0;
 }
 
 static int on_status(struct client *client, struct frame *frame, struct error *error)
 {
     (void)frame, (void)error;
-    reply_json(client->connection, status_json(&client->server->registry, &client->server->leases,
-                                               &client->server->cubins));
+    reply_json(client->connection, status_json(client->server, caller_of(client)));
     return 0;
 }
 
@@ -91,7 +125,7 @@ static int on_cubin_add(struct client *client, struct frame *frame, struct error
     if (client->upload.size == 0)
         reply_done(client->connection, STATUS_REFUSED, "it is empty; supply a cubin");
     else
-        task_for_cubin(client->server, client->connection, &client->upload);
+        task_for_cubin(client->server, client->connection, caller_of(client), &client->upload);
     return 0;
 }
 
@@ -122,17 +156,21 @@ static void on_closed(struct connection *connection, const char *fault)
     tasks_forget(client->server, connection);
     if (client->owned) {
         client->owned->recorder = NULL;
-        task_for_capture(client->server, NULL, MESSAGE_STOP, client->owned,
-                         (struct report_options){0});
+        task_for_stop(client->server, client->owned);
         client->owned->holds--;
     }
     buffer_release(&client->upload);
     free(client);
 }
 
+static size_t footprint(const struct connection *connection)
+{
+    return ((const struct client *)connection->owner)->upload.size;
+}
+
 void client_begin(struct server *server, struct connection *connection)
 {
-    static const struct connection_role role = {on_frame, on_closed};
+    static const struct connection_role role = {on_frame, on_closed, footprint};
     struct client *client = must_calloc(1, sizeof(*client));
 
     client->server = server;

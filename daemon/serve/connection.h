@@ -1,40 +1,69 @@
 /* One accepted socket: frames in, frames out. Bad input costs the peer this connection alone. */
-#ifndef PCSAMP_CONNECTION_H
-#define PCSAMP_CONNECTION_H
+#ifndef PCSAMP_DAEMON_SERVE_CONNECTION_H
+#define PCSAMP_DAEMON_SERVE_CONNECTION_H
 
+#include "daemon/serve/quota.h"
 #include "protocol/base/error.h"
 #include "protocol/wire/reader.h"
 
 #include <sys/socket.h>
-#include <uv.h>
-
-struct connection;
 
 struct connection_role {
     /* A negative result, or a reader left failed, refuses the peer. Replies in `out` are sent. */
     int (*on_frame)(struct connection *connection, struct frame *frame, struct error *error);
     /* Called once, from a later turn of the loop. `fault` is NULL after an orderly end. */
     void (*on_closed)(struct connection *connection, const char *fault);
+    /* The memory that the owner keeps for the peer. It may be NULL. */
+    size_t (*footprint)(const struct connection *connection);
 };
 
 struct connection {
     uv_pipe_t pipe;
     struct connection *prev, *next;
-    struct connection **list;
+    struct quota *quota;
     struct ucred peer;
+    struct tenant tenant;
+
     const struct connection_role *role; /* these two may be changed at any time */
     void *owner;
+
     struct buffer in;
     struct buffer out;
+    size_t queued;        /* the memory of writes that are not finished */
+    uint64_t handed_over; /* all bytes that were ever to be written */
+    bool paused;          /* nothing is read until the peer has read more, or: */
+    bool deferred;        /* it has had its share of this turn of the loop */
+    uint64_t turn;        /* the loop's time in the last that it had */
+    int64_t spent;        /* in that one */
+    bool greeted;
+    bool may_lag; /* the owner bounds its backlog, and the peer may take its time */
     char *fault;
+
+    /* The quota's. */
+    bool counted;
+    bool surplus; /* it was one too many when it came */
+    size_t charged;
+    unsigned silent_sweeps, deaf_sweeps;
+    uint64_t sent_at_sweep;
 };
 
-/* Accepts from the listener into `list`. The connection frees itself once it is closed. */
-void connection_accept(uv_stream_t *listener, struct connection **list,
+/* `contained` says that it is the producers' socket. The connection frees itself once it is closed.
+ */
+void connection_accept(uv_stream_t *listener, bool contained, struct quota *quota,
                        const struct connection_role *role, void *owner);
 /* Sends `out`. A failure is left for the reading side to find, so that nothing unread is lost. */
 void connection_send(struct connection *connection);
 size_t connection_backlog(const struct connection *connection);
+size_t connection_footprint(const struct connection *connection);
+/* Whether the peer was in the group when it connected. */
+bool connection_has_group(const struct connection *connection, gid_t group);
+
+/* Handles the frames that have arrived, as far as it may. */
+void connection_resume(struct connection *connection);
+/* Takes in what the peer has sent so far, and then closes. */
+void connection_wind_up(struct connection *connection);
+/* Tells the peer why, and closes. */
+void connection_refuse(struct connection *connection, const char *why);
 void connection_close(struct connection *connection);
 
 #endif

@@ -11,6 +11,10 @@
 
 #include <stdlib.h>
 
+enum {
+    UNTIDY_MOST = 16 << 20
+};
+
 struct producer {
     struct server *server;
     struct connection *connection;
@@ -20,6 +24,8 @@ struct producer {
     uint64_t sequence; /* the highest seen */
     uint64_t flush_asked;
     uint64_t flush_confirmed;
+    uint64_t recall;    /* the flush that registry_recalled() waits for, or 0 */
+    uint64_t dismissal; /* the one after which the daemon hangs up, or 0 */
 
     bool said_goodbye;
 };
@@ -51,6 +57,12 @@ static void on_flushed(struct producer *producer, struct reader *fields)
     /* A replay confirms flushes that another daemon asked for. */
     if (id <= producer->flush_asked && id > producer->flush_confirmed)
         producer->flush_confirmed = id;
+    if (producer->recall && producer->flush_confirmed >= producer->recall) {
+        producer->recall = 0;
+        registry_recalled(&producer->server->registry, process);
+    }
+    if (producer->dismissal && producer->flush_confirmed >= producer->dismissal)
+        connection_wind_up(producer->connection);
     tasks_advance(producer->server);
 }
 
@@ -165,12 +177,15 @@ static void on_closed(struct connection *connection, const char *fault)
     struct server *server = producer->server;
 
     /* One that was told to stop and has confirmed a flush since has nothing left to send. */
+    bool dismissed = producer->dismissal != 0;
     bool finished = producer->said_goodbye ||
+                    (dismissed && producer->flush_confirmed >= producer->dismissal) ||
                     (process->wanted_by == 0 && producer->flush_confirmed == producer->flush_asked);
     if (fault)
         process_note(process, COUNTER_CONNECTION_BROKEN, fault);
     else if (!finished)
         process_note(process, COUNTER_NOT_FLUSHED, "killed, ended by _exit or exec, or cut off");
+    server->untidy_bytes += process_footprint(process);
     join_settle(&process->join, &process->history, INT64_MAX);
     join_release(&process->join);
     busy_release(&process->busy);
@@ -178,19 +193,34 @@ static void on_closed(struct connection *connection, const char *fault)
     leases_forget(&server->leases, process, clock_monotonic());
     recorder_end(&producer->recorder);
     buffer_release(&producer->intake.bytes);
-    process->producer = NULL;
+    registry_part(process);
     process_drop(process);
     free(producer);
+    if (server->untidy_bytes > UNTIDY_MOST) {
+        archive_save(&server->archive);
+        server_tidy(server);
+    }
     schedule_run(server);
     tasks_advance(server);
+    if (dismissed)
+        server_note_last_data(server);
+}
+
+static size_t footprint(const struct connection *connection)
+{
+    const struct producer *producer = connection->owner;
+
+    return process_footprint(producer->process) + producer->intake.bytes.size;
 }
 
 void producer_begin(struct server *server, struct connection *connection, const struct hello *hello,
                     const struct frame *frame)
 {
-    static const struct connection_role role = {on_frame, on_closed};
+    static const struct connection_role role = {on_frame, on_closed, footprint};
     struct producer *producer = must_calloc(1, sizeof(*producer));
-    struct process *process = process_create(&server->registry.processes, &connection->peer, hello);
+    struct process *process = process_create(&server->registry.processes);
+
+    process_introduce(process, connection->peer.pid, connection->tenant, hello);
 
     producer->server = server;
     producer->connection = connection;
@@ -202,7 +232,6 @@ void producer_begin(struct server *server, struct connection *connection, const 
     struct capture *launcher = registry_greet(&server->registry, process);
     bool recorded = recorder_begin(&producer->recorder, launcher);
 
-    process->replayed = launcher && launcher->replayed;
     recorder_copy(&producer->recorder, frame->whole);
     producer->intake =
         (struct cubin_intake){.store = &server->cubins, .process = process, .wants_all = recorded};
@@ -216,6 +245,11 @@ void producer_instruct(struct process *process, const struct settings *settings)
     connection_send(connection);
 }
 
+void producer_charge(struct process *process)
+{
+    quota_charge(&process->producer->server->quota, process->producer->connection);
+}
+
 void producer_flush(struct process *process, uint64_t id)
 {
     struct connection *connection = process->producer->connection;
@@ -225,6 +259,18 @@ void producer_flush(struct process *process, uint64_t id)
     writer_end(&writer);
     connection_send(connection);
     process->producer->flush_asked = id;
+}
+
+void producer_recall(struct process *process)
+{
+    process->producer->recall = ++process->producer->server->flushes;
+    producer_flush(process, process->producer->recall);
+}
+
+void producer_dismiss(struct process *process)
+{
+    process->producer->dismissal = ++process->producer->server->flushes;
+    producer_flush(process, process->producer->dismissal);
 }
 
 bool producer_has_flushed(const struct process *process, uint64_t id)

@@ -11,8 +11,13 @@ void producer_begin(struct server *server, struct connection *connection, const 
 /* These need a process that is still connected. */
 void producer_answer_lease(struct process *process, uint64_t question, enum lease_answer answer);
 void producer_instruct(struct process *process, const struct settings *settings);
+void producer_charge(struct process *process);
 /* Ids must rise. */
 void producer_flush(struct process *process, uint64_t id);
+/* A flush, with registry_recalled() after it. */
+void producer_recall(struct process *process);
+/* A flush, after which the connection ends, and server_note_last_data() is called. */
+void producer_dismiss(struct process *process);
 bool producer_has_flushed(const struct process *process, uint64_t id);
 
 #endif

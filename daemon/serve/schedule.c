@@ -38,7 +38,7 @@ void schedule_run(struct server *server)
     while ((capture = next_capture(&server->registry)) && capture_next_change(capture) <= now) {
         capture->expired = capture->state == CAPTURE_RUNNING;
         if (capture->expired)
-            task_for_capture(server, NULL, MESSAGE_STOP, capture, (struct report_options){0});
+            task_for_stop(server, capture);
         else
             registry_begin(&server->registry, capture);
     }

@@ -4,20 +4,27 @@
 #include "daemon/report/status.h"
 #include "daemon/serve/producer.h"
 #include "daemon/serve/reply.h"
+#include "protocol/base/clock.h"
 #include "protocol/base/memory.h"
 
 #include <stdlib.h>
 #include <utlist.h>
 
 enum {
-    FLUSH_LIMIT_MS = 1500
+    CUBINS_LIMIT_MS = 60000,
+    /* With the limit on a flush, it leaves a stop under 2 s. */
+    SAVE_LIMIT_MS = 300,
+    /* The other threads of the pool are the archive's. */
+    REPORTS_MOST = 2,
 };
 
 enum stage {
     STAGE_ATTACHING,
     STAGE_FLUSHING,
     STAGE_READING_CUBINS,
+    STAGE_QUEUED,
     STAGE_REPORTING,
+    STAGE_SAVING, /* so that what a client has seen outlasts the daemon */
     STAGE_OVER,
 };
 
@@ -28,170 +35,22 @@ struct task {
     enum message_kind kind;
     enum stage stage;
     uv_timer_t timer;
+    bool overdue; /* in this stage */
 
-    struct capture *capture; /* held; NULL for a cubin */
-    bool stops;              /* this task is the one that ends the capture */
-    bool overdue;
+    struct view view; /* its capture is held; NULL for a cubin */
+    bool stops;       /* this task is the one that ends the capture */
     uint64_t flush;
+    uint64_t save;
     struct report_options options;
     struct supply supply;
+    struct cubin **pinned; /* from the disk, so that none is evicted again before the report */
+    size_t pinned_count, pinned_room;
 
     uv_work_t work;
     struct snapshot *snapshot;
     struct buffer pprof;
-    json_t *health;
+    json_t *document;
 };
-
-static void on_timer_closed(uv_handle_t *timer)
-{
-    struct task *task = timer->data;
-
-    DL_DELETE(task->server->tasks, task);
-    free(task);
-}
-
-static void finish(struct task *task)
-{
-    if (task->capture)
-        task->capture->holds--;
-    if (task->snapshot)
-        snapshot_destroy(task->snapshot);
-    if (task->supply.cubin)
-        cubin_unpin(task->supply.cubin);
-    buffer_release(&task->pprof);
-    json_decref(task->health);
-    task->client = NULL;
-    task->stage = STAGE_OVER;
-    uv_close((uv_handle_t *)&task->timer, on_timer_closed);
-}
-
-static void build_report(uv_work_t *work)
-{
-    struct task *task = work->data;
-
-    task->health = report_build(task->snapshot, task->options,
-                                task->kind == MESSAGE_DUMP ? &task->pprof : NULL);
-}
-
-static void on_report_built(uv_work_t *work, int status)
-{
-    struct task *task = work->data;
-
-    (void)status;
-    if (task->client) {
-        reply_data(task->client, CHANNEL_PROFILE, task->pprof.data, task->pprof.size);
-        reply_json(task->client, json_incref(task->health));
-    }
-    finish(task);
-}
-
-static bool owes_flush(const struct task *task, const struct member *member)
-{
-    return member->collected && member->process->producer &&
-           !producer_has_flushed(member->process, task->flush);
-}
-
-/* Returns whether the stage is over. */
-static bool await_flushes(struct task *task)
-{
-    struct capture *capture = task->capture;
-    struct member *member;
-
-    if (capture->state == CAPTURE_STOPPED)
-        return true;
-    if (capture->state == CAPTURE_STOPPING && !task->stops)
-        return false;
-    DL_FOREACH (capture->members, member) {
-        if (owes_flush(task, member) && !task->overdue && !task->server->closing)
-            return false;
-    }
-    DL_FOREACH (capture->members, member)
-        member->counters[COUNTER_NOT_FLUSHED] = owes_flush(task, member);
-    if (task->stops)
-        registry_finish(&task->server->registry, capture);
-    return true;
-}
-
-static bool cubins_are_pending(const struct task *task)
-{
-    const struct member *member;
-
-    if (!task->capture)
-        return cubin_is_pending(task->supply.cubin);
-    DL_FOREACH (task->capture->members, member) {
-        if (bindings_are_pending(&member->process->bindings))
-            return true;
-    }
-    return false;
-}
-
-static void answer_cubin(struct task *task)
-{
-    struct error error;
-    int gained = supply_bind(&task->supply, task->server->registry.processes, &error);
-
-    if (gained < 0)
-        reply_done(task->client, STATUS_REFUSED, error.text);
-    else
-        reply_json(task->client, json_pack("{s:i}", "processes", gained));
-    finish(task);
-}
-
-static void begin_report(struct task *task)
-{
-    registry_cut(&task->server->registry);
-    task->stage = STAGE_REPORTING;
-    task->snapshot = snapshot_take(task->capture);
-    task->work.data = task;
-    uv_queue_work(task->server->loop, &task->work, build_report, on_report_built);
-}
-
-/* Returns whether the task has moved on. */
-static bool advance(struct task *task)
-{
-    if (task->stage == STAGE_ATTACHING) {
-        if (!task->overdue && !task->server->closing &&
-            registry_is_attaching(&task->server->registry, task->capture))
-            return false;
-        if (task->client)
-            reply_json(task->client, status_capture_json(task->capture));
-        finish(task);
-        return true;
-    }
-    if (task->stage == STAGE_FLUSHING) {
-        if (!await_flushes(task))
-            return false;
-        task->stage = STAGE_READING_CUBINS;
-        return true;
-    }
-    if (task->stage != STAGE_READING_CUBINS)
-        return false;
-    if (!task->client || task->server->closing) {
-        finish(task);
-    } else if (task->kind == MESSAGE_SYNC) {
-        reply_done(task->client, STATUS_DONE, "");
-        finish(task);
-    } else if (cubins_are_pending(task)) {
-        return false;
-    } else if (task->capture) {
-        begin_report(task);
-    } else {
-        answer_cubin(task);
-    }
-    return true;
-}
-
-void tasks_advance(struct server *server)
-{
-    struct task *task;
-
-    /* One task's progress can be what another waits for. */
-    for (bool moved = true; moved;) {
-        moved = false;
-        DL_FOREACH (server->tasks, task)
-            moved |= advance(task);
-    }
-}
 
 static void on_overdue(uv_timer_t *timer)
 {
@@ -201,12 +60,255 @@ static void on_overdue(uv_timer_t *timer)
     tasks_advance(task->server);
 }
 
+/* With a limit of 0, the stage has none. */
+static void enter(struct task *task, enum stage stage, uint64_t limit_ms)
+{
+    task->stage = stage;
+    task->overdue = false;
+    if (limit_ms)
+        uv_timer_start(&task->timer, on_overdue, limit_ms, 0);
+    else
+        uv_timer_stop(&task->timer);
+}
+
+static bool may_wait(const struct task *task)
+{
+    return !task->overdue && !task->server->closing;
+}
+
+static void on_timer_closed(uv_handle_t *timer)
+{
+    struct task *task = timer->data;
+
+    DL_DELETE(task->server->tasks, task);
+    free(task);
+}
+
+static void pin_cubins(struct task *task, const struct bindings *bindings)
+{
+    for (size_t i = 0; i < bindings->count; i++) {
+        struct cubin *cubin = bindings->items[i].cubin;
+
+        if (!cubin || cubin->file_bytes == 0)
+            continue;
+        task->pinned =
+            must_grow(task->pinned, &task->pinned_room, task->pinned_count + 1, sizeof(void *));
+        task->pinned[task->pinned_count++] = cubin;
+        cubin_pin(cubin);
+        cubin_recall(cubin);
+    }
+}
+
+static void finish(struct task *task)
+{
+    if (task->view.capture)
+        task->view.capture->holds--;
+    if (task->supply.cubin)
+        cubin_unpin(task->supply.cubin);
+    for (size_t i = 0; i < task->pinned_count; i++)
+        cubin_unpin(task->pinned[i]);
+    free(task->pinned);
+    cubin_store_tidy(&task->server->cubins);
+    buffer_release(&task->pprof);
+    json_decref(task->document);
+    task->client = NULL;
+    task->stage = STAGE_OVER;
+    uv_close((uv_handle_t *)&task->timer, on_timer_closed);
+}
+
+static bool await_attach(struct task *task)
+{
+    if (may_wait(task) && registry_is_attaching(&task->server->registry, task->view.capture))
+        return false;
+    task->document = status_capture_json(task->view.capture, task->view.caller);
+    enter(task, STAGE_SAVING, SAVE_LIMIT_MS);
+    return true;
+}
+
+static bool is_asked(const struct task *task, const struct member *member)
+{
+    return member->collected && member_is_open(member) &&
+           (task->stops || view_includes(&task->view, member));
+}
+
+static bool owes_flush(const struct task *task, const struct member *member)
+{
+    return is_asked(task, member) && !producer_has_flushed(member->process, task->flush);
+}
+
+static bool await_flushes(struct task *task)
+{
+    struct capture *capture = task->view.capture;
+    struct member *member;
+
+    if (capture->state == CAPTURE_STOPPING && !task->stops)
+        return false;
+    DL_FOREACH (capture->members, member) {
+        if (owes_flush(task, member) && may_wait(task))
+            return false;
+    }
+    DL_FOREACH (capture->members, member) {
+        if (is_asked(task, member))
+            member->counters[COUNTER_NOT_FLUSHED] = owes_flush(task, member);
+    }
+    if (task->stops && capture->state == CAPTURE_STOPPING) {
+        registry_finish(&task->server->registry, capture);
+        archive_save(&task->server->archive);
+    }
+    if (task->client && task->kind == MESSAGE_SYNC)
+        reply_done(task->client, STATUS_DONE, "");
+    if (!task->client || task->kind == MESSAGE_SYNC) {
+        finish(task);
+        return true;
+    }
+    DL_FOREACH (capture->members, member) {
+        if (view_includes(&task->view, member))
+            pin_cubins(task, &member->process->bindings);
+    }
+    enter(task, STAGE_READING_CUBINS, CUBINS_LIMIT_MS);
+    return true;
+}
+
+static bool cubins_are_pending(const struct task *task)
+{
+    const struct member *member;
+
+    if (!task->view.capture)
+        return cubin_is_pending(task->supply.cubin);
+    DL_FOREACH (task->view.capture->members, member) {
+        if (view_includes(&task->view, member) && bindings_are_pending(&member->process->bindings))
+            return true;
+    }
+    return false;
+}
+
+static void bind_cubin(struct task *task)
+{
+    struct error error;
+    int gained = supply_bind(&task->supply, task->server->registry.processes, &error);
+
+    if (gained < 0) {
+        reply_done(task->client, STATUS_REFUSED, error.text);
+        finish(task);
+        return;
+    }
+    task->document = json_pack("{s:i}", "processes", gained);
+    task->save = archive_save(&task->server->archive);
+    enter(task, STAGE_SAVING, SAVE_LIMIT_MS);
+}
+
+static bool await_cubins(struct task *task)
+{
+    if (!task->client || task->server->closing)
+        finish(task);
+    else if (may_wait(task) && cubins_are_pending(task))
+        return false;
+    else if (task->view.capture)
+        enter(task, STAGE_QUEUED, 0);
+    else
+        bind_cubin(task);
+    return true;
+}
+
+static void build_report(uv_work_t *work)
+{
+    struct task *task = work->data;
+
+    task->document = report_build(task->snapshot, task->options,
+                                  task->kind == MESSAGE_DUMP ? &task->pprof : NULL);
+}
+
+static void on_report_built(uv_work_t *work, int status)
+{
+    struct task *task = work->data;
+
+    (void)status;
+    snapshot_destroy(task->snapshot);
+    enter(task, STAGE_SAVING, SAVE_LIMIT_MS);
+    tasks_advance(task->server);
+}
+
+static void begin_report(struct task *task)
+{
+    struct server *server = task->server;
+    int64_t now = clock_wall();
+    const struct member *member;
+    struct error problem;
+
+    DL_FOREACH (task->view.capture->members, member) {
+        if (member_is_open(member) && view_includes(&task->view, member))
+            history_cut(&member->process->history, now);
+    }
+    task->save = archive_save(&server->archive);
+    server_tidy(server);
+    view_follow_horizon(&task->view, retention_horizon(&server->retention, clock_wall()));
+    task->snapshot = snapshot_take(&task->view, now, archive_problem(&server->archive, &problem));
+    task->work.data = task;
+    enter(task, STAGE_REPORTING, 0);
+    uv_queue_work(server->loop, &task->work, build_report, on_report_built);
+}
+
+/* One at a time for each user. */
+static bool await_turn(struct task *task)
+{
+    const struct task *other;
+    size_t running = 0;
+
+    if (!task->client || task->server->closing) {
+        finish(task);
+        return true;
+    }
+    DL_FOREACH (task->server->tasks, other) {
+        if (other->stage == STAGE_REPORTING &&
+            (++running == REPORTS_MOST || other->view.caller.uid == task->view.caller.uid))
+            return false;
+    }
+    begin_report(task);
+    return true;
+}
+
+static bool await_save(struct task *task)
+{
+    if (task->client && may_wait(task) && task->server->archive.done < task->save)
+        return false;
+    if (task->client && !quota_has_room(&task->server->quota, task->client, task->pprof.size)) {
+        reply_done(task->client, STATUS_REFUSED,
+                   "the profile does not fit the daemon's max-user-memory or max-memory; dump a "
+                   "shorter span, lower --max-pc-labels, or have the limit raised");
+    } else if (task->client) {
+        reply_data(task->client, CHANNEL_PROFILE, task->pprof.data, task->pprof.size);
+        reply_json(task->client, json_incref(task->document));
+    }
+    finish(task);
+    return true;
+}
+
+void tasks_advance(struct server *server)
+{
+    /* Each returns whether the task has moved on. */
+    static bool (*const steps[STAGE_OVER + 1])(struct task *) = {
+        [STAGE_ATTACHING] = await_attach,      [STAGE_FLUSHING] = await_flushes,
+        [STAGE_READING_CUBINS] = await_cubins, [STAGE_QUEUED] = await_turn,
+        [STAGE_SAVING] = await_save,
+    };
+    struct task *task;
+
+    /* One task's progress can be what another waits for. */
+    for (bool moved = true; moved;) {
+        moved = false;
+        DL_FOREACH (server->tasks, task)
+            moved |= steps[task->stage] && steps[task->stage](task);
+    }
+}
+
 static struct task *create(struct server *server, struct connection *client, enum message_kind kind,
-                           enum stage stage)
+                           const struct view *view)
 {
     struct task *task = must_calloc(1, sizeof(*task));
 
-    *task = (struct task){.server = server, .client = client, .kind = kind, .stage = stage};
+    *task = (struct task){.server = server, .client = client, .kind = kind, .view = *view};
+    if (view->capture)
+        view->capture->holds++;
     uv_timer_init(server->loop, &task->timer);
     task->timer.data = task;
     DL_APPEND(server->tasks, task);
@@ -214,44 +316,51 @@ static struct task *create(struct server *server, struct connection *client, enu
 }
 
 void task_for_capture(struct server *server, struct connection *client, enum message_kind kind,
-                      struct capture *capture, struct report_options options)
+                      const struct view *view, struct report_options options)
 {
-    struct task *task = create(server, client, kind, STAGE_FLUSHING);
-    bool running = capture_is_open(capture);
+    struct task *task = create(server, client, kind, view);
+    bool running = capture_is_open(view->capture);
     struct member *member;
 
-    capture->holds++;
-    task->capture = capture;
     task->options = options;
     task->stops = running && kind == MESSAGE_STOP;
     task->flush = ++server->flushes;
     if (task->stops)
-        registry_stop(&server->registry, capture);
-    DL_FOREACH (capture->members, member) {
-        if (running && member->collected && member->process->producer)
+        registry_stop(&server->registry, view->capture);
+    DL_FOREACH (view->capture->members, member) {
+        if (running && is_asked(task, member))
             producer_flush(member->process, task->flush);
     }
-    uv_timer_start(&task->timer, on_overdue, FLUSH_LIMIT_MS, 0);
+    enter(task, STAGE_FLUSHING, FLUSH_LIMIT_MS);
     tasks_advance(server);
+}
+
+void task_for_stop(struct server *server, struct capture *capture)
+{
+    task_for_capture(server, NULL, MESSAGE_STOP, &(struct view){.capture = capture},
+                     (struct report_options){0});
 }
 
 void task_for_start(struct server *server, struct connection *client, struct capture *capture)
 {
-    struct task *task = create(server, client, MESSAGE_START, STAGE_ATTACHING);
+    struct task *task = create(server, client, MESSAGE_START,
+                               &(struct view){.capture = capture, .caller = capture->owner});
 
-    capture->holds++;
-    task->capture = capture;
-    uv_timer_start(&task->timer, on_overdue, FLUSH_LIMIT_MS, 0);
+    task->save = archive_save(&server->archive);
+    server_tidy(server);
+    enter(task, STAGE_ATTACHING, FLUSH_LIMIT_MS);
     tasks_advance(server);
 }
 
-void task_for_cubin(struct server *server, struct connection *client, struct buffer *bytes)
+void task_for_cubin(struct server *server, struct connection *client, struct caller caller,
+                    struct buffer *bytes)
 {
-    struct task *task = create(server, client, MESSAGE_CUBIN_ADD, STAGE_READING_CUBINS);
+    struct task *task = create(server, client, MESSAGE_CUBIN_ADD, &(struct view){.caller = caller});
 
-    task->supply = supply_begin(&server->cubins, client->peer.uid, bytes);
+    task->supply = supply_begin(&server->cubins, caller, bytes);
     cubin_pin(task->supply.cubin);
     cubin_drop(task->supply.cubin);
+    enter(task, STAGE_READING_CUBINS, 0);
     tasks_advance(server);
 }
 

@@ -8,13 +8,16 @@
 #include "daemon/report/report.h"
 #include "daemon/serve/server.h"
 
-/* `kind` is MESSAGE_STOP, _DUMP, _HEALTH or _SYNC. With no client, nobody is answered. */
+/* `kind` is MESSAGE_STOP, _DUMP, _HEALTH or _SYNC. */
 void task_for_capture(struct server *server, struct connection *client, enum message_kind kind,
-                      struct capture *capture, struct report_options options);
+                      const struct view *view, struct report_options options);
+/* A stop that nobody has asked for. */
+void task_for_stop(struct server *server, struct capture *capture);
 /* Answers a START once the running processes that it selects have attached, or in bounded time. */
 void task_for_start(struct server *server, struct connection *client, struct capture *capture);
 /* Takes the bytes over. */
-void task_for_cubin(struct server *server, struct connection *client, struct buffer *bytes);
+void task_for_cubin(struct server *server, struct connection *client, struct caller caller,
+                    struct buffer *bytes);
 
 /* Call it whenever something that a task may wait for has happened. */
 void tasks_advance(struct server *server);

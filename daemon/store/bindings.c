@@ -53,9 +53,19 @@ const char *binding_problem(const struct binding *binding)
 {
     if (binding && binding->shared)
         return "two cubins share one checksum";
-    if (!binding || !binding->cubin || cubin_is_pending(binding->cubin))
+    if (!binding || !binding->cubin)
         return "a cubin never arrived";
+    if (cubin_is_pending(binding->cubin))
+        return "a cubin is still being read";
     if (binding->cubin->state == CUBIN_EVICTED)
         return "a cubin was evicted (pcsampd --max-cubins)";
     return binding->cubin->problem;
+}
+
+bool binding_lacks_cubin(const struct binding *binding)
+{
+    const struct cubin *cubin = binding ? binding->cubin : NULL;
+
+    return !cubin || cubin->state == CUBIN_DAMAGED ||
+           (cubin->state == CUBIN_EVICTED && cubin->file_bytes == 0);
 }

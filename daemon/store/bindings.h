@@ -32,5 +32,7 @@ void bindings_release(struct bindings *bindings);
 void binding_set(struct binding *binding, struct cubin *cubin);
 /* Why the checksum has no line table, or NULL if it has one. `binding` may be NULL. */
 const char *binding_problem(const struct binding *binding);
+/* Whether no waiting would give it a table. */
+bool binding_lacks_cubin(const struct binding *binding);
 
 #endif

@@ -14,34 +14,6 @@ struct open_row {
     struct row row;
 };
 
-/* Takes the rows over. */
-static struct slice *slice_create(const struct slice *contents)
-{
-    struct slice *slice = must_memdup(contents, 1, sizeof(*slice));
-    struct row_list rows = contents->rows;
-
-    row_list_coalesce(&rows);
-    slice->holds = 1;
-    slice->rows = (struct row_list){must_memdup(rows.rows, rows.count, sizeof(struct row)),
-                                    rows.count, rows.count};
-    row_list_release(&rows);
-    return slice;
-}
-
-struct slice *slice_hold(struct slice *slice)
-{
-    slice->holds++;
-    return slice;
-}
-
-void slice_drop(struct slice *slice)
-{
-    if (--slice->holds > 0)
-        return;
-    row_list_release(&slice->rows);
-    free(slice);
-}
-
 void history_add(struct history *history, const struct row *row)
 {
     struct open_row *open;
@@ -56,27 +28,46 @@ void history_add(struct history *history, const struct row *row)
         open->row.values[value] += row->values[value];
 }
 
-static void merge_with_next(struct history *history, size_t index)
+void history_append(struct history *history, struct slice *slice)
 {
-    struct slice **pair = &history->slices[index];
-    struct slice sum = {.epoch = pair[1]->epoch, .sealed = pair[1]->sealed};
-
-    for (size_t i = 0; i < 2; i++) {
-        row_list_append(&sum.rows, pair[i]->rows.rows, pair[i]->rows.count);
-        for (size_t counter = 0; counter < COUNTER_COUNT; counter++)
-            sum.counters[counter] += pair[i]->counters[counter];
-        slice_drop(pair[i]);
-    }
-    pair[0] = slice_create(&sum);
-    history->count--;
-    memmove(&pair[1], &pair[2], (history->count - index - 1) * sizeof(*pair));
+    history->slices =
+        must_grow(history->slices, &history->room, history->count + 1, sizeof(*history->slices));
+    history->disordered |=
+        history->count > 0 && slice->start < history->slices[history->count - 1]->end;
+    history->slices[history->count++] = slice;
+    history->changed = true;
 }
 
-static void compact(struct history *history)
+void history_replace(struct history *history, size_t first, size_t count, struct slice *slice)
 {
+    struct slice **place = &history->slices[first];
+
+    for (size_t i = 0; i < count; i++)
+        slice_drop(place[i]);
+    if (slice)
+        *place++ = slice;
+    memmove(place, &history->slices[first + count],
+            (history->count - first - count) * sizeof(*place));
+    history->count -= count - (slice != NULL);
+    history->changed = true;
+}
+
+bool history_continues(const struct history *history, size_t index)
+{
+    struct slice *const *pair = &history->slices[index];
+
+    return index + 1 < history->count && pair[0]->epoch == pair[1]->epoch &&
+           pair[0]->lost == pair[1]->lost && pair[0]->end <= pair[1]->start;
+}
+
+void history_compact(struct history *history)
+{
+    struct slice *sum;
+
     for (size_t i = 0; history->count > SLICES_WANTED_MOST && i + 1 < history->count;) {
-        if (history->slices[i]->epoch == history->slices[i + 1]->epoch)
-            merge_with_next(history, i);
+        if (history_continues(history, i) &&
+            slices_add_up(&history->slices[i], 2, &sum, &(size_t){0}) == 0)
+            history_replace(history, i, 2, sum);
         else
             i++;
     }
@@ -85,7 +76,13 @@ static void compact(struct history *history)
 void history_cut(struct history *history, int64_t now)
 {
     static const uint64_t nothing[COUNTER_COUNT];
-    struct slice contents = {.epoch = history->epoch, .sealed = now};
+    struct slice contents = {.epoch = history->epoch,
+                             .start = now >= history->opened ? history->opened : now,
+                             .end = now,
+                             .pending = history->pending};
+
+    history->disordered |= now < history->opened;
+    history->opened = now;
 
     if (!history->open_rows && !memcmp(history->counters, nothing, sizeof(nothing)))
         return;
@@ -95,73 +92,20 @@ void history_cut(struct history *history, int64_t now)
     memcpy(contents.counters, history->counters, sizeof(nothing));
     memset(history->counters, 0, sizeof(nothing));
 
-    history->slices =
-        must_grow(history->slices, &history->room, history->count + 1, sizeof(*history->slices));
-    history->slices[history->count++] = slice_create(&contents);
-    compact(history);
+    history_append(history, slice_seal(&contents));
 }
 
 uint64_t history_next_epoch(struct history *history, int64_t now)
 {
     history_cut(history, now);
+    history->changed = true;
     return ++history->epoch;
 }
 
-void history_forget_before(struct history *history, uint64_t epoch)
+size_t history_footprint(const struct history *history)
 {
-    size_t old = 0;
-
-    while (old < history->count && history->slices[old]->epoch < epoch)
-        slice_drop(history->slices[old++]);
-    history->count -= old;
-    if (old > 0)
-        memmove(history->slices, history->slices + old, history->count * sizeof(*history->slices));
-}
-
-size_t history_bytes(const struct history *history)
-{
-    size_t rows = 0;
-
-    for (size_t i = 0; i < history->count; i++)
-        rows += history->slices[i]->rows.count;
-    return rows * sizeof(struct row);
-}
-
-static struct slice **oldest_with_rows(const struct history *history)
-{
-    for (size_t i = 0; i < history->count; i++) {
-        if (history->slices[i]->rows.count > 0)
-            return &history->slices[i];
-    }
-    return NULL;
-}
-
-int64_t history_oldest(const struct history *history)
-{
-    struct slice **oldest = oldest_with_rows(history);
-
-    return oldest ? (*oldest)->sealed : INT64_MAX;
-}
-
-size_t history_evict(struct history *history)
-{
-    struct slice **oldest = oldest_with_rows(history);
-
-    if (!oldest)
-        return 0;
-    struct slice rest = **oldest;
-    size_t freed = rest.rows.count * sizeof(struct row);
-
-    rest.counters[COUNTER_SLICES_EVICTED]++;
-    for (const struct row *row = rest.rows.rows; row < rest.rows.rows + rest.rows.count; row++) {
-        if (row->key.kind != ROW_TRANSFER)
-            rest.counters[COUNTER_EXECUTIONS_DROPPED] += row->values[VALUE_EXECUTIONS];
-    }
-    rest.counters[COUNTER_SAMPLES_DROPPED] += row_list_total(&rest.rows, VALUE_SAMPLES);
-    rest.rows = (struct row_list){0};
-    slice_drop(*oldest);
-    *oldest = slice_create(&rest);
-    return freed;
+    return HASH_COUNT(history->open_rows) * sizeof(struct open_row) +
+           history->count * sizeof(struct slice);
 }
 
 void history_release(struct history *history)

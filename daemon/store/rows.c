@@ -56,6 +56,18 @@ void row_list_coalesce(struct row_list *list)
     list->count = last + 1;
 }
 
+void row_list_restrain(struct row_list *list, size_t *distinct)
+{
+    enum {
+        WORTH_SORTING = 1 << 16
+    };
+
+    if (list->count < 2 * *distinct + WORTH_SORTING)
+        return;
+    row_list_coalesce(list);
+    *distinct = list->count;
+}
+
 uint64_t row_list_total(const struct row_list *list, enum value value)
 {
     uint64_t total = 0;

@@ -61,6 +61,8 @@ bool rows_share_time(const struct row *a, const struct row *b);
 void row_list_append(struct row_list *list, const struct row *rows, size_t count);
 /* Sorts by key and adds up equal keys. A group's rows of executions come after its samples. */
 void row_list_coalesce(struct row_list *list);
+/* Coalesces a list that has doubled since the last time, which `distinct` remembers from 0 on. */
+void row_list_restrain(struct row_list *list, size_t *distinct);
 uint64_t row_list_total(const struct row_list *list, enum value value);
 void row_list_release(struct row_list *list);
 

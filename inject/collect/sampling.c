@@ -242,6 +242,7 @@ static void enable(struct sampling *sampling, struct gpu *gpu, struct context *c
     if (gpu->refused)
         leases_stop_using(sampling->leases, context->device);
     context->has_sampler = gpu->sampler != NULL;
+    context->sampler_is_new = gpu->sampler != NULL;
     gpu->context = gpu->sampler ? context : NULL;
     gpu->last_launch = clock_monotonic();
     gpu->silent_ticks = 0;

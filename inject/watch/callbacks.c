@@ -11,6 +11,8 @@ static const uint64_t ENTERED = UINT64_C(0x70637370) << 32;
 
 /* True on our own thread, and inside a callback. */
 static _Thread_local bool ours;
+/* When this thread entered the launch that starts a sampler; or 0. */
+static _Thread_local int64_t starting_since;
 
 void callbacks_ignore_this_thread(bool ignore)
 {
@@ -42,6 +44,7 @@ static void on_enter(struct collector *collector, CUpti_CallbackId id,
     bool launches = kind == CALL_LAUNCH || kind == CALL_GRAPH_LAUNCH;
     struct context *context = NULL;
 
+    starting_since = 0;
     if (launches) {
         if (!collector->several_streams)
             note_stream(collector, call_stream_identity(id, call));
@@ -61,6 +64,8 @@ static void on_enter(struct collector *collector, CUpti_CallbackId id,
     stacks_note_call(&collector->stacks, call->correlationId, launches || call_transfers(call));
     if (context)
         context->launches++;
+    if (context && context->sampler_is_new && atomic_exchange(&context->sampler_is_new, false))
+        starting_since = clock_monotonic();
     if (kind == CALL_GRAPH_LAUNCH)
         note_graph(collector, context);
 }
@@ -96,6 +101,8 @@ static void on_exit_of(struct collector *collector, CUpti_CallbackId id,
     watch_for_captures(&collector->captures, id, call);
     if ((mark & ~(uint64_t)UINT32_MAX) != ENTERED)
         return;
+    if (starting_since)
+        pauses_add(&collector->pauses, starting_since);
     if (kind == CALL_LAUNCH)
         bursts_launched(&collector->bursts);
     gate_leave(&collector->gate, call_reach(kind), (uint32_t)mark);

@@ -50,6 +50,7 @@ static struct context *insert(struct contexts *contexts, CUcontext handle, uint3
     context->watched_from_birth = newborn;
     context->active = false;
     context->has_sampler = false;
+    context->sampler_is_new = false;
     context->timed = false;
     context->launches = 0;
     context->hold_until = 0;

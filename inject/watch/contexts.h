@@ -24,7 +24,8 @@ struct context {
     bool watched_from_birth; /* so that it is idle while `launches` is 0 */
     atomic_bool active;      /* it has launched since it was last put to rest */
     atomic_bool has_sampler;
-    atomic_bool timed; /* it has recorded an event before its first launch */
+    atomic_bool sampler_is_new; /* the next launch starts it, and takes that much longer */
+    atomic_bool timed;          /* it has recorded an event before its first launch */
     atomic_uint_fast64_t launches;
     _Atomic int64_t hold_until; /* its launches wait for its sampler; or 0 */
 };

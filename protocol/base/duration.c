@@ -15,6 +15,7 @@ static const struct {
     {60000, {"m", "min", "mins", "minute", "minutes"}},
     {3600000, {"h", "hr", "hrs", "hour", "hours"}},
     {86400000, {"d", "day", "days"}},
+    {604800000, {"w", "week", "weeks"}},
 };
 
 static uint64_t unit_named(struct span name)

@@ -39,6 +39,7 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
     [COUNTER_STACK_NS] = {.name = "stack_ns"},
     [COUNTER_RANGES_FOLDED] = {.name = "ranges_folded", .source = SOURCE_COUNTER},
     [COUNTER_PYTHON_UNKNOWN] = {.name = "python_unknown", .source = SOURCE_TROUBLE},
+    [COUNTER_GAVE_WAY_NS] = {.name = "gave_way_ns"},
 
     [COUNTER_UNKNOWN_NO_WINDOW] =
         {"unknown_no_window", SOURCE_DAEMON,
@@ -144,8 +145,8 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
     [COUNTER_RECONNECTS] =
         {"reconnects", SOURCE_COUNTER,
          "times that a process lost its connection while it collected, and connected again",
-         "What it had sent to an earlier daemon is not here; keep pcsampd running, and have the "
-         "job leave descriptors open that it does not own"},
+         "What it had sent to an earlier daemon is here only if that kept it in its --state-dir; "
+         "keep pcsampd running, and have the job leave descriptors open that it does not own"},
     [COUNTER_DISCONNECTED_EXECUTIONS] = {"disconnected_executions", SOURCE_COUNTER,
                                          "executions dropped while their process had no connection",
                                          "Keep pcsampd running"},
@@ -173,9 +174,10 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
         {"undefined", SOURCE_DAEMON,
          "records that refer to a name, function, sampler or frame that never arrived",
          "Check whatever carries the connection to the daemon"},
-    [COUNTER_CONNECTION_BROKEN] =
-        {"connection_broken", SOURCE_DAEMON, "processes whose connection broke",
-         "What arrived before is kept; check the producer against docs/protocol.md"},
+    [COUNTER_CONNECTION_BROKEN] = {"connection_broken", SOURCE_DAEMON,
+                                   "processes whose connection broke",
+                                   "What arrived before is kept; check the producer against "
+                                   "docs/protocol.md, and the limits in pcsampd.conf(5)"},
     [COUNTER_NOT_FLUSHED] = {"not_flushed", SOURCE_DAEMON,
                              "processes that did not flush, so that their last moments are missing",
                              "Let the job end through exit(), or stop the capture before the job "
@@ -185,7 +187,24 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
          "processes that were still running when the capture of pcsampctl run ended",
          "Have the command wait for its children, or capture with pcsampctl start"},
     [COUNTER_SLICES_EVICTED] = {"slices_evicted", SOURCE_DAEMON, "slices of old data evicted",
-                                "Raise pcsampd's --max-history, or take shorter captures"},
+                                "Raise pcsampd's --max-history, or the retention in "
+                                "pcsampd.conf(5), or take shorter captures"},
+    [COUNTER_CONNECTIONS_REFUSED] =
+        {"connections_refused", SOURCE_DAEMON,
+         "connections that the daemon turned away, whose processes may be missing",
+         "pcsampctl status gives the last reason; pcsampd.conf(5) has the limits"},
+    [COUNTER_DAEMON_KILLED] =
+        {"daemon_killed", SOURCE_DAEMON,
+         "times that the daemon ended without sealing, and lost its open slices",
+         "Stop pcsampd with SIGTERM, and look for a crash or a lack of memory in the system's log"},
+    [COUNTER_STATE_DAMAGED] =
+        {"state_damaged", SOURCE_DAEMON,
+         "files in the state directory that were damaged or missing, and whose data is left out",
+         "Check the disk, and let nothing else change that directory"},
+    [COUNTER_STATE_UNWRITABLE] =
+        {"state_unwritable", SOURCE_DAEMON,
+         "slices that are only in memory because the state directory cannot be written",
+         "Make room there, or lower max-disk in pcsampd.conf(5); the daemon keeps trying"},
     [COUNTER_BAD_TIMESTAMPS] = {"bad_timestamps", SOURCE_DAEMON,
                                 "executions dropped for bad timestamps",
                                 "Avoid stepping the system clock during a capture"},
@@ -220,5 +239,11 @@ uint64_t counter_combine(enum counter counter, uint64_t a, uint64_t b)
 {
     if (counter == COUNTER_LONGEST_PAUSE_NS)
         return a > b ? a : b;
-    return a + b;
+    return a > UINT64_MAX - b ? UINT64_MAX : a + b;
+}
+
+void counters_combine(uint64_t sum[static COUNTER_COUNT], const uint64_t part[static COUNTER_COUNT])
+{
+    for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
+        sum[counter] = counter_combine(counter, sum[counter], part[counter]);
 }

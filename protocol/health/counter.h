@@ -44,6 +44,7 @@ enum counter {
     COUNTER_STACK_NS,
     COUNTER_RANGES_FOLDED,
     COUNTER_PYTHON_UNKNOWN,
+    COUNTER_GAVE_WAY_NS,
 
     COUNTER_UNKNOWN_NO_WINDOW,
     COUNTER_UNKNOWN_LOST_MESSAGES,
@@ -84,6 +85,10 @@ enum counter {
     COUNTER_NOT_FLUSHED,
     COUNTER_OUTLIVED_RUN,
     COUNTER_SLICES_EVICTED,
+    COUNTER_CONNECTIONS_REFUSED,
+    COUNTER_DAEMON_KILLED,
+    COUNTER_STATE_DAMAGED,
+    COUNTER_STATE_UNWRITABLE,
     COUNTER_BAD_TIMESTAMPS,
     COUNTER_SAMPLES_NO_MODULE,
     COUNTER_PC_LABELS_SUPPRESSED,
@@ -113,5 +118,7 @@ extern const struct counter_info counter_info[COUNTER_COUNT];
 enum counter counter_named(struct span name, enum counter_source source);
 /* What two values of a counter come to together. */
 uint64_t counter_combine(enum counter counter, uint64_t a, uint64_t b);
+void counters_combine(uint64_t sum[static COUNTER_COUNT],
+                      const uint64_t part[static COUNTER_COUNT]);
 
 #endif

@@ -19,6 +19,14 @@ struct health_entry {
     char *details[HEALTH_NAMED_MOST]; /* the distinct ones */
 };
 
+/* On the wall clock. */
+struct health_span {
+    bool chosen;          /* it is not simply all of the capture */
+    int64_t since, until; /* what was asked for */
+    int64_t held;         /* how much of that the daemon was collecting, and still has whole */
+    int64_t first, last;  /* what the data covers, since slices are taken whole */
+};
+
 /* Zero it, fill in the first fields, then add to the counters. */
 struct health {
     const char *capture;
@@ -26,6 +34,7 @@ struct health {
     bool replayed;
     bool tiers[TIER_NOT_GIVEN]; /* those that its processes run; never derived from counters */
     uint64_t pc_label_cap;
+    struct health_span span;
     struct health_entry entries[COUNTER_COUNT];
 };
 
@@ -35,6 +44,8 @@ void health_add(struct health *health, enum counter counter, uint64_t value, con
 uint64_t health_value(const struct health *health, enum counter counter);
 void health_release(struct health *health);
 
+/* How much of the span is held, after `prefix`; nothing for a capture that is whole. */
+void health_put_span(struct buffer *line, const struct health_span *span, const char *prefix);
 /* The document of docs/health.md, which holds the report's lines too. The caller owns it. */
 json_t *health_json(const struct health *health);
 /* The lines of such a document, in order: summary, warnings, anomalies. The caller owns them. */

@@ -2,6 +2,7 @@
 #include "protocol/health/health.h"
 
 #include "protocol/base/memory.h"
+#include "protocol/base/moment.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -157,6 +158,34 @@ static void put_pauses(struct buffer *line, const struct health *health)
                   text_duration(longest, health_value(health, COUNTER_LONGEST_PAUSE_NS)));
 }
 
+void health_put_span(struct buffer *line, const struct health_span *span, const char *prefix)
+{
+    int64_t asked = span->until - span->since;
+    char from[MOMENT_TEXT_SIZE];
+    char to[MOMENT_TEXT_SIZE];
+
+    if (span->chosen || span->held < asked) {
+        /* Rounded down, so that a gap never reads as 100%. */
+        int permille = asked > 0 ? (int)((__int128)span->held * 1000 / asked) : 0;
+
+        buffer_printf(line, "%sholds %d.%d%% of %s to %s", prefix, permille / 10, permille % 10,
+                      moment_format(from, span->since), moment_format(to, span->until));
+    }
+    if (span->chosen && (span->first < span->since || span->last > span->until))
+        buffer_printf(line, ", in whole slices from %s to %s", moment_format(from, span->first),
+                      moment_format(to, span->last));
+}
+
+static void put_span(struct buffer *line, const struct health *health)
+{
+    char time[24];
+
+    health_put_span(line, &health->span, "; ");
+    if (health_value(health, COUNTER_GAVE_WAY_NS) > 0)
+        buffer_printf(line, "; gave way to other captures for %s",
+                      text_duration(time, health_value(health, COUNTER_GAVE_WAY_NS)));
+}
+
 static json_t *render_summary(const struct health *health, size_t warnings, size_t anomalies)
 {
     struct buffer line = {0};
@@ -177,6 +206,7 @@ static json_t *render_summary(const struct health *health, size_t warnings, size
     if (health->tiers[TIER_CONTINUOUS] || health->tiers[TIER_SERIALIZED])
         put_samples(&line, health);
     put_coverage(&line, health);
+    put_span(&line, health);
     put_pauses(&line, health);
     buffer_printf(&line, "; ");
     put_count(&line, warnings, "warning", "warnings");
@@ -223,6 +253,13 @@ static json_t *render_anomaly(enum counter counter, const struct health_entry *e
                      "processes", names, "text", take_string(&line));
 }
 
+static json_t *span_json(const struct health_span *span)
+{
+    return json_pack("{s:I, s:I, s:I, s:I, s:I}", "since_ns", (json_int_t)span->since, "until_ns",
+                     (json_int_t)span->until, "held_ns", (json_int_t)span->held, "first_ns",
+                     (json_int_t)span->first, "last_ns", (json_int_t)span->last);
+}
+
 json_t *health_json(const struct health *health)
 {
     json_t *tiers = json_array();
@@ -242,11 +279,12 @@ json_t *health_json(const struct health *health)
             json_array_append_new(anomalies, render_anomaly(counter, entry));
     }
     json_t *summary = render_summary(health, json_array_size(warnings), json_array_size(anomalies));
-    return json_pack("{s:i, s:s, s:b, s:b, s:o, s:o, s:o, s:o, s:o, s:o}", "version",
+    return json_pack("{s:i, s:s, s:b, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "version",
                      HEALTH_FORMAT_VERSION, "capture", health->capture, "running", health->running,
                      "replayed", health->replayed, "tiers", tiers, "summary", summary, "warnings",
                      warnings, "anomalies", anomalies, "pc_label_cap",
-                     json_count(health->pc_label_cap), "counters", counters);
+                     json_count(health->pc_label_cap), "counters", counters, "span",
+                     span_json(&health->span));
 }
 
 json_t *health_lines(const json_t *document)

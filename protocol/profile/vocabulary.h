@@ -31,6 +31,7 @@ enum layout {
 #define LABEL_GRAPH_REFUSED "gpu_graph_refused"
 #define LABEL_TIME "gpu_time"
 #define LABEL_DEVICE "gpu_device"
+#define LABEL_UID "gpu_uid"
 #define LABEL_ATTRIBUTION "gpu_pc_attrib"
 #define LABEL_SOURCE_STATUS "gpu_src_status"
 #define LABEL_MODULE "gpu_module"

@@ -10,8 +10,8 @@ enum {
     DUTY_CYCLE_MS_MOST = 86400000,
 };
 
-#define DUTY_USAGE                                                                               \
-    "--duty takes ON/CYCLE, such as 2s/60s: ON at least 100ms and shorter than CYCLE, which is " \
+#define DUTY_USAGE                                                                        \
+    "takes ON/CYCLE, such as 2s/60s: ON at least 100ms and shorter than CYCLE, which is " \
     "at most 24h"
 
 /* A zeroed struct is always on. */

@@ -64,8 +64,8 @@ void request_read(struct reader *reader, struct request *request)
         request->tags[i] = reader_text(reader, LIMIT_TEXT);
     request->token = reader_text(reader, LIMIT_TEXT);
     request->record = reader_bool(reader);
-    request->replayed_start = (int64_t)reader_uint(reader, INT64_MAX);
-    request->replayed_duration = (int64_t)reader_uint(reader, INT64_MAX);
+    request->replayed_start = (int64_t)reader_uint(reader, INT64_MAX / 2);
+    request->replayed_duration = (int64_t)reader_uint(reader, INT64_MAX / 2);
     if (!reader_has_more(reader))
         return;
     request->duty.on_ms = (unsigned)reader_uint(reader, UINT32_MAX);
@@ -75,7 +75,7 @@ void request_read(struct reader *reader, struct request *request)
     selector_read(reader, &request->selector);
 }
 
-static int check_name(struct span name, struct error *error)
+int request_check_name(struct span name, struct error *error)
 {
     bool valid = name.size <= NAME_MOST;
     char shown[NAME_MOST];
@@ -104,14 +104,14 @@ int request_check(const struct request *request, enum tier *tier, struct tags *t
 {
     if (tier_resolve(request->tier_flag, request->tier_variable, tier, error) < 0 ||
         tier_check_acknowledged(*tier, request->acknowledged, error) < 0 ||
-        check_name(request->name, error) < 0 ||
+        request_check_name(request->name, error) < 0 ||
         check_range("--period-log2", request->period_log2, PERIOD_LOG2_LEAST, PERIOD_LOG2_MOST,
                     error) < 0 ||
         check_range("--burst-ms", request->burst_ms, 1, BURST_MS_MOST, error) < 0 ||
         check_range("--burst-percent", request->burst_percent, 1, BURST_PERCENT_MOST, error) < 0)
         return -EINVAL;
     if (!duty_is_valid(request->duty))
-        return error_set(error, -EINVAL, DUTY_USAGE);
+        return error_set(error, -EINVAL, "--duty " DUTY_USAGE);
     if (request->no_trace && *tier != TIER_CONTINUOUS)
         return error_set(error, -EINVAL,
                          "--no-trace needs -t continuous: the other tiers are built on traced "

@@ -43,6 +43,7 @@ void request_read(struct reader *reader, struct request *request);
  */
 int request_check(const struct request *request, enum tier *tier, struct tags *tags,
                   struct error *error);
+int request_check_name(struct span name, struct error *error);
 /* The same checks, for a client that wants to refuse before it starts anything. */
 int request_precheck(const struct request *request, struct error *error);
 

@@ -31,26 +31,29 @@ const char *settings_describe(const struct settings *settings, char out[static S
     return out;
 }
 
+void settings_write_fields(struct writer *writer, const struct settings *settings)
+{
+    writer_uint(writer, settings->tier);
+    writer_bool(writer, settings->trace);
+    writer_uint(writer, settings->period_log2);
+    writer_uint(writer, settings->burst_ms);
+    writer_uint(writer, settings->burst_percent);
+    writer_uint(writer, settings->duty.on_ms);
+    writer_uint(writer, settings->duty.cycle_ms);
+}
+
 int settings_write(struct buffer *out, const struct settings *settings, uint64_t serial)
 {
-    struct writer writer = writer_begin(out, MESSAGE_COLLECT, 9);
-    struct settings sent = settings ? *settings : (struct settings){0};
+    struct writer writer = writer_begin(out, MESSAGE_COLLECT, 2 + SETTINGS_FIELDS);
 
     writer_bool(&writer, settings != NULL);
-    writer_uint(&writer, sent.tier);
-    writer_bool(&writer, sent.trace);
-    writer_uint(&writer, sent.period_log2);
-    writer_uint(&writer, sent.burst_ms);
-    writer_uint(&writer, sent.burst_percent);
-    writer_uint(&writer, sent.duty.on_ms);
-    writer_uint(&writer, sent.duty.cycle_ms);
+    settings_write_fields(&writer, settings ? settings : &(struct settings){0});
     writer_uint(&writer, serial);
     return writer_end(&writer);
 }
 
-bool settings_read(struct reader *reader, struct settings *settings, uint64_t *serial)
+void settings_read_fields(struct reader *reader, struct settings *settings)
 {
-    bool collect = reader_bool(reader);
 
     settings->tier = (enum tier)reader_uint(reader, TIER_SERIALIZED);
     settings->trace = reader_bool(reader);
@@ -58,11 +61,18 @@ bool settings_read(struct reader *reader, struct settings *settings, uint64_t *s
     settings->burst_ms = (unsigned)reader_uint(reader, BURST_MS_MOST);
     settings->burst_percent = (unsigned)reader_uint(reader, BURST_PERCENT_MOST);
     settings->duty = (struct duty){0};
-    *serial = 0;
+
     if (reader_has_more(reader)) {
         settings->duty.on_ms = (unsigned)reader_uint(reader, DUTY_CYCLE_MS_MOST);
         settings->duty.cycle_ms = (unsigned)reader_uint(reader, DUTY_CYCLE_MS_MOST);
-        *serial = reader_uint(reader, UINT64_MAX);
     }
+}
+
+bool settings_read(struct reader *reader, struct settings *settings, uint64_t *serial)
+{
+    bool collect = reader_bool(reader);
+
+    settings_read_fields(reader, settings);
+    *serial = reader_has_more(reader) ? reader_uint(reader, UINT64_MAX) : 0;
     return collect && !reader->failed && duty_is_valid(settings->duty);
 }

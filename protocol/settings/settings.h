@@ -5,6 +5,7 @@
 #include "protocol/settings/duty.h"
 #include "protocol/settings/tier.h"
 #include "protocol/wire/reader.h"
+#include "protocol/wire/writer.h"
 
 enum {
     PERIOD_LOG2_LEAST = 5,
@@ -12,6 +13,7 @@ enum {
     BURST_MS_MOST = 10000,
     BURST_PERCENT_MOST = 100,
     SETTINGS_TEXT_SIZE = 192,
+    SETTINGS_FIELDS = 7,
 };
 
 /* A field that the tier has no use for is 0, so that equal behaviour compares equal. */
@@ -27,6 +29,10 @@ struct settings {
 bool settings_equal(const struct settings *a, const struct settings *b);
 /* Such as "continuous, traced, a sample every 2^18 cycles". Returns `out`. */
 const char *settings_describe(const struct settings *settings, char out[static SETTINGS_TEXT_SIZE]);
+
+/* As SETTINGS_FIELDS fields of a frame. */
+void settings_write_fields(struct writer *writer, const struct settings *settings);
+void settings_read_fields(struct reader *reader, struct settings *settings);
 
 /* NULL tells the producer to collect nothing. The producer repeats `serial` in MESSAGE_STATE, to
  * mark where the data for these settings begins. Returns as writer_end() does. */

@@ -1,6 +1,7 @@
 #include "protocol/settings/tags.h"
 
 #include "protocol/base/memory.h"
+#include "protocol/profile/vocabulary.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -94,4 +95,31 @@ void tags_release(struct tags *tags)
 {
     free(tags->items);
     *tags = (struct tags){0};
+}
+
+struct tags tags_copy(const struct tags *tags)
+{
+    return (struct tags){must_memdup(tags->items, tags->count, sizeof(*tags->items)), tags->count};
+}
+
+bool tags_equal(const struct tags *a, const struct tags *b)
+{
+    bool equal = a->count == b->count;
+
+    for (size_t i = 0; equal && i < a->count; i++)
+        equal = !strcmp(a->items[i].key, b->items[i].key) &&
+                !strcmp(a->items[i].value, b->items[i].value);
+    return equal;
+}
+
+bool tag_is_reserved(const char *key)
+{
+    static const char *const identity[] = {LABEL_PID, LABEL_COMM, LABEL_HOST, LABEL_CONTAINER,
+                                           LABEL_POD};
+
+    for (size_t i = 0; i < COUNT_OF(identity); i++) {
+        if (!strcasecmp(key, identity[i]))
+            return true;
+    }
+    return !strncasecmp(key, LABEL_RESERVED_PREFIX, strlen(LABEL_RESERVED_PREFIX));
 }

@@ -27,5 +27,9 @@ int tags_add(struct tags *tags, struct span assignment, struct error *error);
 /* Adds a comma-separated list. Returns how many were rejected; `error` tells of the first. */
 size_t tags_add_list(struct tags *tags, struct span list, struct error *error);
 void tags_release(struct tags *tags);
+struct tags tags_copy(const struct tags *tags);
+bool tags_equal(const struct tags *a, const struct tags *b);
+/* Whether only the daemon may set a label of that name. */
+bool tag_is_reserved(const char *key);
 
 #endif

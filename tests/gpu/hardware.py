@@ -26,7 +26,7 @@ def _built(name, command):
 
 def hotspots(*options):
     return _built(
-        "hotspots" + "".join(options),
+        "hotspots" + re.sub(r"\W", "", "".join(options))[-40:],
         lambda path: [HOTSPOTS / "build", path, "-arch=native", *options],
     )
 

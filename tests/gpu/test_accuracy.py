@@ -9,6 +9,7 @@ from hardware import HOTSPOTS, JOBS, HardwareTest, hotspots, hottest_line, plant
 from product import CONTINUOUS, SERIALIZED
 
 PLANTED = planted(HOTSPOTS / "hotspots.cu", HOTSPOTS / "scramble.cuh")
+WARMED_UP = f"--pre-include={JOBS}/warm_up.cuh"
 ISSUE_BOUND = {"math_pipe_throttle", "not_selected", "selected", "wait", "dispatch_stall"}
 FITTING_STALLS = {
     "polynomial": ISSUE_BOUND,
@@ -25,7 +26,7 @@ class Accuracy(HardwareTest):
             self.assertEqual(hottest_line(profile.of_kernel(kernel)), place, kernel)
 
     def test_planted_lines_stalls_counts_and_times(self):
-        profile = self.profile(CONTINUOUS, hotspots())
+        profile = self.profile(CONTINUOUS, hotspots(WARMED_UP))
         report(profile.err)
         self.assertHealthy(profile)
         self.assertPlantedLinesOnTop(profile)
@@ -48,8 +49,19 @@ class Accuracy(HardwareTest):
             with self.subTest(kernel):
                 self.assertAlmostEqual(ratio, 1, delta=0.02)
 
+    def test_a_job_that_times_its_first_launch_sees_a_reported_pause(self):
+        self.start_daemon()
+        paused = {}
+        for name, options in ("off", []), ("continuous", CONTINUOUS):
+            profile = self.profile(options, hotspots())
+            paused[name] = self.counters()["pause_ns"] / 1e6
+        timed = float(re.search(r"polynomial .* ([\d.]+) ms", profile.out)[1])
+        delay = timed - profile.of_kernel("polynomial").total() / 1e6
+        report(f"the first launch was delayed by {delay:.0f} ms; paused, by tier: {paused}")
+        self.assertGreater(paused["continuous"] - paused["off"], delay)
+
     def test_no_trace_estimates(self):
-        profile = self.profile([*CONTINUOUS, "--no-trace"], hotspots())
+        profile = self.profile([*CONTINUOUS, "--no-trace"], hotspots(WARMED_UP))
         self.assertHealthy(profile)
         self.assertPlantedLinesOnTop(profile)
         self.assertEqual(profile.values("gpu_time"), {"sm-estimate"})
@@ -58,10 +70,15 @@ class Accuracy(HardwareTest):
         report(f"sm-estimate / CUDA events = {profile.total() / 1e6 / events:.3f}")
 
     def test_serialized_samples_are_exact(self):
-        profile = self.profile([*SERIALIZED, "--burst-percent", "60"], hotspots())
+        # The job queues all of a kernel's launches at once, so a pause between bursts can miss it whole.
+        profile = self.profile([*SERIALIZED, "--burst-percent", "100"], hotspots())
         report(profile.summary)
         self.assertHealthy(profile)
         self.assertPlantedLinesOnTop(profile)
+        self.assertEqual(profile.with_pc().values("gpu_pc_attrib"), {"exact"})
+
+        profile = self.profile([*SERIALIZED, "--burst-percent", "60"], hotspots())
+        self.assertHealthy(profile)
         self.assertEqual(profile.with_pc().values("gpu_pc_attrib"), {"exact"})
         self.assertEqual(profile.values("gpu_serialized"), {"true", "false"})
         self.assertEqual(profile.total("executions"), 500)

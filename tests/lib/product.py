@@ -93,7 +93,11 @@ class ProductTest(unittest.TestCase):
         """From here on, clients and injected jobs use it."""
         self.environment["PCSAMP_SOCKET"] = self.socket
         self.daemon = self.spawn(PCSAMPD, *options)
-        self.assertIn("listening", self.daemon.stderr.readline())
+        self.daemon.said = ""
+        while "listening" not in self.daemon.said:
+            line = self.daemon.stderr.readline()
+            self.assertTrue(line, self.daemon.said)
+            self.daemon.said += line
         self.addCleanup(self.stop_daemon, self.daemon)
         return self.daemon
 

@@ -14,22 +14,29 @@ library_scenarios = [
   'troubles',
 ]
 scenarios = library_scenarios + [
+  'activation',
   'commands',
+  'config',
   'cubins',
+  'damage',
   'doctor',
   'frames',
   'health',
+  'history',
+  'kills',
   'labels',
+  'limits',
   'orders',
   'protocol',
   'replay',
   'run',
   'slices',
   'tier_policy',
+  'users',
   'windows',
 ]
 if get_option('b_sanitize') == 'none'
-  scenarios += ['awkward_stacks', 'endurance', 'packaging', 'python']
+  scenarios += ['awkward_stacks', 'clock', 'endurance', 'packaging', 'python']
 endif
 
 foreach name : scenarios

@@ -87,6 +87,12 @@ class Attach(SimulatedTest):
         self.await_data(CONTINUOUS)
         wait_for(lambda: self.counters()["longest_pause_ns"] >= 400_000_000, "the pause of Enable")
 
+    def test_the_launch_that_starts_the_sampler_is_a_pause(self):
+        job = self.waiting_job(*SET_UP, env={"SIM_FIRST_LAUNCH_MS": "700"})
+        self.start(job, *CONTINUOUS)
+        self.launch_until_sampled(job)
+        wait_for(lambda: self.counters()["longest_pause_ns"] >= 700_000_000, "the pause of the first launch")
+
     def test_four_launching_threads(self):
         self.cycle(self.waiting_job(*SET_UP, *LAUNCHERS))
 

@@ -75,8 +75,8 @@ class Commands(WireTest):
         self.assertEqual(
             [" ".join(part) for part in (status, *status["captures"], *status["processes"])],
             [
-                "version release pid serialized_forbidden history_bytes cubin_bytes captures processes leases",
-                "name state tier start_ns duration_ns processes refusals attaching",
+                "version release pid serialized_forbidden history_bytes cubin_bytes captures processes leases reaches_all state problems",
+                "name state tier start_ns duration_ns processes refusals attaching uid standing",
                 "pid uid comm host release state tier note pauses pause_ns longest_pause_ns lost_executions lost_samples",
             ],
         )
@@ -93,7 +93,7 @@ class Commands(WireTest):
         with socket.socket(socket.AF_UNIX) as stale:
             stale.bind(self.socket)
         daemon = self.start_daemon()
-        self.assertEqual(os.stat(self.socket).st_mode & 0o777, 0o600)
+        self.assertEqual(os.stat(self.socket).st_mode & 0o777, 0o666)
         self.assertIn("another daemon", self.execute(PCSAMPD, status=1).err)
         self.assertEqual(self.status()["pid"], daemon.pid)
         self.stop_daemon(daemon)

@@ -1,11 +1,13 @@
 """Frames and labels, as docs/labels.md gives them."""
 
+import os
+
 import tap
 from product import CONTINUOUS, SERIALIZED
 from wire import BARRIER, BURST, NAMELESS, TOTAL, WAIT_NOT_ISSUED, WINDOW, Producer, WireTest, cubin
 
 INLINE = "_Z8k_inlinePfPKf"
-ALWAYS = {"gpu_pc_sampling", "gpu_serialized", "gpu_time", "gpu_device", "pid", "comm", "host"}
+ALWAYS = {"gpu_pc_sampling", "gpu_serialized", "gpu_time", "gpu_device", "gpu_uid", "pid", "comm", "host"}
 AT_A_PC = ALWAYS | {"gpu_pc_attrib", "gpu_src_status", "gpu_module", "gpu_stall", "gpu_pc"}
 SOURCE = {"gpu_src_file", "gpu_src_line", "gpu_src_func"}
 
@@ -30,7 +32,7 @@ class Labels(WireTest):
         [sample] = profile.where(gpu_pc="0x70")
         self.assertEqual(sample.labels, {
             "gpu_pc_sampling": "continuous", "gpu_serialized": "false", "gpu_time": "traced",
-            "gpu_device": "0", "pid": "4500000", "comm": "job", "host": "node",
+            "gpu_device": "0", "gpu_uid": str(os.geteuid()), "pid": "4500000", "comm": "job", "host": "node",
             "gpu_pc_attrib": "kernel", "gpu_src_status": "resolved", "gpu_module": "0000000000ab",
             "gpu_stall": "wait", "gpu_pc": "0x70",
             "gpu_src_file": "inl.cuh", "gpu_src_line": "4", "gpu_src_func": "leaf(float, float)",

@@ -1,10 +1,9 @@
-"""The library as a guest, the bundle and the quick start. They hold for a plain build only."""
+"""The library as a guest, and the bundle. They hold for a plain build only."""
 
-import os
 import re
 
 import tap
-from product import HOME, LIBRARY, ROOT, ProductTest
+from product import HOME, LIBRARY, ROOT
 from simulated import PLAIN, SET_UP, SIM_JOB, SimulatedTest
 
 
@@ -21,31 +20,14 @@ class Packaging(SimulatedTest):
         place = self.directory / "any place"
         place.mkdir()
         self.execute("tar", "-xzf", "bundle.tgz", "--strip-components=1", "-C", place)
+        self.assertEqual(sorted(path.name for path in place.iterdir()), ["bin", "lib", "share"])
+        self.assertEqual([path.name for path in (place / "lib").iterdir()], ["pcsamp"])
         for program in (place / "bin").iterdir():
             for name, path in re.findall(r"(\S+) => (.*) \(", self.execute("ldd", program).out):
                 self.assertTrue(path.startswith(str(place)) or re.match(r"lib(c|m|dl|pthread|rt)\.so", name), path)
         run = self.execute(place / "bin/pcsampctl", "run", "-t", "1", "sh", "-c", 'echo "$CUDA_INJECTION64_PATH"; "$0" "$@"', SIM_JOB, *SET_UP, PLAIN)
         self.assertEqual(run.out, f"{place}/lib/pcsamp/libpcsamp.so\n")
         self.assertEqual(self.read_profile(run).by("gpu_src_line"), {"9": 8})
-
-
-class Quickstart(ProductTest):
-    def quickstart(self, **env):
-        (self.directory / "nvidia-smi").symlink_to("/bin/false")
-        run = self.execute(ROOT / "packaging/quickstart", env={"PATH": f"{self.directory}:{os.environ['PATH']}", **env})
-        self.assertRegex(run.out, "Nothing is measured on this machine: this replays a recording")
-        self.assertIn("hotspots.cu:33", run.out)
-        self.assertEqual(self.read_profile(run).total("executions"), 500)
-        return run.out
-
-    def test_without_a_gpu(self):
-        self.quickstart(PCSAMP_BUILD_DIR=HOME)
-
-    def test_without_a_toolkit(self):
-        out = self.quickstart(PCSAMP_BUILD_DIR=self.directory / "build", PCSAMP_CUDA="none")
-        self.assertRegex(out, "Skipped libpcsamp.so(?s:.*)pip install")
-        refused = self.execute(self.directory / "build/client/pcsampctl", "run", "true", status=1)
-        self.assertIn("install a CUDA toolkit", refused.err)
 
 
 if __name__ == "__main__":

@@ -40,6 +40,8 @@ class Replay(ProductTest):
             (gzip.compress(b"a profile, perhaps"), "not a recording"),
             (packed[:-100], "cut off or damaged"),
             (packed[:-8] + bytes(8), "cut off or damaged"),
+            (gzip.compress(content[:100])[:-8] + bytes(8), "cut off or damaged"),
+            (gzip.compress(content.replace(frame(100, 1), frame(100, "1"), 1)), "cut off or damaged"),
             (gzip.compress(content.replace(frame(100, 1), frame(100, 2), 1)), "format 2.*upgrade"),
         ]:
             (self.directory / "bad").write_bytes(data)

@@ -1,6 +1,8 @@
 """Both roles of the protocol, written from docs/protocol.md with a stock msgpack library."""
 
+import contextlib
 import json
+import os
 import queue
 import socket
 import struct
@@ -17,7 +19,7 @@ WINDOW, COUNTER, TROUBLE, FLUSHED, GOODBYE, LEASE_WANTED, LEASES_RETURNED = rang
 LEASE_RETURNED, STATE, TIMES, FRAME, TRANSFERS = range(34, 39)
 RANGE, PYTHON, NATIVE = 1, 2, 3
 DORMANT, ATTACHING, COLLECTING = range(3)
-START, STOP, DUMP, HEALTH, STATUS = range(50, 55)
+START, STOP, DUMP, HEALTH, STATUS, SYNC = range(50, 56)
 DATA, DONE = 70, 71
 QUIET, BURST, BURST_OPEN = 1, 2, 3
 
@@ -43,11 +45,27 @@ def frames(data):
         data = data[end:]
 
 
+@contextlib.contextmanager
+def as_user(uid):
+    """The kernel notes who connects. With None, that is whoever runs the tests."""
+    if uid is None:
+        yield
+        return
+    os.setegid(uid)
+    os.seteuid(uid)
+    try:
+        yield
+    finally:
+        os.seteuid(0)
+        os.setegid(0)
+
+
 class Peer:
-    def __init__(self, test):
+    def __init__(self, test, uid=None, path=None):
         self.socket = socket.socket(socket.AF_UNIX)
         self.socket.settimeout(PATIENCE)
-        self.socket.connect(test.socket)
+        with as_user(uid):
+            self.socket.connect(path or test.socket)
         self.reader = self.socket.makefile("rb")
         test.addCleanup(self.socket.close)
         test.addCleanup(self.reader.close)
@@ -64,8 +82,8 @@ class Peer:
 class Client(Peer):
     """It makes none of pcsampctl's checks."""
 
-    def __init__(self, test):
-        super().__init__(test)
+    def __init__(self, test, **where):
+        super().__init__(test, **where)
         self.socket.sendall(frame(HELLO, 1, 2, "test"))
         assert self.receive()[0] == WELCOME
 
@@ -87,11 +105,11 @@ class Client(Peer):
 class Producer(Peer):
     """It confirms each flush up to the time `until`, or never if that is None."""
 
-    def __init__(self, test, pid=4_500_000, comm="job", tier="", tags="", late=False, minor=None):
-        super().__init__(test)
+    def __init__(self, test, pid=4_500_000, comm="job", tier="", tags="", late=False, minor=None, token="", **where):
+        super().__init__(test, **where)
         self.sequence, self.until, self.names, self.ids = 0, 0, {}, 0
         self.lock, self.inbox = threading.RLock(), queue.Queue()
-        self.socket.sendall(frame(HELLO, 1, 1, "test", pid, comm, "node", tier, tags, "", late, 0, 0, *([minor] if minor else [])))
+        self.socket.sendall(frame(HELLO, 1, 1, "test", pid, comm, "node", tier, tags, token, late, 0, 0, *([minor] if minor else [])))
         self.thread = threading.Thread(target=self._listen)
         self.thread.start()
         test.addCleanup(self.hang_up)
@@ -123,9 +141,19 @@ class Producer(Peer):
             except BrokenPipeError:
                 assert kind == FLUSHED
 
+    def obey(self):
+        """For minor version 1 on: confirms the last order."""
+        self.send(STATE, self.settings[-1], COLLECTING if self.collects else DORMANT, "", False)
+
+    def await_order(self):
+        self.collects, self.tier, *self.settings = self.expect(COLLECT)
+        self.obey()
+        return self.collects and ("off", "continuous", "serialized")[self.tier]
+
     def hang_up(self):
         """Returns once the daemon has taken in everything."""
-        self.socket.shutdown(socket.SHUT_WR)
+        with contextlib.suppress(OSError):
+            self.socket.shutdown(socket.SHUT_WR)
         self.thread.join()
 
     def goodbye(self):

@@ -26,12 +26,32 @@ START_TEST(the_cgroup_tells_container_and_pod)
     struct profile *profile = profile_create();
 
     identity_read_cgroup(&process.identity, span_of(cgroups[_i].cgroup));
-    struct labels labels =
-        labels_for_share(profile, &(struct share){.process = &process}, &(struct tags){0});
+    struct labels labels = labels_for_share(profile, &(struct share){.process = &process});
     struct profile_sample sample = {.labels = labels.items, .label_count = labels.count};
     ck_assert_pstr_eq(profile_label(profile, &sample, "container"), cgroups[_i].container);
     ck_assert_pstr_eq(profile_label(profile, &sample, "pod"), cgroups[_i].pod);
     profile_destroy(profile);
+}
+END_TEST
+
+#define OTHER "f123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
+
+static const struct {
+    const char *a, *b;
+    bool same;
+} realms[] = {
+    {"0::/docker-" CONTAINER ".scope\n", "0::/docker-" OTHER ".scope\n", false},
+    {"0::/docker-" CONTAINER ".scope\n", "0::/\n", false},
+    {"0::/docker-" CONTAINER ".scope\n", "0::/docker-" CONTAINER ".scope/" OTHER "\n", true},
+    {"0::/" CONTAINER "\n", "0::/" CONTAINER "/user.slice/user-7.slice\n", true},
+    {"0::/user.slice/user-7.slice/" CONTAINER, "0::/user.slice/user-7.slice/" OTHER, true},
+    {"0::/user.slice/user-7.slice/" CONTAINER, "0::/user.slice/user-8.slice/" CONTAINER, false},
+};
+
+START_TEST(nobody_can_make_more_realms)
+{
+    ck_assert_int_eq(identity_realm(span_of(realms[_i].a)) == identity_realm(span_of(realms[_i].b)),
+                     realms[_i].same);
 }
 END_TEST
 
@@ -95,6 +115,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, the_cgroup_tells_container_and_pod, 0, COUNT_OF(cgroups));
+    tcase_add_loop_test(tests, nobody_can_make_more_realms, 0, COUNT_OF(realms));
     tcase_add_test(tests, a_year_is_split_over_many_samples_without_loss);
     tcase_add_test(tests, executions_without_a_window_do_not_pile_up);
     tcase_add_test(tests, orphaned_samples_never_meet_their_id_after_its_wrap);

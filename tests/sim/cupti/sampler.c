@@ -15,11 +15,13 @@
 #include "tests/sim/driver/ledger.h"
 #include "tests/sim/driver/module.h"
 #include "tests/sim/driver/rules.h"
+#include "tests/sim/driver/util.h"
 
 struct sampler {
     bool enabled;
     bool has_hardware;
     bool started;
+    bool launched;
     bool overflowed;
     uint32_t device;
     uint64_t range;
@@ -212,7 +214,11 @@ void sampler_observe(const struct sim_execution *execution)
     }
     if (sampler->has_hardware && (sampler->started || !sampler->settings.start_stop))
         collect(sampler, &seen);
+    bool first = sampler->enabled && !sampler->launched;
+    sampler->launched = sampler->enabled;
     pthread_mutex_unlock(&lock);
+    if (first)
+        sim_wait_until(sim_now() + sim_knobs()->first_launch_ns);
 }
 
 void sampler_overflow(CUcontext context)

@@ -54,6 +54,7 @@ __attribute__((constructor)) void sim_knobs_read(void)
         .cupti_version = number("SIM_CUPTI_VERSION", 130001),
         .first_correlation = number("SIM_FIRST_CORRELATION", 1),
         .control_ns = number("SIM_CONTROL_MS", 5) * SIM_NS_PER_MS,
+        .first_launch_ns = number("SIM_FIRST_LAUNCH_MS", 0) * SIM_NS_PER_MS,
         .patience_ns = number("SIM_PATIENCE_MS", 10000) * SIM_NS_PER_MS,
     };
     if (failures)

@@ -25,6 +25,7 @@ struct sim_knobs {
     uint32_t cupti_version;
     uint32_t first_correlation;
     uint64_t control_ns;
+    uint64_t first_launch_ns;
     uint64_t patience_ns;
 };
 

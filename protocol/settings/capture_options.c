@@ -1,11 +1,11 @@
-#include "client/capture_options.h"
+#include "protocol/settings/capture_options.h"
 
 #include "protocol/base/duration.h"
 
 #include <errno.h>
 #include <pwd.h>
 
-int capture_option_duty(struct duty *duty, const char *value, struct error *error)
+int capture_option_duty(const char *flag, struct duty *duty, const char *value, struct error *error)
 {
     struct span rest = span_tidy(span_of(value));
     uint64_t on = 0;
@@ -17,7 +17,7 @@ int capture_option_duty(struct duty *duty, const char *value, struct error *erro
         if (duty_is_valid(*duty))
             return 0;
     }
-    return error_set(error, -EINVAL, DUTY_USAGE "; not \"%s\"", value);
+    return error_set(error, -EINVAL, "%s " DUTY_USAGE "; not \"%s\"", flag, value);
 }
 
 /* Takes what pgrep and pidof print too. */
@@ -48,20 +48,22 @@ int capture_option_pids(struct selector *selector, const char *value, struct err
                      value);
 }
 
-int capture_option_uid(struct selector *selector, const char *value, struct error *error)
+int capture_option_uid(const char *flag, struct selector *selector, const char *value,
+                       struct error *error)
 {
     char name[256];
     uint64_t uid;
 
     if (selector->by_uid)
-        return error_set(error, -EINVAL, "--uid can be given once; start a capture for each user");
+        return error_set(error, -EINVAL, "%s can be given once; start a capture for each user",
+                         flag);
     span_copy(span_tidy(span_of(value)), name, sizeof(name));
     if (!span_number(span_of(name), 0, UINT32_MAX, &uid)) {
         const struct passwd *user = getpwnam(name);
 
         if (!user)
             return error_set(error, -EINVAL,
-                             "--uid takes a user's number or name, and there is no user \"%s\"",
+                             "%s takes a user's number or name, and there is no user \"%s\"", flag,
                              name);
         uid = user->pw_uid;
     }

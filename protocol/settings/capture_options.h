@@ -5,9 +5,11 @@
 #include "protocol/settings/request.h"
 
 /* Each takes the value as it was typed. */
-int capture_option_duty(struct duty *duty, const char *value, struct error *error);
+int capture_option_duty(const char *flag, struct duty *duty, const char *value,
+                        struct error *error);
 int capture_option_pids(struct selector *selector, const char *value, struct error *error);
-int capture_option_uid(struct selector *selector, const char *value, struct error *error);
+int capture_option_uid(const char *flag, struct selector *selector, const char *value,
+                       struct error *error);
 int capture_option_glob(const char *flag, char glob[static SELECTOR_GLOB_SIZE], const char *value,
                         struct error *error);
 

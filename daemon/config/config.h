@@ -1,0 +1,33 @@
+/* The daemon's settings: the defaults, under the configuration file, under the command line. */
+#ifndef PCSAMP_DAEMON_CONFIG_CONFIG_H
+#define PCSAMP_DAEMON_CONFIG_CONFIG_H
+
+#include "daemon/policy/retention.h"
+#include "daemon/policy/standing.h"
+#include "daemon/serve/quota.h"
+
+#include <stdio.h>
+
+#define DEFAULT_ADMIN_GROUP "pcsamp"
+#define NO_GROUP (-1)
+
+struct config {
+    int64_t admin_group; /* or NO_GROUP */
+    struct policy policy;
+    uint64_t lease_ms;
+    struct limits limits;
+    uint64_t cubin_bytes;
+    struct retention retention;
+    struct standing *standing;
+    size_t standing_count;
+};
+
+void config_init(struct config *config);
+/* An error names `name`, the line and the key. Release the settings whatever the result. */
+int config_read(struct config *config, FILE *file, const char *name, struct error *error);
+int config_read_file(struct config *config, const char *path, struct error *error);
+/* Checks what depends on the policy, once that is settled. */
+int config_check(const struct config *config, const char *name, struct error *error);
+void config_release(struct config *config);
+
+#endif

@@ -1,0 +1,107 @@
+#include "daemon/config/lines.h"
+
+#include "protocol/base/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <string.h>
+
+enum {
+    RAW_MOST = 4096,
+    LINES_MOST = 20000,
+    HEADER_MOST = 50, /* with its brackets; inih would cut a longer one */
+};
+
+#define FAIL(lines, ...) (error_format(&(lines)->error, __VA_ARGS__), (lines)->failed = true)
+
+/* Returns false at the end of the file, and after a failure. */
+static bool read_raw(struct lines *lines, char raw[static RAW_MOST + 1])
+{
+    size_t size = 0;
+    int letter;
+
+    lines->number++;
+    while ((letter = getc(lines->file)) != EOF && letter != '\n' && letter != '\r') {
+        if ((letter < ' ' && letter != '\t' && letter != '\f') || size == RAW_MOST) {
+            FAIL(lines, size == RAW_MOST ? "the line is too long; is this a configuration file?"
+                                         : "this is not plain text; save the file as UTF-8");
+            return false;
+        }
+        raw[size++] = (char)letter;
+    }
+    raw[size] = '\0';
+    if (letter == '\r' && (letter = getc(lines->file)) != '\n')
+        ungetc(letter, lines->file);
+    if (ferror(lines->file))
+        FAIL(lines, "cannot be read: %s", strerror(errno));
+    else if (lines->number > LINES_MOST)
+        FAIL(lines, "there are more than %d lines; is this a configuration file?", LINES_MOST);
+    return !lines->failed && (size > 0 || letter != EOF);
+}
+
+/*
+ * A comment begins with # or ; after a blank, and outside quotes. inih would take a ; within quotes
+ * for one too, so that gets a stand-in which no line can hold.
+ */
+static void cut_comment(char *text)
+{
+    const char *closing = NULL;
+    char before = ' ';
+
+    for (; *text; before = *text++) {
+        if (closing) {
+            if (*text == ';')
+                *text = QUOTED_SEMICOLON;
+            closing = text == closing ? NULL : closing;
+        } else if ((*text == '"' || *text == '\'') && strchr(" \t=:,", before)) {
+            closing = strchr(text + 1, *text);
+        } else if ((*text == '#' || *text == ';') && strchr(" \t]\"'", before)) {
+            *text = '\0';
+            return;
+        }
+    }
+}
+
+static struct span trim(char *raw)
+{
+    static const char mark[] = "\xef\xbb\xbf";
+    struct span text;
+
+    raw += strncmp(raw, mark, strlen(mark)) ? 0 : strlen(mark);
+    cut_comment(raw);
+    text = span_of(raw + strspn(raw, " \t\f"));
+    while (text.size > 0 && isspace((unsigned char)text.data[text.size - 1]))
+        text.size--;
+    return text;
+}
+
+char *lines_next(char *line, int capacity, void *argument)
+{
+    struct lines *lines = argument;
+    char raw[RAW_MOST + 1] = "";
+    struct span text = span_of(SECTION_BEGINS "=");
+    int most = capacity - 3;
+
+    if (lines->failed || (!lines->after_header && !read_raw(lines, raw)))
+        return NULL;
+    if (!lines->after_header)
+        text = trim(raw);
+    lines->after_header = text.size > 0 && text.data[0] == '[';
+
+    int key = (int)strcspn(text.data, "=: \t");
+    if (lines->after_header &&
+        (memchr(text.data, ']', text.size) != &text.data[text.size - 1] || text.size > HEADER_MOST))
+        FAIL(
+            lines,
+            "a section's header stands alone on its line, as in [limits], and has at most %d bytes",
+            HEADER_MOST);
+    else if (text.size > (size_t)most)
+        FAIL(lines, "%.*s: the line has more than %d bytes; use a pattern, or repeat the key", key,
+             text.data, most);
+    else if (text.size > 0 && !lines->after_header && !strpbrk(text.data, "=:"))
+        FAIL(lines, "%.*s has no value; write KEY = VALUE", key, text.data);
+    if (lines->failed)
+        return NULL;
+    snprintf(line, (size_t)capacity, "%.*s\n", (int)text.size, text.data);
+    return line;
+}

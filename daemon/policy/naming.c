@@ -1,0 +1,101 @@
+#include "daemon/policy/naming.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <utlist.h>
+
+static bool is_own(const struct capture *capture, struct caller caller)
+{
+    return !capture->standing && caller_is(caller, capture->owner.uid);
+}
+
+/* An empty name fits all. */
+static struct capture *latest(const struct registry *registry, const struct caller *owner,
+                              struct span name, bool prefer_running)
+{
+    struct capture *found = NULL;
+    struct capture *capture;
+
+    DL_FOREACH (registry->captures, capture) {
+        if ((owner ? is_own(capture, *owner) : capture->standing) &&
+            (name.size == 0 || span_equals(name, capture->name)) &&
+            (!prefer_running || !found || !capture_is_open(found) || capture_is_open(capture)))
+            found = capture;
+    }
+    return found;
+}
+
+struct capture *naming_find_standing(const struct registry *registry, struct span name)
+{
+    return latest(registry, NULL, name, true);
+}
+
+static struct capture *within_sight(const struct registry *registry, struct caller caller,
+                                    struct span name, bool prefer_running)
+{
+    struct capture *own = latest(registry, &caller, name, prefer_running);
+
+    return own ? own : naming_find_standing(registry, name);
+}
+
+int naming_choose(struct registry *registry, struct caller caller, const struct request *request,
+                  char name[static CAPTURE_NAME_SIZE], struct error *error)
+{
+    const char *stem = request->replayed_start ? "replay" : request->token.size ? "run" : "capture";
+    const struct capture *namesake = within_sight(registry, caller, request->name, false);
+
+    span_copy(request->name, name, CAPTURE_NAME_SIZE);
+    if (name[0] && namesake && namesake->state != CAPTURE_STOPPED)
+        return error_set(error, -EEXIST, "capture %s is running; %schoose another name", name,
+                         namesake->standing ? "" : "stop it, or ");
+    while (request->name.size == 0 &&
+           (!name[0] || within_sight(registry, caller, span_of(name), false)))
+        snprintf(name, CAPTURE_NAME_SIZE, "%s-%" PRIu64, stem, ++registry->captures_started);
+    return 0;
+}
+
+/* Another user's, if only one of them has the name. */
+static struct capture *find_foreign(const struct registry *registry, struct span name,
+                                    struct error *error)
+{
+    struct capture *found = NULL;
+    struct capture *capture;
+
+    DL_FOREACH (registry->captures, capture) {
+        if (!span_equals(name, capture->name))
+            continue;
+        if (found && found->owner.uid != capture->owner.uid) {
+            error_format(error, "several users have a capture of that name; write %u/%s or %u/%s",
+                         found->owner.uid, found->name, capture->owner.uid, capture->name);
+            return NULL;
+        }
+        found = capture;
+    }
+    return found;
+}
+
+struct capture *naming_find(const struct registry *registry, struct caller caller, struct span name,
+                            bool prefer_running, struct error *error)
+{
+    char shown[80];
+    uint64_t uid;
+
+    if (name.size == 0) {
+        error_format(error, "there is no capture yet%s; begin one with pcsampctl start or run",
+                     caller.reaches_all && registry->captures ? " of your own" : "");
+        return within_sight(registry, caller, name, prefer_running);
+    }
+    error_format(error, "there is no capture named \"%s\"; pcsampctl status lists them",
+                 text_escape_into(shown, sizeof(shown), name));
+    if (memchr(name.data, '/', name.size)) {
+        if (!span_number(span_split(&name, "/"), 0, UINT32_MAX, &uid) || name.size == 0 ||
+            !caller_reaches(caller, (uint32_t)uid))
+            return NULL;
+        return latest(registry, &(struct caller){.uid = (uint32_t)uid}, name, false);
+    }
+
+    struct capture *found = within_sight(registry, caller, name, false);
+    return found || !caller.reaches_all ? found : find_foreign(registry, name, error);
+}

@@ -1,0 +1,24 @@
+/* Captures' names. Each user has their own; UID/NAME is another user's. */
+#ifndef PCSAMP_DAEMON_POLICY_NAMING_H
+#define PCSAMP_DAEMON_POLICY_NAMING_H
+
+#include "daemon/policy/registry.h"
+
+enum {
+    CAPTURE_NAME_SIZE = 128
+};
+
+/* The requested name if it is free, or else a new one. */
+int naming_choose(struct registry *registry, struct caller caller, const struct request *request,
+                  char name[static CAPTURE_NAME_SIZE], struct error *error);
+/*
+ * With no name, the caller's latest (with `prefer_running`, the latest that runs), or else a
+ * standing one. Gives NULL, and the same error, for what does not exist and what the caller may not
+ * see.
+ */
+struct capture *naming_find(const struct registry *registry, struct caller caller, struct span name,
+                            bool prefer_running, struct error *error);
+/* The latest standing capture of that name, or NULL. */
+struct capture *naming_find_standing(const struct registry *registry, struct span name);
+
+#endif

@@ -1,0 +1,344 @@
+#include "daemon/policy/retention.h"
+
+#include "protocol/base/clock.h"
+#include "protocol/base/memory.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+#include <utlist.h>
+
+enum resource {
+    RESOURCE_HISTORY,
+    RESOURCE_ENDED,
+    RESOURCE_DISK,
+};
+
+int64_t retention_horizon(const struct retention *retention, int64_t now)
+{
+    return retention->durable ? MAX(0, now - (int64_t)retention->age_ms * MILLISECOND) : 0;
+}
+
+static void forget_captures(const struct retention *retention, struct registry *registry,
+                            int64_t horizon)
+{
+    struct ledger stopped = {0};
+    struct capture *capture;
+    struct capture *next;
+
+    DL_FOREACH (registry->captures, capture)
+        ledger_add(&stopped, (struct tenant){.uid = capture->owner.uid},
+                   capture->state == CAPTURE_STOPPED && !capture->standing);
+    DL_FOREACH_SAFE (registry->captures, capture, next) {
+        struct tenant owner = {.uid = capture->owner.uid};
+        bool surplus =
+            !capture->standing && ledger_get(&stopped, owner) > retention->stopped_captures;
+
+        if (capture->standing)
+            gaps_expire(&capture->gaps, horizon);
+        if (capture->state != CAPTURE_STOPPED || capture->holds > 0 ||
+            (!surplus && capture->wall_stop >= horizon))
+            continue;
+        ledger_subtract(&stopped, owner, !capture->standing);
+        DL_DELETE(registry->captures, capture);
+        capture_destroy(capture);
+    }
+    ledger_release(&stopped);
+}
+
+static void forget_member(struct member *member, int64_t horizon)
+{
+    const struct history *history = &member->process->history;
+    struct gap gap = {GAP_EVICTED, member->process->identity.tenant.uid, member->began,
+                      .end = member->ended};
+
+    for (size_t i = 0; i < history->count; i++) {
+        const struct slice *slice = history->slices[i];
+
+        if (!member_owns(member, slice))
+            continue;
+        gap.count += slice_has_rows(slice) + slice->counters[COUNTER_SLICES_EVICTED] +
+                     slice->counters[COUNTER_STATE_DAMAGED];
+        gap.lost.executions +=
+            slice->totals.executions + slice->counters[COUNTER_EXECUTIONS_DROPPED];
+        gap.lost.samples += slice->totals.samples + slice->counters[COUNTER_SAMPLES_DROPPED];
+    }
+    if (member->capture->standing && member->ended <= horizon)
+        gap = (struct gap){GAP_EXPIRED, gap.uid, gap.start, gap.end, .count = gap.count};
+    gaps_add(&member->capture->gaps, gap);
+    member_destroy(member);
+}
+
+static bool is_owned(const struct process *process, const struct slice *slice)
+{
+    EACH_PLACE (process, member) {
+        if (member_owns(member, slice))
+            return true;
+    }
+    return false;
+}
+
+static void evict_slice(struct history *history, size_t index)
+{
+    history_replace(history, index, 1,
+                    slice_remains(history->slices[index], COUNTER_SLICES_EVICTED));
+}
+
+/* Forgets the members that ended by `until`, and the slices that then belong to none. */
+static void forget_members(struct process *process, int64_t until, int64_t horizon)
+{
+    struct history *history = &process->history;
+    struct member *member;
+    struct member *next;
+
+    DL_FOREACH_SAFE2 (process->members, member, next, next_of_process) {
+        if (!member_is_open(member) && member->ended <= until)
+            forget_member(member, horizon);
+    }
+    for (size_t i = history->count; i-- > 0;) {
+        if (!is_owned(process, history->slices[i]))
+            history_replace(history, i, 1, NULL);
+    }
+}
+
+static void tidy_process(const struct retention *retention, struct process *process,
+                         int64_t horizon)
+{
+    struct history *history = &process->history;
+
+    forget_members(process, horizon, horizon);
+    if (!retention->durable)
+        history_compact(history);
+    for (size_t i = 0; i < history->count; i++) {
+        struct slice *slice = history->slices[i];
+
+        if (slice->end <= horizon && !slice->lost)
+            evict_slice(history, i);
+        else if (slice->file_bytes > 0 && slice->holds == 1)
+            row_list_release(&slice->rows);
+    }
+}
+
+static uint64_t slice_usage(const struct slice *slice, enum resource resource)
+{
+    if (resource == RESOURCE_HISTORY)
+        return slice->file ? 0 : slice->rows.count * sizeof(struct row);
+    return resource == RESOURCE_DISK ? slice->file_bytes : 0;
+}
+
+static uint64_t usage(const struct process *process, enum resource resource)
+{
+    uint64_t bytes = 0;
+
+    /* One with no members is only waiting for a dump or a lease to let go of it. */
+    if (!process->members)
+        return 0;
+    if (resource == RESOURCE_ENDED)
+        return process->producer ? 0 : process_footprint(process);
+    if (resource == RESOURCE_DISK)
+        bytes = process->saved.record_bytes + process->saved.catalog_bytes;
+    for (size_t i = 0; i < process->history.count; i++)
+        bytes += slice_usage(process->history.slices[i], resource);
+    return bytes;
+}
+
+static struct ledger measure(const struct registry *registry, const struct cubin_store *cubins,
+                             enum resource resource, struct caller caller)
+{
+    struct ledger ledger = {0};
+    const struct process *process;
+    const struct cubin *cubin;
+
+    DL_FOREACH (registry->processes, process) {
+        if (caller_reaches(caller, process->identity.tenant.uid))
+            ledger_add(&ledger, process->identity.tenant, usage(process, resource));
+    }
+    if (resource != RESOURCE_DISK)
+        return ledger;
+    DL_FOREACH (cubins->list, cubin) {
+        if (caller_reaches(caller, cubin->identity.sender.uid))
+            ledger_add(&ledger, cubin->identity.sender, cubin->file_bytes);
+    }
+    return ledger;
+}
+
+/* A slice, or with none the whole process. */
+struct victim {
+    struct process *process; /* held */
+    const struct slice *slice;
+    int64_t time;
+};
+
+/* By tenant, and the oldest first. */
+struct victims {
+    struct victim *items;
+    size_t count, room;
+    struct ledger next; /* for each tenant, one more than the index of its next */
+};
+
+static void add_victim(struct victims *victims, struct process *process, const struct slice *slice,
+                       int64_t time)
+{
+    victims->items =
+        must_grow(victims->items, &victims->room, victims->count + 1, sizeof(struct victim));
+    victims->items[victims->count++] = (struct victim){process_hold(process), slice, time};
+}
+
+static struct tenant tenant_of(const struct victim *victim)
+{
+    return victim->process->identity.tenant;
+}
+
+static int compare_victims(const void *left, const void *right)
+{
+    const struct victim *a = left;
+    const struct victim *b = right;
+    int order = tenant_compare(tenant_of(a), tenant_of(b));
+
+    if (order == 0 && a->time != b->time)
+        order = a->time < b->time ? -1 : 1;
+    return order ? order : (int)!a->slice - (int)!b->slice;
+}
+
+static struct victims list_victims(const struct registry *registry, enum resource resource)
+{
+    struct victims victims = {0};
+    struct process *process;
+
+    DL_FOREACH (registry->processes, process) {
+        int64_t last = process->ended;
+
+        for (size_t i = 0; process->members && i < process->history.count; i++) {
+            const struct slice *slice = process->history.slices[i];
+
+            last = MAX(last, slice->end);
+            if (slice_usage(slice, resource) > 0)
+                add_victim(&victims, process, slice, slice->end);
+        }
+        if (process->members && !process->producer && resource != RESOURCE_HISTORY)
+            add_victim(&victims, process, NULL, last);
+    }
+    if (victims.count > 0)
+        qsort(victims.items, victims.count, sizeof(struct victim), compare_victims);
+    for (size_t i = 0; i < victims.count; i++) {
+        if (i == 0 ||
+            !tenant_equals(tenant_of(&victims.items[i - 1]), tenant_of(&victims.items[i])))
+            ledger_add(&victims.next, tenant_of(&victims.items[i]), i + 1);
+    }
+    return victims;
+}
+
+/* NULL once the tenant has no more. */
+static struct victim *next_victim(struct victims *victims, struct tenant tenant)
+{
+    uint64_t next = ledger_get(&victims->next, tenant);
+
+    if (!victims->items || next == 0 || next > victims->count ||
+        !tenant_equals(tenant_of(&victims->items[next - 1]), tenant))
+        return NULL;
+    ledger_add(&victims->next, tenant, 1);
+    return &victims->items[next - 1];
+}
+
+/* Only once the tenant has nothing else to give. Returns the bytes freed. */
+static uint64_t evict_cubin(struct cubin_store *cubins, struct tenant tenant)
+{
+    struct cubin *cubin;
+
+    DL_FOREACH (cubins->list, cubin) {
+        size_t bytes = cubin->file_bytes;
+
+        if (bytes > 0 && tenant_equals(cubin->identity.sender, tenant)) {
+            cubin_discard_file(cubin);
+            return bytes;
+        }
+    }
+    return 0;
+}
+
+/* Returns the bytes freed. */
+static uint64_t evict(const struct victim *victim, enum resource resource, int64_t horizon)
+{
+    struct process *process = victim->process;
+    uint64_t freed = usage(process, resource);
+    size_t index = 0;
+
+    if (victim->slice) {
+        while (process->history.slices[index] != victim->slice)
+            index++;
+        freed = slice_usage(victim->slice, resource);
+        evict_slice(&process->history, index);
+        return freed;
+    }
+    forget_members(process, INT64_MAX, horizon);
+    for (size_t i = 0; resource == RESOURCE_DISK && i < process->bindings.count; i++) {
+        struct binding *binding = &process->bindings.items[i];
+
+        freed += binding->cubin && binding->cubin->holds == 1 ? binding->cubin->file_bytes : 0;
+        binding_set(binding, NULL);
+    }
+    return freed;
+}
+
+static void bound(struct registry *registry, struct cubin_store *cubins, enum resource resource,
+                  uint64_t most, int64_t horizon)
+{
+    struct ledger ledger =
+        measure(registry, cubins, resource, (struct caller){.reaches_all = true});
+    struct victims victims =
+        ledger.total > most ? list_victims(registry, resource) : (struct victims){0};
+
+    while (ledger.total > most) {
+        struct tenant tenant = ledger_largest(&ledger);
+        const struct victim *victim = next_victim(&victims, tenant);
+        uint64_t freed = victim                      ? evict(victim, resource, horizon)
+                         : resource == RESOURCE_DISK ? evict_cubin(cubins, tenant)
+                                                     : 0;
+
+        /* What running processes need is bounded as their memory, and costs the others nothing. */
+        ledger_subtract(&ledger, tenant, victim || freed > 0 ? freed : UINT64_MAX);
+    }
+    for (size_t i = 0; victims.items && i < victims.count; i++)
+        process_drop(victims.items[i].process);
+    free(victims.items);
+    ledger_release(&victims.next);
+    ledger_release(&ledger);
+}
+
+void retention_enforce(const struct retention *retention, struct registry *registry,
+                       struct cubin_store *cubins, int64_t now)
+{
+    int64_t horizon = retention_horizon(retention, now);
+    struct process *process;
+    struct process *next;
+
+    forget_captures(retention, registry, horizon);
+    DL_FOREACH_SAFE (registry->processes, process, next) {
+        tidy_process(retention, process_hold(process), horizon);
+        process_drop(process);
+    }
+    bound(registry, cubins, RESOURCE_HISTORY, retention->history_bytes, horizon);
+    bound(registry, cubins, RESOURCE_ENDED, retention->ended_bytes, horizon);
+    if (retention->durable)
+        bound(registry, cubins, RESOURCE_DISK, retention->disk_bytes, horizon);
+}
+
+static uint64_t total(const struct registry *registry, const struct cubin_store *cubins,
+                      enum resource resource, struct caller caller)
+{
+    struct ledger ledger = measure(registry, cubins, resource, caller);
+    uint64_t bytes = ledger.total;
+
+    ledger_release(&ledger);
+    return bytes;
+}
+
+uint64_t retention_history_bytes(const struct registry *registry, struct caller caller)
+{
+    return total(registry, NULL, RESOURCE_HISTORY, caller);
+}
+
+uint64_t retention_disk_bytes(const struct registry *registry, const struct cubin_store *cubins,
+                              struct caller caller)
+{
+    return total(registry, cubins, RESOURCE_DISK, caller);
+}

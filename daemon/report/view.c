@@ -1,0 +1,55 @@
+#include "daemon/report/view.h"
+
+#include "protocol/base/clock.h"
+#include "protocol/base/moment.h"
+
+#include <errno.h>
+#include <sys/param.h>
+
+void view_follow_horizon(struct view *view, int64_t horizon)
+{
+    if (!view->since_given && view->capture->standing)
+        view->since = horizon;
+}
+
+int64_t view_start(const struct view *view)
+{
+    return view->since_given ? view->since : MAX(view->since, view->capture->wall_start);
+}
+
+int view_choose(struct view *view, const struct query *query, int64_t horizon, struct error *error)
+{
+    const struct capture *capture = view->capture;
+    bool asked = query->since || query->until;
+    char since[MOMENT_TEXT_SIZE];
+    char until[MOMENT_TEXT_SIZE];
+
+    view->chosen = asked || capture->standing;
+    view->since_given = query->since != 0;
+    view->since = query->since;
+    view_follow_horizon(view, horizon);
+    view->until = query->until ? query->until : INT64_MAX;
+    if (asked && capture->replayed)
+        return error_set(error, -EINVAL,
+                         "a replay has no times of its own; leave out --since and --until");
+
+    int64_t end = MIN(view->until, clock_wall());
+    if (asked && view_start(view) >= end)
+        return error_set(error, -EINVAL,
+                         "the span would begin at %s and end at %s; give a --since that is earlier "
+                         "than --until and than now, as in --since 9h --until 7h",
+                         moment_format(since, view_start(view)), moment_format(until, end));
+    return 0;
+}
+
+bool view_overlaps(const struct view *view, int64_t start, int64_t end)
+{
+    return !view->chosen || (start < view->until && (end > view->since || start >= view->since));
+}
+
+bool view_includes(const struct view *view, const struct member *member)
+{
+    return capture_shows(view->capture, view->caller, member->process->identity.tenant.uid) &&
+           (member->process->history.disordered ||
+            view_overlaps(view, member->began, member->ended));
+}

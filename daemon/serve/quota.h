@@ -1,0 +1,64 @@
+/*
+ * All connections, and the limits on their number, memory and patience. When a shared limit is
+ * passed, the tenant that has the most gives way.
+ */
+#ifndef PCSAMP_DAEMON_SERVE_QUOTA_H
+#define PCSAMP_DAEMON_SERVE_QUOTA_H
+
+#include "daemon/policy/tenant.h"
+
+#include <uv.h>
+
+struct connection;
+
+struct limits {
+    uint64_t connections, user_connections;
+    uint64_t memory, user_memory;
+    uint64_t timeout_ms;
+};
+
+/* A user's connections that were refused, for whatever reason. */
+struct refusal {
+    uint32_t uid;
+    uint64_t count;
+    int64_t time; /* of the last, on the wall clock */
+    int64_t logged;
+    char reason[256];
+};
+
+enum {
+    REFUSALS_KEPT = 64
+};
+
+struct quota {
+    struct limits limits;
+    struct connection *connections;
+    struct ledger counts;
+    struct ledger memory;
+    uv_timer_t sweeper;
+    uv_idle_t resumer;
+    struct refusal refusals[REFUSALS_KEPT];
+    size_t refusal_count;
+};
+
+void quota_open(struct quota *quota, uv_loop_t *loop);
+/* Lowers the limit on connections to what the limit on open files allows. */
+void quota_set_limits(struct quota *quota, struct limits limits);
+/* Closes every connection. */
+void quota_close(struct quota *quota);
+void quota_release(struct quota *quota);
+
+/* Counts a new connection, and refuses it or another if there are too many. */
+void quota_admit(struct quota *quota, struct connection *connection);
+/* Once it has said that it is one. Likewise, but with no reserve; returns whether it may stay. */
+bool quota_admit_producer(struct quota *quota, struct connection *connection);
+/* Books its memory anew, and refuses it or another if there is too much. */
+void quota_charge(struct quota *quota, struct connection *connection);
+bool quota_has_room(const struct quota *quota, const struct connection *connection, size_t bytes);
+/* Has deferred connections resumed in the next turn of the loop. */
+void quota_defer(struct quota *quota);
+/* It is closing. */
+void quota_discharge(struct quota *quota, struct connection *connection);
+void quota_note_refusal(struct quota *quota, uint32_t uid, const char *reason);
+
+#endif

@@ -1,0 +1,28 @@
+/*
+ * The records of a process: who it is, its places in captures, its cubins and the list of its
+ * slices. The rows and cubins that it refers to are written before it, so it is what commits them.
+ */
+#ifndef PCSAMP_DAEMON_STATE_PROCESS_FILE_H
+#define PCSAMP_DAEMON_STATE_PROCESS_FILE_H
+
+#include "daemon/policy/capture.h"
+
+/* How a process that is read finds what it refers to. */
+struct process_links {
+    /* NULL for one that has been forgotten. */
+    struct capture *(*capture)(void *argument, uint64_t id);
+    /* Returns a hold. */
+    struct cubin *(*cubin)(void *argument, struct cubin_identity *identity);
+    void *argument;
+};
+
+/* Its captures and its slices with rows must have their ids. */
+void process_file_write(struct buffer *records, const struct process *process);
+/*
+ * Into a new process. Members that were open stay so, and slices are not yet tied to a directory.
+ * After -EBADMSG it holds a part.
+ */
+int process_file_read(const struct buffer *records, struct process *process,
+                      const struct process_links *links);
+
+#endif

@@ -1,0 +1,31 @@
+bash_completions = get_option('datadir') / 'bash-completion/completions'
+install_data('completion/pcsampctl.bash', install_dir: bash_completions, rename: 'pcsampctl')
+foreach program : ['pcsampd', 'pcsamp-cubin']
+  install_symlink(program, install_dir: bash_completions, pointing_to: 'pcsampctl')
+endforeach
+install_data(
+  'completion/pcsampctl.zsh',
+  install_dir: get_option('datadir') / 'zsh/site-functions',
+  rename: '_pcsampctl',
+)
+
+# systemd looks below these two prefixes only, and there in lib/ whatever libdir is.
+is_system_prefix = get_option('prefix') in ['/usr', '/usr/local']
+if not get_option('service').disable_auto_if(not is_system_prefix).allowed()
+  subdir_done()
+endif
+
+configure_file(
+  input: 'service/pcsampd.service.in',
+  output: 'pcsampd.service',
+  configuration: {'bindir': get_option('prefix') / get_option('bindir')},
+  install_dir: 'lib/systemd/system',
+)
+install_data(
+  'service/pcsampd.socket',
+  'service/pcsampd-producers.socket',
+  install_dir: 'lib/systemd/system',
+)
+install_data('service/sysusers.conf', install_dir: 'lib/sysusers.d', rename: 'pcsampd.conf')
+install_data('service/tmpfiles.conf', install_dir: 'lib/tmpfiles.d', rename: 'pcsampd.conf')
+meson.add_install_script('service/install-config')

@@ -1,0 +1,19 @@
+if get_option('b_sanitize') != 'none'
+  subdir_done()
+endif
+
+tests_dir = meson.project_source_root() / 'tests'
+foreach name : ['completion', 'deb', 'kubernetes', 'source', 'units']
+  test(
+    name,
+    python,
+    args: files('test_@0@.py'.format(name)),
+    depends: [pcsampd, pcsampctl, pcsamp_cubin, have_cuda_headers ? [libpcsamp, sim_targets] : []],
+    env: test_env + {'PYTHONPATH': tests_dir / 'lib' + ':' + tests_dir / 'scenario'},
+    # These two reconfigure this build directory and install from it.
+    is_parallel: name not in ['deb', 'source'],
+    protocol: 'tap',
+    suite: 'packages',
+    timeout: 600,
+  )
+endforeach

@@ -1,0 +1,84 @@
+"""The quick start and `meson install`."""
+
+import os
+import shutil
+
+import tap
+from installed import DEFAULT_CONFIG, UNITS, InstalledTest, UpgradeTest
+from product import HOME, ROOT
+
+
+class Quickstart(InstalledTest):
+    def quickstart(self, source, **env):
+        self.start_daemon()
+        (self.directory / "nvidia-smi").symlink_to("/bin/false")
+        run = self.execute(source / "packaging/quickstart", env={"PATH": f"{self.directory}:{os.environ['PATH']}", **env})
+        self.assertRegex(run.out, "Nothing is measured on this machine: this replays a recording")
+        self.assertIn("hotspots.cu:33", run.out)
+        self.assertEqual(self.read_profile(run).total("executions"), 500)
+        (self.directory / "gpu.pb.gz").unlink()
+        return run.out
+
+    def clone(self):
+        """What a clone would hold once the working tree is committed."""
+        clone = self.directory / "clone"
+        if not (ROOT / ".git").exists() or not shutil.which("git"):
+            return shutil.copytree(ROOT, clone, ignore=lambda at, names: [n for n in names if at == str(ROOT) and n.startswith("build")])
+        listed = self.execute("git", "-c", f"safe.directory={ROOT}", "-C", ROOT, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        for name in listed.out.split("\0"):
+            if (ROOT / name).is_file():
+                (clone / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(ROOT / name, clone / name)
+        return clone
+
+    def test_without_a_gpu(self):
+        self.quickstart(ROOT, PCSAMP_BUILD_DIR=HOME)
+
+    def test_a_fresh_clone_without_a_toolkit_builds_and_installs(self):
+        clone = self.clone()
+        out = self.quickstart(clone, PCSAMP_CUDA="none")
+        self.assertRegex(out, "Skipped libpcsamp.so(?s:.*)pip install")
+        refused = self.execute(clone / "build/client/pcsampctl", "run", "true", status=1)
+        self.assertIn("install a CUDA toolkit", refused.err)
+        self.stop_daemon(self.daemon)
+
+        os.umask(0o022)
+        root = self.directory / "root"
+        self.execute("meson", "configure", clone / "build", "--prefix=/opt/tools")
+        self.execute("meson", "install", "-C", clone / "build", "--destdir", root, env={"PCSAMP_CUDA": "none"})
+        shutil.rmtree(clone)
+        self.assertEqual([path.name for path in root.iterdir()], ["opt"])
+        self.assertEqual(list(root.rglob("systemd")), [])
+        self.assertServesAnOrdinaryUser(root / "opt/tools")
+
+
+class MesonInstall(UpgradeTest):
+    def install(self):
+        self.execute("meson", "install", "-C", HOME, "--no-rebuild", "--destdir", self.directory / "root")
+
+    def setUp(self):
+        super().setUp()
+        self.install()
+        (self.library,) = (self.directory / "root").rglob("libpcsamp.so")
+
+    def test_it_installs_the_service_and_keeps_edited_settings(self):
+        prefix = self.directory / "root/usr/local"
+        if not prefix.exists():
+            self.skipTest("the build's prefix is not the default")
+        self.assertEqual(sorted(path.name for path in (prefix / "lib/systemd/system").iterdir()), UNITS)
+        self.assertIn("\nExecStart=/usr/local/bin/pcsampd ", (prefix / "lib/systemd/system/pcsampd.service").read_text())
+        for name in ("lib/sysusers.d/pcsampd.conf", "lib/tmpfiles.d/pcsampd.conf", "share/bash-completion/completions/pcsampd", "share/zsh/site-functions/_pcsampctl"):
+            self.assertTrue((prefix / name).is_file(), name)
+
+        config = self.directory / "root/etc/pcsamp/pcsampd.conf"
+        self.assertEqual(config.read_text(), DEFAULT_CONFIG.read_text())
+        config.write_text("# edited\n")
+        self.install()
+        self.assertEqual(config.read_text(), "# edited\n")
+
+    def test_an_upgrade_spares_a_running_job(self):
+        self.assertUpgradeSparesAJob(self.library, self.install)
+
+
+if __name__ == "__main__":
+    tap.main()

@@ -1,0 +1,85 @@
+"""The systemd units: how tight they are, and that the daemon fits inside."""
+
+import re
+import shlex
+import shutil
+import signal
+
+import tap
+from installed import DEFAULT_CONFIG, RECORDING, await_listening, moved_below, needs
+from product import CONTINUOUS, PCSAMPD, ROOT, ProductTest
+
+SERVICE = (ROOT / "packaging/service/pcsampd.service.in").read_text().replace("@bindir@", str(PCSAMPD.parent))
+
+
+def settings(key, unit=SERVICE):
+    return re.findall(rf"(?m)^{key}=(.*)", unit.replace("\\\n", " "))
+
+
+class Units(ProductTest):
+    def command(self, key):
+        return moved_below(self.directory, shlex.split(settings(key)[0]))
+
+    def setUp(self):
+        super().setUp()
+        for name in ("etc/pcsamp", "run/pcsamp/producer", "var/lib/pcsamp"):
+            (self.directory / name).mkdir(parents=True)
+        self.config = shutil.copy(DEFAULT_CONFIG, self.directory / "etc/pcsamp")
+        self.environment["PCSAMP_SOCKET"] = self.socket = str(self.directory / "run/pcsamp/pcsampd.sock")
+
+    def allowed_calls(self):
+        listing = self.execute("systemd-analyze", "syscall-filter").out
+        groups = {name: re.findall(r"(?m)^ +([@\w-]+)$", body) for name, body in re.findall(r"(?m)^(@\S+)\n((?: .*\n)*)", listing)}
+
+        def expand(names):
+            return {call for name in names for call in (expand(groups[name]) if name in groups else [name])}
+
+        allowed = set()
+        for line in settings("SystemCallFilter"):
+            allowed = allowed - expand(line[1:].split()) if line[0] == "~" else allowed | expand(line.split())
+        return allowed
+
+    @needs("systemd-analyze")
+    def test_the_exposure_is_at_most_2(self):
+        (self.directory / "pcsampd.service").write_text(SERVICE)
+        out = self.execute("systemd-analyze", "security", "--offline=true", self.directory / "pcsampd.service").out
+        self.assertLessEqual(float(re.search(r"exposure level for pcsampd.service: ([\d.]+)", out)[1]), 2.0)
+
+    def test_the_socket_units_listen_where_the_daemon_is_told(self):
+        words = shlex.split(settings("ExecStart")[0])
+        for unit, flag, name in (("pcsampd", "--socket", "main"), ("pcsampd-producers", "--producer-socket", "producers")):
+            text = (ROOT / f"packaging/service/{unit}.socket").read_text()
+            self.assertEqual(settings("ListenStream", text), [words[words.index(flag) + 1]])
+            self.assertEqual(settings("FileDescriptorName", text), [name])
+
+    def test_a_reload_fails_on_a_bad_file(self):
+        self.execute(*self.command("ExecReload"))
+        with open(self.config, "a") as config:
+            config.write("[limits]\nmax-memory = plenty\n")
+        refused = self.execute(*self.command("ExecReload"), status=int(settings("RestartPreventExitStatus")[0]))
+        self.assertIn("max-memory", refused.err)
+
+    @needs("systemd-analyze", "strace")
+    def test_the_filter_allows_what_daemon_and_reader_call(self):
+        if self.spawn("strace", "-o", "/dev/null", "true").wait() != 0:
+            self.skipTest("strace may not trace here")
+        for _ in ("with no state", "with the first run's state"):
+            daemon = self.spawn("strace", "-D", "-f", "-A", "-o", "trace", *self.command("ExecStart"))
+            await_listening(daemon, self.socket)
+            self.ctl("start", *CONTINUOUS)
+            self.ctl("replay", RECORDING)
+            daemon.send_signal(signal.SIGHUP)
+            self.ctl("dump")
+            self.stop_daemon(daemon)
+
+        trace = (self.directory / "trace").read_text()
+        self.assertRegex(trace, r'execve\(".*pcsamp-cubin"')
+        called = set(re.findall(r"(?m)^\d+ +(\w+)\(", trace))
+        self.assertIn("memfd_create", called)
+        self.assertEqual(called - self.allowed_calls(), set())
+        self.assertEqual(set(re.findall(r" socket(?:pair)?\((\w+)", trace)), set(settings("RestrictAddressFamilies")))
+        self.assertNotRegex(trace, r"PROT_WRITE\|PROT_EXEC|mprotect\(.*PROT_EXEC")
+
+
+if __name__ == "__main__":
+    tap.main()
