@@ -1,4 +1,5 @@
 #include "client/commands/commands.h"
+#include "client/remote/tunnel.h"
 #include "protocol/base/arguments.h"
 #include "protocol/base/memory.h"
 #include "protocol/protocol.h"
@@ -6,6 +7,11 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+
+enum {
+    FLEET = TAKES_HOST | TAKES_HOSTS,
+    VIEW = TAKES_VIEW | TAKES_SUBJECT | TAKES_SPAN | FLEET,
+};
 
 static const struct command {
     const char *name;
@@ -17,32 +23,35 @@ static const struct command {
 } commands[] = {
     {"run", "[--] COMMAND [ARGUMENT]...", 1, SIZE_MAX,
      TAKES_CAPTURE | TAKES_NAME | TAKES_OUTPUT | TAKES_CAP | TAKES_RECORD | TAKES_DELAY |
-         TAKES_LAYOUT | TAKES_COMMAND,
+         TAKES_LAYOUT | TAKES_COMMAND | TAKES_HOST,
      command_run, "Profile a command and its children; needs no running daemon"},
-    {"start", "", 0, 0, TAKES_CAPTURE | TAKES_NAME | TAKES_SELECTOR, command_start,
+    {"start", "", 0, 0, TAKES_CAPTURE | TAKES_NAME | TAKES_SELECTOR | FLEET, command_start,
      "Capture injected jobs, both running and yet to start"},
-    {"stop", "[NAME]", 0, 1, 0, command_stop, "End a capture; its data stays in the daemon"},
-    {"dump", "[NAME]", 0, 1, TAKES_OUTPUT | TAKES_CAP | TAKES_LAYOUT | TAKES_SPAN, command_dump,
-     "Write a capture's profile (-o - for standard output)"},
-    {"health", "[NAME]", 0, 1, TAKES_JSON | TAKES_CHECK | TAKES_CAP | TAKES_SPAN, command_health,
-     "Report what a capture received, and what it lost"},
-    {"status", "", 0, 0, TAKES_JSON, command_status, "List the daemon's captures and processes"},
-    {"top", "[FILE]", 0, 1, TAKES_VIEW | TAKES_SUBJECT | TAKES_SPAN | TAKES_TABLE | TAKES_TOP,
-     command_top, "Rank a profile's kernels, lines, stall reasons or host code by GPU time"},
-    {"annotate", "[FILE]", 0, 1, TAKES_VIEW | TAKES_SUBJECT | TAKES_SPAN | TAKES_SOURCES,
-     command_annotate, "Show kernels' source, with time and stall reasons by line"},
-    {"html", "[FILE]", 0, 1, TAKES_VIEW | TAKES_SUBJECT | TAKES_SPAN | TAKES_SOURCES, command_html,
+    {"stop", "[NAME]", 0, 1, FLEET, command_stop, "End a capture; its data stays in the daemon"},
+    {"dump", "[NAME]", 0, 1, TAKES_OUTPUT | TAKES_CAP | TAKES_LAYOUT | TAKES_SPAN | FLEET,
+     command_dump, "Write a capture's profile (-o - for standard output)"},
+    {"health", "[NAME]", 0, 1, TAKES_JSON | TAKES_CHECK | TAKES_CAP | TAKES_SPAN | FLEET,
+     command_health, "Report what a capture received, and what it lost"},
+    {"status", "", 0, 0, TAKES_JSON | FLEET, command_status,
+     "List the daemon's captures and processes"},
+    {"top", "[FILE]", 0, 1, VIEW | TAKES_TABLE | TAKES_TOP, command_top,
+     "Rank a profile's kernels, lines, stall reasons, host code or ranks by GPU time"},
+    {"annotate", "[FILE]", 0, 1, VIEW | TAKES_SOURCES, command_annotate,
+     "Show kernels' source, with time and stall reasons by line"},
+    {"html", "[FILE]", 0, 1, VIEW | TAKES_SOURCES, command_html,
      "Write one offline page: flame graph, kernels, source and health"},
-    {"folded", "[FILE]", 0, 1, TAKES_VIEW | TAKES_SUBJECT | TAKES_SPAN | TAKES_VALUE,
-     command_folded, "Print stacks for flame graph tools"},
+    {"folded", "[FILE]", 0, 1, VIEW | TAKES_VALUE, command_folded,
+     "Print stacks for flame graph tools"},
     {"diff", "OLD NEW", 2, 2, TAKES_VIEW | TAKES_TABLE | TAKES_DIFF, command_diff,
      "Show what grew and shrank between two profiles"},
+    {"merge", "FILE...", 1, SIZE_MAX, TAKES_OUTPUT | TAKES_CAP | TAKES_LAYOUT, command_merge,
+     "Add profiles up into one, with one health report"},
     {"env", "", 0, 0, 0, command_env, "Print the variables that inject the library into a job"},
-    {"doctor", "", 0, 0, 0, command_doctor,
+    {"doctor", "", 0, 0, FLEET, command_doctor,
      "Check the driver, permissions, CUPTI, the library and the socket"},
-    {"replay", "FILE", 1, 1, TAKES_NAME | TAKES_OUTPUT | TAKES_CAP | TAKES_LAYOUT, command_replay,
-     "Play a recording from run --record into the daemon"},
-    {"cubin", "add FILE", 2, 2, 0, command_cubin, "Supply a cubin that held samples lack"},
+    {"replay", "FILE", 1, 1, TAKES_NAME | TAKES_OUTPUT | TAKES_CAP | TAKES_LAYOUT | TAKES_HOST,
+     command_replay, "Play a recording from run --record into the daemon"},
+    {"cubin", "add FILE", 2, 2, FLEET, command_cubin, "Supply a cubin that held samples lack"},
 };
 
 static int print_help(const struct command *command)
@@ -51,14 +60,14 @@ static int print_help(const struct command *command)
         printf("Usage: pcsampctl %s [OPTION]... %s\n%s.\n\n", command->name, command->operands,
                command->help);
     } else {
-        printf("Usage: pcsampctl [--socket PATH] COMMAND [OPTION]...\n"
+        printf("Usage: pcsampctl [--socket PATH] [--host [USER@]HOST]... COMMAND [OPTION]...\n"
                "Profiles CUDA jobs by kernel, source line and stall reason.\n\n"
                "  pcsampctl run -t continuous -o gpu.pb.gz -- python train.py\n\nCommands:\n");
         for (size_t i = 0; i < COUNT_OF(commands); i++)
             printf("  %-10s%s\n", commands[i].name, commands[i].help);
         printf("\nOptions (pcsampctl COMMAND --help lists each command's own):\n");
     }
-    options_print_help(command ? command->groups : 0);
+    options_print_help(command ? command->groups : FLEET);
     return STATUS_DONE;
 }
 
@@ -71,12 +80,67 @@ static const struct command *find_command(const char *name)
     return NULL;
 }
 
+static int check_hosts(const struct command *command, const struct options *options)
+{
+    if (!(command->groups & TAKES_HOST))
+        return complain(STATUS_REFUSED, "%s asks no daemon; leave out --host", command->name);
+    if (command->groups & TAKES_SUBJECT && options->operand_count > 0)
+        return complain(STATUS_REFUSED, "%s: name a file or --host, not both", command->name);
+    if (!(command->groups & TAKES_HOSTS) && hosts_are_many(&options->hosts))
+        return complain(
+            STATUS_REFUSED,
+            "%s streams from this machine to one daemon; give one --host, or use start and dump",
+            command->name);
+    for (size_t i = 0; i < options->hosts.count; i++) {
+        if (!options->hosts.items[i].socket && !socket_is_forwardable(options->socket))
+            return complain(STATUS_REFUSED,
+                            "ssh cannot forward \"%s\"; name the hosts' socket by an absolute path "
+                            "without any of : %% $ \\ [ ]",
+                            options->socket);
+    }
+    return STATUS_DONE;
+}
+
+/* With one host, the command sees only a socket. */
+static int run_through_tunnel(const struct command *command, struct options *options)
+{
+    const struct host *host = options->hosts.items;
+    enum keeper_mode mode = command->groups & TAKES_COMMAND ? KEEPER_SHIELDED : KEEPER_ATTENDED;
+    struct tunnel tunnel;
+    struct error error;
+    int status;
+
+    if (tunnel_open(&tunnel, host, options->socket, mode, options_patience_ms(options), &error) <
+        0) {
+        status = complain(STATUS_FAILED, "%s: %s", host->name, error.text);
+    } else {
+        span_copy(span_of(tunnel.socket), options->socket, sizeof(options->socket));
+        options->socket_named = true;
+        status = command->run(options);
+    }
+    tunnel_close(&tunnel);
+    return status;
+}
+
+static int run_command(const struct command *command, struct options *options)
+{
+    if (options->passed_over[0] && strcmp(options->passed_over, options->socket) != 0)
+        complain(
+            0, "only the last --socket counts; to ask several daemons, name each as --host /PATH");
+    if (options->hosts.count == 0)
+        return command->run(options);
+    if (check_hosts(command, options) != STATUS_DONE)
+        return STATUS_REFUSED;
+    return hosts_are_many(&options->hosts) ? command->run(options)
+                                           : run_through_tunnel(command, options);
+}
+
 static int dispatch(struct options *options, int argc, char **argv)
 {
     const struct command *command = NULL;
     struct error error;
 
-    if (options_parse(options, TAKES_COMMAND, argc, argv, &error) < 0)
+    if (options_parse(options, TAKES_COMMAND | FLEET, argc, argv, &error) < 0)
         return complain(STATUS_REFUSED, "%s", error.text);
     if (options->operand_count > 0) {
         command = find_command(options->operands[0]);
@@ -96,7 +160,7 @@ static int dispatch(struct options *options, int argc, char **argv)
     if (options->operand_count < command->least || options->operand_count > command->most)
         return complain(STATUS_REFUSED, "usage: pcsampctl %s [OPTION]... %s", command->name,
                         command->operands);
-    return command->run(options);
+    return run_command(command, options);
 }
 
 int main(int argc, char **argv)

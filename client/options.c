@@ -1,5 +1,6 @@
 #include "client/options.h"
 
+#include "client/session/session.h"
 #include "protocol/base/arguments.h"
 #include "protocol/base/clock.h"
 #include "protocol/base/duration.h"
@@ -16,6 +17,10 @@
 
 enum {
     OPTION_SOCKET = 256,
+    OPTION_HOST,
+    OPTION_HOSTS,
+    OPTION_TIMEOUT,
+    OPTION_PARALLEL,
     OPTION_ACKNOWLEDGE,
     OPTION_NO_TRACE,
     OPTION_PERIOD,
@@ -49,7 +54,11 @@ enum {
 };
 
 enum {
-    ROWS_DEFAULT = 20
+    ROWS_DEFAULT = 20,
+    PARALLEL_DEFAULT = 64,
+    PARALLEL_MOST = 1000,
+    FLEET_PATIENCE_MS = 60000,
+    TIMEOUT_MS_MOST = 86400000,
 };
 
 static const struct {
@@ -83,13 +92,13 @@ static const struct {
     {TAKES_OUTPUT, 'o', "--output", "FILE", "the profile (gpu.pb.gz); %h host, %p pid, %r rank"},
     {TAKES_CAP, OPTION_CAP, "--max-pc-labels", "N", "the most distinct gpu_pc values (20000)"},
     {TAKES_LAYOUT, OPTION_LAYOUT, "--layout", "LAYOUT",
-     "stacks (the default), or source for pprof -list"},
+     "stacks (the default), source (pprof -list) or fleet (servers)"},
     {TAKES_SPAN, OPTION_SINCE, "--since", "WHEN", "only from then on, as in 9h (ago) or 14:30"},
     {TAKES_SPAN, OPTION_UNTIL, "--until", "WHEN", "only up to then"},
     {TAKES_RECORD, OPTION_RECORD, "--record", "FILE", "also record the job's stream, for replay"},
     {TAKES_JSON, OPTION_JSON, "--json", NULL, "print JSON"},
     {TAKES_CHECK, OPTION_CHECK, "--check", NULL, "exit with status 3 if there are anomalies"},
-    {TAKES_TOP, OPTION_BY, "--by", "WHAT", "kernel (the default), line, stall or host"},
+    {TAKES_TOP, OPTION_BY, "--by", "WHAT", "kernel (the default), line, stall, host, rank or node"},
     {TAKES_TOP, OPTION_ALL_FRAMES, "--all-frames", NULL, "by host: list libraries' frames too"},
     {TAKES_DIFF, OPTION_BY, "--by", "WHAT", "only by kernel, line or stall"},
     {TAKES_TABLE, OPTION_LIMIT, "--limit", "N", "the most rows in a table (20); 0 for all"},
@@ -105,6 +114,12 @@ static const struct {
     {TAKES_SOURCES, OPTION_SOURCE_PATH, "--source-path", "DIR",
      "look for sources below DIR, or take that file; may be repeated"},
     {TAKES_VIEW, 'o', "--output", "FILE", "write there, not to standard output"},
+    {TAKES_HOST, OPTION_HOST, "--host", "[USER@]HOST",
+     "the daemon there, through ssh; may end in :PORT and :/SOCKET"},
+    {TAKES_HOSTS, OPTION_HOSTS, "--hosts", "FILE", "all hosts in this list; or repeat --host"},
+    {TAKES_HOSTS, OPTION_PARALLEL, "--parallel", "N", "the most hosts asked at once (64)"},
+    {TAKES_HOST, OPTION_TIMEOUT, "--timeout", "TIME",
+     "give a host up after this long (2m; of many, 1m)"},
     {0, OPTION_SOCKET, "--socket", "PATH", "the daemon's socket (default: $" ENV_SOCKET ")"},
     {0, 'h', "--help", NULL, "print this help"},
     {0, 'V', "--version", NULL, "print the version"},
@@ -117,7 +132,9 @@ static bool is_taken(size_t index, unsigned groups)
 
 void options_init(struct options *options)
 {
-    *options = (struct options){.output = "gpu.pb.gz", .query.pc_label_cap = PC_LABEL_CAP_DEFAULT};
+    *options = (struct options){.output = "gpu.pb.gz",
+                                .query.pc_label_cap = PC_LABEL_CAP_DEFAULT,
+                                .parallel = PARALLEL_DEFAULT};
     options->view = (struct view_options){.output = "-", .by = BY_DEFAULT, .limit = ROWS_DEFAULT};
     options->socket_named = socket_path_from_environment(options->socket, sizeof(options->socket));
     options->request.tier_variable = span_of(getenv(ENV_TIER));
@@ -224,8 +241,10 @@ static int apply_to_view(struct view_options *view, unsigned group, int id, cons
     case OPTION_SOURCE_PATH:
         return add_word(&view->source_paths, flag, error);
     case OPTION_BY:
-        result = read_choice(
-            flag, group == TAKES_TOP ? "kernel, line, stall, host" : "kernel, line, stall", error);
+        result = read_choice(flag,
+                             group == TAKES_TOP ? "kernel, line, stall, host, rank, node"
+                                                : "kernel, line, stall",
+                             error);
         view->by = result < 0 ? BY_DEFAULT : (enum grouping)result;
         return result;
     case OPTION_VALUE:
@@ -243,18 +262,40 @@ static int apply_to_view(struct view_options *view, unsigned group, int id, cons
     }
 }
 
+static int apply_to_hosts(struct options *options, int id, const char *flag, struct error *error)
+{
+    switch (id) {
+    case OPTION_HOST:
+        return hosts_add(&options->hosts, span_of(optarg), error);
+    case OPTION_HOSTS:
+        return hosts_read(&options->hosts, optarg, error);
+    case OPTION_PARALLEL:
+        return arguments_number(flag, 1, PARALLEL_MOST, &options->parallel, error);
+    default:
+        if (duration_option(flag, optarg, false, &options->timeout_ms, error) < 0)
+            return -EINVAL;
+        return options->timeout_ms <= TIMEOUT_MS_MOST
+                   ? 0
+                   : error_set(error, -EINVAL, "%s takes at most a day", flag);
+    }
+}
+
 static int apply(struct options *options, unsigned group, int id, const char *flag,
                  struct error *error)
 {
     if (group >= TAKES_VIEW)
         return apply_to_view(&options->view, group, id, flag, error);
+    if (group & (TAKES_HOST | TAKES_HOSTS))
+        return apply_to_hosts(options, id, flag, error);
     options->json |= id == OPTION_JSON;
     options->check |= id == OPTION_CHECK;
     options->help |= id == 'h';
     options->version |= id == 'V';
     switch (id) {
     case OPTION_SOCKET:
-        options->socket_named = true;
+        if (options->socket_given)
+            memcpy(options->passed_over, options->socket, sizeof(options->socket));
+        options->socket_named = options->socket_given = true;
         return arguments_path(flag, options->socket, sizeof(options->socket), error);
     case 'o':
     case OPTION_RECORD:
@@ -268,7 +309,7 @@ static int apply(struct options *options, unsigned group, int id, const char *fl
                              id == OPTION_SINCE ? &options->query.since : &options->query.until,
                              error);
     case OPTION_LAYOUT: {
-        int choice = read_choice(flag, "stacks, source", error);
+        int choice = read_choice(flag, "stacks, source, fleet", error);
 
         options->query.layout = choice < 0 ? LAYOUT_STACKS : (enum layout)choice;
         return choice;
@@ -310,6 +351,13 @@ int options_parse(struct options *options, unsigned groups, int argc, char **arg
     return 0;
 }
 
+int options_patience_ms(const struct options *options)
+{
+    if (options->timeout_ms)
+        return (int)options->timeout_ms;
+    return hosts_are_many(&options->hosts) ? FLEET_PATIENCE_MS : SESSION_PATIENCE_MS;
+}
+
 void options_print_help(unsigned groups)
 {
     enum {
@@ -334,5 +382,6 @@ void options_release(struct options *options)
     free(options->view.source_paths.items);
     free(options->view.labels.items);
     free(options->view.kernels.items);
+    hosts_release(&options->hosts);
     buffer_release(&options->tier_flags);
 }

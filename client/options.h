@@ -2,6 +2,7 @@
 #ifndef PCSAMP_CLIENT_OPTIONS_H
 #define PCSAMP_CLIENT_OPTIONS_H
 
+#include "client/remote/hosts.h"
 #include "protocol/settings/query.h"
 #include "protocol/settings/request.h"
 
@@ -21,14 +22,16 @@ enum option_group {
     TAKES_DELAY = 1 << 9,
     TAKES_LAYOUT = 1 << 10,
     TAKES_SPAN = 1 << 11,
+    TAKES_HOST = 1 << 12,
+    TAKES_HOSTS = 1 << 13, /* many of them */
     /* From here on they fill in struct view_options. */
-    TAKES_VIEW = 1 << 12,    /* the filter, and where the view goes */
-    TAKES_SUBJECT = 1 << 13, /* a capture in place of a file */
-    TAKES_SOURCES = 1 << 14,
-    TAKES_TABLE = 1 << 15,
-    TAKES_TOP = 1 << 16,
-    TAKES_DIFF = 1 << 17,
-    TAKES_VALUE = 1 << 18,
+    TAKES_VIEW = 1 << 14,    /* the filter, and where the view goes */
+    TAKES_SUBJECT = 1 << 15, /* a capture in place of a file */
+    TAKES_SOURCES = 1 << 16,
+    TAKES_TABLE = 1 << 17,
+    TAKES_TOP = 1 << 18,
+    TAKES_DIFF = 1 << 19,
+    TAKES_VALUE = 1 << 20,
 };
 
 /* What a table's rows are. */
@@ -37,6 +40,8 @@ enum grouping {
     BY_LINE,
     BY_STALL,
     BY_HOST,
+    BY_RANK,
+    BY_NODE,
     BY_DEFAULT
 };
 
@@ -61,6 +66,11 @@ struct view_options {
 struct options {
     char socket[PATH_MAX];
     bool socket_named;
+    char passed_over[PATH_MAX]; /* an earlier --socket, or empty */
+    bool socket_given;
+    struct hosts hosts;
+    uint64_t timeout_ms; /* or 0 */
+    uint64_t parallel;
     struct request request;
     struct buffer tier_flags; /* every value given, so that a second cannot hide the first */
     const char *output;
@@ -76,6 +86,8 @@ void options_init(struct options *options);
 /* argv[0] is skipped. May be called again, for the options after the command's name. */
 int options_parse(struct options *options, unsigned groups, int argc, char **argv,
                   struct error *error);
+/* How long a daemon may take: to answer at all if there are many, else to stay silent. */
+int options_patience_ms(const struct options *options);
 void options_print_help(unsigned groups);
 void options_release(struct options *options);
 

@@ -65,6 +65,7 @@ daemon_core = declare_dependency(
     'store/cubin_store.c',
     'store/cubin_worker.c',
     'store/history.c',
+    'store/marks.c',
     'store/rows.c',
     'store/slice.c',
     dependencies: daemon_dependencies,

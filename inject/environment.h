@@ -17,6 +17,7 @@ struct environment {
     char *tier;
     char *tags;
     char *token;
+    char *rank, *job; /* these two are empty instead */
     char *attach;
     char *stacks;
     char *cupti;

@@ -18,7 +18,7 @@
 
 enum {
     PROTOCOL_VERSION = 1,
-    PROTOCOL_MINOR = 3, /* additions, which a peer that does not know them may skip */
+    PROTOCOL_MINOR = 4, /* additions, which a peer that does not know them may skip */
 
     LIMIT_FRAME = 2 << 20,
     LIMIT_CHUNK = 256 << 10,

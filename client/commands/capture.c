@@ -1,118 +1,128 @@
-/* start, stop, dump and health: the life of a capture in a running daemon. */
+/* start, stop, dump and health: the life of a capture in running daemons. */
 #include "client/commands/commands.h"
-#include "client/commands/exchange.h"
+#include "client/remote/gather.h"
 #include "client/views/lines.h"
 #include "protocol/base/arguments.h"
+#include "protocol/base/clock.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
-static void note_missing(const struct selector *selector, const json_t *capture)
+struct start {
+    struct request request;
+    size_t shown;
+};
+
+static void note_missing(const struct selector *selector, const char *place, const json_t *capture)
 {
     size_t found = (size_t)json_number(capture, "processes");
 
     if (selector_is_empty(selector) || json_array_size(json_object_get(capture, "refusals")) > 0 ||
         (found > 0 && found >= selector->pid_count))
         return;
-    complain(0,
-             "%s is connected yet, and the capture waits for it. A job connects when it first uses "
-             "CUDA, if it was started with the variables of pcsampctl env; pcsampctl status lists "
-             "those that have",
-             found ? "not every such process" : "no such process");
+    complain(
+        0,
+        "%s%s is connected yet, and the capture waits for it. A job connects when it first uses "
+        "CUDA, if it was started with the variables of pcsampctl env; pcsampctl status lists "
+        "those that have",
+        place, found ? "not every such process" : "no such process");
 }
 
-static enum status start(struct exchange *exchange)
+static enum status ask_to_start(struct session *session, const void *request, struct reply *reply,
+                                struct error *error)
 {
-    enum status status = session_start(&exchange->session, &exchange->options->request,
-                                       &exchange->reply, &exchange->error);
-    const json_t *capture = exchange->reply.document;
+    return session_start(session, request, reply, error);
+}
+
+static void show_start(void *context, const char *host, const json_t *capture)
+{
+    struct start *start = context;
+    struct error place;
     json_t *refusal;
     size_t index;
 
-    if (status != STATUS_DONE)
-        return status;
-    lines_print(stdout, "%s", json_text(capture, "name"));
+    error_format(&place, "%s%s", host ? host : "", host ? ": " : "");
+    if (start->shown++ == 0)
+        lines_print(stdout, "%s", json_text(capture, "name"));
     json_array_foreach (json_object_get(capture, "refusals"), index, refusal)
-        complain(0, "%s %s: %s", json_text(refusal, "process"),
+        complain(0, "%s%s %s: %s", place.text, json_text(refusal, "process"),
                  json_is_true(json_object_get(refusal, "collected")) ? "runs with the tier off"
                                                                      : "is left out",
                  json_text(refusal, "reason"));
     if (json_number(capture, "attaching") > 0)
-        complain(0, "still attaching to %lld of its processes; pcsampctl status follows them",
-                 json_number(capture, "attaching"));
-    note_missing(&exchange->options->request.selector, capture);
-    return STATUS_DONE;
+        complain(0, "%sstill attaching to %lld of its processes; pcsampctl status follows them",
+                 place.text, json_number(capture, "attaching"));
+    note_missing(&start->request.selector, place.text, capture);
 }
 
 int command_start(struct options *options)
 {
+    struct start start = {.request = options->request};
     struct error error;
+    char name[48];
 
     if (request_precheck(&options->request, &error) < 0)
         return complain(STATUS_REFUSED, "%s", error.text);
-    return exchange_run(options, start);
+    /* Each daemon would choose a name of its own. */
+    if (hosts_are_many(&options->hosts) && start.request.name.size == 0) {
+        snprintf(name, sizeof(name), "fleet-%jx", (uintmax_t)(clock_wall() / MILLISECOND));
+        start.request.name = span_of(name);
+    }
+    return (int)gather_each(options, (struct question){ask_to_start, &start.request}, show_start,
+                            &start);
 }
 
-static enum status ask(struct exchange *exchange, enum message_kind kind)
+/* The reply has a document unless this has printed why not. */
+static enum status fetch(const struct options *options, enum message_kind kind, struct reply *reply)
 {
-    const struct options *options = exchange->options;
-    struct span name = span_tidy(span_of(options->operand_count ? options->operands[0] : NULL));
+    struct report_order order = {.kind = kind,
+                                 .capture = options->operand_count ? options->operands[0] : NULL};
+    struct error error;
+    enum status status = gather_report(options, order, reply, &error);
 
-    return session_ask(&exchange->session, kind, options->query, name, &exchange->reply,
-                       &exchange->error);
-}
-
-static enum status stop(struct exchange *exchange)
-{
-    enum status status = ask(exchange, MESSAGE_STOP);
-
-    if (status == STATUS_DONE)
-        lines_print_health(stderr, exchange->reply.document);
+    if (!reply->document)
+        complain(0, "%s", error.text);
     return status;
 }
 
 int command_stop(struct options *options)
 {
-    return exchange_run(options, stop);
-}
+    struct reply reply = {0};
+    enum status status = fetch(options, MESSAGE_STOP, &reply);
 
-static enum status dump(struct exchange *exchange)
-{
-    const struct buffer *profile = &exchange->reply.profile;
-    char *path = output_expand(exchange->options->output, getpid());
-    enum status status =
-        output_probe(path, &exchange->error) < 0 ? STATUS_FAILED : ask(exchange, MESSAGE_DUMP);
-
-    if (status == STATUS_DONE &&
-        output_write(path, profile->data, profile->size, &exchange->error) < 0)
-        status = STATUS_FAILED;
-    if (status == STATUS_DONE)
-        lines_print_health(stderr, exchange->reply.document);
-    free(path);
-    return status;
+    if (reply.document)
+        lines_print_health(stderr, reply.document);
+    reply_release(&reply);
+    return (int)status;
 }
 
 int command_dump(struct options *options)
 {
-    return exchange_run(options, dump);
-}
+    char *path = output_expand(options->output, getpid());
+    struct reply reply = {0};
+    struct error error;
+    int status = output_probe(path, &error) < 0 ? complain(STATUS_FAILED, "%s", error.text)
+                                                : (int)fetch(options, MESSAGE_DUMP, &reply);
 
-static enum status health(struct exchange *exchange)
-{
-    enum status status = ask(exchange, MESSAGE_HEALTH);
-    const json_t *document = exchange->reply.document;
-
-    if (status != STATUS_DONE)
-        return status;
-    if (exchange->options->json)
-        lines_print_json(stdout, document);
-    else
-        lines_print_health(stdout, document);
-    bool anomalous = json_array_size(json_object_get(document, "anomalies")) > 0;
-    return exchange->options->check && anomalous ? STATUS_ANOMALIES : STATUS_DONE;
+    if (reply.document && output_write(path, reply.profile.data, reply.profile.size, &error) < 0)
+        status = complain(STATUS_FAILED, "%s", error.text);
+    else if (reply.document)
+        lines_print_health(stderr, reply.document);
+    reply_release(&reply);
+    free(path);
+    return status;
 }
 
 int command_health(struct options *options)
 {
-    return exchange_run(options, health);
+    struct reply reply = {0};
+    enum status status = fetch(options, MESSAGE_HEALTH, &reply);
+    bool anomalous = json_array_size(json_object_get(reply.document, "anomalies")) > 0;
+
+    if (reply.document && options->json)
+        lines_print_json(stdout, reply.document);
+    else if (reply.document)
+        lines_print_health(stdout, reply.document);
+    reply_release(&reply);
+    return status == STATUS_DONE && options->check && anomalous ? STATUS_ANOMALIES : (int)status;
 }

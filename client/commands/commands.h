@@ -16,6 +16,7 @@ int command_env(struct options *options);
 int command_doctor(struct options *options);
 int command_top(struct options *options);
 int command_diff(struct options *options);
+int command_merge(struct options *options);
 int command_folded(struct options *options);
 int command_annotate(struct options *options);
 int command_html(struct options *options);

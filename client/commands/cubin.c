@@ -1,5 +1,5 @@
 #include "client/commands/commands.h"
-#include "client/commands/exchange.h"
+#include "client/remote/gather.h"
 #include "protocol/base/arguments.h"
 #include "protocol/base/memory.h"
 #include "protocol/wire/writer.h"
@@ -9,6 +9,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+
+struct upload {
+    const char *path;
+    struct buffer messages;
+};
 
 static enum status too_large(struct error *error)
 {
@@ -45,35 +50,55 @@ static enum status pack_file(FILE *file, struct buffer *messages, struct error *
     return total > LIMIT_CUBIN ? too_large(error) : STATUS_DONE;
 }
 
-static enum status add(struct exchange *exchange)
+static enum status ask(struct session *session, const void *argument, struct reply *reply,
+                       struct error *error)
 {
-    const char *path = exchange->options->operands[1];
-    struct error *error = &exchange->error;
+    const struct upload *upload = argument;
     struct buffer messages = {0};
-    FILE *file = fopen(path, "rbe");
+    struct error cause;
 
-    if (!file)
-        return error_set(error, STATUS_FAILED, "cannot read %s: %s", path, strerror(errno));
-    enum status status = pack_file(file, &messages, error);
-    fclose(file);
-    if (status == STATUS_DONE)
-        status = session_call(&exchange->session, &messages, &exchange->reply, error);
-    buffer_release(&messages);
+    buffer_append(&messages, upload->messages.data, upload->messages.size);
+    if (messages.failed)
+        memory_exhausted();
+
+    enum status status = session_call(session, &messages, reply, &cause);
     if (status != STATUS_DONE)
-        return error_set(error, status, "%s was not added: %s", path, error->text);
+        error_format(error, "%s was not added: %s", upload->path, cause.text);
+    return status;
+}
 
-    long long gained = json_number(exchange->reply.document, "processes");
+static void show(void *context, const char *host, const json_t *document)
+{
+    const struct upload *upload = context;
+    long long gained = json_number(document, "processes");
+    struct error place;
+
+    error_format(&place, "%s%s", host ? host : "", host ? ": " : "");
     if (gained > 0)
-        complain(0, "added %s for %lld %s; dump again to use it", path, gained,
-                 gained == 1 ? "process" : "processes");
+        complain(0, "%sadded %s for %lld %s; dump again to use it", place.text, upload->path,
+                 gained, gained == 1 ? "process" : "processes");
     else
-        complain(0, "the samples of %s have their cubin already", path);
-    return STATUS_DONE;
+        complain(0, "%sthe samples of %s have their cubin already", place.text, upload->path);
 }
 
 int command_cubin(struct options *options)
 {
+    struct upload upload = {.path = options->operands[1]};
+    struct error error;
+
     if (strcmp(options->operands[0], "add") != 0)
         return complain(STATUS_REFUSED, "usage: pcsampctl cubin add FILE");
-    return exchange_run(options, add);
+
+    FILE *file = fopen(upload.path, "rbe");
+    if (!file)
+        return complain(STATUS_FAILED, "cannot read %s: %s", upload.path, strerror(errno));
+
+    enum status status = pack_file(file, &upload.messages, &error);
+    fclose(file);
+    if (status == STATUS_DONE)
+        status = gather_each(options, (struct question){ask, &upload}, show, &upload);
+    else
+        complain(0, "%s was not added: %s", upload.path, error.text);
+    buffer_release(&upload.messages);
+    return (int)status;
 }

@@ -7,6 +7,7 @@
 #include "protocol/base/locate.h"
 #include "protocol/health/counter.h"
 
+#include "client/remote/gather.h"
 #include "protocol/settings/attach_mode.h"
 
 #include <dlfcn.h>
@@ -183,8 +184,36 @@ static bool check_variables(const struct options *options)
                ENV_ATTACH " is never, so no job started from here is profiled; unset it");
 }
 
+static enum status ask_version(struct session *session, const void *nothing, struct reply *reply,
+                               struct error *error)
+{
+    (void)nothing;
+    (void)error;
+    reply->document = json_pack("{s:b}", "older", session->minor < PROTOCOL_MINOR);
+    return STATUS_DONE;
+}
+
+static void show_version(void *context, const char *host, const json_t *document)
+{
+    const struct hosts *hosts = context;
+    const char *name = host ? host : hosts->items[0].name;
+
+    if (json_is_true(json_object_get(document, "older")))
+        say(VERDICT_NOTE, "host",
+            "the daemon at %s is older than this program; upgrade it to use every option", name);
+    else
+        say(VERDICT_OK, "host", "a daemon answers at %s", name);
+}
+
 int command_doctor(struct options *options)
 {
+    if (options->hosts.count > 0) {
+        say(VERDICT_NOTE, "driver",
+            "not checked, nor is CUPTI; run pcsampctl doctor on the host itself");
+        return (int)gather_each(options, (struct question){ask_version, NULL}, show_version,
+                                &options->hosts);
+    }
+
     bool failed = check_as_a_job(options);
 
     failed |= check_permission();

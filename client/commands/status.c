@@ -1,10 +1,13 @@
 #include "client/commands/commands.h"
-#include "client/commands/exchange.h"
+#include "client/remote/gather.h"
 #include "client/views/lines.h"
 #include "protocol/base/moment.h"
-#include "protocol/wire/writer.h"
 
 #include <stdio.h>
+
+enum {
+    FLEET_FORMAT_VERSION = 1
+};
 
 /* An older daemon names none. */
 static void format_uid(char text[static 24], const json_t *capture)
@@ -117,33 +120,59 @@ static void print_service(const json_t *daemon)
         lines_print(stdout, "problem: %s", json_text(problem, "text"));
 }
 
-static enum status show_status(struct exchange *exchange)
+static enum status ask(struct session *session, const void *nothing, struct reply *reply,
+                       struct error *error)
 {
-    struct buffer message = {0};
-    struct writer writer = writer_begin(&message, MESSAGE_STATUS, 0);
+    (void)nothing;
+    return session_status(session, reply, error);
+}
 
-    writer_end(&writer);
-    enum status status =
-        session_call(&exchange->session, &message, &exchange->reply, &exchange->error);
-    const json_t *daemon = exchange->reply.document;
-    if (status != STATUS_DONE)
-        return status;
-    if (exchange->options->json) {
+static void show(void *context, const char *host, const json_t *daemon)
+{
+    const struct options *options = context;
+    const char *place = host                   ? host
+                        : options->hosts.count ? options->hosts.items[0].name
+                                               : options->socket;
+
+    if (options->json) {
         lines_print_json(stdout, daemon);
-        return STATUS_DONE;
+        return;
     }
     lines_print(
         stdout, "pcsampd %s at %s, pid %lld; holds %lld KiB of data and %lld KiB of line tables",
-        json_text(daemon, "release"), exchange->options->socket, json_number(daemon, "pid"),
+        json_text(daemon, "release"), place, json_number(daemon, "pid"),
         json_number(daemon, "history_bytes") / 1024, json_number(daemon, "cubin_bytes") / 1024);
     print_service(daemon);
     print_captures(json_object_get(daemon, "captures"));
     print_processes(json_object_get(daemon, "processes"));
     print_leases(json_object_get(daemon, "leases"));
-    return STATUS_DONE;
+    if (host)
+        putchar('\n');
+}
+
+static enum status print_fleet_json(const struct options *options)
+{
+    size_t count = options->hosts.count;
+    struct answer *answers = crew_ask(options, (struct question){ask, NULL});
+    json_t *hosts = json_array();
+
+    for (const struct answer *answer = answers; answer < answers + count; answer++)
+        json_array_append_new(
+            hosts, json_pack("{s:o, s:o, s:O?}", "host", json_escaped(answer->host->name), "error",
+                             json_escaped(answer->error), "status", answer->reply.document));
+
+    json_t *document = json_pack("{s:i, s:o}", "version", FLEET_FORMAT_VERSION, "hosts", hosts);
+    lines_print_json(stdout, document);
+    json_decref(document);
+
+    enum status status = answers_judge(answers, count);
+    answers_destroy(answers, count);
+    return status;
 }
 
 int command_status(struct options *options)
 {
-    return exchange_run(options, show_status);
+    if (options->json && hosts_are_many(&options->hosts))
+        return (int)print_fleet_json(options);
+    return (int)gather_each(options, (struct question){ask, NULL}, show, options);
 }

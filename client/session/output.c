@@ -2,6 +2,7 @@
 
 #include "protocol/base/memory.h"
 #include "protocol/base/text.h"
+#include "protocol/settings/launcher.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,14 +14,9 @@
 
 static uint64_t rank(void)
 {
-    static const char *const variables[] = {"RANK", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK",
-                                            "PMIX_RANK", "PMI_RANK"};
     uint64_t number = 0;
 
-    for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        if (span_number(span_of(getenv(variables[i])), 0, UINT64_MAX, &number))
-            break;
-    }
+    span_number(launcher_rank(), 0, UINT64_MAX, &number);
     return number;
 }
 
@@ -159,4 +155,13 @@ int output_write(const char *path, const void *bytes, size_t size, struct error 
     result = cannot_write(path, errno, error);
     output_abandon(&output);
     return result;
+}
+
+bool output_would_replace(const char *output, const char *input)
+{
+    struct stat a;
+    struct stat b;
+
+    return output_is_replaceable(output) && stat(output, &a) == 0 && stat(input, &b) == 0 &&
+           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }

@@ -24,6 +24,7 @@ void output_abandon(struct output *output);
 
 /* False for "-", a device or a pipe, which are written directly and so only once. */
 bool output_is_replaceable(const char *path);
+bool output_would_replace(const char *output, const char *input);
 /* Tells, before a long job, whether the file could be written. It changes nothing. */
 int output_probe(const char *path, struct error *error);
 int output_write(const char *path, const void *bytes, size_t size, struct error *error);

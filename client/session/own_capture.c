@@ -27,9 +27,9 @@ static char *absolute_socket(const struct options *options)
 static int connect_or_start(struct own_capture *capture, const struct options *options,
                             struct error *error)
 {
-    int result = options->socket[0]
-                     ? session_open(&capture->session, options->socket, SESSION_PATIENCE_MS, error)
-                     : -ENOENT;
+    int result = options->socket[0] ? session_open(&capture->session, options->socket,
+                                                   options_patience_ms(options), error)
+                                    : -ENOENT;
 
     if (result == 0)
         capture->socket = absolute_socket(options);

@@ -1,5 +1,6 @@
 #include "client/session/private_daemon.h"
 
+#include "client/session/scratch.h"
 #include "protocol/base/locate.h"
 #include "protocol/base/memory.h"
 #include "protocol/wire/socket.h"
@@ -15,28 +16,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define SOCKET_NAME "/pcsampd.sock"
-
 enum {
     LIFELINE_FD = 3,
     START_LIMIT_MS = 30000,
     STOP_LIMIT_MS = 10000,
 };
-
-static char *make_directory(void)
-{
-    const char *parents[] = {getenv("TMPDIR"), "/tmp", getenv("XDG_RUNTIME_DIR"), "/dev/shm"};
-
-    for (size_t i = 0; i < COUNT_OF(parents); i++) {
-        if (!parents[i] || parents[i][0] != '/')
-            continue;
-        char *directory = must_asprintf("%s/pcsamp-XXXXXX", parents[i]);
-        if (strlen(directory) + strlen(SOCKET_NAME) <= SOCKET_PATH_MOST && mkdtemp(directory))
-            return directory;
-        free(directory);
-    }
-    return NULL;
-}
 
 /* In a session of its own, so that the terminal's signals reach the job and not it. */
 static int spawn(struct private_daemon *daemon, char *program, int its_end)
@@ -91,12 +75,12 @@ static int launch(struct private_daemon *daemon, char *program, struct error *er
 
 int private_daemon_start(struct private_daemon *daemon, struct error *error)
 {
-    *daemon = (struct private_daemon){.directory = make_directory()};
+    *daemon = (struct private_daemon){.directory = scratch_make()};
     if (!daemon->directory)
         return error_set(error, -EIO,
                          "cannot make a directory for the daemon's socket; set TMPDIR "
                          "to a short, writable one");
-    daemon->socket = must_asprintf("%s" SOCKET_NAME, daemon->directory);
+    daemon->socket = must_asprintf("%s" SCRATCH_SOCKET, daemon->directory);
 
     char *program = locate_part(PART_DAEMON, error);
     int result = program ? launch(daemon, program, error) : -ENOENT;

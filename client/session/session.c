@@ -109,6 +109,10 @@ enum status session_ask(struct session *session, enum message_kind kind, struct 
     if (kind == MESSAGE_DUMP && query.layout != LAYOUT_STACKS && session->minor < 2)
         return error_set(error, STATUS_REFUSED,
                          "this daemon would ignore --layout; upgrade pcsampd");
+    if ((query.marks || (kind == MESSAGE_DUMP && query.layout == LAYOUT_FLEET)) &&
+        session->minor < 4)
+        return error_set(error, STATUS_REFUSED,
+                         "this daemon knows neither the fleet layout nor scrapes; upgrade pcsampd");
     if ((query.since || query.until) && session->minor < 3)
         return error_set(error, STATUS_REFUSED,
                          "this daemon would ignore --since and --until; upgrade pcsampd");
@@ -134,6 +138,15 @@ enum status session_start(struct session *session, const struct request *request
     return session_call(session, &message, reply, error);
 }
 
+enum status session_status(struct session *session, struct reply *reply, struct error *error)
+{
+    struct buffer message = {0};
+    struct writer writer = writer_begin(&message, MESSAGE_STATUS, 0);
+
+    writer_end(&writer);
+    return session_call(session, &message, reply, error);
+}
+
 int session_poll(struct session *session, struct error *error)
 {
     struct frame frame;
@@ -149,16 +162,4 @@ void reply_release(struct reply *reply)
     buffer_release(&reply->profile);
     json_decref(reply->document);
     reply->document = NULL;
-}
-
-const char *json_text(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-
-    return text ? text : "";
-}
-
-long long json_number(const json_t *object, const char *key)
-{
-    return json_integer_value(json_object_get(object, key));
 }

@@ -4,10 +4,9 @@
 
 #include "client/session/peer.h"
 #include "client/session/recording.h"
+#include "protocol/base/json.h"
 #include "protocol/protocol.h"
 #include "protocol/settings/query.h"
-
-#include <jansson.h>
 
 enum {
     SESSION_PATIENCE_MS = 120000
@@ -38,13 +37,10 @@ enum status session_ask(struct session *session, enum message_kind kind, struct 
                         struct span name, struct reply *reply, struct error *error);
 enum status session_start(struct session *session, const struct request *request,
                           struct reply *reply, struct error *error);
+enum status session_status(struct session *session, struct reply *reply, struct error *error);
 /* Takes in what has arrived between requests, without waiting. Fails if the daemon is gone. */
 int session_poll(struct session *session, struct error *error);
 
 void reply_release(struct reply *reply);
-/* A string in a JSON object, or "". */
-const char *json_text(const json_t *object, const char *key);
-/* A number in one, or 0. */
-long long json_number(const json_t *object, const char *key);
 
 #endif

@@ -37,7 +37,7 @@ static json_t *comments_with(const struct profile *profile, const char *prefix)
     for (size_t i = 0; i < profile->comment_count; i++) {
         const char *text = profile->strings[profile->comments[i]];
 
-        if (!strncmp(text, prefix, strlen(prefix)))
+        if (text_begins(text, prefix) && !text_begins(text, COMMENT_HEALTH))
             json_push(comments, json_string(text));
     }
     return comments;

@@ -1,8 +1,8 @@
 #include "client/subject/filter.h"
 
 #include "client/subject/names.h"
-#include "client/subject/stack.h"
 #include "protocol/base/memory.h"
+#include "protocol/profile/stack.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "client/subject/names.h"
 
-#include "client/subject/stack.h"
 #include "protocol/base/map.h"
+#include "protocol/profile/stack.h"
 
 #include <ctype.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "client/subject/preamble.h"
 
-#include "client/subject/stack.h"
 #include "protocol/base/memory.h"
+#include "protocol/profile/stack.h"
 #include "protocol/settings/tier.h"
 
 #include <stdarg.h>
@@ -16,7 +16,7 @@ enum {
 /* What the samples say of themselves; comments can be lost when other tools rewrite a file. */
 struct traits {
     bool tiers[TIER_NOT_GIVEN];
-    bool split_time, estimated_time, split_samples;
+    bool split_time, estimated_time, split_samples, folded;
 };
 
 void preamble_add(struct preamble *preamble, enum remark_kind kind, const char *format, ...)
@@ -47,6 +47,8 @@ static struct traits traits_of(const struct profile *profile)
         for (enum tier known = 0; known < TIER_NOT_GIVEN; known++)
             traits.tiers[known] |= span_equals(tier, tier_name(known));
         traits.estimated_time |= estimated;
+        traits.folded = traits.folded || stack_is_folded(profile, sample) ||
+                        profile_label(profile, sample, LABEL_FOLDED);
         if (sample->values[VALUE_SAMPLES] == 0)
             continue;
         traits.split_time |= !estimated;
@@ -173,6 +175,10 @@ void preamble_build(struct preamble *preamble, const struct profile *profile)
     add_coverage(preamble, profile);
     add_estimates(preamble, &traits);
     copy_comments(preamble, profile, REMARK_ESTIMATE, "note: ");
+    if (traits.folded)
+        preamble_add(preamble, REMARK_ESTIMATE,
+                     "note: the fleet layout has folded the smallest entries, so rows may lack "
+                     "what " FRAME_FOLDED " and " LABEL_FOLDED " hold; totals are whole");
     if (traits.tiers[TIER_SERIALIZED])
         add_standing_warning(preamble);
     copy_comments(preamble, profile, REMARK_ANOMALY, "anomaly: ");

@@ -1,88 +1,28 @@
 #include "client/subject/subject.h"
 
-#include "client/session/session.h"
+#include "client/remote/gather.h"
 #include "client/subject/filter.h"
+#include "client/subject/profile_file.h"
+#include "client/subject/thinning.h"
 #include "protocol/base/memory.h"
+#include "protocol/profile/fleet/fleet.h"
 #include "protocol/profile/pprof.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-enum {
-    READ_STEP = 64 << 10
-};
-
-static int too_large(struct error *error)
+static enum status fetch(struct subject *subject, const struct options *options,
+                         struct reply *reply, struct error *error)
 {
-    return error_set(
-        error, -E2BIG,
-        "it is larger than 1 GiB, which no profile is; name a file from pcsampctl run or dump");
-}
-
-/* Stops early at what cannot be a profile, which may have no end. */
-static int read_all(int fd, struct buffer *bytes, struct error *error)
-{
-    struct stat status;
-    bool inspected = false;
-
-    if (fstat(fd, &status) == 0 && S_ISDIR(status.st_mode))
-        return error_set(error, -EISDIR,
-                         "it is a directory; name a profile in it, such as gpu.pb.gz");
-    if (fstat(fd, &status) == 0 && status.st_size > PPROF_BYTES_MOST)
-        return too_large(error);
-    if (isatty(fd))
-        return error_set(error, -EINVAL, "it is a terminal; pipe a profile in, or name a file");
-    while (bytes->size <= PPROF_BYTES_MOST) {
-        uint8_t *room = buffer_reserve(bytes, READ_STEP);
-
-        if (!room)
-            memory_exhausted();
-
-        ssize_t size = read(fd, room, READ_STEP);
-        if (size < 0 && errno != EINTR)
-            return error_set(error, -EIO, "%s; copy or dump it again", strerror(errno));
-        if (size == 0)
-            return 0;
-        bytes->size += size > 0 ? (size_t)size : 0;
-        if (!inspected && bytes->size >= READ_STEP && !pprof_may_begin(bytes->data, bytes->size))
-            return 0;
-        inspected = bytes->size >= READ_STEP;
-    }
-    return too_large(error);
-}
-
-static int read_file(const char *path, struct buffer *bytes, struct error *error)
-{
-    int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY) : dup(STDIN_FILENO);
-
-    if (fd < 0)
-        return error_set(error, -EIO, "%s; %s", strerror(errno),
-                         errno == EACCES ? "ask its owner for access"
-                                         : "name a file from pcsampctl run or dump");
-
-    int result = read_all(fd, bytes, error);
-    close(fd);
-    return result;
-}
-
-static enum status fetch(const struct options *options, struct reply *reply, struct error *error)
-{
-    struct session session;
+    struct report_order order = {MESSAGE_DUMP, options->view.capture, thinning_apply};
     struct error cause;
-    enum status status = STATUS_FAILED;
+    enum status status = gather_report(options, order, reply, &cause);
 
-    if (session_open(&session, options->socket, SESSION_PATIENCE_MS, &cause) == 0)
-        status = session_ask(&session, MESSAGE_DUMP, options->query,
-                             span_tidy(span_of(options->view.capture)), reply, &cause);
-    session_close(&session);
-    if (status != STATUS_DONE)
-        error_format(error, "%s. For a saved profile, name its file, such as gpu.pb.gz",
+    subject->lacks_hosts = status != STATUS_DONE;
+    if (reply->document)
+        return STATUS_DONE;
+    return error_set(error, status, "%s. For a saved profile, name its file, such as gpu.pb.gz",
                      cause.text);
-    return status;
 }
 
 static char *name_of(const char *path, const json_t *health)
@@ -124,10 +64,10 @@ enum status subject_load(struct subject *subject, const char *path, const struct
         return error_set(error, STATUS_REFUSED,
                          "a saved profile has no times; give --since and --until to dump");
 
-    enum status status = path ? STATUS_DONE : fetch(options, &reply, error);
+    enum status status = path ? STATUS_DONE : fetch(subject, options, &reply, error);
     if (status == STATUS_DONE) {
         subject->name = name_of(path, reply.document);
-        if (!path || read_file(path, &reply.profile, &cause) == 0)
+        if (!path || profile_file_read(path, &reply.profile, &cause) == 0)
             subject->profile = pprof_read(&reply.profile, &cause);
         if (!subject->profile)
             status =
@@ -136,6 +76,7 @@ enum status subject_load(struct subject *subject, const char *path, const struct
     reply_release(&reply);
     if (status != STATUS_DONE)
         return status;
+    fleet_restore(subject->profile);
     preamble_build(&subject->preamble, subject->profile);
     narrow(subject, &options->view);
     return STATUS_DONE;

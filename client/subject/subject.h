@@ -10,6 +10,7 @@ struct subject {
     char *name;              /* the path, or "capture NAME"; safe on a terminal */
     struct profile *profile; /* only the samples that pass the filter */
     size_t filtered_out;     /* how many did not */
+    bool lacks_hosts;        /* some have failed, and have been named */
     struct preamble preamble;
 };
 

@@ -6,16 +6,6 @@
 #include "protocol/base/memory.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
-
-static bool would_replace(const char *output, const char *input)
-{
-    struct stat a;
-    struct stat b;
-
-    return output_is_replaceable(output) && stat(output, &a) == 0 && stat(input, &b) == 0 &&
-           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
 
 static enum status load(struct subject *subjects, size_t count, const struct options *options,
                         struct error *error)
@@ -26,7 +16,7 @@ static enum status load(struct subject *subjects, size_t count, const struct opt
     for (size_t i = 0; i < count; i++) {
         const char *path = options->operand_count ? options->operands[i] : NULL;
 
-        if (path && would_replace(options->view.output, path))
+        if (path && output_would_replace(options->view.output, path))
             return error_set(error, STATUS_REFUSED,
                              "-o would replace the profile %s; name another file", path);
 
@@ -72,8 +62,10 @@ int view_run(const struct options *options, view_render *render)
 
     if (status == STATUS_DONE)
         status = show(subjects, options, render, &error);
+    int result = status == STATUS_DONE ? (subjects[0].lacks_hosts ? STATUS_FAILED : STATUS_DONE)
+                                       : complain((int)status, "%s", error.text);
     for (size_t i = 0; i < count; i++)
         subject_release(&subjects[i]);
     free(subjects);
-    return status == STATUS_DONE ? STATUS_DONE : complain((int)status, "%s", error.text);
+    return result;
 }

@@ -73,6 +73,8 @@ char *table_place(const struct profile *profile, const struct profile_sample *sa
     const char *site = profile_label(profile, sample, LABEL_SITE_FILE);
     const char *line = label(profile, sample, LABEL_SOURCE_LINE);
 
+    if (stack_is_folded(profile, sample))
+        return must_strdup(FOLDED_AWAY);
     if (!file)
         return must_asprintf("(%s)", label(profile, sample, LABEL_SOURCE_STATUS));
     if (!site)
@@ -85,7 +87,7 @@ const char *table_stall(const struct profile *profile, const struct profile_samp
 {
     const char *stall = profile_label(profile, sample, LABEL_STALL);
 
-    return stall ? stall : "unnamed";
+    return stall ? stall : stack_is_folded(profile, sample) ? FOLDED_AWAY : "unnamed";
 }
 
 double table_percent(uint64_t part, uint64_t whole)

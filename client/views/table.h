@@ -3,9 +3,9 @@
 #define PCSAMP_TABLE_H
 
 #include "client/subject/names.h"
-#include "client/subject/stack.h"
 #include "client/views/basis.h"
 #include "client/views/ranking.h"
+#include "protocol/profile/stack.h"
 
 #include <stdio.h>
 

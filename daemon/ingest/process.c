@@ -30,6 +30,8 @@ void process_introduce(struct process *process, pid_t peer, struct tenant tenant
     process->tags_rejected = tags_add_list(&process->tags, hello->tags, &error);
     if (process->tags_rejected > 0)
         process->details[COUNTER_TAGS_REJECTED] = must_strdup(error.text);
+    tags_add_default(&process->tags, LABEL_RANK, hello->rank);
+    tags_add_default(&process->tags, LABEL_JOB, hello->job);
     process->tier_variable = copy_span(hello->tier);
     process->token = copy_span(hello->token);
     process->attaches_late = hello->attaches_late;

@@ -15,6 +15,7 @@ struct registry {
 
     struct capture *captures; /* oldest first */
     struct process *processes;
+    struct mark *marks;
     uint64_t captures_started;
     int64_t cut_at; /* when every open slice was last sealed, on the wall clock */
 };

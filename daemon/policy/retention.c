@@ -100,14 +100,14 @@ static void forget_members(struct process *process, int64_t until, int64_t horiz
     }
 }
 
-static void tidy_process(const struct retention *retention, struct process *process,
-                         int64_t horizon)
+static void tidy_process(const struct retention *retention, const struct mark *marks,
+                         struct process *process, int64_t horizon)
 {
     struct history *history = &process->history;
 
     forget_members(process, horizon, horizon);
     if (!retention->durable)
-        history_compact(history);
+        history_compact(history, marks, process->identity.tenant.uid);
     for (size_t i = 0; i < history->count; i++) {
         struct slice *slice = history->slices[i];
 
@@ -313,7 +313,7 @@ void retention_enforce(const struct retention *retention, struct registry *regis
 
     forget_captures(retention, registry, horizon);
     DL_FOREACH_SAFE (registry->processes, process, next) {
-        tidy_process(retention, process_hold(process), horizon);
+        tidy_process(retention, registry->marks, process_hold(process), horizon);
         process_drop(process);
     }
     bound(registry, cubins, RESOURCE_HISTORY, retention->history_bytes, horizon);

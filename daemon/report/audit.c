@@ -1,5 +1,11 @@
 #include "daemon/report/audit.h"
 
+#include "protocol/base/map.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <unistd.h>
+
 static uint64_t imbalance(const uint64_t *counters, enum counter received, enum counter attributed,
                           enum counter pending, enum counter dropped)
 {
@@ -63,11 +69,27 @@ static void audit_share(struct share *share, bool any_samples, struct health *he
                    share->process->identity.shown, share->details[counter]);
 }
 
+/* Two dumps with the same id hold the same data where their spans overlap. */
+static void add_source(const struct snapshot *snapshot, struct health *health)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    struct error traits;
+    char id[17];
+
+    gethostname(host, sizeof(host) - 1);
+    /* A replay has its recording's start, so two daemons of one machine could not be told apart. */
+    error_format(&traits, "%s %s %" PRId64 " %" PRId64 " %d", host, snapshot->name,
+                 snapshot->capture_start, snapshot->viewer, snapshot->replayed ? getpid() : 0);
+    snprintf(id, sizeof(id), "%016" PRIx64,
+             (uint64_t)XXH3_64bits(traits.text, strlen(traits.text)));
+    health_add_source(health, host, id);
+}
+
 void audit_snapshot(struct snapshot *snapshot, struct health *health)
 {
     bool any_samples = false;
 
-    health->capture = snapshot->name;
+    span_copy(span_of(snapshot->name), health->capture, sizeof(health->capture));
     health->running = snapshot->running;
     health->replayed = snapshot->replayed;
     for (size_t i = 0; i < snapshot->share_count; i++)
@@ -82,6 +104,7 @@ void audit_snapshot(struct snapshot *snapshot, struct health *health)
     snapshot->span.held =
         gaps_leave(&snapshot->missing, snapshot->span.since, snapshot->span.until);
     health->span = snapshot->span;
+    add_source(snapshot, health);
     if (health_value(health, COUNTER_PROCESSES) == 0)
         health->tiers[snapshot->tier == TIER_NOT_GIVEN ? TIER_OFF : snapshot->tier] = true;
 }

@@ -1,7 +1,6 @@
 #include "daemon/report/comments.h"
 
 #include "protocol/base/memory.h"
-#include "protocol/health/health.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -115,24 +114,9 @@ static void comment_on_files(struct profile *profile, const struct snapshot *sna
     free(files);
 }
 
-static void comment_on_span(struct profile *profile, const struct snapshot *snapshot)
+void comments_add(struct profile *profile, const struct snapshot *snapshot)
 {
-    struct buffer line = {0};
-
-    health_put_span(&line, &snapshot->span, "span: ");
-    if (line.size > 0)
-        profile_comment(profile, (const char *)line.data);
-    buffer_release(&line);
-}
-
-void comments_add(struct profile *profile, const struct snapshot *snapshot, const json_t *health)
-
-{
-    json_t *lines = health_lines(health);
-    json_t *line;
-    size_t index;
-
-    profile_comment(profile, "pcsampd " PCSAMP_VERSION ", profile format 1");
+    profile_comment(profile, COMMENT_RELEASE);
     for (size_t i = 0; i < snapshot->share_count; i++) {
         if (snapshot->shares[i].collected)
             comment_on_share(profile, &snapshot->shares[i]);
@@ -143,7 +127,7 @@ void comments_add(struct profile *profile, const struct snapshot *snapshot, cons
         if (snapshot->shares[i].busy.count > 0)
             comment_on_devices(profile, snapshot, &snapshot->shares[i]);
     }
-    comment_on_span(profile, snapshot);
+
     comment_on_files(profile, snapshot);
     for (size_t i = 0; i < snapshot->share_count; i++) {
         const char *why = snapshot->shares[i].details[COUNTER_PYTHON_UNKNOWN];
@@ -153,7 +137,4 @@ void comments_add(struct profile *profile, const struct snapshot *snapshot, cons
         if (why)
             comment_once(profile, note.text);
     }
-    json_array_foreach (lines, index, line)
-        profile_comment(profile, json_string_value(line));
-    json_decref(lines);
 }

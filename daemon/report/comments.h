@@ -5,9 +5,7 @@
 #include "daemon/report/snapshot.h"
 #include "protocol/profile/profile.h"
 
-#include <jansson.h>
-
 /* After the snapshot has been projected and audited. */
-void comments_add(struct profile *profile, const struct snapshot *snapshot, const json_t *health);
+void comments_add(struct profile *profile, const struct snapshot *snapshot);
 
 #endif

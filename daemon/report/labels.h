@@ -7,7 +7,7 @@
 #include "protocol/profile/profile.h"
 
 enum {
-    LABELS_MOST = 2 * TAGS_MOST + 32
+    LABELS_MOST = 2 * TAGS_MOST + TAGS_DEFAULT_MOST + 32
 };
 
 struct labels {

@@ -3,16 +3,10 @@
 #define PCSAMP_REPORT_H
 
 #include "daemon/report/snapshot.h"
-
-#include <jansson.h>
-
-struct report_options {
-    uint64_t pc_label_cap;
-    enum layout layout;
-};
+#include "protocol/profile/finish.h"
 
 /* Returns the health document. Writes the pprof file too, unless `pprof` is NULL. */
-json_t *report_build(struct snapshot *snapshot, struct report_options options,
+json_t *report_build(struct snapshot *snapshot, struct finish_options options,
                      struct buffer *pprof);
 
 #endif

@@ -215,6 +215,8 @@ struct snapshot *snapshot_take(const struct view *view, int64_t now, const char 
         .tier = capture->terms.tier,
         .running = capture->state != CAPTURE_STOPPED,
         .replayed = capture->replayed,
+        .capture_start = capture->wall_start,
+        .viewer = view->caller.reaches_all ? -1 : (int64_t)view->caller.uid,
         .wall_start = capture->wall_start,
         .duration = capture_duration(capture),
         .counters[COUNTER_LEFT_OUT] = capture->turned_away,

@@ -45,6 +45,8 @@ struct snapshot {
     enum tier tier;
     bool running;
     bool replayed;
+    int64_t capture_start;
+    int64_t viewer; /* the uid whose part of the capture this is; -1 for all of it */
     int64_t wall_start;
     int64_t duration;
     struct health_span span; /* but for `held`, which `missing` decides */

@@ -16,6 +16,7 @@ struct client {
     struct connection *connection;
     struct capture *owned; /* held; it ends with this connection */
     struct buffer upload;
+    struct mark mark;
 };
 
 /* Decided for each request, since the admin group can change with a reload. */
@@ -63,7 +64,7 @@ static enum status choose_view(const struct client *client, enum message_kind ki
 {
     const struct server *server = client->server;
 
-    if (query->layout > LAYOUT_SOURCE)
+    if (query->layout > LAYOUT_FLEET)
         return error_set(error, STATUS_REFUSED,
                          "this daemon does not know that layout; upgrade pcsampd");
     view->caller = caller_of(client);
@@ -92,9 +93,15 @@ static int on_capture_request(struct client *client, struct frame *frame, struct
         return 0;
 
     enum status status = choose_view(client, kind, &query, &view, error);
+    if (status == STATUS_DONE && query.marks &&
+        !marks_enlist(&client->server->registry.marks, &client->mark, view.caller))
+        status = error_set(error, STATUS_REFUSED,
+                           "a user can have %d scrapes follow a capture at once; end some",
+                           MARKS_OF_USER_MOST);
     if (status == STATUS_DONE)
         task_for_capture(client->server, client->connection, kind, &view,
-                         (struct report_options){query.pc_label_cap, (enum layout)query.layout});
+                         (struct finish_options){query.pc_label_cap, (enum layout)query.layout},
+                         query.marks ? &client->mark : NULL);
     else
         reply_done(client->connection, status, error->text);
     return 0;
@@ -154,6 +161,7 @@ static void on_closed(struct connection *connection, const char *fault)
 
     (void)fault;
     tasks_forget(client->server, connection);
+    marks_remove(&client->server->registry.marks, &client->mark);
     if (client->owned) {
         client->owned->recorder = NULL;
         task_for_stop(client->server, client->owned);

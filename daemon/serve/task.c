@@ -41,7 +41,8 @@ struct task {
     bool stops;       /* this task is the one that ends the capture */
     uint64_t flush;
     uint64_t save;
-    struct report_options options;
+    struct finish_options options;
+    struct mark *mark; /* it lasts as long as `client` */
     struct supply supply;
     struct cubin **pinned; /* from the disk, so that none is evicted again before the report */
     size_t pinned_count, pinned_room;
@@ -136,6 +137,27 @@ static bool owes_flush(const struct task *task, const struct member *member)
     return is_asked(task, member) && !producer_has_flushed(member->process, task->flush);
 }
 
+/* Returns the time of the cut. */
+static int64_t cut_slices(const struct task *task)
+{
+    int64_t now = clock_wall();
+    const struct member *member;
+
+    DL_FOREACH (task->view.capture->members, member) {
+        if (member_is_open(member) && view_includes(&task->view, member))
+            history_cut(&member->process->history, now);
+    }
+    return now;
+}
+
+static json_t *cut_for_mark(struct task *task)
+{
+    int64_t now = cut_slices(task);
+
+    task->mark->times[0] = task->mark->times[1] = now;
+    return json_pack("{s:I}", "cut_ns", (json_int_t)now);
+}
+
 static bool await_flushes(struct task *task)
 {
     struct capture *capture = task->view.capture;
@@ -155,7 +177,9 @@ static bool await_flushes(struct task *task)
         registry_finish(&task->server->registry, capture);
         archive_save(&task->server->archive);
     }
-    if (task->client && task->kind == MESSAGE_SYNC)
+    if (task->client && task->kind == MESSAGE_SYNC && task->mark)
+        reply_json(task->client, cut_for_mark(task));
+    else if (task->client && task->kind == MESSAGE_SYNC)
         reply_done(task->client, STATUS_DONE, "");
     if (!task->client || task->kind == MESSAGE_SYNC) {
         finish(task);
@@ -231,18 +255,17 @@ static void on_report_built(uv_work_t *work, int status)
 static void begin_report(struct task *task)
 {
     struct server *server = task->server;
-    int64_t now = clock_wall();
-    const struct member *member;
+    int64_t now = cut_slices(task);
     struct error problem;
 
-    DL_FOREACH (task->view.capture->members, member) {
-        if (member_is_open(member) && view_includes(&task->view, member))
-            history_cut(&member->process->history, now);
-    }
     task->save = archive_save(&server->archive);
     server_tidy(server);
     view_follow_horizon(&task->view, retention_horizon(&server->retention, clock_wall()));
     task->snapshot = snapshot_take(&task->view, now, archive_problem(&server->archive, &problem));
+    if (task->mark) {
+        task->mark->times[0] = task->snapshot->span.since;
+        task->mark->times[1] = task->snapshot->span.until;
+    }
     task->work.data = task;
     enter(task, STAGE_REPORTING, 0);
     uv_queue_work(server->loop, &task->work, build_report, on_report_built);
@@ -316,13 +339,14 @@ static struct task *create(struct server *server, struct connection *client, enu
 }
 
 void task_for_capture(struct server *server, struct connection *client, enum message_kind kind,
-                      const struct view *view, struct report_options options)
+                      const struct view *view, struct finish_options options, struct mark *mark)
 {
     struct task *task = create(server, client, kind, view);
     bool running = capture_is_open(view->capture);
     struct member *member;
 
     task->options = options;
+    task->mark = mark;
     task->stops = running && kind == MESSAGE_STOP;
     task->flush = ++server->flushes;
     if (task->stops)
@@ -338,7 +362,7 @@ void task_for_capture(struct server *server, struct connection *client, enum mes
 void task_for_stop(struct server *server, struct capture *capture)
 {
     task_for_capture(server, NULL, MESSAGE_STOP, &(struct view){.capture = capture},
-                     (struct report_options){0});
+                     (struct finish_options){0}, NULL);
 }
 
 void task_for_start(struct server *server, struct connection *client, struct capture *capture)

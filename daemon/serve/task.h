@@ -8,9 +8,9 @@
 #include "daemon/report/report.h"
 #include "daemon/serve/server.h"
 
-/* `kind` is MESSAGE_STOP, _DUMP, _HEALTH or _SYNC. */
+/* `kind` is MESSAGE_STOP, _DUMP, _HEALTH or _SYNC. `mark` is the client's to move, or NULL. */
 void task_for_capture(struct server *server, struct connection *client, enum message_kind kind,
-                      const struct view *view, struct report_options options);
+                      const struct view *view, struct finish_options options, struct mark *mark);
 /* A stop that nobody has asked for. */
 void task_for_stop(struct server *server, struct capture *capture);
 /* Answers a START once the running processes that it selects have attached, or in bounded time. */

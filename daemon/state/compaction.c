@@ -67,7 +67,9 @@ static void plan(struct round *round, struct process *process, int64_t now)
          first = last + 1) {
         int64_t stretch = stretch_of(retention, history, first, now);
 
-        for (last = first; stretch && history_continues(history, last) &&
+        for (last = first; stretch &&
+                           history_continues(history, last, round->archive->registry->marks,
+                                             process->identity.tenant.uid) &&
                            stretch_of(retention, history, last + 1, now) == stretch;)
             last++;
         if (last == first)

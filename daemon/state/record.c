@@ -53,7 +53,7 @@ void record_read_tags(struct reader *fields, struct tags *tags)
 {
     size_t count = reader_array(fields);
 
-    fields->failed |= count % 2 != 0 || count / 2 > TAGS_MOST;
+    fields->failed |= count % 2 != 0 || count / 2 > TAGS_MOST + TAGS_DEFAULT_MOST;
     if (fields->failed || count == 0)
         return;
     *tags = (struct tags){must_calloc(count / 2, sizeof(*tags->items)), count / 2};

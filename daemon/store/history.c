@@ -52,20 +52,22 @@ void history_replace(struct history *history, size_t first, size_t count, struct
     history->changed = true;
 }
 
-bool history_continues(const struct history *history, size_t index)
+bool history_continues(const struct history *history, size_t index, const struct mark *marks,
+                       uint32_t uid)
 {
     struct slice *const *pair = &history->slices[index];
 
     return index + 1 < history->count && pair[0]->epoch == pair[1]->epoch &&
-           pair[0]->lost == pair[1]->lost && pair[0]->end <= pair[1]->start;
+           pair[0]->lost == pair[1]->lost && pair[0]->end <= pair[1]->start &&
+           !marks_divide(marks, uid, pair);
 }
 
-void history_compact(struct history *history)
+void history_compact(struct history *history, const struct mark *marks, uint32_t uid)
 {
     struct slice *sum;
 
     for (size_t i = 0; history->count > SLICES_WANTED_MOST && i + 1 < history->count;) {
-        if (history_continues(history, i) &&
+        if (history_continues(history, i, marks, uid) &&
             slices_add_up(&history->slices[i], 2, &sum, &(size_t){0}) == 0)
             history_replace(history, i, 2, sum);
         else

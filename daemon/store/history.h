@@ -2,7 +2,7 @@
 #ifndef PCSAMP_DAEMON_STORE_HISTORY_H
 #define PCSAMP_DAEMON_STORE_HISTORY_H
 
-#include "daemon/store/slice.h"
+#include "daemon/store/marks.h"
 
 /* A zeroed struct is empty. */
 struct history {
@@ -30,10 +30,11 @@ uint64_t history_next_epoch(struct history *history, int64_t now);
 /* These two take a hold over. `slice` may be NULL in the second. */
 void history_append(struct history *history, struct slice *slice);
 void history_replace(struct history *history, size_t first, size_t count, struct slice *slice);
-/* Whether the slice at `index` may be added up with the next. */
-bool history_continues(const struct history *history, size_t index);
+/* Whether the slice at `index` may be added up with the next. `uid` is the process's. */
+bool history_continues(const struct history *history, size_t index, const struct mark *marks,
+                       uint32_t uid);
 /* For slices that are all in memory: adds up old ones, so that their number stays small. */
-void history_compact(struct history *history);
+void history_compact(struct history *history, const struct mark *marks, uint32_t uid);
 
 /* The memory of the open slice and of the list of the others, without their rows. */
 size_t history_footprint(const struct history *history);

@@ -29,6 +29,8 @@ static int say_hello(struct link *link, const struct environment *environment)
                                        .wall = clock_wall(),
                                        .monotonic = clock_monotonic(),
                                        .minor = PROTOCOL_MINOR,
+                                       .rank = span_of(environment->rank),
+                                       .job = span_of(environment->job),
                                    });
 }
 

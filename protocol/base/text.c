@@ -151,6 +151,11 @@ const char *text_escape_into(char *out, size_t capacity, struct span text)
     return out;
 }
 
+bool text_begins(const char *text, const char *prefix)
+{
+    return !strncmp(text, prefix, strlen(prefix));
+}
+
 const char *text_basename(const char *path)
 {
     const char *slash = strrchr(path, '/');

@@ -40,7 +40,19 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
     [COUNTER_RANGES_FOLDED] = {.name = "ranges_folded", .source = SOURCE_COUNTER},
     [COUNTER_PYTHON_UNKNOWN] = {.name = "python_unknown", .source = SOURCE_TROUBLE},
     [COUNTER_GAVE_WAY_NS] = {.name = "gave_way_ns"},
+    [COUNTER_ENTRIES_FOLDED] = {.name = "entries_folded"},
 
+    [COUNTER_HOSTS_MISSING] = {"hosts_missing", SOURCE_DAEMON,
+                               "hosts or files whose data is missing here",
+                               "The others are whole; put that right, and dump or merge again"},
+    [COUNTER_HEALTH_UNREAD] = {"health_unread", SOURCE_DAEMON,
+                               "merged profiles whose health is not wholly counted here",
+                               "Their samples are kept; read their own reports, or dump them again "
+                               "with pcsampd and pcsampctl of one release"},
+    [COUNTER_MERGED_TWICE] =
+        {"merged_twice", SOURCE_DAEMON,
+         "merged profiles that repeat time from another dump of the same capture",
+         "Merge only the last dump of each capture, or dumps of spans that do not overlap"},
     [COUNTER_UNKNOWN_NO_WINDOW] =
         {"unknown_no_window", SOURCE_DAEMON,
          "executions marked gpu_serialized=\"unknown\" because no window arrived at all",

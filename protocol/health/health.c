@@ -1,11 +1,12 @@
 #include "protocol/health/health.h"
 
+#include "protocol/base/json.h"
 #include "protocol/base/memory.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static void remember(char *list[static HEALTH_NAMED_MOST], const char *text)
+void health_remember(char *list[static HEALTH_NAMED_MOST], const char *text)
 {
     char shown[1024];
 
@@ -30,8 +31,20 @@ void health_add(struct health *health, enum counter counter, uint64_t value, con
         (!counter_info[counter].cure && counter_info[counter].source != SOURCE_TROUBLE))
         return;
     entry->processes += process != NULL;
-    remember(entry->names, process);
-    remember(entry->details, detail);
+    health_remember(entry->names, process);
+    health_remember(entry->details, detail);
+}
+
+void health_add_source(struct health *health, const char *host, const char *id)
+{
+
+    if (!health->sources)
+        health->sources = json_array();
+    json_array_append_new(health->sources,
+                          json_pack("{s:o, s:s, s:s, s:I, s:I, s:s}", "host", json_escaped(host),
+                                    "capture", health->capture, "id", id, "first_ns",
+                                    (json_int_t)health->span.first, "last_ns",
+                                    (json_int_t)health->span.last, "error", ""));
 }
 
 uint64_t health_value(const struct health *health, enum counter counter)
@@ -41,6 +54,7 @@ uint64_t health_value(const struct health *health, enum counter counter)
 
 void health_release(struct health *health)
 {
+    json_decref(health->sources);
     for (size_t counter = 0; counter < COUNTER_COUNT; counter++) {
         for (size_t i = 0; i < HEALTH_NAMED_MOST; i++) {
             free(health->entries[counter].names[i]);

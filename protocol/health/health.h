@@ -10,6 +10,7 @@
 enum {
     HEALTH_FORMAT_VERSION = 1,
     HEALTH_NAMED_MOST = 8, /* processes named on one line */
+    HEALTH_CAPTURE_SIZE = 128,
 };
 
 struct health_entry {
@@ -29,18 +30,24 @@ struct health_span {
 
 /* Zero it, fill in the first fields, then add to the counters. */
 struct health {
-    const char *capture;
+    char capture[HEALTH_CAPTURE_SIZE];
     bool running;
     bool replayed;
     bool tiers[TIER_NOT_GIVEN]; /* those that its processes run; never derived from counters */
     uint64_t pc_label_cap;
     struct health_span span;
     struct health_entry entries[COUNTER_COUNT];
+    json_t *sources;              /* as in the document; NULL if there are none */
+    __int128 asked_sum, held_sum; /* over the spans of the sources, in a sum of reports */
 };
 
 /* Call it once per process and counter. `process` and `detail` may be NULL, and are copied. */
 void health_add(struct health *health, enum counter counter, uint64_t value, const char *process,
                 const char *detail);
+/* Adds text to an entry's names or details, unless it is there or the list is full. */
+void health_remember(char *list[static HEALTH_NAMED_MOST], const char *text);
+/* States which capture of which machine the report is about. Set `capture` and `span` first. */
+void health_add_source(struct health *health, const char *host, const char *id);
 uint64_t health_value(const struct health *health, enum counter counter);
 void health_release(struct health *health);
 
@@ -50,5 +57,7 @@ void health_put_span(struct buffer *line, const struct health_span *span, const 
 json_t *health_json(const struct health *health);
 /* The lines of such a document, in order: summary, warnings, anomalies. The caller owns them. */
 json_t *health_lines(const json_t *document);
+/* Such a document without what can be rendered from the rest, on one line. Free it. */
+char *health_digest(const json_t *document);
 
 #endif

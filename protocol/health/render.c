@@ -1,6 +1,7 @@
 /* The wording of the health report, and its JSON document. */
 #include "protocol/health/health.h"
 
+#include "protocol/base/json.h"
 #include "protocol/base/memory.h"
 #include "protocol/base/moment.h"
 
@@ -186,6 +187,25 @@ static void put_span(struct buffer *line, const struct health *health)
                       text_duration(time, health_value(health, COUNTER_GAVE_WAY_NS)));
 }
 
+static void put_sources(struct buffer *line, const struct health *health)
+{
+    uint64_t missing = health_value(health, COUNTER_HOSTS_MISSING);
+    json_t *hosts = json_object();
+    json_t *source;
+    size_t index;
+
+    json_array_foreach (health->sources, index, source) {
+        if (!json_text(source, "error")[0])
+            json_object_set_new(hosts, json_text(source, "host"), json_true());
+    }
+    if (missing > 0)
+        buffer_printf(line, " on %zu of %" PRIu64 " hosts", json_object_size(hosts),
+                      json_object_size(hosts) + missing);
+    else if (json_object_size(hosts) > 1)
+        buffer_printf(line, " on %zu hosts", json_object_size(hosts));
+    json_decref(hosts);
+}
+
 static json_t *render_summary(const struct health *health, size_t warnings, size_t anomalies)
 {
     struct buffer line = {0};
@@ -200,6 +220,7 @@ static json_t *render_summary(const struct health *health, size_t warnings, size
     }
     buffer_printf(&line, ", ");
     put_count(&line, health_value(health, COUNTER_PROCESSES), "process", "processes");
+    put_sources(&line, health);
     put_executions(&line, health);
     put_transfers(&line, health);
     put_stacks(&line, health);
@@ -208,6 +229,9 @@ static json_t *render_summary(const struct health *health, size_t warnings, size
     put_coverage(&line, health);
     put_span(&line, health);
     put_pauses(&line, health);
+    if (health_value(health, COUNTER_ENTRIES_FOLDED) > 0)
+        buffer_printf(&line, "; %" PRIu64 " small entries folded into remainders",
+                      health_value(health, COUNTER_ENTRIES_FOLDED));
     buffer_printf(&line, "; ");
     put_count(&line, warnings, "warning", "warnings");
     buffer_printf(&line, ", ");
@@ -233,6 +257,7 @@ static json_t *render_anomaly(enum counter counter, const struct health_entry *e
 {
     const struct counter_info *info = &counter_info[counter];
     json_t *names = json_array();
+    json_t *details = json_array();
     struct buffer line = {0};
     size_t named = 0;
 
@@ -244,20 +269,23 @@ static json_t *render_anomaly(enum counter counter, const struct health_entry *e
     if (entry->processes > named)
         buffer_printf(&line, " and %" PRIu64 " more", entry->processes - named);
     buffer_printf(&line, "%s", named ? ")" : "");
-    for (size_t i = 0; i < HEALTH_NAMED_MOST && entry->details[i]; i++)
+    for (size_t i = 0; i < HEALTH_NAMED_MOST && entry->details[i]; i++) {
         buffer_printf(&line, "%s%s", i ? "; " : ": ", entry->details[i]);
+        json_array_append_new(details, json_string(entry->details[i]));
+    }
     buffer_printf(&line, ". %s.", info->cure);
 
-    return json_pack("{s:s, s:o, s:o, s:o, s:o}", "cause", info->name, "count",
+    return json_pack("{s:s, s:o, s:o, s:o, s:o, s:o}", "cause", info->name, "count",
                      json_count(entry->value), "process_count", json_count(entry->processes),
-                     "processes", names, "text", take_string(&line));
+                     "processes", names, "details", details, "text", take_string(&line));
 }
 
 static json_t *span_json(const struct health_span *span)
 {
-    return json_pack("{s:I, s:I, s:I, s:I, s:I}", "since_ns", (json_int_t)span->since, "until_ns",
-                     (json_int_t)span->until, "held_ns", (json_int_t)span->held, "first_ns",
-                     (json_int_t)span->first, "last_ns", (json_int_t)span->last);
+    return json_pack("{s:I, s:I, s:I, s:I, s:I, s:b}", "since_ns", (json_int_t)span->since,
+                     "until_ns", (json_int_t)span->until, "held_ns", (json_int_t)span->held,
+                     "first_ns", (json_int_t)span->first, "last_ns", (json_int_t)span->last,
+                     "chosen", span->chosen);
 }
 
 json_t *health_json(const struct health *health)
@@ -279,12 +307,13 @@ json_t *health_json(const struct health *health)
             json_array_append_new(anomalies, render_anomaly(counter, entry));
     }
     json_t *summary = render_summary(health, json_array_size(warnings), json_array_size(anomalies));
-    return json_pack("{s:i, s:s, s:b, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "version",
+    return json_pack("{s:i, s:s, s:b, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "version",
                      HEALTH_FORMAT_VERSION, "capture", health->capture, "running", health->running,
                      "replayed", health->replayed, "tiers", tiers, "summary", summary, "warnings",
                      warnings, "anomalies", anomalies, "pc_label_cap",
                      json_count(health->pc_label_cap), "counters", counters, "span",
-                     span_json(&health->span));
+                     span_json(&health->span), "sources",
+                     health->sources ? json_incref(health->sources) : json_array());
 }
 
 json_t *health_lines(const json_t *document)
@@ -298,4 +327,30 @@ json_t *health_lines(const json_t *document)
     json_array_foreach (json_object_get(document, "anomalies"), i, anomaly)
         json_array_append(lines, json_object_get(anomaly, "text"));
     return lines;
+}
+
+char *health_digest(const json_t *document)
+{
+    json_t *digest = json_deep_copy(document);
+    json_t *counters = json_object_get(digest, "counters");
+    const char *name;
+    json_t *item;
+    size_t index;
+    void *next;
+
+    json_object_del(digest, "summary");
+    json_object_del(digest, "warnings");
+    json_array_foreach (json_object_get(digest, "anomalies"), index, item)
+        json_object_del(item, "text");
+    json_object_foreach_safe(counters, next, name, item)
+    {
+        if (json_integer_value(item) == 0)
+            json_object_del(counters, name);
+    }
+
+    char *text = json_dumps(digest, JSON_COMPACT | JSON_ENSURE_ASCII);
+    if (!text)
+        memory_exhausted();
+    json_decref(digest);
+    return text;
 }

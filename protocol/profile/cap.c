@@ -9,6 +9,7 @@ struct offset {
     const char *text; /* NULL if no sample has this string as its gpu_pc */
     uint32_t string;
     uint64_t weight;
+    bool refused;
 };
 
 static struct profile_label *find_label(const struct profile_sample *sample, uint32_t key)
@@ -30,53 +31,75 @@ static int heaviest_first(const void *left, const void *right)
     return strcmp(a->text, b->text);
 }
 
-/* Returns the distinct offsets, heaviest first. */
-static struct offset *rank_offsets(const struct profile *profile, uint32_t key, size_t *count)
+void cap_tally(struct cap *cap, struct profile *profile)
 {
-    struct offset *offsets = must_calloc(profile->string_count, sizeof(*offsets));
+    uint32_t key = profile_string(profile, LABEL_PC);
 
+    cap->offsets =
+        must_grow(cap->offsets, &cap->room, profile->string_count, sizeof(*cap->offsets));
     for (size_t i = 0; i < profile->sample_count; i++) {
         const struct profile_label *label = find_label(&profile->samples[i], key);
         if (!label)
             continue;
-        offsets[label->value].text = profile->strings[label->value];
-        offsets[label->value].string = label->value;
-        offsets[label->value].weight += profile->samples[i].values[VALUE_SAMPLES];
+
+        struct offset *offset = &cap->offsets[label->value];
+        cap->distinct += !offset->text;
+        offset->text = profile->strings[label->value];
+        offset->string = label->value;
+        offset->weight += profile->samples[i].values[VALUE_SAMPLES];
     }
-    *count = 0;
-    for (size_t i = 0; i < profile->string_count; i++) {
-        if (offsets[i].text)
-            offsets[(*count)++] = offsets[i];
-    }
-    qsort(offsets, *count, sizeof(*offsets), heaviest_first);
-    return offsets;
 }
 
-struct cap_result cap_pc_labels(struct profile *profile, uint64_t most)
+void cap_choose(struct cap *cap, uint64_t most)
+{
+    struct offset *ranked = must_calloc(cap->distinct, sizeof(*ranked));
+    size_t count = 0;
+
+    for (size_t i = 0; i < cap->room; i++) {
+        if (cap->offsets[i].text)
+            ranked[count++] = cap->offsets[i];
+    }
+    qsort(ranked, count, sizeof(*ranked), heaviest_first);
+    cap->kept = count < most ? count : most;
+    for (size_t i = cap->kept; i < count; i++)
+        cap->offsets[ranked[i].string].refused = true;
+    free(ranked);
+}
+
+void cap_apply(struct cap *cap, struct profile *profile)
 {
     uint32_t key = profile_string(profile, LABEL_PC);
-    bool *admitted = must_calloc(profile->string_count, sizeof(*admitted));
-    size_t distinct;
-
-    profile_coalesce(profile);
-    struct offset *offsets = rank_offsets(profile, key, &distinct);
-    struct cap_result result = {.kept = distinct < most ? distinct : most, .distinct = distinct};
-    for (size_t i = 0; i < result.kept; i++)
-        admitted[offsets[i].string] = true;
+    uint64_t before = cap->suppressed;
 
     for (size_t i = 0; i < profile->sample_count; i++) {
         struct profile_sample *sample = &profile->samples[i];
         struct profile_label *label = find_label(sample, key);
-        if (!label || admitted[label->value])
+        if (!label || !cap->offsets[label->value].refused)
             continue;
         sample->label_count--;
         memmove(label, label + 1,
                 (size_t)(sample->labels + sample->label_count - label) * sizeof(*label));
-        result.suppressed++;
+        cap->suppressed++;
     }
-    if (result.suppressed > 0)
+    if (cap->suppressed > before)
         profile_coalesce(profile);
-    free(offsets);
-    free(admitted);
-    return result;
+}
+
+void cap_release(struct cap *cap)
+{
+    free(cap->offsets);
+    cap->offsets = NULL;
+    cap->room = 0;
+}
+
+struct cap cap_pc_labels(struct profile *profile, uint64_t most)
+{
+    struct cap cap = {0};
+
+    profile_coalesce(profile);
+    cap_tally(&cap, profile);
+    cap_choose(&cap, most);
+    cap_apply(&cap, profile);
+    cap_release(&cap);
+    return cap;
 }

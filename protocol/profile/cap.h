@@ -4,16 +4,26 @@
 
 #include "protocol/profile/profile.h"
 
-struct cap_result {
-    uint64_t kept;       /* distinct values left in the profile */
-    uint64_t distinct;   /* distinct values that it had */
-    uint64_t suppressed; /* labels taken off samples */
+/*
+ * The offsets that hold the most PC samples stay, wherever they occur; gpu_pc and nothing else is
+ * taken off the other samples. Zero it, tally all of a profile's samples, choose, then apply it to
+ * them. The samples may pass through the profile in batches, which should be coalesced.
+ */
+struct cap {
+    uint64_t kept;          /* distinct values left in the profile */
+    uint64_t distinct;      /* distinct values that it had */
+    uint64_t suppressed;    /* labels taken off samples */
+    struct offset *offsets; /* by string number */
+    size_t room;
 };
 
-/*
- * Keeps the `most` offsets that hold the most PC samples, wherever they occur, and takes gpu_pc
- * and nothing else off the other samples. Leaves the profile coalesced.
- */
-struct cap_result cap_pc_labels(struct profile *profile, uint64_t most);
+void cap_tally(struct cap *cap, struct profile *profile);
+void cap_choose(struct cap *cap, uint64_t most);
+/* Leaves the samples coalesced, if they were. */
+void cap_apply(struct cap *cap, struct profile *profile);
+/* The three counts stay. */
+void cap_release(struct cap *cap);
+/* All of that for a whole profile, which ends up coalesced. */
+struct cap cap_pc_labels(struct profile *profile, uint64_t most);
 
 #endif

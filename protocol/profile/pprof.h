@@ -9,7 +9,11 @@
 #define PPROF_NO_MODULE "[gpu]"
 
 enum {
-    PPROF_BYTES_MOST = 1 << 30 /* of a file, and of what it expands to */
+    /* What pprof_read() takes. A small file must not be able to ask for much memory or time. */
+    PPROF_BYTES_MOST = 1 << 30,    /* of a file, and of what it expands to */
+    PPROF_PARTS_MOST = 1 << 23,    /* samples, strings, frames: of each kind */
+    PPROF_WORDS_MOST = 1 << 29,    /* in all stacks and labels */
+    PPROF_COMMENTS_MOST = 1 << 24, /* bytes */
 };
 
 extern const struct pprof_type {
@@ -18,6 +22,15 @@ extern const struct pprof_type {
 
 /* Adds the names of the sample types to the profile's strings. */
 void pprof_write(struct profile *profile, struct buffer *out);
+
+/* The same in steps, for more samples than memory holds: the profile may be refilled in between. */
+struct pprof_writer;
+
+struct pprof_writer *pprof_begin(struct profile *profile, struct buffer *out);
+void pprof_put_samples(struct pprof_writer *writer);
+/* Frees the writer. False if the file is too large for pprof_read(). */
+bool pprof_end(struct pprof_writer *writer);
+
 /*
  * Reads what pprof_write() wrote, also if it was since uncompressed or rewritten by pprof. Returns
  * a profile for the caller to destroy, or NULL. Every sample has a frame, and no sum of one type's

@@ -19,15 +19,13 @@ enum part {
     PART_STRING = 6,
     PART_START = 9,
     PART_DURATION = 10,
+    PART_PERIOD_TYPE = 11,
     PART_COMMENT = 13,
 };
 
-/* A small file must not be able to ask for much memory or time. */
 enum {
-    PARTS_MOST = 1 << 23,    /* of each kind */
-    WORDS_MOST = 1 << 29,    /* in all stacks and labels */
-    COMMENTS_MOST = 1 << 24, /* bytes */
-    EXPANSION_MOST = 400,    /* deflate reaches 1,000, and profiles stay below 200 */
+
+    EXPANSION_MOST = 400, /* deflate reaches 1,000, and profiles stay below 200 */
     EXPANDED_FREELY = 1 << 24,
     SCALARS = 7,
 };
@@ -186,7 +184,7 @@ static void read_comments(struct reading *reading, struct fields body)
         const char *text = text_at(reading, fields_varint(&body));
 
         reading->comment_bytes += strlen(text) + 1;
-        if (reading->comment_bytes > COMMENTS_MOST)
+        if (reading->comment_bytes > PPROF_COMMENTS_MOST)
             fail(reading, TOO_LARGE, "its comments pass 16 MiB");
         profile_comment(reading->profile, text);
     }
@@ -246,7 +244,7 @@ static void read_location(struct reading *reading, struct fields body)
         frame.file = function[2];
         frame.line = line[2] <= UINT32_MAX ? (uint32_t)line[2] : 0;
         frame.inlined = true;
-        if (reading->runs.count > PARTS_MOST)
+        if (reading->runs.count > PPROF_PARTS_MOST)
             fail(reading, TOO_LARGE, "it has more than 8 million frames");
     }
     frame.inlined = false;
@@ -259,7 +257,7 @@ static void read_location(struct reading *reading, struct fields body)
 static void spend(struct reading *reading, size_t words)
 {
     reading->words += words;
-    if (reading->words > WORDS_MOST)
+    if (reading->words > PPROF_WORDS_MOST)
         fail(reading, TOO_LARGE, "its stacks and labels pass 2 GiB");
 }
 
@@ -339,7 +337,8 @@ static bool is_part(const struct field *field)
 {
     if (field->number <= PART_STRING)
         return field->nested;
-    return field->number == PART_COMMENT || (field->number < 32 && !field->nested);
+    return field->number == PART_COMMENT || field->number == PART_PERIOD_TYPE ||
+           (field->number < 32 && !field->nested);
 }
 
 bool pprof_may_begin(const uint8_t *bytes, size_t size)
@@ -368,7 +367,7 @@ static void survey(struct reading *reading, struct fields file)
             reading->profile->start = (int64_t)field.value;
         else if (field.number == PART_DURATION)
             reading->profile->duration = field.value <= INT64_MAX ? (int64_t)field.value : 0;
-        else if (field.number <= PART_STRING && ++counts[field.number] > PARTS_MOST)
+        else if (field.number <= PART_STRING && ++counts[field.number] > PPROF_PARTS_MOST)
             fail(reading, TOO_LARGE, "it has more than 8 million records of one kind");
     }
     if (counts[PART_TYPE] == 0 || (file.state == FIELDS_MALFORMED && counts[PART_STRING] == 0))

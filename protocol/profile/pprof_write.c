@@ -11,7 +11,8 @@
 #include <stdlib.h>
 
 enum {
-    PENDING_MOST = 64 << 10
+    PENDING_MOST = 64 << 10,
+    VARINT_MOST = 10,
 };
 
 const struct pprof_type pprof_types[VALUE_COUNT] = {
@@ -28,13 +29,16 @@ struct written {
     uint32_t key[];
 };
 
-struct output {
-    const struct profile *profile;
+struct pprof_writer {
+    struct profile *profile;
     struct gzip_writer *gzip;
     struct buffer pending;
     uint32_t no_module; /* a string number */
     struct written *mappings, *functions, *locations;
     uint32_t *lone_locations; /* by frame number: spares most frames the map */
+    uint32_t *ids;            /* of one sample's locations */
+    size_t lone_room, id_room;
+    size_t strings, comments, samples, words, bytes, comment_bytes; /* written so far */
 };
 
 /* Gives the key the next id, and returns true, unless it has one. */
@@ -55,24 +59,25 @@ static bool is_new(struct written **map, const uint32_t *key, size_t count, uint
     return true;
 }
 
-static void flush(struct output *output)
+static void flush(struct pprof_writer *writer)
 {
-    gzip_write(output->gzip, output->pending.data, output->pending.size);
-    buffer_truncate(&output->pending, 0);
+    gzip_write(writer->gzip, writer->pending.data, writer->pending.size);
+    writer->bytes += writer->pending.size;
+    buffer_truncate(&writer->pending, 0);
 }
 
-static void put(struct output *output, const Pprof__Profile *part)
+static void put(struct pprof_writer *writer, const Pprof__Profile *part)
 {
-    uint8_t *room = buffer_reserve(&output->pending, pprof__profile__get_packed_size(part));
+    uint8_t *room = buffer_reserve(&writer->pending, pprof__profile__get_packed_size(part) + 1);
 
     if (!room)
         memory_exhausted();
-    output->pending.size += pprof__profile__pack(part, room);
-    if (output->pending.size > PENDING_MOST)
-        flush(output);
+    writer->pending.size += pprof__profile__pack(part, room);
+    if (writer->pending.size > PENDING_MOST)
+        flush(writer);
 }
 
-static void put_header(struct output *output, struct profile *profile)
+static void put_types(struct pprof_writer *writer, struct profile *profile)
 {
     Pprof__ValueType types[VALUE_COUNT];
     Pprof__ValueType *type_list[VALUE_COUNT];
@@ -88,26 +93,38 @@ static void put_header(struct output *output, struct profile *profile)
     part.n_sample_type = VALUE_COUNT;
     part.sample_type = type_list;
     part.default_sample_type = types[VALUE_NANOSECONDS].type;
-    part.time_nanos = profile->start;
-    part.duration_nanos = profile->duration;
-    part.n_comment = profile->comment_count;
+    part.period_type = profile->states_period ? &types[VALUE_NANOSECONDS] : NULL;
+    part.period = profile->states_period;
+    put(writer, &part);
+}
+
+/* The strings and comments that the profile has gained. */
+static void put_text(struct pprof_writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    Pprof__Profile part = PPROF__PROFILE__INIT;
+
+    part.n_comment = profile->comment_count - writer->comments;
     part.comment = must_calloc(part.n_comment, sizeof(*part.comment));
-    for (size_t i = 0; i < part.n_comment; i++)
-        part.comment[i] = profile->comments[i];
-    part.n_string_table = profile->string_count;
-    part.string_table = (char **)profile->strings;
-    put(output, &part);
+    for (size_t i = 0; i < part.n_comment; i++) {
+        part.comment[i] = profile->comments[writer->comments++];
+        writer->comment_bytes += strlen(profile->strings[part.comment[i]]) + 1;
+    }
+    part.n_string_table = profile->string_count - writer->strings;
+    part.string_table = (char **)profile->strings + writer->strings;
+    writer->strings = profile->string_count;
+    put(writer, &part);
     free(part.comment);
 }
 
-static uint32_t put_mapping(struct output *output, const struct profile_frame *frame)
+static uint32_t put_mapping(struct pprof_writer *writer, const struct profile_frame *frame)
 {
-    const uint32_t key[] = {frame->module ? frame->module : output->no_module, frame->build_id};
+    const uint32_t key[] = {frame->module ? frame->module : writer->no_module, frame->build_id};
     Pprof__Mapping mapping = PPROF__MAPPING__INIT;
     Pprof__Profile part = PPROF__PROFILE__INIT;
     uint32_t id;
 
-    if (!is_new(&output->mappings, key, COUNT_OF(key), &id))
+    if (!is_new(&writer->mappings, key, COUNT_OF(key), &id))
         return id;
     mapping.id = id;
     mapping.filename = key[0];
@@ -119,18 +136,18 @@ static uint32_t put_mapping(struct output *output, const struct profile_frame *f
     mapping.has_line_numbers = mapping.has_inline_frames = true;
     part.n_mapping = 1;
     part.mapping = (Pprof__Mapping *[]){&mapping};
-    put(output, &part);
+    put(writer, &part);
     return id;
 }
 
-static uint32_t put_function(struct output *output, const struct profile_frame *frame)
+static uint32_t put_function(struct pprof_writer *writer, const struct profile_frame *frame)
 {
     const uint32_t key[] = {frame->name, frame->system_name, frame->file};
     Pprof__Function function = PPROF__FUNCTION__INIT;
     Pprof__Profile part = PPROF__PROFILE__INIT;
     uint32_t id;
 
-    if (!is_new(&output->functions, key, COUNT_OF(key), &id))
+    if (!is_new(&writer->functions, key, COUNT_OF(key), &id))
         return id;
     function.id = id;
     function.name = frame->name;
@@ -138,95 +155,170 @@ static uint32_t put_function(struct output *output, const struct profile_frame *
     function.filename = frame->file;
     part.n_function = 1;
     part.function = (Pprof__Function *[]){&function};
-    put(output, &part);
+    put(writer, &part);
     return id;
 }
 
 /* `run` is any inlined frames, and then the one that holds them. */
-static uint32_t put_location(struct output *output, const uint32_t *run, size_t count)
+static uint32_t put_location(struct pprof_writer *writer, const uint32_t *run, size_t count)
 {
-    const struct profile_frame *frames = output->profile->frames;
-    uint32_t id = count == 1 ? output->lone_locations[run[0]] : 0;
+    const struct profile_frame *frames = writer->profile->frames;
+    uint32_t id = count == 1 ? writer->lone_locations[run[0]] : 0;
 
-    if (id || !is_new(&output->locations, run, count, &id))
+    if (id || !is_new(&writer->locations, run, count, &id))
         return id;
     if (count == 1)
-        output->lone_locations[run[0]] = id;
+        writer->lone_locations[run[0]] = id;
 
     Pprof__Line *lines = must_calloc(count, sizeof(*lines));
     Pprof__Location location = PPROF__LOCATION__INIT;
     Pprof__Profile part = PPROF__PROFILE__INIT;
 
     location.id = id;
-    location.mapping_id = put_mapping(output, &frames[run[count - 1]]);
+    location.mapping_id = put_mapping(writer, &frames[run[count - 1]]);
     location.address = frames[run[count - 1]].address;
     location.n_line = count;
     location.line = must_calloc(count, sizeof(*location.line));
     for (size_t i = 0; i < count; i++) {
         pprof__line__init(&lines[i]);
-        lines[i].function_id = put_function(output, &frames[run[i]]);
+        lines[i].function_id = put_function(writer, &frames[run[i]]);
         lines[i].line = frames[run[i]].line;
         location.line[i] = &lines[i];
     }
     part.n_location = 1;
     part.location = (Pprof__Location *[]){&location};
-    put(output, &part);
+    put(writer, &part);
     free(location.line);
     free(lines);
     return id;
 }
 
-static void put_sample(struct output *output, const struct profile_sample *from)
+static uint8_t *put_varint(uint8_t *at, uint64_t value)
 {
-    Pprof__Label *labels = must_calloc(from->label_count, sizeof(*labels));
-    Pprof__Sample sample = PPROF__SAMPLE__INIT;
-    Pprof__Profile part = PPROF__PROFILE__INIT;
+    for (; value >= 0x80; value >>= 7)
+        *at++ = (uint8_t)(value | 0x80);
+    *at++ = (uint8_t)value;
+    return at;
+}
 
-    sample.n_value = VALUE_COUNT;
-    sample.value = (int64_t *)from->values;
-    sample.location_id = must_calloc(from->depth, sizeof(*sample.location_id));
-    for (size_t first = 0, i = 0; i < from->depth; i++) {
-        if (output->profile->frames[from->stack[i]].inlined && i + 1 < from->depth)
+/* A nested field has room for its tag and one byte of length at `start`, and its body after that.
+ */
+static uint8_t *close_field(uint8_t *start, unsigned number, uint8_t *end)
+{
+    size_t size = (size_t)(end - start) - 2;
+    uint8_t length[VARINT_MOST];
+    size_t length_size = (size_t)(put_varint(length, size) - length);
+
+    start[0] = (uint8_t)(number << 3 | 2);
+    start[1] = length[0];
+    if (length_size > 1) {
+        memmove(start + 1 + length_size, start + 2, size);
+        memcpy(start + 1, length, length_size);
+    }
+    return end + length_size - 1;
+}
+
+/* Writes the locations that are new, and leaves the ids of all in `ids`. Returns their number. */
+static size_t put_stack(struct pprof_writer *writer, const struct profile_sample *sample)
+{
+    size_t count = 0;
+
+    writer->ids = must_grow(writer->ids, &writer->id_room, sample->depth, sizeof(*writer->ids));
+    for (size_t first = 0, i = 0; i < sample->depth; i++) {
+        if (writer->profile->frames[sample->stack[i]].inlined && i + 1 < sample->depth)
             continue;
-        sample.location_id[sample.n_location_id++] =
-            put_location(output, from->stack + first, i + 1 - first);
+        writer->ids[count++] = put_location(writer, sample->stack + first, i + 1 - first);
         first = i + 1;
     }
-    sample.n_label = from->label_count;
-    sample.label = must_calloc(from->label_count, sizeof(*sample.label));
-    for (size_t i = 0; i < from->label_count; i++) {
-        pprof__label__init(&labels[i]);
-        labels[i].key = from->labels[i].key;
-        labels[i].str = from->labels[i].value;
-        sample.label[i] = &labels[i];
+    return count;
+}
+
+/* By hand, after pprof.proto: protobuf-c takes several times as long, and there are millions. */
+static void put_sample(struct pprof_writer *writer, const struct profile_sample *sample)
+{
+    size_t count = put_stack(writer, sample);
+    uint8_t *start =
+        buffer_reserve(&writer->pending,
+                       (count + 2 * (size_t)sample->label_count + VALUE_COUNT + 6) * VARINT_MOST);
+
+    if (!start)
+        memory_exhausted();
+
+    uint8_t *field = start + 2;
+    uint8_t *at = field + 2;
+    for (size_t i = 0; i < count; i++)
+        at = put_varint(at, writer->ids[i]);
+    field = close_field(field, 1, at);
+    at = field + 2;
+    for (size_t i = 0; i < VALUE_COUNT; i++)
+        at = put_varint(at, sample->values[i]);
+    field = close_field(field, 2, at);
+    for (size_t i = 0; i < sample->label_count; i++) {
+        field[2] = 1 << 3;
+        at = put_varint(field + 3, sample->labels[i].key);
+        *at++ = 2 << 3;
+        field = close_field(field, 3, put_varint(at, sample->labels[i].value));
     }
-    part.n_sample = 1;
-    part.sample = (Pprof__Sample *[]){&sample};
-    put(output, &part);
-    free(sample.label);
-    free(sample.location_id);
-    free(labels);
+    writer->pending.size += (size_t)(close_field(start, 2, field) - start);
+    writer->words += sample->depth + 2 * (size_t)sample->label_count;
+    if (writer->pending.size > PENDING_MOST)
+        flush(writer);
+}
+
+struct pprof_writer *pprof_begin(struct profile *profile, struct buffer *out)
+{
+    struct pprof_writer *writer = must_calloc(1, sizeof(*writer));
+
+    writer->profile = profile;
+    writer->gzip = gzip_begin(out);
+    writer->no_module = profile_string(profile, PPROF_NO_MODULE);
+    put_types(writer, profile);
+    put_text(writer);
+    /* pprof heads its reports with the first mapping. */
+    put_mapping(writer, &(struct profile_frame){0});
+    return writer;
+}
+
+void pprof_put_samples(struct pprof_writer *writer)
+{
+    const struct profile *profile = writer->profile;
+
+    put_text(writer);
+    writer->lone_locations = must_grow(writer->lone_locations, &writer->lone_room,
+                                       profile->frame_count, sizeof(uint32_t));
+    for (size_t i = 0; i < profile->sample_count; i++)
+        put_sample(writer, &profile->samples[i]);
+    writer->samples += profile->sample_count;
+}
+
+bool pprof_end(struct pprof_writer *writer)
+{
+    Pprof__Profile part = PPROF__PROFILE__INIT;
+
+    put_text(writer);
+    part.time_nanos = writer->profile->start;
+    part.duration_nanos = writer->profile->duration;
+    put(writer, &part);
+    flush(writer);
+    gzip_end(writer->gzip);
+
+    bool readable = writer->bytes <= PPROF_BYTES_MOST && writer->samples <= PPROF_PARTS_MOST &&
+                    writer->words <= PPROF_WORDS_MOST &&
+                    writer->comment_bytes <= PPROF_COMMENTS_MOST;
+    buffer_release(&writer->pending);
+    MAP_DESTROY(writer->locations, free);
+    MAP_DESTROY(writer->functions, free);
+    MAP_DESTROY(writer->mappings, free);
+    free(writer->lone_locations);
+    free(writer->ids);
+    free(writer);
+    return readable;
 }
 
 void pprof_write(struct profile *profile, struct buffer *out)
 {
-    struct output output = {
-        .profile = profile,
-        .gzip = gzip_begin(out),
-        .no_module = profile_string(profile, PPROF_NO_MODULE),
-        .lone_locations = must_calloc(profile->frame_count, sizeof(uint32_t)),
-    };
+    struct pprof_writer *writer = pprof_begin(profile, out);
 
-    put_header(&output, profile);
-    /* pprof heads its reports with the first mapping. */
-    put_mapping(&output, &(struct profile_frame){0});
-    for (size_t i = 0; i < profile->sample_count; i++)
-        put_sample(&output, &profile->samples[i]);
-    flush(&output);
-    gzip_end(output.gzip);
-    buffer_release(&output.pending);
-    MAP_DESTROY(output.locations, free);
-    MAP_DESTROY(output.functions, free);
-    MAP_DESTROY(output.mappings, free);
-    free(output.lone_locations);
+    pprof_put_samples(writer);
+    pprof_end(writer);
 }

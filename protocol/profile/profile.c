@@ -37,8 +37,7 @@ void profile_destroy(struct profile *profile)
         return;
     MAP_DESTROY(profile->string_index, free);
     MAP_DESTROY(profile->frame_index, free);
-    for (size_t i = 0; i < profile->sample_count; i++)
-        free(profile->samples[i].stack);
+    profile_clear(profile);
     free(profile->strings);
     free(profile->frames);
     free(profile->samples);
@@ -137,21 +136,95 @@ void profile_comment(struct profile *profile, const char *text)
     profile->comments[profile->comment_count++] = profile_string(profile, text);
 }
 
-void profile_add(struct profile *profile, const struct profile_sample *sample)
+static struct profile_sample copy_sample(const struct profile_sample *sample)
 {
     struct profile_sample copy = *sample;
 
     /* One allocation holds the stack and then the labels, at two words each. */
-    copy.stack = must_calloc(sample->depth + 2 * (size_t)sample->label_count, sizeof(uint32_t));
+    copy.stack = malloc((sample->depth + 2 * (size_t)sample->label_count + 1) * sizeof(uint32_t));
+    if (!copy.stack)
+        memory_exhausted();
     copy.labels = (struct profile_label *)(copy.stack + sample->depth);
     for (size_t i = 0; i < sample->depth; i++)
         copy.stack[i] = sample->stack[i];
     for (size_t i = 0; i < sample->label_count; i++)
         copy.labels[i] = sample->labels[i];
+    return copy;
+}
+
+void profile_add(struct profile *profile, const struct profile_sample *sample)
+{
+    struct profile_sample copy = copy_sample(sample);
 
     profile->samples =
         must_grow(profile->samples, &profile->sample_room, profile->sample_count + 1, sizeof(copy));
     profile->samples[profile->sample_count++] = copy;
+}
+
+void profile_replace(struct profile_sample *sample, const struct profile_sample *with)
+{
+    struct profile_sample copy = copy_sample(with);
+
+    free(sample->stack);
+    *sample = copy;
+}
+
+/* The new numbers of another profile's strings, and of its frames plus one; 0 until needed. */
+struct adoption {
+    struct profile *profile;
+    const struct profile *other;
+    uint32_t *strings, *frames;
+};
+
+static uint32_t adopt_string(struct adoption *adoption, uint32_t number)
+{
+    if (!adoption->strings[number] && number)
+        adoption->strings[number] =
+            profile_string(adoption->profile, adoption->other->strings[number]);
+    return adoption->strings[number];
+}
+
+static uint32_t adopt_frame(struct adoption *adoption, uint32_t number)
+{
+    if (!adoption->frames[number]) {
+        struct profile_frame frame = adoption->other->frames[number];
+
+        frame.name = adopt_string(adoption, frame.name);
+        frame.system_name = adopt_string(adoption, frame.system_name);
+        frame.file = adopt_string(adoption, frame.file);
+        frame.module = adopt_string(adoption, frame.module);
+        frame.build_id = adopt_string(adoption, frame.build_id);
+        adoption->frames[number] = profile_intern_frame(adoption->profile, &frame) + 1;
+    }
+    return adoption->frames[number] - 1;
+}
+
+void profile_adopt(struct profile *profile, const struct profile *other)
+{
+    struct adoption adoption = {profile, other, must_calloc(other->string_count, sizeof(uint32_t)),
+                                must_calloc(other->frame_count, sizeof(uint32_t))};
+
+    for (size_t i = 0; i < other->sample_count; i++) {
+        profile_add(profile, &other->samples[i]);
+
+        struct profile_sample *sample = &profile->samples[profile->sample_count - 1];
+        for (uint32_t depth = 0; depth < sample->depth; depth++)
+            sample->stack[depth] = adopt_frame(&adoption, sample->stack[depth]);
+        for (struct profile_label *label = sample->labels;
+             label < sample->labels + sample->label_count; label++) {
+            label->key = adopt_string(&adoption, label->key);
+            label->value = adopt_string(&adoption, label->value);
+        }
+    }
+    free(adoption.frames);
+    free(adoption.strings);
+}
+
+void profile_clear(struct profile *profile)
+{
+    for (size_t i = 0; i < profile->sample_count; i++)
+        free(profile->samples[i].stack);
+    profile->sample_count = 0;
 }
 
 static int compare_samples(const void *left, const void *right)

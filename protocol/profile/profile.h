@@ -51,6 +51,7 @@ struct profile {
     size_t string_count, frame_count, sample_count, comment_count;
     int64_t start; /* wall clock */
     int64_t duration;
+    bool states_period; /* profile servers name a profile after its period type */
 
     size_t string_room, frame_room, sample_room, comment_room;
     struct string_entry *string_index;
@@ -68,6 +69,12 @@ uint32_t profile_intern_frame(struct profile *profile, const struct profile_fram
 void profile_comment(struct profile *profile, const char *text);
 /* Copies the sample with its stack and labels. */
 void profile_add(struct profile *profile, const struct profile_sample *sample);
+/* Puts a copy of `with` in the place of one of the profile's samples. */
+void profile_replace(struct profile_sample *sample, const struct profile_sample *with);
+/* Copies another profile's samples, with the frames and strings that they use. */
+void profile_adopt(struct profile *profile, const struct profile *other);
+/* Drops all samples. Strings and frames keep their numbers. */
+void profile_clear(struct profile *profile);
 /* Sorts the samples, and adds up those whose stacks and labels are all the same. */
 void profile_coalesce(struct profile *profile);
 /* Drops the samples that `wanted` turns down. */

@@ -13,7 +13,8 @@ enum value {
 /* Wire values. */
 enum layout {
     LAYOUT_STACKS,
-    LAYOUT_SOURCE /* the device's inline chain follows below a kernel's frame */
+    LAYOUT_SOURCE, /* the device's inline chain follows below a kernel's frame */
+    LAYOUT_FLEET   /* within the limits of profile servers */
 };
 
 #define FRAME_NVTX_PREFIX "[nvtx:"
@@ -24,6 +25,9 @@ enum layout {
 #define FRAME_KERNEL_UNKNOWN "[gpu:kernel unknown]"
 #define FRAME_MEMCPY_PREFIX "[gpu:memcpy:"
 #define FRAME_MEMSET "[gpu:memset]"
+#define FRAME_SOURCE_PREFIX "[gpu:src:" /* these three are the fleet layout's alone */
+#define FRAME_STALL_PREFIX "[gpu:stall:"
+#define FRAME_FOLDED "[gpu:folded]"
 
 #define LABEL_RESERVED_PREFIX "gpu_"
 #define LABEL_TIER "gpu_pc_sampling"
@@ -47,6 +51,13 @@ enum layout {
 #define LABEL_HOST "host"
 #define LABEL_CONTAINER "container"
 #define LABEL_POD "pod"
+#define LABEL_FOLDED "gpu_folded"
+/* These two are not reserved: a tag replaces what the launcher tells. */
+#define LABEL_RANK "rank"
+#define LABEL_JOB "job_id"
+
+#define COMMENT_RELEASE "pcsampd " PCSAMP_VERSION ", profile format 1"
+#define COMMENT_HEALTH "#health: " /* for programs; pprof hides comments that begin with # */
 
 #define TIME_TRACED "traced"
 #define TIME_ESTIMATED "sm-estimate"

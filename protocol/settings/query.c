@@ -5,7 +5,7 @@
 
 int query_write(struct buffer *out, unsigned kind, const struct query *query)
 {
-    struct writer writer = writer_begin(out, kind, 5);
+    struct writer writer = writer_begin(out, kind, 6);
     struct span name = query->name;
 
     /* No capture has a longer name, and the daemon's answer says so. */
@@ -15,6 +15,7 @@ int query_write(struct buffer *out, unsigned kind, const struct query *query)
     writer_uint(&writer, query->layout);
     writer_int(&writer, query->since);
     writer_int(&writer, query->until);
+    writer_bool(&writer, query->marks);
     return writer_end(&writer);
 }
 
@@ -28,4 +29,5 @@ void query_read(struct reader *reader, struct query *query)
         return;
     query->since = (int64_t)reader_uint(reader, INT64_MAX);
     query->until = (int64_t)reader_uint(reader, INT64_MAX);
+    query->marks = reader_has_more(reader) && reader_bool(reader);
 }

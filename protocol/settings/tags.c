@@ -17,18 +17,24 @@ static bool is_key(struct span key)
     return key.size > 0 && key.size <= TAG_KEY_MOST;
 }
 
-static struct tag *slot_for(struct tags *tags, struct span key)
+static struct tag *find(const struct tags *tags, struct span key)
 {
     for (size_t i = 0; i < tags->count; i++) {
         if (span_equals(key, tags->items[i].key))
             return &tags->items[i];
     }
-    if (tags->count == TAGS_MOST)
-        return NULL;
+    return NULL;
+}
+
+static struct tag *append(struct tags *tags, struct span key)
+{
     tags->items = reallocarray(tags->items, tags->count + 1, sizeof(*tags->items));
     if (!tags->items)
         memory_exhausted();
-    return &tags->items[tags->count++];
+
+    struct tag *tag = &tags->items[tags->count++];
+    span_copy(key, tag->key, sizeof(tag->key));
+    return tag;
 }
 
 int tags_add(struct tags *tags, struct span assignment, struct error *error)
@@ -45,13 +51,19 @@ int tags_add(struct tags *tags, struct span assignment, struct error *error)
                          "digits and _.-/ and a value of 1 to %d bytes",
                          shown, TAG_KEY_MOST, TAG_VALUE_MOST);
 
-    struct tag *tag = slot_for(tags, key);
-    if (!tag)
+    struct tag *tag = find(tags, key);
+    if (!tag && tags->count >= TAGS_MOST)
         return error_set(error, -EINVAL, "\"%s\" is one tag too many: give at most %d", shown,
                          TAGS_MOST);
-    span_copy(key, tag->key, sizeof(tag->key));
+    tag = tag ? tag : append(tags, key);
     span_copy(value, tag->value, sizeof(tag->value));
     return 0;
+}
+
+void tags_add_default(struct tags *tags, const char *key, struct span value)
+{
+    if (value.size > 0 && value.size <= TAG_VALUE_MOST && !find(tags, span_of(key)))
+        span_copy(value, append(tags, span_of(key))->value, TAG_VALUE_MOST + 1);
 }
 
 /* Cuts off one assignment. A quote that opens it or its value keeps commas inside it. */

@@ -7,6 +7,7 @@
 
 enum {
     TAGS_MOST = 32,
+    TAGS_DEFAULT_MOST = 2, /* beside those */
     TAG_KEY_MOST = 64,
     TAG_VALUE_MOST = 256,
 };
@@ -26,6 +27,8 @@ struct tags {
 int tags_add(struct tags *tags, struct span assignment, struct error *error);
 /* Adds a comma-separated list. Returns how many were rejected; `error` tells of the first. */
 size_t tags_add_list(struct tags *tags, struct span list, struct error *error);
+/* Call it last. It does nothing if the key is there, or the value is empty or too long. */
+void tags_add_default(struct tags *tags, const char *key, struct span value);
 void tags_release(struct tags *tags);
 struct tags tags_copy(const struct tags *tags);
 bool tags_equal(const struct tags *a, const struct tags *b);

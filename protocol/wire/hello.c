@@ -5,7 +5,7 @@
 int hello_write(struct buffer *out, const struct hello *hello)
 {
     bool producer = hello->role == ROLE_PRODUCER;
-    struct writer writer = writer_begin(out, MESSAGE_HELLO, producer ? 13 : 3);
+    struct writer writer = writer_begin(out, MESSAGE_HELLO, producer ? 15 : 3);
 
     writer_uint(&writer, PROTOCOL_VERSION);
     writer_uint(&writer, hello->role);
@@ -21,6 +21,8 @@ int hello_write(struct buffer *out, const struct hello *hello)
         writer_int(&writer, hello->wall);
         writer_int(&writer, hello->monotonic);
         writer_uint(&writer, hello->minor);
+        writer_text(&writer, hello->rank);
+        writer_text(&writer, hello->job);
     }
     return writer_end(&writer);
 }
@@ -45,6 +47,10 @@ void hello_read(struct reader *reader, struct hello *hello)
     hello->wall = reader_int(reader);
     hello->monotonic = reader_int(reader);
     hello->minor = reader_has_more(reader) ? reader_uint(reader, UINT64_MAX) : 0;
+    if (hello->minor < 4 || !reader_has_more(reader))
+        return;
+    hello->rank = reader_text(reader, LIMIT_TEXT);
+    hello->job = reader_text(reader, LIMIT_TEXT);
 }
 
 uint64_t welcome_read_minor(struct reader *reader)

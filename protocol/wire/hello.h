@@ -21,6 +21,7 @@ struct hello {
     int64_t wall;       /* one moment on both of its clocks */
     int64_t monotonic;
     uint64_t minor;
+    struct span rank, job; /* as its launcher tells; or empty */
 };
 
 /* Writes this release's version, whatever hello->version holds. Returns as writer_end() does. */

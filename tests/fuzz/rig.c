@@ -41,7 +41,7 @@ static void report(const struct view *view, enum layout layout)
     struct snapshot *snapshot = snapshot_take(view, clock_wall(), NULL);
     struct buffer pprof = {0};
     struct error error;
-    json_t *health = report_build(snapshot, (struct report_options){4, layout}, &pprof);
+    json_t *health = report_build(snapshot, (struct finish_options){4, layout}, &pprof);
     struct profile *profile = pprof_read(&pprof, &error);
 
     REQUIRE(json_is_string(json_object_get(health, "summary")));

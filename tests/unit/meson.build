@@ -13,7 +13,7 @@ test(
   'profile',
   executable(
     'test_profile',
-    ['test_profile.c', '../../client/subject/names.c', '../../client/subject/stack.c'],
+    ['test_profile.c', '../../client/subject/names.c'],
     dependencies: [check_main, protocol_host],
   ),
   env: test_env,

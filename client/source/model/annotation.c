@@ -4,7 +4,7 @@
 #include "client/source/model/stalls.h"
 #include "client/source/model/sums.h"
 #include "client/source/model/trust.h"
-#include "client/subject/stack.h"
+#include "protocol/profile/stack.h"
 
 enum {
     LEADING_STALLS_MOST = 3,

@@ -1,7 +1,7 @@
 #include "client/source/model/breakdown.h"
 
 #include "client/source/model/spot.h"
-#include "client/subject/stack.h"
+#include "protocol/profile/stack.h"
 #include "protocol/settings/tier.h"
 
 /* One sample on its way down the tree. */

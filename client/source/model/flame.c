@@ -2,7 +2,7 @@
 
 #include "client/source/model/spot.h"
 #include "client/source/model/sums.h"
-#include "client/subject/stack.h"
+#include "protocol/profile/stack.h"
 
 #include <inttypes.h>
 

@@ -1,11 +1,13 @@
 #include "client/source/model/spot.h"
 
 #include "protocol/base/text.h"
+#include "protocol/profile/stack.h"
 
 static const char traced[] = TIME_TRACED;
 static const char estimated[] = TIME_ESTIMATED;
 static const char unknown[] = "unknown";
 static const char unnamed[] = "unnamed";
+static const char folded[] = FOLDED_AWAY;
 
 static const char *label_or(const struct profile *profile, const struct profile_sample *sample,
                             const char *key, const char *fallback)
@@ -37,6 +39,8 @@ struct spot spot_of(const struct profile *profile, const struct profile_sample *
     spot.status = label_or(profile, sample, LABEL_SOURCE_STATUS, unknown);
     spot.module = label_or(profile, sample, LABEL_MODULE, unknown);
     spot.stall = label_or(profile, sample, LABEL_STALL, unnamed);
+    if (stack_is_folded(profile, sample))
+        spot.status = spot.stall = folded;
     spot.offset = profile_label(profile, sample, LABEL_PC);
     spot.line = line_of(profile, sample, LABEL_SOURCE_FILE, LABEL_SOURCE_LINE);
 

@@ -4,11 +4,6 @@
 
 #include <inttypes.h>
 
-struct busy {
-    uint64_t busy, attached;
-    const char *who; /* "GPU 0, pid 812, host NAME" */
-};
-
 static bool take_number(const char **text, const char *before, uint64_t *number)
 {
     if (strncmp(*text, before, strlen(before)) != 0)
@@ -20,7 +15,7 @@ static bool take_number(const char **text, const char *before, uint64_t *number)
     return span_number(digits, 0, UINT64_MAX, number);
 }
 
-static bool parse(const char *comment, struct busy *busy)
+bool busy_parse(const char *comment, struct busy *busy)
 {
     if (!take_number(&comment, "busy: ", &busy->busy) ||
         !take_number(&comment, " ns of ", &busy->attached) ||
@@ -51,13 +46,13 @@ void busy_print(FILE *out, const struct subject *subject, uint64_t limit)
             profile->duration > 0 ? text_duration(whole, (uint64_t)profile->duration)
                                   : "not recorded");
     for (size_t i = 0; i < profile->comment_count; i++) {
-        if (!parse(profile->strings[profile->comments[i]], &busy) || count++ >= limit)
+        if (!busy_parse(profile->strings[profile->comments[i]], &busy) || count++ >= limit)
             continue;
         fprintf(out, "Busy: %5.1f%%, %s of %s attached, on %s\n",
                 table_percent(busy.busy, busy.attached), text_duration(part, busy.busy),
                 text_duration(whole, busy.attached), busy.who);
     }
-    if (count > limit)
+    if (count > limit && limit > 0)
         fprintf(out, "Busy: %" PRIu64 " more (--limit 0 shows all)\n", count - limit);
     if (count == 0)
         fprintf(out, "Busy: not recorded\n");

@@ -4,7 +4,17 @@
 
 #include "client/subject/subject.h"
 
-/* Only what the daemon measured is shown: kernels overlap, so their sum is no busy time. */
+struct busy {
+    uint64_t busy, attached;
+    const char *who; /* "GPU 0, pid 812, host NAME" */
+};
+
+/* False for any other comment. `who` points into it. */
+bool busy_parse(const char *comment, struct busy *busy);
+/*
+ * Only what the daemon measured is shown: kernels overlap, so their sum is no busy time.
+ * With a limit of 0, the lines for the GPUs are left to a table.
+ */
 void busy_print(FILE *out, const struct subject *subject, uint64_t limit);
 
 #endif

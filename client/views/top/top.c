@@ -3,6 +3,7 @@
 #include "client/views/hottest.h"
 #include "client/views/top/busy.h"
 #include "client/views/top/hosts.h"
+#include "client/views/top/members.h"
 #include "client/views/top/sampled.h"
 #include "protocol/base/arguments.h"
 
@@ -13,13 +14,21 @@ static enum status render(FILE *out, const struct subject *subject, const struct
     const struct profile *profile = subject->profile;
     struct printer printer = {.out = out, .names.whole = view->full_names, .limit = view->limit};
 
+    bool by_member = view->by == BY_RANK || view->by == BY_NODE;
+    /* "host" is both the code that launches and a machine. */
+    bool machines = view->by == BY_HOST && members_span_hosts(profile);
+
     (void)error;
     names_learn(&printer.names, profile);
     fprintf(out, "profile: %s\n", subject->name);
     preamble_print(out, &subject->preamble);
-    busy_print(out, subject, view->limit);
+    busy_print(out, subject, by_member || machines ? 0 : view->limit);
+    if (machines)
+        members_print(&printer, profile, BY_NODE);
     if (profile->sample_count == 0)
         fprintf(out, "\nThe profile is empty: no kernel was seen to run.\n");
+    else if (by_member)
+        members_print(&printer, profile, view->by);
     else if (view->by == BY_HOST)
         hosts_print(&printer, profile, view->all_frames);
     else if (view->by == BY_LINE || view->by == BY_STALL)

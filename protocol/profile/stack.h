@@ -1,9 +1,12 @@
 /* The parts of a sample's stack. */
-#ifndef PCSAMP_SUBJECT_STACK_H
-#define PCSAMP_SUBJECT_STACK_H
+#ifndef PCSAMP_PROTOCOL_PROFILE_STACK_H
+#define PCSAMP_PROTOCOL_PROFILE_STACK_H
 
 #include "protocol/base/text.h"
 #include "protocol/profile/profile.h"
+
+/* What views show for the line or stall reason of a remainder. */
+#define FOLDED_AWAY "(folded)"
 
 enum operation {
     OPERATION_KERNEL,
@@ -26,5 +29,7 @@ struct stack {
 struct stack stack_split(const struct profile *profile, const struct profile_sample *sample);
 /* A kernel's name without the brackets and a leading "void ". Any other frame's name, whole. */
 struct span stack_operation_name(const char *frame_name);
+/* Whether it is a remainder of the fleet layout, which has lost its callers, line and stall. */
+bool stack_is_folded(const struct profile *profile, const struct profile_sample *sample);
 
 #endif

@@ -1,22 +1,17 @@
-#include "client/subject/stack.h"
+#include "protocol/profile/stack.h"
 
 #include <string.h>
-
-static bool begins(const char *text, const char *prefix)
-{
-    return !strncmp(text, prefix, strlen(prefix));
-}
 
 static bool is_operation(const char *name, enum operation *kind)
 {
     if (name[0] != '[')
         return false;
-    if (begins(name, FRAME_MEMCPY_PREFIX))
+    if (text_begins(name, FRAME_MEMCPY_PREFIX))
         *kind = OPERATION_MEMCPY;
     else if (!strcmp(name, FRAME_MEMSET))
         *kind = OPERATION_MEMSET;
     else
-        return begins(name, FRAME_KERNEL_PREFIX) || !strcmp(name, FRAME_KERNEL_UNKNOWN);
+        return text_begins(name, FRAME_KERNEL_PREFIX) || !strcmp(name, FRAME_KERNEL_UNKNOWN);
     return true;
 }
 
@@ -47,12 +42,17 @@ struct stack stack_split(const struct profile *profile, const struct profile_sam
 
 struct span stack_operation_name(const char *frame_name)
 {
-    if (!begins(frame_name, FRAME_KERNEL_PREFIX))
+    if (!text_begins(frame_name, FRAME_KERNEL_PREFIX))
         return span_of(frame_name);
 
     const char *start = frame_name + strlen(FRAME_KERNEL_PREFIX);
-    struct span name = span_of(begins(start, "void ") ? start + strlen("void ") : start);
+    struct span name = span_of(text_begins(start, "void ") ? start + strlen("void ") : start);
 
     name.size -= name.size > 0 && name.data[name.size - 1] == ']';
     return name;
+}
+
+bool stack_is_folded(const struct profile *profile, const struct profile_sample *sample)
+{
+    return !strcmp(name_at(profile, sample, sample->depth - 1), FRAME_FOLDED);
 }

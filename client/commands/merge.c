@@ -1,0 +1,80 @@
+#include "client/commands/commands.h"
+#include "client/remote/gather.h"
+#include "client/subject/profile_file.h"
+#include "client/views/lines.h"
+#include "protocol/base/arguments.h"
+#include "protocol/base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The report travels with the profile, so it gets no directories. */
+static struct merge_part read_part(const char *path)
+{
+    struct merge_part part = {.name = strcmp(path, "-") ? text_basename(path) : "standard input"};
+    struct error error;
+
+    if (profile_file_read(path, &part.file, &error) < 0)
+        part.error = must_strdup(error.text);
+    return part;
+}
+
+/* A file that cannot be read is named and left out, as a host that is down would be. */
+static int merge(const struct options *options, const char *path)
+{
+    struct merge_options merging = {
+        .finish = {options->query.pc_label_cap, (enum layout)options->query.layout}};
+    size_t count = options->operand_count;
+    struct merge_part *parts = must_calloc(count, sizeof(*parts));
+    size_t failed = 0;
+    struct reply merged;
+    struct error error;
+
+    for (size_t i = 0; i < count; i++)
+        parts[i] = read_part(options->operands[i]);
+    gather_merge(parts, count, &merging, &merged);
+    for (size_t i = 0; i < count; i++) {
+        if (parts[i].error)
+            complain(0, "cannot read %s: %s", options->operands[i], parts[i].error);
+        failed += parts[i].error != NULL;
+        free(parts[i].error);
+        buffer_release(&parts[i].file);
+    }
+    free(parts);
+
+    int status = failed ? STATUS_FAILED : STATUS_DONE;
+    if (failed < count && output_write(path, merged.profile.data, merged.profile.size, &error) < 0)
+        status = complain(STATUS_FAILED, "%s", error.text);
+    else if (failed < count)
+        lines_print_health(stderr, merged.document);
+    reply_release(&merged);
+    return status;
+}
+
+static int check(const struct options *options, const char *path)
+{
+    struct error error;
+
+    if (options->query.layout == LAYOUT_SOURCE)
+        return complain(STATUS_REFUSED, "merge keeps the source layout of its files, but cannot "
+                                        "make it; give --layout source to dump");
+    for (size_t i = 0; i < options->operand_count; i++) {
+        if (output_would_replace(path, options->operands[i]))
+            return complain(STATUS_REFUSED,
+                            "the merged profile would replace %s; name another file with -o",
+                            options->operands[i]);
+    }
+    return output_probe(path, &error) < 0 ? complain(STATUS_FAILED, "%s", error.text) : STATUS_DONE;
+}
+
+int command_merge(struct options *options)
+{
+    char *path = output_expand(options->output, getpid());
+    int status = check(options, path);
+
+    if (status == STATUS_DONE)
+        status = merge(options, path);
+    free(path);
+    return status;
+}

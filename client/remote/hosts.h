@@ -1,0 +1,36 @@
+/* The daemons that --host and --hosts name. */
+#ifndef PCSAMP_CLIENT_REMOTE_HOSTS_H
+#define PCSAMP_CLIENT_REMOTE_HOSTS_H
+
+#include "protocol/base/error.h"
+#include "protocol/base/text.h"
+
+enum {
+    HOSTS_MOST = 10000
+};
+
+struct host {
+    char *name;        /* as it was given */
+    char *destination; /* [USER@]HOST for ssh; NULL for a socket on this machine */
+    char port[6];      /* or empty */
+    char *socket;      /* or NULL */
+};
+
+/* A zeroed struct is empty. */
+struct hosts {
+    struct host *items;
+    size_t count, room;
+    bool listed; /* a file named them, so that one alone is treated as a fleet of one */
+};
+
+/* Each entry is [USER@]HOST[:PORT][:/SOCKET], or /SOCKET. Commas separate them; repeats are
+ * skipped. */
+int hosts_add(struct hosts *hosts, struct span list, struct error *error);
+/* A list on each line, with comments after #. "-" is standard input. */
+int hosts_read(struct hosts *hosts, const char *path, struct error *error);
+bool hosts_are_many(const struct hosts *hosts);
+void hosts_release(struct hosts *hosts);
+/* Whether ssh -L takes the path for an absolute one, and leaves it as it is. */
+bool socket_is_forwardable(const char *path);
+
+#endif

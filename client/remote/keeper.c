@@ -1,0 +1,143 @@
+#include "client/remote/keeper.h"
+
+#include "protocol/base/clock.h"
+#include "protocol/base/memory.h"
+#include "protocol/wire/socket.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    END_LIMIT_MS = 1000,
+    SIGNALLED = 128,
+};
+
+static void handle_interrupts(sighandler_t handler)
+{
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
+
+    for (size_t i = 0; i < COUNT_OF(signals); i++)
+        signal(signals[i], handler);
+}
+
+static pid_t launch(const char *const *command, const struct keeper_orders *orders)
+{
+    pid_t pid = fork();
+    sigset_t none;
+
+    if (pid != 0)
+        return pid;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (orders->mode == KEEPER_BATCH)
+        setsid();
+    /* ssh leaves a signal ignored that it finds so. */
+    handle_interrupts(orders->mode == KEEPER_SHIELDED ? SIG_IGN : SIG_DFL);
+    signal(SIGALRM, SIG_DFL);
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+
+    int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (nothing >= 0 && dup2(orders->log, STDERR_FILENO) >= 0 && dup2(nothing, STDIN_FILENO) >= 0 &&
+        dup2(nothing, STDOUT_FILENO) >= 0)
+        execvp(command[0], (char *const *)command);
+    _exit(KEEPER_NO_SSH);
+}
+
+/* Returns its exit status, or -1 at the deadline or when `lifeline` is cut. */
+static int await_exit(pid_t pid, int children, int lifeline, int64_t deadline)
+{
+    struct pollfd waits[] = {{.fd = children, .events = POLLIN},
+                             {.fd = lifeline, .events = POLLIN}};
+    struct signalfd_siginfo info;
+    int status;
+
+    while (waitpid(pid, &status, WNOHANG) != pid) {
+        if (poll(waits, COUNT_OF(waits), deadline ? clock_milliseconds_until(deadline) : -1) == 0 ||
+            waits[1].revents)
+            return -1;
+        while (read(children, &info, sizeof(info)) > 0)
+            continue;
+    }
+    return WIFEXITED(status) ? WEXITSTATUS(status) : SIGNALLED + WTERMSIG(status);
+}
+
+static void await_or_kill(pid_t pid, int children)
+{
+    if (pid > 0 &&
+        await_exit(pid, children, -1, clock_monotonic() + END_LIMIT_MS * MILLISECOND) < 0) {
+        kill(pid, SIGKILL);
+        waitpid(pid, NULL, 0);
+    }
+}
+
+static _Noreturn void keep(const struct keeper_orders *orders, int lifeline)
+{
+    sigset_t mask;
+    char byte;
+
+    handle_interrupts(SIG_IGN);
+    signal(SIGALRM, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL);
+    sigemptyset(&mask);
+    sigaddset(&mask, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &mask, NULL);
+
+    int children = signalfd(-1, &mask, SFD_CLOEXEC | SFD_NONBLOCK);
+    pid_t ssh = children < 0 ? -1 : launch(orders->forward, orders);
+    int status = ssh < 0 ? KEEPER_NO_SSH : await_exit(ssh, children, lifeline, 0);
+
+    if (status >= 0) {
+        send(lifeline, &(unsigned char){(unsigned char)status}, 1, MSG_NOSIGNAL);
+        while (read(lifeline, &byte, 1) < 0 && errno == EINTR)
+            continue;
+    } else {
+        /* At a prompt, ssh restores the terminal on either signal. A proxy shares its group. */
+        if (orders->mode != KEEPER_BATCH || kill(-ssh, SIGTERM) < 0)
+            kill(ssh, orders->mode == KEEPER_SHIELDED ? SIGALRM : SIGTERM);
+        await_or_kill(ssh, children);
+    }
+    /* With a shared connection, the forward lives in its master, and would for as long as that. */
+    if (socket_connect(orders->socket) >= 0)
+        await_or_kill(launch(orders->cancel, orders), children);
+    unlink(orders->socket);
+    rmdir(orders->directory);
+    _exit(0);
+}
+
+int keeper_start(struct keeper *keeper, const struct keeper_orders *orders)
+{
+    int ends[2];
+
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return -errno;
+    keeper->pid = fork();
+    if (keeper->pid == 0) {
+        close(ends[0]);
+        keep(orders, ends[1]);
+    }
+
+    int result = keeper->pid < 0 ? -errno : 0;
+    close(ends[1]);
+    keeper->lifeline = ends[0];
+    if (result < 0)
+        close(ends[0]);
+    return result;
+}
+
+void keeper_stop(struct keeper *keeper)
+{
+    if (keeper->pid <= 0)
+        return;
+    /* Other children may hold a copy of the descriptor. */
+    shutdown(keeper->lifeline, SHUT_RDWR);
+    close(keeper->lifeline);
+    waitpid(keeper->pid, NULL, 0);
+    keeper->pid = 0;
+}

@@ -1,0 +1,227 @@
+#include "client/views/top/members.h"
+
+#include "client/views/top/busy.h"
+#include "client/views/work.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* A process, as its busy comments name it. */
+struct process {
+    UT_hash_handle hh;
+    double busy, attached; /* summed over its GPUs */
+    char key[];
+};
+
+struct member {
+    UT_hash_handle hh;
+    uint64_t time[WORK_COUNT];
+    struct rank *processes; /* only the keys matter */
+    const char *host;       /* "" if it has several */
+    char key[];
+};
+
+struct members {
+    const struct profile *profile;
+    enum grouping by;
+    bool many_jobs;
+    struct member *of[BASIS_COUNT];
+    struct process *processes;
+};
+
+static bool varies(const struct profile *profile, const char *key)
+{
+    for (size_t i = 1; i < profile->sample_count; i++) {
+        if (profile_label(profile, &profile->samples[i], key) !=
+            profile_label(profile, profile->samples, key))
+            return true;
+    }
+    return false;
+}
+
+bool members_span_hosts(const struct profile *profile)
+{
+    return varies(profile, LABEL_HOST);
+}
+
+static void read_busy(struct members *members)
+{
+    const struct profile *profile = members->profile;
+    struct process *process;
+    struct busy busy;
+
+    for (size_t i = 0; i < profile->comment_count; i++) {
+        const char *key = busy_parse(profile->strings[profile->comments[i]], &busy)
+                              ? strstr(busy.who, "pid ")
+                              : NULL;
+
+        if (!key)
+            continue;
+
+        size_t size = strlen(key);
+        HASH_FIND(hh, members->processes, key, size, process);
+        if (!process) {
+            process = must_calloc(1, sizeof(*process) + size + 1);
+            memcpy(process->key, key, size + 1);
+            HASH_ADD_KEYPTR(hh, members->processes, process->key, size, process);
+        }
+        process->busy += (double)busy.busy;
+        process->attached += (double)busy.attached;
+    }
+}
+
+static char *name_of(const struct members *members, const struct profile_sample *sample)
+{
+    const char *name =
+        profile_label(members->profile, sample, members->by == BY_RANK ? LABEL_RANK : LABEL_HOST);
+    const char *job =
+        members->many_jobs ? profile_label(members->profile, sample, LABEL_JOB) : NULL;
+
+    if (!name)
+        return must_strdup(profile_label(members->profile, sample, LABEL_FOLDED) ? FOLDED_AWAY
+                                                                                 : "(none)");
+    return must_asprintf("%s%s%s", name, job ? " of job " : "", job ? job : "");
+}
+
+static void add_sample(struct members *members, const struct profile_sample *sample, enum work work)
+{
+    const struct profile *profile = members->profile;
+    struct member **table = &members->of[basis_number(basis_of(profile, sample))];
+    const char *host = profile_label(profile, sample, LABEL_HOST);
+    const char *pid = profile_label(profile, sample, LABEL_PID);
+    char *key = name_of(members, sample);
+    size_t size = strlen(key);
+    struct member *member;
+
+    HASH_FIND(hh, *table, key, size, member);
+    if (!member) {
+        member = must_calloc(1, sizeof(*member) + size + 1);
+        member->host = host;
+        memcpy(member->key, key, size + 1);
+        HASH_ADD_KEYPTR(hh, *table, member->key, size, member);
+    }
+    free(key);
+    member->time[work] += sample->values[VALUE_NANOSECONDS];
+    member->host = host && host == member->host ? host : "";
+    if (host && pid) {
+        key = must_asprintf("pid %s, host %s", pid, host);
+        ranking_add(&member->processes, key, sample);
+        free(key);
+    }
+}
+
+static double collective_share(const struct member *member)
+{
+    return table_percent(member->time[WORK_COLLECTIVE],
+                         member->time[WORK_COLLECTIVE] + member->time[WORK_COMPUTE]);
+}
+
+/* Those that take no part in collectives come last. */
+static int least_waiting_first(const struct member *a, const struct member *b)
+{
+    if (!a->time[WORK_COLLECTIVE] != !b->time[WORK_COLLECTIVE])
+        return a->time[WORK_COLLECTIVE] ? -1 : 1;
+    if (collective_share(a) != collective_share(b))
+        return collective_share(a) < collective_share(b) ? -1 : 1;
+    if (a->time[WORK_COMPUTE] != b->time[WORK_COMPUTE])
+        return a->time[WORK_COMPUTE] > b->time[WORK_COMPUTE] ? -1 : 1;
+    return strverscmp(a->key, b->key);
+}
+
+static void print_row(FILE *out, const struct members *members, const struct member *member)
+{
+    char times[WORK_COUNT][24];
+    double busy = 0;
+    double attached = 0;
+
+    for (const struct rank *own = member->processes; own; own = own->hh.next) {
+        const struct process *process;
+
+        HASH_FIND_STR(members->processes, own->key, process);
+        busy += process ? process->busy : 0;
+        attached += process ? process->attached : 0;
+    }
+    if (attached > 0)
+        fprintf(out, "%6.1f%%", 100 * busy / attached);
+    else
+        fprintf(out, "%7s", "-");
+    for (enum work work = 0; work < WORK_COUNT; work++)
+        text_duration(times[work], member->time[work]);
+    fprintf(out, " %10s %11s %6.1f%% %10s  %s", times[WORK_COMPUTE], times[WORK_COLLECTIVE],
+            collective_share(member), times[WORK_TRANSFER], member->key);
+    if (members->by == BY_RANK && member->host[0])
+        fprintf(out, " on %s", member->host);
+    fputc('\n', out);
+}
+
+static void print_comparison(FILE *out, const struct member *first, const char *noun)
+{
+    const struct member *below = first;
+    size_t count = 0;
+
+    for (const struct member *member = first; member; member = member->hh.next)
+        count += member->time[WORK_COLLECTIVE] > 0;
+    if (count < 2)
+        return;
+    for (size_t i = 0; i < (count - 1) / 2; i++)
+        below = below->hh.next;
+
+    const struct member *above = count % 2 ? below : below->hh.next;
+    fprintf(out,
+            "Least in collectives, as a straggler would be: %s %s, with %.1f%%; the median is "
+            "%.1f%%.\n",
+            noun, first->key, collective_share(first),
+            (collective_share(below) + collective_share(above)) / 2);
+}
+
+static void print_table(struct printer *printer, const struct members *members, unsigned number)
+{
+    const char *noun = members->by == BY_RANK ? "rank" : "host";
+    char basis[BASIS_TEXT_SIZE];
+    uint64_t count = 0;
+
+    fprintf(printer->out, "\n%s by %s\n%7s %10s %11s %7s %10s  %s\n",
+            members->by == BY_RANK ? "Ranks" : "Machines",
+            basis_describe(basis_numbered(number), basis), "BUSY", "COMPUTE", "COLLECTIVES",
+            "SHARE", "COPIES", members->by == BY_RANK ? "RANK" : "HOST");
+    for (const struct member *member = members->of[number]; member; member = member->hh.next) {
+        if (count++ < printer->limit)
+            print_row(printer->out, members, member);
+    }
+    if (count > printer->limit)
+        fprintf(printer->out, "%" PRIu64 " more (--limit 0 shows all)\n", count - printer->limit);
+    print_comparison(printer->out, members->of[number], noun);
+}
+
+static void destroy_member(struct member *member)
+{
+    ranking_release(&member->processes);
+    free(member);
+}
+
+void members_print(struct printer *printer, const struct profile *profile, enum grouping by)
+{
+    struct members members = {
+        .profile = profile, .by = by, .many_jobs = by == BY_RANK && varies(profile, LABEL_JOB)};
+    uint8_t *memo = must_calloc(profile->string_count, sizeof(*memo));
+
+    read_busy(&members);
+    for (size_t i = 0; i < profile->sample_count; i++)
+        add_sample(&members, &profile->samples[i], work_of(profile, &profile->samples[i], memo));
+    for (unsigned number = 0; number < BASIS_COUNT; number++) {
+        HASH_SORT(members.of[number], least_waiting_first);
+        if (members.of[number])
+            print_table(printer, &members, number);
+        MAP_DESTROY(members.of[number], destroy_member);
+    }
+    fprintf(printer->out,
+            "\nCollectives are told by their kernels' names, and their share is of all kernels' "
+            "time. Busy is\nmeasured, as a share of the time attached, over all of each process's "
+            "work; streams overlap, so\nthe times may add up to more.\n");
+    if (by == BY_RANK && !varies(profile, LABEL_RANK) &&
+        !profile_label(profile, profile->samples, LABEL_RANK))
+        fprintf(printer->out, "No process has a rank: start the job with torchrun, srun or mpirun, "
+                              "or set PCSAMP_TAGS=rank=N.\n");
+    MAP_DESTROY(members.processes, free);
+    free(memo);
+}

@@ -1,0 +1,36 @@
+/* Reading documents that may come from another release, or from anywhere. */
+#ifndef PCSAMP_BASE_JSON_H
+#define PCSAMP_BASE_JSON_H
+
+#include "protocol/base/text.h"
+
+#include <jansson.h>
+
+/* A string in an object, or "". */
+static inline const char *json_text(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+
+    return text ? text : "";
+}
+
+/* A number in one, or 0. */
+static inline long long json_number(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
+/* The same, and 0 for a negative one too. */
+static inline long long json_amount(const json_t *object, const char *key)
+{
+    return json_number(object, key) > 0 ? json_number(object, key) : 0;
+}
+/* Anyone's text as a string, cut to a few lines' length. NULL is empty. */
+static inline json_t *json_escaped(const char *text)
+{
+    char shown[1024];
+
+    return json_string(text_escape_into(shown, sizeof(shown), span_of(text)));
+}
+
+#endif

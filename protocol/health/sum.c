@@ -1,0 +1,180 @@
+#include "protocol/health/sum.h"
+
+#include "protocol/base/json.h"
+#include "protocol/base/memory.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+const char *health_sole_host(const json_t *document)
+{
+    const json_t *sources = json_object_get(document, "sources");
+    const char *host = json_text(json_array_get(sources, 0), "host");
+
+    return json_array_size(sources) == 1 && host[0] ? host : NULL;
+}
+
+static enum counter counter_of(const char *name)
+{
+    enum counter counter = 0;
+
+    while (counter < COUNTER_COUNT && strcmp(counter_info[counter].name, name) != 0)
+        counter++;
+    return counter;
+}
+
+static void absorb_counters(struct health *sum, const json_t *counters)
+{
+    for (enum counter counter = 0; counter < COUNTER_COUNT; counter++) {
+        uint64_t value = (uint64_t)json_amount(counters, counter_info[counter].name);
+        uint64_t *total = &sum->entries[counter].value;
+
+        /* Hosts that run the same code have the same offsets; only their profiles could tell. */
+        *total = counter == COUNTER_PC_LABELS ? MAX(*total, value)
+                                              : counter_combine(counter, *total, value);
+    }
+}
+
+static void absorb_anomaly(struct health *sum, const json_t *anomaly, const char *name,
+                           const char *host)
+{
+    enum counter counter = counter_of(json_text(anomaly, "cause"));
+    struct error text;
+    json_t *item;
+    size_t index;
+
+    if (counter == COUNTER_COUNT) {
+        error_format(&text, "%s reports %lld of %s", name, json_number(anomaly, "count"),
+                     json_text(anomaly, "cause"));
+        health_add(sum, COUNTER_HEALTH_UNREAD, 1, NULL, text.text);
+        return;
+    }
+
+    struct health_entry *entry = &sum->entries[counter];
+    entry->processes =
+        counter_combine(counter, entry->processes, (uint64_t)json_amount(anomaly, "process_count"));
+    json_array_foreach (json_object_get(anomaly, "processes"), index, item) {
+        error_format(&text, "%s%s%s", json_is_string(item) ? json_string_value(item) : "",
+                     host ? "@" : "", host ? host : "");
+        health_remember(entry->names, text.text);
+    }
+    json_array_foreach (json_object_get(anomaly, "details"), index, item)
+        health_remember(entry->details, json_string_value(item));
+    /* What befell a daemon names no process, and its host would be lost among the others. */
+    if (host && json_amount(anomaly, "process_count") == 0) {
+        error_format(&text, "on %s", host);
+        health_remember(entry->details, text.text);
+    }
+}
+
+static struct health_span span_of_document(const json_t *document)
+{
+    const json_t *span = json_object_get(document, "span");
+
+    return (struct health_span){
+        .chosen = json_is_true(json_object_get(span, "chosen")),
+        .since = json_amount(span, "since_ns"),
+        .until = json_amount(span, "until_ns"),
+        .held = json_amount(span, "held_ns"),
+        .first = json_amount(span, "first_ns"),
+        .last = json_amount(span, "last_ns"),
+    };
+}
+
+/* The sum spans them all, and holds as large a share of that as they hold of theirs. */
+static void absorb_span(struct health *sum, struct health_span part, size_t weight)
+{
+    struct health_span *span = &sum->span;
+    bool first = sum->asked_sum == 0;
+
+    if (part.until <= part.since)
+        return;
+    span->chosen |= part.chosen;
+    span->since = first ? part.since : MIN(span->since, part.since);
+    span->first = first ? part.first : MIN(span->first, part.first);
+    span->until = MAX(span->until, part.until);
+    span->last = MAX(span->last, part.last);
+    sum->asked_sum += (__int128)(part.until - part.since) * weight;
+    sum->held_sum += (__int128)MIN(part.held, part.until - part.since) * weight;
+    span->held = span->until - span->since;
+    if (sum->held_sum < sum->asked_sum)
+        span->held = (int64_t)((long double)(span->held - 1) * (long double)sum->held_sum /
+                               (long double)sum->asked_sum);
+}
+
+static bool repeats(const struct health *sum, const json_t *source)
+{
+    const char *id = json_text(source, "id");
+    json_t *other;
+    size_t index;
+
+    json_array_foreach (sum->sources, index, other) {
+        if (id[0] && !strcmp(json_text(other, "id"), id) &&
+            json_number(other, "first_ns") < json_number(source, "last_ns") &&
+            json_number(source, "first_ns") < json_number(other, "last_ns"))
+            return true;
+    }
+    return false;
+}
+
+static json_t *source_json(const char *host, const json_t *source, const char *error)
+{
+    return json_pack("{s:o, s:o, s:o, s:I, s:I, s:o}", "host", json_escaped(host), "capture",
+                     json_escaped(json_text(source, "capture")), "id",
+                     json_escaped(json_text(source, "id")), "first_ns",
+                     json_amount(source, "first_ns"), "last_ns", json_amount(source, "last_ns"),
+                     "error", json_escaped(error));
+}
+
+static void absorb_sources(struct health *sum, const json_t *document, const char *name,
+                           const char *host)
+{
+    json_t *sources = json_array();
+    bool twice = false;
+    json_t *source;
+    size_t index;
+
+    json_array_foreach (json_object_get(document, "sources"), index, source) {
+        twice = twice || repeats(sum, source);
+        json_array_append_new(sources, source_json(host ? host : json_text(source, "host"), source,
+                                                   json_text(source, "error")));
+    }
+    if (json_array_size(sources) == 0)
+        json_array_append_new(sources, source_json(host ? host : name, document, ""));
+    health_add(sum, COUNTER_MERGED_TWICE, twice, NULL, name);
+    if (!sum->sources)
+        sum->sources = json_array();
+    json_array_extend(sum->sources, sources);
+    absorb_span(sum, span_of_document(document), json_array_size(sources));
+    json_decref(sources);
+}
+
+void health_absorb(struct health *sum, const json_t *document, const char *name, const char *host)
+{
+    char capture[HEALTH_CAPTURE_SIZE];
+    json_t *item;
+    size_t index;
+
+    text_escape_into(capture, sizeof(capture), span_of(json_text(document, "capture")));
+    bool agreed = capture[0] && (!sum->capture[0] || !strcmp(sum->capture, capture));
+    span_copy(span_of(agreed ? capture : "merged"), sum->capture, sizeof(sum->capture));
+    sum->running |= json_is_true(json_object_get(document, "running"));
+    sum->replayed |= json_is_true(json_object_get(document, "replayed"));
+    sum->pc_label_cap = MAX(sum->pc_label_cap, (uint64_t)json_amount(document, "pc_label_cap"));
+    json_array_foreach (json_object_get(document, "tiers"), index, item) {
+        for (enum tier tier = 0; tier < TIER_NOT_GIVEN; tier++)
+            sum->tiers[tier] |= span_equals(span_of(json_string_value(item)), tier_name(tier));
+    }
+    absorb_counters(sum, json_object_get(document, "counters"));
+    json_array_foreach (json_object_get(document, "anomalies"), index, item)
+        absorb_anomaly(sum, item, name, host ? host : health_sole_host(document));
+    absorb_sources(sum, document, name, host);
+}
+
+void health_add_missing(struct health *sum, const char *name, const char *why)
+{
+    if (!sum->sources)
+        sum->sources = json_array();
+    json_array_append_new(sum->sources, source_json(name, NULL, why));
+    health_add(sum, COUNTER_HOSTS_MISSING, 1, NULL, name);
+}

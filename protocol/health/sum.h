@@ -1,0 +1,16 @@
+/* One health report for many hosts or files. */
+#ifndef PCSAMP_HEALTH_SUM_H
+#define PCSAMP_HEALTH_SUM_H
+
+#include "protocol/health/health.h"
+
+/*
+ * Adds a document of health_json() or health_digest(), of any release. `name` says where it is
+ * from. `host`, unless NULL, replaces the name that a single daemon's report gives its machine.
+ */
+void health_absorb(struct health *sum, const json_t *document, const char *name, const char *host);
+void health_add_missing(struct health *sum, const char *name, const char *why);
+/* The machine that the document is about; NULL if there are several, or it does not say. */
+const char *health_sole_host(const json_t *document);
+
+#endif

@@ -1,0 +1,36 @@
+/*
+ * The fleet layout, for profile servers: they make a series of each label set, and reject large
+ * profiles. docs/fleet.md gives their limits. Reshape, fold, then write.
+ */
+#ifndef PCSAMP_PROFILE_FLEET_FLEET_H
+#define PCSAMP_PROFILE_FLEET_FLEET_H
+
+#include "protocol/profile/profile.h"
+
+enum {
+    FLEET_DEPTH_MOST = 999,
+    FLEET_LABELS_MOST = 24, /* leaves room for a scraper's own, under a limit of 30 */
+    FLEET_VALUE_MOST = 2048,
+    FLEET_NAME_MOST = 8192,
+    FLEET_COMMENT_BYTES_MOST = 500 << 10,
+};
+
+struct fleet_limits {
+    size_t label_sets, label_bytes; /* the latter for their strings */
+    size_t samples, sample_bytes;   /* the latter with their frames */
+};
+
+/* With the comments, they keep a file under 4 MiB before compression. */
+extern const struct fleet_limits fleet_limits;
+
+/* Turns line and stall reason into frames, and drops the labels with many values. May be repeated.
+ */
+void fleet_reshape(struct profile *profile);
+/* Turns those frames into labels again. Does nothing to the other layouts. */
+void fleet_restore(struct profile *profile);
+/* Moves the smallest samples into remainders until the rest fits. Returns how many it moved. */
+uint64_t fleet_fold(struct profile *profile, const struct fleet_limits *limits);
+/* Writes only the strings that are still used, and as many comments as fit. */
+void fleet_write(const struct profile *profile, struct buffer *pprof);
+
+#endif

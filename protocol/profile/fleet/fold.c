@@ -1,0 +1,315 @@
+/*
+ * Detail gives way in three steps, each for the smallest entries only: the labels that say whose
+ * time it is, then the stack but for its kernel, then the kernel. No value is ever dropped.
+ */
+#include "protocol/profile/fleet/fleet.h"
+
+#include "protocol/base/map.h"
+#include "protocol/profile/stack.h"
+
+#include <stdlib.h>
+
+/* A server makes a series of each label set for each of the four sample types, and takes 5,000. */
+const struct fleet_limits fleet_limits = {
+    .label_sets = 1250, .label_bytes = 512 << 10, .samples = 16000, .sample_bytes = 3000 << 10};
+
+/* Upper bounds of what the encoding takes, in a file that meets the limits. */
+enum {
+    STRING_BYTES = 4,
+    SAMPLE_BYTES = 10,
+    LABEL_BYTES = 10,
+    ID_BYTES = 3,
+    FRAME_BYTES = 44,
+    VALUES_BYTES = 10 * VALUE_COUNT,
+};
+
+/* What says how a value was measured is never folded. */
+static const char *const lasting[] = {LABEL_TIER,          LABEL_SERIALIZED,  LABEL_TIME,
+                                      LABEL_GRAPH_REFUSED, LABEL_ATTRIBUTION, LABEL_SOURCE_STATUS};
+
+struct label_set {
+    UT_hash_handle hh;
+    double weight;
+    bool kept;
+    uint32_t count;
+    struct profile_label labels[FLEET_LABELS_MOST];
+};
+
+struct ranked {
+    struct profile_sample *sample;
+    double weight;
+    bool late;
+};
+
+struct folding {
+    struct profile *profile;
+    double scales[VALUE_COUNT];
+    uint32_t lasting[COUNT_OF(lasting)];
+    struct profile_label label;
+    uint32_t frame;
+    uint64_t moved;
+};
+
+/* Its shares of all four totals, since PC samples may have no time, and time no samples. */
+static double weight_of(const struct folding *folding, const struct profile_sample *sample)
+{
+    double weight = 0;
+
+    for (size_t value = 0; value < VALUE_COUNT; value++)
+        weight += (double)sample->values[value] * folding->scales[value];
+    return weight;
+}
+
+static bool has_folded_labels(const struct folding *folding, const struct profile_sample *sample)
+{
+    for (uint32_t i = 0; i < sample->label_count; i++) {
+        if (sample->labels[i].key == folding->label.key)
+            return true;
+    }
+    return false;
+}
+
+static bool has_folded_stack(const struct folding *folding, const struct profile_sample *sample)
+{
+    return sample->stack[sample->depth - 1] == folding->frame;
+}
+
+static void replace(struct folding *folding, struct profile_sample *sample,
+                    const struct profile_sample *with)
+{
+    folding->moved += !has_folded_stack(folding, sample) && !has_folded_labels(folding, sample);
+    profile_replace(sample, with);
+}
+
+static struct label_set *set_of(struct label_set **sets, const struct profile_label *labels,
+                                uint32_t count)
+{
+    size_t size = count * sizeof(*labels);
+    struct label_set *set;
+
+    HASH_FIND(hh, *sets, labels, size, set);
+    if (set)
+        return set;
+    set = must_calloc(1, sizeof(*set));
+    set->count = count;
+    memcpy(set->labels, labels, size);
+    HASH_ADD_KEYPTR(hh, *sets, set->labels, size, set);
+    return set;
+}
+
+/* Returns how many labels it has put into `coarse`. */
+static uint32_t coarsen(const struct folding *folding, const struct profile_label *labels,
+                        uint32_t count, struct profile_label coarse[static FLEET_LABELS_MOST])
+{
+    uint32_t kept = 0;
+
+    for (uint32_t i = 0; i < count; i++) {
+        for (size_t key = 0; key < COUNT_OF(lasting); key++) {
+            if (labels[i].key == folding->lasting[key])
+                coarse[kept++] = labels[i];
+        }
+    }
+
+    /* In the order of their keys, as fleet_reshape() leaves them. */
+    uint32_t at = kept;
+    for (; at > 0 && coarse[at - 1].key > folding->label.key; at--)
+        coarse[at] = coarse[at - 1];
+    coarse[at] = folding->label;
+    return kept + 1;
+}
+
+static size_t pay_string(const struct profile *profile, bool *paid, uint32_t number)
+{
+    size_t bytes = paid[number] ? 0 : strlen(profile->strings[number]) + STRING_BYTES;
+
+    paid[number] = true;
+    return bytes;
+}
+
+static size_t pay_set(const struct profile *profile, bool *paid, const struct label_set *set)
+{
+    size_t bytes = 0;
+
+    for (uint32_t i = 0; i < set->count; i++)
+        bytes += pay_string(profile, paid, set->labels[i].key) +
+                 pay_string(profile, paid, set->labels[i].value);
+    return bytes;
+}
+
+static int heaviest_set_first(const struct label_set *a, const struct label_set *b)
+{
+    return (a->weight < b->weight) - (a->weight > b->weight);
+}
+
+/* Marks the sets that fit beside `reserved`, the heaviest first. Returns how many those are. */
+static size_t choose_sets(const struct profile *profile, struct label_set *sets,
+                          const struct label_set *reserved, const struct fleet_limits *limits)
+{
+    bool *paid = must_calloc(profile->string_count, sizeof(*paid));
+    size_t count = HASH_COUNT(reserved);
+    size_t bytes = 0;
+    size_t kept = 0;
+
+    for (; reserved; reserved = reserved->hh.next)
+        bytes += pay_set(profile, paid, reserved);
+    for (struct label_set *set = sets; set; set = set->hh.next) {
+        bytes += pay_set(profile, paid, set);
+        set->kept = ++count <= limits->label_sets && bytes <= limits->label_bytes;
+        kept += set->kept;
+    }
+    free(paid);
+    return kept;
+}
+
+/* Returns a bound on the label sets that are left. */
+static size_t fold_labels(struct folding *folding, const struct fleet_limits *limits)
+{
+    struct profile *profile = folding->profile;
+    struct profile_sample *end = profile->samples + profile->sample_count;
+    struct profile_label labels[FLEET_LABELS_MOST];
+    struct label_set *sets = NULL;
+    struct label_set *coarse = NULL;
+
+    for (const struct profile_sample *sample = profile->samples; sample < end; sample++)
+        set_of(&sets, sample->labels, sample->label_count)->weight += weight_of(folding, sample);
+    HASH_SORT(sets, heaviest_set_first);
+
+    size_t left = choose_sets(profile, sets, NULL, limits);
+    if (left < HASH_COUNT(sets)) {
+        for (const struct label_set *set = sets; set; set = set->hh.next)
+            set_of(&coarse, labels, coarsen(folding, set->labels, set->count, labels));
+        left = choose_sets(profile, sets, coarse, limits) + HASH_COUNT(coarse);
+        for (struct profile_sample *sample = profile->samples; sample < end; sample++) {
+            struct profile_sample with = *sample;
+
+            if (set_of(&sets, sample->labels, sample->label_count)->kept)
+                continue;
+            with.labels = labels;
+            with.label_count = coarsen(folding, sample->labels, sample->label_count, labels);
+            replace(folding, sample, &with);
+        }
+        profile_coalesce(profile);
+    }
+    MAP_DESTROY(coarse, free);
+    MAP_DESTROY(sets, free);
+    return left;
+}
+
+static size_t pay_sample(const struct profile *profile, bool *strings, bool *frames,
+                         const struct profile_sample *sample)
+{
+    size_t bytes =
+        SAMPLE_BYTES + (size_t)sample->label_count * LABEL_BYTES + (size_t)sample->depth * ID_BYTES;
+
+    for (size_t value = 0; value < VALUE_COUNT; value++)
+        bytes += (size_t)(70 - __builtin_clzll(sample->values[value] | 1)) / 7;
+    for (const uint32_t *number = sample->stack; number < sample->stack + sample->depth; number++) {
+        const struct profile_frame *frame = &profile->frames[*number];
+
+        if (!frames[*number])
+            bytes += FRAME_BYTES + pay_string(profile, strings, frame->name) +
+                     pay_string(profile, strings, frame->file);
+        frames[*number] = true;
+    }
+    return bytes;
+}
+
+static int heaviest_first(const void *left, const void *right)
+{
+    const struct ranked *a = left;
+    const struct ranked *b = right;
+
+    if (a->late != b->late)
+        return a->late - b->late;
+    if (a->weight != b->weight)
+        return a->weight > b->weight ? -1 : 1;
+    return (a->sample > b->sample) - (a->sample < b->sample);
+}
+
+/* How many of the ranked samples fit. With `ranked` NULL, they are taken as they lie. */
+static size_t count_fitting(const struct profile *profile, const struct ranked *ranked,
+                            size_t samples, size_t bytes)
+{
+    bool *strings = must_calloc(profile->string_count, sizeof(*strings));
+    bool *frames = must_calloc(profile->frame_count, sizeof(*frames));
+    size_t count = 0;
+
+    for (size_t spent = 0; count < profile->sample_count && count < samples; count++) {
+        spent += pay_sample(profile, strings, frames,
+                            ranked ? ranked[count].sample : &profile->samples[count]);
+        if (spent > bytes)
+            break;
+    }
+    free(frames);
+    free(strings);
+    return count;
+}
+
+static void fold_stacks(struct folding *folding, size_t samples, size_t bytes, bool keep_kernel)
+{
+    struct profile *profile = folding->profile;
+    struct ranked *ranked = must_calloc(profile->sample_count, sizeof(*ranked));
+
+    for (size_t i = 0; i < profile->sample_count; i++) {
+        struct profile_sample *sample = &profile->samples[i];
+
+        ranked[i] =
+            (struct ranked){sample, weight_of(folding, sample), has_folded_stack(folding, sample)};
+    }
+    qsort(ranked, profile->sample_count, sizeof(*ranked), heaviest_first);
+    for (size_t i = count_fitting(profile, ranked, samples, bytes); i < profile->sample_count;
+         i++) {
+        struct profile_sample with = *ranked[i].sample;
+        uint32_t frames[] = {with.stack[stack_split(profile, &with).device_depth], folding->frame};
+
+        with.depth = keep_kernel && frames[0] != folding->frame ? 2 : 1;
+        with.stack = frames + 2 - with.depth;
+        replace(folding, ranked[i].sample, &with);
+    }
+    free(ranked);
+    profile_coalesce(profile);
+}
+
+static bool fits(const struct profile *profile, const struct fleet_limits *limits)
+{
+    return count_fitting(profile, NULL, limits->samples, limits->sample_bytes) ==
+           profile->sample_count;
+}
+
+static size_t less(size_t amount, size_t taken)
+{
+    return amount > taken ? amount - taken : 0;
+}
+
+uint64_t fleet_fold(struct profile *profile, const struct fleet_limits *limits)
+{
+    struct folding folding = {.profile = profile,
+                              .frame = profile_frame(profile, FRAME_FOLDED, NULL)};
+
+    if (profile->sample_count == 0)
+        return 0;
+    folding.label.key = profile_string(profile, LABEL_FOLDED);
+    folding.label.value = profile_string(profile, "true");
+    for (size_t i = 0; i < COUNT_OF(lasting); i++)
+        folding.lasting[i] = profile_string(profile, lasting[i]);
+    for (size_t value = 0; value < VALUE_COUNT; value++) {
+        double total = 0;
+
+        for (size_t i = 0; i < profile->sample_count; i++)
+            total += (double)profile->samples[i].values[value];
+        folding.scales[value] = total > 0 ? 1 / total : 0;
+    }
+
+    /* Each label set may need a last remainder, and a quarter of the rest is for the kernels'. */
+    size_t sets = fold_labels(&folding, limits);
+    size_t samples = less(limits->samples, sets);
+    size_t bytes =
+        less(limits->sample_bytes, FRAME_BYTES + sets * (SAMPLE_BYTES + ID_BYTES + VALUES_BYTES +
+                                                         FLEET_LABELS_MOST * LABEL_BYTES));
+
+    if (!fits(profile, limits))
+        fold_stacks(&folding, samples / 4 * 3, bytes / 4 * 3, true);
+    if (!fits(profile, limits))
+        fold_stacks(&folding, samples, bytes, false);
+    return folding.moved;
+}

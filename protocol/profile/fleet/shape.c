@@ -1,0 +1,305 @@
+#include "protocol/profile/fleet/fleet.h"
+
+#include "protocol/base/map.h"
+#include "protocol/profile/stack.h"
+#include "protocol/settings/tags.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    KEY_MOST = 128,
+    HASH_SUFFIX_SIZE = 20, /* dots and 16 digits */
+    DROPPED = INT32_MAX,
+};
+
+/* The places are those in `moved` below. */
+enum {
+    STALL,
+    SOURCE_FILE,
+    SOURCE_LINE,
+    SITE_FILE,
+    SITE_LINE,
+    MOVED_COUNT
+};
+
+static const char *const moved[] = {LABEL_STALL, LABEL_SOURCE_FILE, LABEL_SOURCE_LINE,
+                                    LABEL_SITE_FILE, LABEL_SITE_LINE};
+static const char *const dropped[] = {LABEL_PID, LABEL_PC, LABEL_MODULE, LABEL_SOURCE_FUNCTION};
+
+struct made_frame {
+    UT_hash_handle hh;
+    uint32_t key[2]; /* a file and a line, or a stall reason and 0 */
+    uint32_t frame;
+};
+
+struct shaping {
+    struct profile *profile;
+    uint32_t moved[MOVED_COUNT];
+    uint32_t *keys, *values, *frames; /* what each becomes, plus one; 0 until needed */
+    struct made_frame *stalls, *places;
+    struct profile_label folded;
+    uint32_t truncated;
+};
+
+/* Cut at a character, with a hash of the whole so that different texts stay different. */
+static uint32_t shorten(struct profile *profile, const char *text, size_t most)
+{
+    size_t size = strlen(text);
+
+    if (size <= most)
+        return profile_string(profile, text);
+
+    size_t kept = most - HASH_SUFFIX_SIZE;
+    while (kept > 0 && ((unsigned char)text[kept] & 0xc0) == 0x80)
+        kept--;
+
+    char *cut = must_asprintf("%.*s...%016" PRIx64 "%s", (int)kept, text,
+                              (uint64_t)XXH3_64bits(text, size), text[size - 1] == ']' ? "]" : "");
+    uint32_t number = profile_string(profile, cut);
+    free(cut);
+    return number;
+}
+
+/* Servers take Prometheus's label names. A tag must not become one of ours, or one of theirs. */
+static uint32_t shape_key(struct profile *profile, const char *key)
+{
+    char plain[KEY_MOST + 1] = "tag_";
+    char *name = plain + strlen(plain);
+
+    for (size_t i = 0; i < COUNT_OF(dropped); i++) {
+        if (!strcmp(key, dropped[i]))
+            return DROPPED;
+    }
+    span_copy(span_of(key), name, sizeof(plain) - (size_t)(name - plain));
+    for (char *c = name; *c; c++)
+        *c = isalnum((unsigned char)*c) ? *c : '_';
+
+    bool usable = (isalpha((unsigned char)name[0]) || (name[0] == '_' && name[1] != '_')) &&
+                  (!strcmp(name, key) || !tag_is_reserved(name));
+    return profile_string(profile, usable ? name : plain);
+}
+
+static uint32_t shape_frame(struct shaping *shaping, uint32_t number, bool operation)
+{
+    struct profile *profile = shaping->profile;
+
+    if (!shaping->frames[number]) {
+        struct profile_frame from = profile->frames[number];
+        struct profile_frame frame = {
+            .name = shorten(profile, profile->strings[from.name], FLEET_NAME_MOST)};
+
+        if (!operation) {
+            frame.file = shorten(profile, profile->strings[from.file], FLEET_VALUE_MOST);
+            frame.line = from.line;
+        }
+        shaping->frames[number] = profile_intern_frame(profile, &frame) + 1;
+    }
+    return shaping->frames[number] - 1;
+}
+
+/* With no line, `subject` is a stall reason. */
+static uint32_t make_frame(struct profile *profile, struct made_frame **made, uint32_t subject,
+                           uint32_t line)
+{
+    const uint32_t key[] = {subject, line};
+    struct made_frame *entry;
+
+    HASH_FIND(hh, *made, key, sizeof(key), entry);
+    if (entry)
+        return entry->frame;
+
+    uint32_t text = shorten(profile, profile->strings[subject], FLEET_VALUE_MOST);
+    uint64_t number = 0;
+    span_number(span_of(profile->strings[line]), 0, UINT32_MAX, &number);
+
+    char *name =
+        line ? must_asprintf(FRAME_SOURCE_PREFIX "%s:%" PRIu64 "]", profile->strings[text], number)
+             : must_asprintf(FRAME_STALL_PREFIX "%s]", profile->strings[text]);
+    entry = must_calloc(1, sizeof(*entry));
+    memcpy(entry->key, key, sizeof(key));
+    entry->frame =
+        profile_intern_frame(profile, &(struct profile_frame){.name = profile_string(profile, name),
+                                                              .file = line ? text : 0,
+                                                              .line = (uint32_t)number});
+    HASH_ADD(hh, *made, key, sizeof(key), entry);
+    free(name);
+    return entry->frame;
+}
+
+static bool matters_most(const char *key)
+{
+    return tag_is_reserved(key) || !strcmp(key, LABEL_RANK) || !strcmp(key, LABEL_JOB);
+}
+
+/* Keeps the labels in order of their keys. False if the key is taken. */
+static bool insert_label(struct profile_sample *to, struct profile_label label)
+{
+    uint32_t at = 0;
+
+    while (at < to->label_count && to->labels[at].key < label.key)
+        at++;
+    if (at < to->label_count && to->labels[at].key == label.key)
+        return false;
+    memmove(to->labels + at + 1, to->labels + at, (to->label_count++ - at) * sizeof(label));
+    to->labels[at] = label;
+    return true;
+}
+
+/* False if a label that should stay finds no place. */
+static bool shape_label(struct shaping *shaping, struct profile_label label,
+                        struct profile_sample *to, uint32_t found[static MOVED_COUNT])
+{
+    struct profile *profile = shaping->profile;
+
+    for (size_t i = 0; i < MOVED_COUNT; i++) {
+        if (label.key == shaping->moved[i]) {
+            found[i] = label.value;
+            return true;
+        }
+    }
+    if (!shaping->keys[label.key])
+        shaping->keys[label.key] = shape_key(profile, profile->strings[label.key]) + 1;
+    if (shaping->keys[label.key] - 1 == DROPPED || label.value == 0)
+        return true;
+    if (!shaping->values[label.value])
+        shaping->values[label.value] =
+            shorten(profile, profile->strings[label.value], FLEET_VALUE_MOST) + 1;
+    return (to->label_count < FLEET_LABELS_MOST - 1 || label.key == shaping->folded.key) &&
+           insert_label(to, (struct profile_label){shaping->keys[label.key] - 1,
+                                                   shaping->values[label.value] - 1});
+}
+
+static void shape_labels(struct shaping *shaping, const struct profile_sample *from,
+                         struct profile_sample *to, uint32_t found[static MOVED_COUNT])
+{
+    bool crowded = from->label_count >= FLEET_LABELS_MOST;
+    bool whole = true;
+
+    for (int round = 0; round <= crowded; round++) {
+        for (const struct profile_label *label = from->labels;
+             label < from->labels + from->label_count; label++) {
+            if (!crowded || matters_most(shaping->profile->strings[label->key]) == (round == 0))
+                whole &= shape_label(shaping, *label, to, found);
+        }
+    }
+    if (!whole)
+        insert_label(to, shaping->folded);
+}
+
+static void shape_sample(struct shaping *shaping, struct profile_sample *sample)
+{
+    struct profile *profile = shaping->profile;
+    struct profile_label labels[FLEET_LABELS_MOST];
+    uint32_t frames[FLEET_DEPTH_MOST];
+    uint32_t found[MOVED_COUNT] = {0};
+    struct profile_sample to = *sample;
+    uint32_t first = stack_split(profile, sample).device_depth;
+
+    to.stack = frames;
+    to.labels = labels;
+    to.depth = to.label_count = 0;
+    shape_labels(shaping, sample, &to, found);
+    if (found[STALL])
+        frames[to.depth++] = make_frame(profile, &shaping->stalls, found[STALL], 0);
+    for (size_t file = SOURCE_FILE; file <= SITE_FILE && found[file] && found[file + 1]; file += 2)
+        frames[to.depth++] = make_frame(profile, &shaping->places, found[file], found[file + 1]);
+    for (uint32_t i = first; i < sample->depth; i++) {
+        if (to.depth == FLEET_DEPTH_MOST) {
+            frames[to.depth - 1] = shaping->truncated;
+            break;
+        }
+        frames[to.depth++] = shape_frame(shaping, sample->stack[i], i == first);
+    }
+    profile_replace(sample, &to);
+}
+
+void fleet_reshape(struct profile *profile)
+{
+    struct shaping shaping = {.profile = profile};
+
+    fleet_restore(profile);
+    shaping.folded.key = profile_string(profile, LABEL_FOLDED);
+    shaping.folded.value = profile_string(profile, "true");
+    shaping.truncated = profile_frame(profile, FRAME_TRUNCATED, NULL);
+    for (size_t i = 0; i < MOVED_COUNT; i++)
+        shaping.moved[i] = profile_string(profile, moved[i]);
+    shaping.keys = must_calloc(profile->string_count, sizeof(uint32_t));
+    shaping.values = must_calloc(profile->string_count, sizeof(uint32_t));
+    shaping.frames = must_calloc(profile->frame_count, sizeof(uint32_t));
+    for (size_t i = 0; i < profile->sample_count; i++)
+        shape_sample(&shaping, &profile->samples[i]);
+    profile_coalesce(profile);
+    MAP_DESTROY(shaping.places, free);
+    MAP_DESTROY(shaping.stalls, free);
+    free(shaping.frames);
+    free(shaping.values);
+    free(shaping.keys);
+}
+
+/* What a frame of this layout stands for, as string numbers. All 0 for any other frame. */
+struct meaning {
+    uint32_t stall, file, line;
+};
+
+static struct meaning meaning_of(struct profile *profile, struct profile_frame frame)
+{
+    const char *name = profile->strings[frame.name];
+    struct meaning meaning = {0};
+    char *text = NULL;
+
+    if (text_begins(name, FRAME_STALL_PREFIX)) {
+        text = must_strdup(name + strlen(FRAME_STALL_PREFIX));
+        *strchrnul(text + (text[0] ? strlen(text) - 1 : 0), ']') = '\0';
+        meaning.stall = profile_string(profile, text);
+    } else if (text_begins(name, FRAME_SOURCE_PREFIX) && frame.file) {
+        text = must_asprintf("%" PRIu32, frame.line);
+        meaning = (struct meaning){.file = frame.file, .line = profile_string(profile, text)};
+    }
+    free(text);
+    return meaning;
+}
+
+static void restore_sample(struct profile *profile, const struct meaning *meanings,
+                           struct profile_sample *sample)
+{
+    uint32_t found[MOVED_COUNT] = {meanings[sample->stack[0]].stall};
+    uint32_t taken = found[STALL] != 0;
+
+    for (size_t file = SOURCE_FILE;
+         file <= SITE_FILE && taken < sample->depth && meanings[sample->stack[taken]].file;
+         file += 2, taken++) {
+        found[file] = meanings[sample->stack[taken]].file;
+        found[file + 1] = meanings[sample->stack[taken]].line;
+    }
+    if (taken == 0 || taken != stack_split(profile, sample).device_depth)
+        return;
+
+    struct profile_sample to = *sample;
+    to.stack += taken;
+    to.depth -= taken;
+    to.labels = must_calloc(sample->label_count + MOVED_COUNT, sizeof(*to.labels));
+    memcpy(to.labels, sample->labels, sample->label_count * sizeof(*to.labels));
+    for (size_t i = 0; i < MOVED_COUNT; i++) {
+        if (found[i])
+            to.labels[to.label_count++] =
+                (struct profile_label){profile_string(profile, moved[i]), found[i]};
+    }
+    profile_replace(sample, &to);
+    free(to.labels);
+}
+
+void fleet_restore(struct profile *profile)
+{
+    struct meaning *meanings = must_calloc(profile->frame_count, sizeof(*meanings));
+    bool any = false;
+
+    for (size_t i = 0; i < profile->frame_count; i++) {
+        meanings[i] = meaning_of(profile, profile->frames[i]);
+        any |= meanings[i].stall || meanings[i].file;
+    }
+    for (size_t i = 0; any && i < profile->sample_count; i++)
+        restore_sample(profile, meanings, &profile->samples[i]);
+    free(meanings);
+}

@@ -1,0 +1,36 @@
+/*
+ * One profile and one health report from many. Only one part is ever expanded, and samples that do
+ * not add up with others are written as they come, so memory follows the compressed sizes.
+ */
+#ifndef PCSAMP_PROFILE_MERGE_MERGE_H
+#define PCSAMP_PROFILE_MERGE_MERGE_H
+
+#include "protocol/base/error.h"
+#include "protocol/profile/finish.h"
+
+struct merge_part {
+    const char *name; /* of its host or file */
+    const char *host; /* replaces the name that its daemon gives its machine; or NULL */
+    struct buffer file;
+    json_t *health; /* NULL: the file's comments have it */
+    char *error;    /* why it is missing, or NULL; the merge may set it. The caller frees it. */
+};
+
+struct merge_options {
+    struct finish_options finish;
+    /* If not NULL, it may take from each part what the caller has no use for. */
+    void (*prepare)(struct profile *part, const void *argument);
+    const void *argument;
+};
+
+struct merge_result {
+    struct buffer file;
+    json_t *health;
+    bool too_large; /* for pprof_read() */
+};
+
+/* The caller releases the file and the report. */
+struct merge_result merge_parts(struct merge_part *parts, size_t count,
+                                const struct merge_options *options);
+
+#endif
