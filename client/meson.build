@@ -56,3 +56,27 @@ pcsampctl = executable(
   dependencies: [protocol_host, dl, zlib],
   install: true,
 )
+
+pcsamp_exporter = executable(
+  'pcsamp-exporter',
+  'exporter/cursor.c',
+  'exporter/exposition.c',
+  'exporter/http.c',
+  'exporter/listen.c',
+  'exporter/main.c',
+  'exporter/meter.c',
+  'exporter/metrics.c',
+  'exporter/scrape.c',
+  'exporter/scrapers.c',
+  objects: pcsampctl.extract_objects(
+    'session/exchange.c',
+    'session/output.c',
+    'session/peer.c',
+    'session/recording.c',
+    'session/session.c',
+    'views/basis.c',
+    'views/work.c',
+  ),
+  dependencies: [protocol_host, microhttpd, threads, zlib],
+  install: true,
+)

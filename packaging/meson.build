@@ -1,6 +1,6 @@
 bash_completions = get_option('datadir') / 'bash-completion/completions'
 install_data('completion/pcsampctl.bash', install_dir: bash_completions, rename: 'pcsampctl')
-foreach program : ['pcsampd', 'pcsamp-cubin']
+foreach program : ['pcsampd', 'pcsamp-cubin', 'pcsamp-exporter']
   install_symlink(program, install_dir: bash_completions, pointing_to: 'pcsampctl')
 endforeach
 install_data(
@@ -15,12 +15,14 @@ if not get_option('service').disable_auto_if(not is_system_prefix).allowed()
   subdir_done()
 endif
 
-configure_file(
-  input: 'service/pcsampd.service.in',
-  output: 'pcsampd.service',
-  configuration: {'bindir': get_option('prefix') / get_option('bindir')},
-  install_dir: 'lib/systemd/system',
-)
+foreach unit : ['pcsampd.service', 'pcsamp-exporter.service']
+  configure_file(
+    input: 'service/@0@.in'.format(unit),
+    output: unit,
+    configuration: {'bindir': get_option('prefix') / get_option('bindir')},
+    install_dir: 'lib/systemd/system',
+  )
+endforeach
 install_data(
   'service/pcsampd.socket',
   'service/pcsampd-producers.socket',

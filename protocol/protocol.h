@@ -34,6 +34,7 @@ enum {
     LIMIT_CUBIN = 256 << 20,
     LIMIT_TEXT = 16 << 10, /* any string that is not a name */
 
+    CAPTURE_NAME_SIZE = 128,
     CUBIN_DIGEST_SIZE = 16,
     GPU_UUID_SIZE = 16,
 };

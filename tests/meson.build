@@ -35,5 +35,6 @@ endif
 subdir('scenario')
 subdir('views')
 subdir('source')
+subdir('fleet')
 subdir('fuzz')
 subdir('packaging')

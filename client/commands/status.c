@@ -120,13 +120,6 @@ static void print_service(const json_t *daemon)
         lines_print(stdout, "problem: %s", json_text(problem, "text"));
 }
 
-static enum status ask(struct session *session, const void *nothing, struct reply *reply,
-                       struct error *error)
-{
-    (void)nothing;
-    return session_status(session, reply, error);
-}
-
 static void show(void *context, const char *host, const json_t *daemon)
 {
     const struct options *options = context;
@@ -153,7 +146,7 @@ static void show(void *context, const char *host, const json_t *daemon)
 static enum status print_fleet_json(const struct options *options)
 {
     size_t count = options->hosts.count;
-    struct answer *answers = crew_ask(options, (struct question){ask, NULL});
+    struct answer *answers = crew_ask(options, question_of_status);
     json_t *hosts = json_array();
 
     for (const struct answer *answer = answers; answer < answers + count; answer++)
@@ -174,5 +167,5 @@ int command_status(struct options *options)
 {
     if (options->json && hosts_are_many(&options->hosts))
         return (int)print_fleet_json(options);
-    return (int)gather_each(options, (struct question){ask, NULL}, show, options);
+    return (int)gather_each(options, question_of_status, show, options);
 }

@@ -1,13 +1,16 @@
 #include "client/remote/keeper.h"
 
 #include "protocol/base/clock.h"
+#include "protocol/base/file.h"
 #include "protocol/base/memory.h"
 #include "protocol/wire/socket.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -27,7 +30,8 @@ static void handle_interrupts(sighandler_t handler)
         signal(signals[i], handler);
 }
 
-static pid_t launch(const char *const *command, const struct keeper_orders *orders)
+/* `output` may be -1. */
+static pid_t launch(const char *const *command, const struct keeper_orders *orders, int output)
 {
     pid_t pid = fork();
     sigset_t none;
@@ -45,7 +49,7 @@ static pid_t launch(const char *const *command, const struct keeper_orders *orde
 
     int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
     if (nothing >= 0 && dup2(orders->log, STDERR_FILENO) >= 0 && dup2(nothing, STDIN_FILENO) >= 0 &&
-        dup2(nothing, STDOUT_FILENO) >= 0)
+        dup2(output < 0 ? nothing : output, STDOUT_FILENO) >= 0)
         execvp(command[0], (char *const *)command);
     _exit(KEEPER_NO_SSH);
 }
@@ -77,6 +81,28 @@ static void await_or_kill(pid_t pid, int children)
     }
 }
 
+/*
+ * With a shared connection, the forward lives in its master. Cancelling it under the user's
+ * configuration would cancel the forwards in there too, so only the master's path is taken from it.
+ */
+static void cancel_forward(const struct keeper_orders *orders, int children)
+{
+    int output = memfd_create("ssh", MFD_CLOEXEC);
+    char configuration[16 << 10];
+    char path[PATH_MAX];
+
+    await_or_kill(launch(orders->describe, orders, output), children);
+
+    ssize_t size = pread(output, configuration, sizeof(configuration), 0);
+    span_copy(file_field((struct span){configuration, size > 0 ? (size_t)size : 0}, "controlpath"),
+              path, sizeof(path));
+
+    const char *const cancel[] = {"ssh", "-F/dev/null",   "-Ocancel", "-S", path,
+                                  "-L",  orders->forward, "master",   NULL};
+    if (path[0])
+        await_or_kill(launch(cancel, orders, -1), children);
+}
+
 static _Noreturn void keep(const struct keeper_orders *orders, int lifeline)
 {
     sigset_t mask;
@@ -90,7 +116,7 @@ static _Noreturn void keep(const struct keeper_orders *orders, int lifeline)
     sigprocmask(SIG_BLOCK, &mask, NULL);
 
     int children = signalfd(-1, &mask, SFD_CLOEXEC | SFD_NONBLOCK);
-    pid_t ssh = children < 0 ? -1 : launch(orders->forward, orders);
+    pid_t ssh = children < 0 ? -1 : launch(orders->command, orders, -1);
     int status = ssh < 0 ? KEEPER_NO_SSH : await_exit(ssh, children, lifeline, 0);
 
     if (status >= 0) {
@@ -103,9 +129,8 @@ static _Noreturn void keep(const struct keeper_orders *orders, int lifeline)
             kill(ssh, orders->mode == KEEPER_SHIELDED ? SIGALRM : SIGTERM);
         await_or_kill(ssh, children);
     }
-    /* With a shared connection, the forward lives in its master, and would for as long as that. */
     if (socket_connect(orders->socket) >= 0)
-        await_or_kill(launch(orders->cancel, orders), children);
+        cancel_forward(orders, children);
     unlink(orders->socket);
     rmdir(orders->directory);
     _exit(0);

@@ -15,9 +15,11 @@ enum keeper_mode {
 
 struct keeper_orders {
     enum keeper_mode mode;
-    const char *const *forward, *const *cancel; /* command lines */
-    const char *directory, *socket;             /* removed at the end */
-    int log;                                    /* for ssh's messages */
+    const char *const *command;
+    const char *const *describe;    /* the same with -G, which prints the configuration */
+    const char *forward;            /* the value of -L */
+    const char *directory, *socket; /* removed at the end */
+    int log;                        /* for ssh's messages */
 };
 
 struct keeper {

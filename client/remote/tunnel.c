@@ -48,7 +48,7 @@ static int start_ssh(struct tunnel *tunnel, const struct host *host, const char 
 {
     char *directory = scratch_make();
     const char *command[ARGUMENTS_MOST];
-    const char *cancel[ARGUMENTS_MOST];
+    const char *describe[ARGUMENTS_MOST];
 
     if (!directory)
         return error_set(error, -EIO,
@@ -59,13 +59,14 @@ static int start_ssh(struct tunnel *tunnel, const struct host *host, const char 
 
     char *forward = must_asprintf("%s:%s", tunnel->socket, socket);
     build_command(command, host, forward, mode, "-N");
-    build_command(cancel, host, forward, mode, "-Ocancel");
+    build_command(describe, host, forward, mode, "-G");
 
-    int result = tunnel->log < 0
-                     ? -errno
-                     : keeper_start(&tunnel->keeper,
-                                    &(struct keeper_orders){mode, command, cancel, directory,
-                                                            tunnel->socket, tunnel->log});
+    int result =
+        tunnel->log < 0
+            ? -errno
+            : keeper_start(&tunnel->keeper,
+                           &(struct keeper_orders){mode, command, describe, forward, directory,
+                                                   tunnel->socket, tunnel->log});
     if (result < 0) {
         rmdir(directory);
         error_format(error, "cannot start ssh: %s; lower --parallel", strerror(-result));

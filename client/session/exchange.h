@@ -13,6 +13,8 @@ struct question {
     const void *argument;
 };
 
+extern const struct question question_of_status;
+
 enum status exchange_run(const char *socket, int patience_ms, struct question question,
                          struct reply *reply, struct error *error);
 

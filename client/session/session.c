@@ -138,15 +138,6 @@ enum status session_start(struct session *session, const struct request *request
     return session_call(session, &message, reply, error);
 }
 
-enum status session_status(struct session *session, struct reply *reply, struct error *error)
-{
-    struct buffer message = {0};
-    struct writer writer = writer_begin(&message, MESSAGE_STATUS, 0);
-
-    writer_end(&writer);
-    return session_call(session, &message, reply, error);
-}
-
 int session_poll(struct session *session, struct error *error)
 {
     struct frame frame;

@@ -37,7 +37,7 @@ enum status session_ask(struct session *session, enum message_kind kind, struct 
                         struct span name, struct reply *reply, struct error *error);
 enum status session_start(struct session *session, const struct request *request,
                           struct reply *reply, struct error *error);
-enum status session_status(struct session *session, struct reply *reply, struct error *error);
+
 /* Takes in what has arrived between requests, without waiting. Fails if the daemon is gone. */
 int session_poll(struct session *session, struct error *error);
 

@@ -4,10 +4,6 @@
 
 #include "daemon/policy/registry.h"
 
-enum {
-    CAPTURE_NAME_SIZE = 128
-};
-
 /* The requested name if it is free, or else a new one. */
 int naming_choose(struct registry *registry, struct caller caller, const struct request *request,
                   char name[static CAPTURE_NAME_SIZE], struct error *error);

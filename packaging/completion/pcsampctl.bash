@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Completes pcsampctl, pcsampd and pcsamp-cubin from what their --help says.
+# Completes pcsampctl, pcsampd, pcsamp-cubin and pcsamp-exporter from what their --help says.
 #
 # Nothing that is typed or that a daemon answers is evaluated, which rules out eval and compgen -W.
 # The helpers share the local variables of _pcsamp.
@@ -40,7 +40,7 @@ _pcsamp_read_line() {
 # Fills commands, operands (of the command in $1), and by flag: values and descriptions.
 _pcsamp_read_help() {
     local line flag
-    local option='^ +((-[[:alpha:]]), )?(--[a-z0-9-]+)( ([A-Z][^ ]*))?(  +(.*))?$'
+    local option='^ +((-[[:alpha:]]), )?(--[a-z0-9-]+)( ([[A-Z][^ ]*))?(  +(.*))?$'
     local entry='^  ([a-z]+)( [A-Z]+)?  +[A-Z]'
     local usage="^(Usage:)? +[a-z-]+ ${1:-}( \[OPTION]\.\.\.)?( \[--])? ([^<]*)"
     commands=() operands=() values=() descriptions=()
@@ -68,11 +68,10 @@ _pcsamp_offer_captures() {
     _pcsamp_offer "${names[@]}"
 }
 
-# Takes a description such as "stacks (the default), or source for pprof -list".
+# Takes a description such as "stacks (the default), source or fleet".
 _pcsamp_offer_choices() {
     local list=${1#only by }
     local -a choices
-    list=${list%% for *}
     list=${list/ (the default)/}
     IFS=', ' read -ra choices <<<"${list/ or / }"
     _pcsamp_offer "${choices[@]}"
@@ -81,8 +80,9 @@ _pcsamp_offer_choices() {
 # Takes a placeholder from the help, and the flag that it belongs to, if any.
 _pcsamp_offer_value() {
     case $1 in
-    FILE | PATH | OLD | NEW) compopt -o default ;;
+    FILE | FILE... | PATH | OLD | NEW) compopt -o default ;;
     DIR) compopt -o dirnames ;;
+    *HOST) mapfile -t COMPREPLY < <(compgen -A hostname -- "$current") ;;
     USER) mapfile -t COMPREPLY < <(compgen -u -- "$current") ;;
     NAME) [[ ${2:-} == --name ]] || _pcsamp_offer_captures ;;
     TIER | WHAT | LAYOUT | TYPE) _pcsamp_offer_choices "${descriptions[$2]}" ;;
@@ -131,7 +131,7 @@ _pcsamp() {
             _pcsamp_offer_job "$i"
             return
         else
-            given=$((given + 1))
+            [[ ${operands[given]:-} == FILE... ]] || given=$((given + 1))
         fi
     done
 
@@ -152,4 +152,4 @@ _pcsamp() {
     fi
 }
 
-complete -F _pcsamp pcsampctl pcsampd pcsamp-cubin
+complete -F _pcsamp pcsampctl pcsampd pcsamp-cubin pcsamp-exporter

@@ -1,5 +1,5 @@
-#compdef pcsampctl pcsampd pcsamp-cubin
-# Completes the three programs from what their --help says.
+#compdef pcsampctl pcsampd pcsamp-cubin pcsamp-exporter
+# Completes the programs from what their --help says.
 #
 # Nothing that is typed or that a daemon answers is evaluated, which rules out _call_program.
 # The helpers share the local variables of _pcsamp.
@@ -29,13 +29,14 @@ _pcsamp_action() {
 
     REPLY=' '
     case $1 in
-    (FILE | PATH | OLD | NEW) REPLY=_files ;;
+    (FILE | FILE... | PATH | OLD | NEW) REPLY=_files ;;
     (DIR) REPLY='_files -/' ;;
     (USER) REPLY=_users ;;
+    (*HOST) REPLY=_hosts ;;
     (NAME) [[ $2 == --name ]] || REPLY=_pcsamp_captures ;;
     (TIER | WHAT | LAYOUT | TYPE)
-        # As in "stacks (the default), or source for pprof -list".
-        choices=${${${${3#only by }%% for *}/ \(the default\)}/ or / }
+        # As in "stacks (the default), source or fleet".
+        choices=${${${3#only by }/ \(the default\)}/ or / }
         REPLY="(${choices//[^a-z -]})"
         ;;
     ([a-z]##) REPLY="($1)" ;;
@@ -50,7 +51,7 @@ _pcsamp_add_option() {
         _pcsamp_action "$3" "$2" "$4"
         value=":${3//:/\\:}:$REPLY"
     fi
-    [[ $4 == *'may be repeated'* ]] && repeat='*'
+    [[ $4 == *'may be repeated'* || $2 == --host ]] && repeat='*'
     specs+=("$repeat$2${3:+=}$text$value")
     [[ -n $1 ]] && specs+=("$repeat$1${3:++}$text$value")
 }
@@ -66,6 +67,7 @@ _pcsamp_add_operands() {
             specs+=('(-):command: _command_names -e' '*::argument:_normal')
             return
             ;;
+        (FILE...) specs+=('*:file:_files') ;;
         (*)
             _pcsamp_action $operand
             specs+=(":${(L)operand}:$REPLY")
@@ -83,7 +85,7 @@ _pcsamp_read_help() {
     specs=() entries=()
     # A deeply indented line continues the one before.
     for line in ${(f)${help//$'\n' (#c12,)/  }}; do
-        if [[ $line =~ '^ +((-[[:alpha:]]), )?(--[a-z0-9-]+)( ([A-Z][^ ]*))?(  +(.*))?$' ]]; then
+        if [[ $line =~ '^ +((-[[:alpha:]]), )?(--[a-z0-9-]+)( ([[A-Z][^ ]*))?(  +(.*))?$' ]]; then
             _pcsamp_add_option "$match[2]" "$match[3]" "$match[5]" "${match[7]// ##/ }"
         elif [[ $# == 0 && $line =~ '^  ([a-z]+)( [A-Z]+)?  +([A-Z].*)' ]]; then
             entries+=("$match[1]:${match[3]// ##/ }")

@@ -3,6 +3,7 @@
 #define PCSAMP_HEALTH_H
 
 #include "protocol/health/counter.h"
+#include "protocol/protocol.h"
 #include "protocol/settings/tier.h"
 
 #include <jansson.h>
@@ -10,7 +11,6 @@
 enum {
     HEALTH_FORMAT_VERSION = 1,
     HEALTH_NAMED_MOST = 8, /* processes named on one line */
-    HEALTH_CAPTURE_SIZE = 128,
 };
 
 struct health_entry {
@@ -30,7 +30,7 @@ struct health_span {
 
 /* Zero it, fill in the first fields, then add to the counters. */
 struct health {
-    char capture[HEALTH_CAPTURE_SIZE];
+    char capture[CAPTURE_NAME_SIZE];
     bool running;
     bool replayed;
     bool tiers[TIER_NOT_GIVEN]; /* those that its processes run; never derived from counters */

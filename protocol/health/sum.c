@@ -151,7 +151,7 @@ static void absorb_sources(struct health *sum, const json_t *document, const cha
 
 void health_absorb(struct health *sum, const json_t *document, const char *name, const char *host)
 {
-    char capture[HEALTH_CAPTURE_SIZE];
+    char capture[CAPTURE_NAME_SIZE];
     json_t *item;
     size_t index;
 

@@ -27,6 +27,7 @@ else:
     HOME = pathlib.Path(os.environ["PCSAMP_BUILD_DIR"])
     _PARTS = "client/pcsampctl", "daemon/pcsampd", "daemon/cubin/pcsamp-cubin", "inject/libpcsamp.so"
 PCSAMPCTL, PCSAMPD, PCSAMP_CUBIN, LIBRARY = (HOME / part for part in _PARTS)
+EXPORTER = PCSAMPCTL.with_name("pcsamp-exporter")
 
 
 def wait_for(condition, what):
@@ -50,7 +51,7 @@ class ProductTest(unittest.TestCase):
         self.environment = {
             name: value
             for name, value in os.environ.items()
-            if not name.startswith(("PCSAMP_", TIER, "CUDA_INJECTION", "NVTX_INJECTION"))
+            if not name.startswith(("PCSAMP_", TIER, "CUDA_INJECTION", "NVTX_INJECTION", "RANK", "SLURM_", "PMI", "OMPI_"))
         }
         self.environment["TMPDIR"] = str(self.directory)
 

@@ -12,6 +12,7 @@ from simulated import PLAIN, SET_UP, SimulatedTest
 
 RECORDING = ROOT / "examples/hotspots/h100.recording"
 DEFAULT_CONFIG = ROOT / "packaging/service/pcsampd.conf"
+EXPORTER_UNIT = "pcsamp-exporter.service"  # installed, and not enabled
 UNITS = ["pcsampd-producers.socket", "pcsampd.service", "pcsampd.socket"]
 
 

@@ -84,7 +84,7 @@ class Completion:
         self.assertEqual(self.offers("pcsampctl cubin "), {"add"})
 
     def test_the_options_are_those_of_the_help(self):
-        for command in ["pcsampd", "pcsamp-cubin", "pcsampctl", *(f"pcsampctl {name}" for name in self.commands())]:
+        for command in ["pcsampd", "pcsamp-cubin", "pcsamp-exporter", "pcsampctl", *(f"pcsampctl {name}" for name in self.commands())]:
             listed = re.findall(r"(?m)^ {2,6}(?:(-\w), )?(--[\w-]+)", self.help(*command.split()))
             self.assertEqual(self.offers(f"{command} -"), {flag for pair in listed for flag in pair if flag}, command)
 

@@ -9,7 +9,7 @@ import tempfile
 import unittest
 
 import tap
-from installed import DEFAULT_CONFIG, UNITS, InstalledTest, UpgradeTest, needs
+from installed import DEFAULT_CONFIG, EXPORTER_UNIT, UNITS, InstalledTest, UpgradeTest, needs
 from product import HOME, LIBRARY, ROOT
 
 
@@ -68,7 +68,7 @@ class Contents(InstalledTest):
         root = self.unpack()
         (root / "bin").mkdir()
         shutil.copy("/bin/sh", root / "bin")
-        run = self.execute("systemd-analyze", "verify", f"--root={root}", "--recursive-errors=no", "--man=no", *UNITS)
+        run = self.execute("systemd-analyze", "verify", f"--root={root}", "--recursive-errors=no", "--man=no", EXPORTER_UNIT, *UNITS)
         self.assertNotIn("pcsamp", run.err.replace(str(self.directory), ""))
 
 

@@ -4,7 +4,7 @@ import os
 import shutil
 
 import tap
-from installed import DEFAULT_CONFIG, UNITS, InstalledTest, UpgradeTest
+from installed import DEFAULT_CONFIG, EXPORTER_UNIT, UNITS, InstalledTest, UpgradeTest
 from product import HOME, ROOT
 
 
@@ -65,7 +65,7 @@ class MesonInstall(UpgradeTest):
         prefix = self.directory / "root/usr/local"
         if not prefix.exists():
             self.skipTest("the build's prefix is not the default")
-        self.assertEqual(sorted(path.name for path in (prefix / "lib/systemd/system").iterdir()), UNITS)
+        self.assertEqual(sorted(path.name for path in (prefix / "lib/systemd/system").iterdir()), [EXPORTER_UNIT, *UNITS])
         self.assertIn("\nExecStart=/usr/local/bin/pcsampd ", (prefix / "lib/systemd/system/pcsampd.service").read_text())
         for name in ("lib/sysusers.d/pcsampd.conf", "lib/tmpfiles.d/pcsampd.conf", "share/bash-completion/completions/pcsampd", "share/zsh/site-functions/_pcsampctl"):
             self.assertTrue((prefix / name).is_file(), name)

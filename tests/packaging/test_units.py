@@ -4,12 +4,15 @@ import re
 import shlex
 import shutil
 import signal
+import urllib.request
 
 import tap
 from installed import DEFAULT_CONFIG, RECORDING, await_listening, moved_below, needs
-from product import CONTINUOUS, PCSAMPD, ROOT, ProductTest
+from product import CONTINUOUS, EXPORTER, PCSAMPD, ROOT, ProductTest
 
-SERVICE = (ROOT / "packaging/service/pcsampd.service.in").read_text().replace("@bindir@", str(PCSAMPD.parent))
+SERVICE, EXPORTING = (
+    (ROOT / f"packaging/service/{program.name}.service.in").read_text().replace("@bindir@", str(program.parent)) for program in (PCSAMPD, EXPORTER)
+)
 
 
 def settings(key, unit=SERVICE):
@@ -27,7 +30,7 @@ class Units(ProductTest):
         self.config = shutil.copy(DEFAULT_CONFIG, self.directory / "etc/pcsamp")
         self.environment["PCSAMP_SOCKET"] = self.socket = str(self.directory / "run/pcsamp/pcsampd.sock")
 
-    def allowed_calls(self):
+    def allowed_calls(self, unit=SERVICE):
         listing = self.execute("systemd-analyze", "syscall-filter").out
         groups = {name: re.findall(r"(?m)^ +([@\w-]+)$", body) for name, body in re.findall(r"(?m)^(@\S+)\n((?: .*\n)*)", listing)}
 
@@ -35,15 +38,16 @@ class Units(ProductTest):
             return {call for name in names for call in (expand(groups[name]) if name in groups else [name])}
 
         allowed = set()
-        for line in settings("SystemCallFilter"):
+        for line in settings("SystemCallFilter", unit):
             allowed = allowed - expand(line[1:].split()) if line[0] == "~" else allowed | expand(line.split())
         return allowed
 
     @needs("systemd-analyze")
     def test_the_exposure_is_at_most_2(self):
-        (self.directory / "pcsampd.service").write_text(SERVICE)
-        out = self.execute("systemd-analyze", "security", "--offline=true", self.directory / "pcsampd.service").out
-        self.assertLessEqual(float(re.search(r"exposure level for pcsampd.service: ([\d.]+)", out)[1]), 2.0)
+        for unit in SERVICE, EXPORTING:
+            (self.directory / "pcsampd.service").write_text(unit)
+            out = self.execute("systemd-analyze", "security", "--offline=true", self.directory / "pcsampd.service").out
+            self.assertLessEqual(float(re.search(r"exposure level for pcsampd.service: ([\d.]+)", out)[1]), 2.0)
 
     def test_the_socket_units_listen_where_the_daemon_is_told(self):
         words = shlex.split(settings("ExecStart")[0])
@@ -79,6 +83,23 @@ class Units(ProductTest):
         self.assertEqual(called - self.allowed_calls(), set())
         self.assertEqual(set(re.findall(r" socket(?:pair)?\((\w+)", trace)), set(settings("RestrictAddressFamilies")))
         self.assertNotRegex(trace, r"PROT_WRITE\|PROT_EXEC|mprotect\(.*PROT_EXEC")
+
+    @needs("systemd-analyze", "strace")
+    def test_the_exporters_filter_allows_what_it_calls(self):
+        if self.spawn("strace", "-o", "/dev/null", "true").wait() != 0:
+            self.skipTest("strace may not trace here")
+        with open(self.config, "a") as config:
+            config.write("[capture always]\n")
+        self.start_daemon("--config", self.config)
+        command = settings("ExecStart", EXPORTING)[0].replace("$PCSAMP_EXPORTER_OPTIONS", "--listen 127.0.0.1:0")
+        exporter = self.spawn("strace", "-D", "-f", "-o", "trace", *moved_below(self.directory, shlex.split(command)))
+        url = next(line for line in exporter.stderr if "listening" in line).split()[-1]
+        for path in "/metrics", "/debug/pprof/gpu?seconds=0.01":
+            urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url + path).close()
+        self.stop_daemon(exporter)
+        called = set(re.findall(r"(?m)^\d+ +(\w+)\(", (self.directory / "trace").read_text()))
+        self.assertIn("accept4", called)
+        self.assertEqual(called - self.allowed_calls(EXPORTING), set())
 
 
 if __name__ == "__main__":

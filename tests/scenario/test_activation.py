@@ -66,14 +66,14 @@ class Releases(ServiceTest):
     def test_older_and_newer_minor_versions_work_side_by_side(self):
         self.serve()
         self.ctl("start")
-        for minor in None, 1, 2, 3, 99:
+        for minor in None, 1, 2, 3, 4, 99:
             job = Producer(self, pid=minor or 100, minor=minor)
             if minor:
                 job.obey()
             if minor == 99:
                 job.send(48, {"unknown": "kind"})
             job.execution("k", 1, stack=(0, 0, 0, 7) if minor == 99 else ())
-        self.assertEqual(((profile := self.dump()).total(), profile.anomalies), (5, []))
+        self.assertEqual(((profile := self.dump()).total(), profile.anomalies), (6, []))
         self.assertRegex(self.ctl("status").out, r"99 job +collecting +off +test ")
 
     def test_another_major_version_is_told_so(self):
@@ -117,7 +117,7 @@ class Library(Service, SimulatedTest):
 
     def test_the_real_library_as_a_newer_minor_version(self):
         self.serve("[capture always]\ntier = continuous")
-        job = self.waiting_job(*SET_UP, env=self.relay(lambda hello: [*hello[:-1], hello[-1] + 1, "a new field"]))
+        job = self.waiting_job(*SET_UP, env=self.relay(lambda hello: [*hello[:13], hello[13] + 1, *hello[14:], "a new field"]))
         self.launch_until_sampled(job)
         self.release(job)
         self.assertEqual(self.dump().anomalies, [])

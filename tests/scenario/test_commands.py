@@ -6,15 +6,16 @@ import socket
 
 import tap
 from pprof import Profile
-from product import PCSAMPCTL, PCSAMPD, ROOT
+from product import EXPORTER, PCSAMPCTL, PCSAMPD, ROOT
 from wire import WireTest
 
-COMMANDS = "run", "start", "stop", "dump", "health", "status", "env", "doctor", "replay", "cubin"
+COMMANDS = "run", "start", "stop", "dump", "health", "status", "env", "doctor", "replay", "cubin", "merge"
 
 
 class Commands(WireTest):
     def test_help_and_the_man_pages_agree(self):
         helps = {"pcsampd.8": self.execute(PCSAMPD, "--help").out, "pcsampctl.1": self.ctl("--help").out}
+        helps["pcsamp-exporter.8"] = self.execute(EXPORTER, "--help").out
         for command in COMMANDS:
             self.assertIn(f"\n  {command} ", helps["pcsampctl.1"])
             helps["pcsampctl.1"] += self.ctl(command, "--help").out
@@ -23,7 +24,7 @@ class Commands(WireTest):
             self.assertEqual(set(re.findall(r"--[a-z][\w-]+", text)) - set(re.findall(r"--[\w-]+", manual)), set())
 
     def test_versions(self):
-        for program in PCSAMPCTL, PCSAMPD:
+        for program in PCSAMPCTL, PCSAMPD, EXPORTER:
             self.assertRegex(self.execute(program, "--version").out, rf"^{program.name} \d+\.\d+\.\d+\n$")
 
     def test_wrong_usage(self):

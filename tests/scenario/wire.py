@@ -105,11 +105,11 @@ class Client(Peer):
 class Producer(Peer):
     """It confirms each flush up to the time `until`, or never if that is None."""
 
-    def __init__(self, test, pid=4_500_000, comm="job", tier="", tags="", late=False, minor=None, token="", **where):
+    def __init__(self, test, pid=4_500_000, comm="job", tier="", tags="", late=False, minor=None, token="", launcher=(), **where):
         super().__init__(test, **where)
         self.sequence, self.until, self.names, self.ids = 0, 0, {}, 0
         self.lock, self.inbox = threading.RLock(), queue.Queue()
-        self.socket.sendall(frame(HELLO, 1, 1, "test", pid, comm, "node", tier, tags, token, late, 0, 0, *([minor] if minor else [])))
+        self.socket.sendall(frame(HELLO, 1, 1, "test", pid, comm, "node", tier, tags, token, late, 0, 0, *([minor] if minor else []), *launcher))
         self.thread = threading.Thread(target=self._listen)
         self.thread.start()
         test.addCleanup(self.hang_up)

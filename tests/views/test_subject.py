@@ -106,7 +106,7 @@ class Usage(ViewTest):
             (["top", "--capture", "x"], "name a file or --capture, not both"),
             (["top", "-o", "./p.gz"], "-o would replace the profile p.gz"),
             (["folded", "--value", "bytes"], "--value takes one of time, samples"),
-            (["dump", "--layout", "fleet"], "--layout takes one of stacks, source"),
+            (["dump", "--layout", "flat"], "--layout takes one of stacks, source, fleet"),
         ]:
             self.assertIn(why, self.view(arguments[0], training(), *arguments[1:], status=2).err)
 
@@ -152,7 +152,7 @@ class Daemon(ViewTest):
             thread.start()
             self.ctl("dump", "x", *options, status=1)
             thread.join()
-            self.assertEqual(requests[-1], [DUMP, "x", 20000, layout, 0, 0])
+            self.assertEqual(requests[-1], [DUMP, "x", 20000, layout, 0, 0, False])
 
 
 tap.main()

@@ -1,0 +1,21 @@
+/* The exporter's routes. Each connection has a thread. */
+#ifndef PCSAMP_CLIENT_EXPORTER_HTTP_H
+#define PCSAMP_CLIENT_EXPORTER_HTTP_H
+
+#include "client/exporter/metrics.h"
+#include "client/exporter/scrapers.h"
+
+struct http {
+    const char *socket;
+    const char *token; /* or NULL */
+    struct scrapers *scrapers;
+    struct metrics *metrics;
+    struct MHD_Daemon *server;
+};
+
+/* Takes the listening descriptor over. */
+int http_start(struct http *http, int listener, struct error *error);
+/* Ends the requests that are under way, and waits for their threads. */
+void http_stop(struct http *http);
+
+#endif

@@ -1,0 +1,153 @@
+#include "client/exporter/meter.h"
+
+#include "protocol/base/clock.h"
+#include "protocol/base/memory.h"
+#include "protocol/profile/pprof.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define WINDOW (150 * SECOND)
+#define ANOMALY_SHOWN (300 * SECOND)
+
+bool meter_adds_up(enum counter counter)
+{
+    static const bool events[COUNTER_COUNT] = {
+        [COUNTER_EXECUTIONS_ATTRIBUTED] = true,
+        [COUNTER_EXECUTIONS_DROPPED] = true,
+        [COUNTER_EXECUTIONS_SERIALIZED] = true,
+        [COUNTER_SAMPLES_NON_USER] = true,
+        [COUNTER_SAMPLES_ATTRIBUTED] = true,
+        [COUNTER_SAMPLES_DROPPED] = true,
+        [COUNTER_SAMPLES_RESOLVED] = true,
+        [COUNTER_SAMPLES_NO_LINEINFO] = true,
+        [COUNTER_SAMPLES_UNMAPPED] = true,
+        [COUNTER_SAMPLES_NO_MODULE] = true,
+        [COUNTER_WINDOWS] = true,
+        [COUNTER_BURSTS] = true,
+        [COUNTER_BURST_NS] = true,
+        [COUNTER_SELECTED_NS] = true,
+        [COUNTER_ATTACHED_NS] = true,
+        [COUNTER_SAMPLED_NS] = true,
+        [COUNTER_PAUSES] = true,
+        [COUNTER_PAUSE_NS] = true,
+        [COUNTER_TRANSFERS] = true,
+        [COUNTER_GAVE_WAY_NS] = true,
+        [COUNTER_UNKNOWN_NO_WINDOW] = true,
+        [COUNTER_UNKNOWN_LOST_MESSAGES] = true,
+        [COUNTER_UNKNOWN_OPEN_BURST] = true,
+        [COUNTER_HARDWARE_DROPPED] = true,
+        [COUNTER_MESSAGES_LOST] = true,
+        [COUNTER_UNDEFINED] = true,
+        [COUNTER_BAD_TIMESTAMPS] = true,
+    };
+
+    return events[counter] || counter_info[counter].source == SOURCE_COUNTER;
+}
+
+static bool is_anomalous(const json_t *counters, enum counter counter)
+{
+    /* A meter asks for no offsets, and in a short interval a process may well be idle. */
+    if (counter == COUNTER_PC_LABELS_SUPPRESSED ||
+        (counter == COUNTER_NO_SAMPLES &&
+         json_amount(counters, counter_info[COUNTER_EXECUTIONS_RECEIVED].name) == 0))
+        return false;
+    return counter_info[counter].cure && json_amount(counters, counter_info[counter].name) > 0;
+}
+
+static void add_health(struct meter *meter, const json_t *counters, int64_t now)
+{
+    for (enum counter counter = 0; counter < COUNTER_COUNT; counter++) {
+        if (meter_adds_up(counter))
+            meter->counters[counter] += (uint64_t)json_amount(counters, counter_info[counter].name);
+        if (is_anomalous(counters, counter))
+            meter->anomalous_until[counter] = now + ANOMALY_SHOWN;
+    }
+    meter->processes = (uint64_t)json_amount(counters, counter_info[COUNTER_PROCESSES].name);
+}
+
+/* The names come from jobs. */
+static size_t place_of_stall(struct meter *meter, const char *name)
+{
+    size_t size = name ? strlen(name) : 0;
+
+    if (size == 0 || size >= METER_STALL_SIZE ||
+        name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_")] || !strcmp(name, "other"))
+        return METER_STALLS;
+    for (size_t place = 0; place < METER_STALLS; place++) {
+        if (!meter->stall_names[place][0])
+            memcpy(meter->stall_names[place], name, size + 1);
+        if (!strcmp(meter->stall_names[place], name))
+            return place;
+    }
+    return METER_STALLS;
+}
+
+static void add_profile(struct meter *meter, const struct profile *profile)
+{
+    uint8_t *memo = must_calloc(profile->string_count, sizeof(*memo));
+
+    for (size_t i = 0; i < profile->sample_count; i++) {
+        const struct profile_sample *sample = &profile->samples[i];
+        unsigned basis = basis_number(basis_of(profile, sample));
+        uint64_t gpu;
+
+        if (!span_number(span_of(profile_label(profile, sample, LABEL_DEVICE)), 0, METER_GPUS - 1,
+                         &gpu))
+            gpu = METER_GPUS;
+
+        struct meter_work *work = &meter->work[basis][gpu][work_of(profile, sample, memo)];
+        work->seen = true;
+        work->nanoseconds += sample->values[VALUE_NANOSECONDS];
+        work->executions += sample->values[VALUE_EXECUTIONS];
+        if (sample->values[VALUE_SAMPLES] == 0)
+            continue;
+
+        struct meter_stall *stall =
+            &meter->stalls[basis]
+                          [place_of_stall(meter, profile_label(profile, sample, LABEL_STALL))];
+        stall->total += sample->values[VALUE_SAMPLES];
+        stall->recent[0] += sample->values[VALUE_SAMPLES];
+    }
+    free(memo);
+}
+
+static void turn_window(struct meter *meter, int64_t now)
+{
+    if (now < meter->window_end)
+        return;
+    for (size_t basis = 0; basis < BASIS_COUNT; basis++) {
+        for (struct meter_stall *stall = meter->stalls[basis];
+             stall <= &meter->stalls[basis][METER_STALLS]; stall++) {
+            if (stall->total > 0)
+                *stall = (struct meter_stall){stall->total, {0, stall->recent[0]}};
+        }
+    }
+    meter->window_end = now + WINDOW;
+}
+
+int meter_update(struct meter *meter, int64_t now, struct error *error)
+{
+    struct reply reply = {0};
+    int64_t until;
+
+    if (meter->cursor.since == 0)
+        return cursor_begin(&meter->cursor, error);
+
+    int result = cursor_read(&meter->cursor, (struct query){0}, &reply, &until, error);
+    if (result == 0) {
+        struct profile *profile = pprof_read(&reply.profile, error);
+
+        meter->cursor.since = until;
+        turn_window(meter, now);
+        add_health(meter, json_object_get(reply.document, "counters"), now);
+        if (profile)
+            add_profile(meter, profile);
+        result = profile ? 0 : -ESTALE;
+        profile_destroy(profile);
+    }
+    meter->gaps += result == -ESTALE;
+    reply_release(&reply);
+    return result;
+}

@@ -1,0 +1,45 @@
+/* What one standing capture's intervals add up to. Every table in it is bounded. */
+#ifndef PCSAMP_CLIENT_EXPORTER_METER_H
+#define PCSAMP_CLIENT_EXPORTER_METER_H
+
+#include "client/exporter/cursor.h"
+#include "client/views/basis.h"
+#include "client/views/work.h"
+#include "protocol/health/counter.h"
+
+enum {
+    METER_GPUS = 64,   /* one more place takes all others */
+    METER_STALLS = 64, /* likewise */
+    METER_STALL_SIZE = 48,
+};
+
+struct meter_work {
+    bool seen;
+    uint64_t nanoseconds, executions;
+};
+
+struct meter_stall {
+    uint64_t total;
+    uint64_t recent[2]; /* in this window, and in the one before */
+};
+
+struct meter {
+    struct meter *next;
+    struct cursor cursor;
+    bool listed; /* by the daemon's last status */
+    uint64_t processes;
+    uint64_t gaps; /* intervals that could not be read */
+    uint64_t counters[COUNTER_COUNT];
+    int64_t anomalous_until[COUNTER_COUNT]; /* monotonic, like the next */
+    int64_t window_end;
+    struct meter_work work[BASIS_COUNT][METER_GPUS + 1][WORK_COUNT];
+    struct meter_stall stalls[BASIS_COUNT][METER_STALLS + 1];
+    char stall_names[METER_STALLS][METER_STALL_SIZE];
+};
+
+/* Takes in what has run since the last call. */
+int meter_update(struct meter *meter, int64_t now, struct error *error);
+/* Whether it counts events in an interval. The others describe processes, and would repeat. */
+bool meter_adds_up(enum counter counter);
+
+#endif

@@ -1,0 +1,141 @@
+#include "client/exporter/scrape.h"
+
+#include "protocol/base/clock.h"
+#include "protocol/base/duration.h"
+#include "protocol/base/memory.h"
+#include "protocol/profile/vocabulary.h"
+
+#include <errno.h>
+#include <microhttpd.h>
+#include <poll.h>
+#include <stdlib.h>
+
+#define SECONDS_DEFAULT "30"
+
+static unsigned read_parameters(const struct scrape *scrape, uint64_t *milliseconds,
+                                struct query *query, struct error *error)
+{
+    static const char *const layouts[] = {
+        [LAYOUT_STACKS] = "stacks", [LAYOUT_SOURCE] = "source", [LAYOUT_FLEET] = "fleet"};
+    struct span layout = span_tidy(span_of(scrape->layout));
+    char shown[64];
+
+    if (!duration_parse(span_of(scrape->seconds ? scrape->seconds : SECONDS_DEFAULT),
+                        milliseconds) ||
+        *milliseconds == 0 || *milliseconds > SCRAPE_SECONDS_MOST * UINT64_C(1000))
+        return error_set(
+            error, MHD_HTTP_BAD_REQUEST, "seconds takes a number above 0 and up to %d, not \"%s\"",
+            SCRAPE_SECONDS_MOST, text_escape_into(shown, sizeof(shown), span_of(scrape->seconds)));
+    *query = (struct query){.pc_label_cap = PC_LABEL_CAP_DEFAULT};
+    while (layout.size > 0 && query->layout < COUNT_OF(layouts) &&
+           !span_equals_nocase(layout, layouts[query->layout]))
+        query->layout++;
+    if (query->layout == COUNT_OF(layouts))
+        return error_set(error, MHD_HTTP_BAD_REQUEST,
+                         "layout takes one of stacks, source, fleet, not \"%s\"",
+                         text_escape_into(shown, sizeof(shown), layout));
+    return MHD_HTTP_OK;
+}
+
+/* Standing captures can hold the same process, so their sum could count time twice. */
+static unsigned choose_capture(const char *socket, struct span wanted,
+                               char name[static CAPTURE_NAME_SIZE], struct error *error)
+{
+    json_t *status = cursor_ask_status(socket, error);
+    struct buffer names = {0};
+    size_t found = 0;
+    json_t *capture;
+    size_t index;
+
+    if (!status)
+        return MHD_HTTP_SERVICE_UNAVAILABLE;
+    json_array_foreach (json_object_get(status, "captures"), index, capture) {
+        if (!cursor_can_follow(capture))
+            continue;
+        buffer_printf(&names, "%s%s", names.size ? ", " : "", json_text(capture, "name"));
+        if (wanted.size == 0 || span_equals(wanted, json_text(capture, "name"))) {
+            span_copy(span_of(json_text(capture, "name")), name, CAPTURE_NAME_SIZE);
+            found++;
+        }
+    }
+    json_decref(status);
+
+    unsigned result = MHD_HTTP_OK;
+    if (names.size == 0)
+        result = error_set(error, MHD_HTTP_SERVICE_UNAVAILABLE,
+                           "the daemon has no standing capture, and a scrape starts none; add a "
+                           "[capture NAME] section to pcsampd.conf and reload");
+    else if (found != 1)
+        result = error_set(error, found ? MHD_HTTP_BAD_REQUEST : MHD_HTTP_NOT_FOUND,
+                           "%s; add capture=NAME with one of: %s",
+                           found ? "there are several standing captures"
+                                 : "no standing capture has that name",
+                           (const char *)names.data);
+    buffer_release(&names);
+    return result;
+}
+
+static int wait_out(int client, uint64_t milliseconds, struct error *error)
+{
+    int64_t deadline = clock_monotonic() + (int64_t)milliseconds * MILLISECOND;
+
+    while (clock_monotonic() < deadline) {
+        if (poll(&(struct pollfd){.fd = client, .events = POLLRDHUP}, 1,
+                 clock_milliseconds_until(deadline)) > 0)
+            return error_set(error, -EPIPE,
+                             "the connection was closed before the interval ended; keep it open in "
+                             "both directions");
+    }
+    return 0;
+}
+
+static struct scraper *claim(struct scrapers *scrapers, const struct scrape *scrape,
+                             const char *capture, uint64_t milliseconds)
+{
+    bool named = scrape->scraper && scrape->scraper[0];
+    char *key = named ? must_asprintf("%s %s named %s", capture, scrape->address, scrape->scraper)
+                      : must_asprintf("%s %s %ju %s", capture, scrape->address,
+                                      (uintmax_t)milliseconds, scrape->agent ? scrape->agent : "");
+    struct scraper *scraper = scrapers_claim(scrapers, key, named);
+
+    free(key);
+    return scraper;
+}
+
+unsigned scrape_run(struct scrapers *scrapers, const char *socket, const struct scrape *scrape,
+                    struct buffer *body, struct scraper **scraper, struct error *error)
+{
+    char capture[CAPTURE_NAME_SIZE];
+    struct reply reply = {0};
+    uint64_t milliseconds;
+    struct query query;
+    unsigned status = read_parameters(scrape, &milliseconds, &query, error);
+
+    if (status == MHD_HTTP_OK)
+        status = choose_capture(socket, span_tidy(span_of(scrape->capture)), capture, error);
+    if (status != MHD_HTTP_OK)
+        return status;
+
+    struct scraper *claimed = claim(scrapers, scrape, capture, milliseconds);
+    if (!claimed)
+        return error_set(
+            error, MHD_HTTP_TOO_MANY_REQUESTS,
+            "%d scrapes are under way, which is the limit; try again when one has ended",
+            SCRAPERS_MOST);
+
+    struct cursor *cursor = &claimed->cursor;
+    cursor->socket = socket;
+    span_copy(span_of(capture), cursor->capture, sizeof(cursor->capture));
+    if ((cursor->since == 0 && cursor_begin(cursor, error) < 0) ||
+        wait_out(scrape->client, milliseconds, error) < 0 ||
+        cursor_read(cursor, query, &reply, &claimed->until, error) < 0) {
+        scrapers_release(scrapers, claimed, false);
+        reply_release(&reply);
+        return MHD_HTTP_SERVICE_UNAVAILABLE;
+    }
+    scrapers_note_delivery(scrapers, claimed);
+    *scraper = claimed;
+    *body = reply.profile;
+    json_decref(reply.document);
+    return MHD_HTTP_OK;
+}

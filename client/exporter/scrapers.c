@@ -1,0 +1,95 @@
+#include "client/exporter/scrapers.h"
+
+#include "protocol/base/clock.h"
+#include "protocol/base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Profile servers ask for up to a second less than their interval. */
+#define GRACE (2 * SECOND)
+#define GRACE_IF_NAMED (300 * SECOND)
+#define DELIVERY_WAIT SECOND
+
+static void forget(struct scraper *scraper)
+{
+    cursor_close(&scraper->cursor);
+    free(scraper->key);
+    *scraper = (struct scraper){0};
+}
+
+static void expire(struct scrapers *scrapers, int64_t now)
+{
+    for (struct scraper *scraper = scrapers->all; scraper < scrapers->all + SCRAPERS_MOST;
+         scraper++) {
+        if (scraper->state == SCRAPER_RESTING && scraper->expiry <= now)
+            forget(scraper);
+    }
+}
+
+/* With a key, the one that was there last; with none, the one that would expire first. */
+static struct scraper *find(struct scrapers *scrapers, enum scraper_state state, const char *key)
+{
+    struct scraper *found = NULL;
+
+    for (struct scraper *scraper = scrapers->all; scraper < scrapers->all + SCRAPERS_MOST;
+         scraper++) {
+        if (scraper->state == state && (!key || !strcmp(scraper->key, key)) &&
+            (!found || (key ? scraper->expiry > found->expiry : scraper->expiry < found->expiry)))
+            found = scraper;
+    }
+    return found;
+}
+
+struct scraper *scrapers_claim(struct scrapers *scrapers, const char *key, bool named)
+{
+    struct timespec deadline = clock_timespec(clock_wall() + DELIVERY_WAIT);
+
+    pthread_mutex_lock(&scrapers->lock);
+    /* A client can have read its answer and asked again before the server has noticed. */
+    while (find(scrapers, SCRAPER_DELIVERING, key) &&
+           pthread_cond_timedwait(&scrapers->released, &scrapers->lock, &deadline) == 0)
+        continue;
+    expire(scrapers, clock_monotonic());
+
+    struct scraper *scraper = find(scrapers, SCRAPER_RESTING, key);
+    if (!scraper && ((scraper = find(scrapers, SCRAPER_FREE, NULL)) ||
+                     (scraper = find(scrapers, SCRAPER_RESTING, NULL)))) {
+        forget(scraper);
+        scraper->key = must_strdup(key);
+        scraper->named = named;
+    }
+    if (scraper)
+        scraper->state = SCRAPER_READING;
+    pthread_mutex_unlock(&scrapers->lock);
+    return scraper;
+}
+
+void scrapers_note_delivery(struct scrapers *scrapers, struct scraper *scraper)
+{
+    pthread_mutex_lock(&scrapers->lock);
+    scraper->state = SCRAPER_DELIVERING;
+    pthread_mutex_unlock(&scrapers->lock);
+}
+
+void scrapers_release(struct scrapers *scrapers, struct scraper *scraper, bool delivered)
+{
+    pthread_mutex_lock(&scrapers->lock);
+    if (delivered) {
+        scraper->cursor.since = scraper->until;
+        scraper->expiry = clock_monotonic() + (scraper->named ? GRACE_IF_NAMED : GRACE);
+    } else if (scraper->named && !scraper->expiry) {
+        scraper->expiry = clock_monotonic() + GRACE_IF_NAMED;
+    }
+    /* Failures do not put the expiry off, so that an interval cannot grow without end. */
+    scraper->state = SCRAPER_RESTING;
+    pthread_cond_broadcast(&scrapers->released);
+    pthread_mutex_unlock(&scrapers->lock);
+}
+
+void scrapers_expire(struct scrapers *scrapers, int64_t now)
+{
+    pthread_mutex_lock(&scrapers->lock);
+    expire(scrapers, now);
+    pthread_mutex_unlock(&scrapers->lock);
+}

@@ -1,0 +1,29 @@
+# Not tried: written from the definition of Parca's configuration.
+object_storage:
+  bucket:
+    type: FILESYSTEM
+    config:
+      directory: ./parca-data
+
+scrape_configs:
+  - job_name: gpu
+    scrape_interval: 60s
+    scrape_timeout: 90s
+    # With a name, each interval begins where the last one ended.
+    params:
+      layout: [fleet]
+      scraper: [parca]
+    # For an exporter with --token-file:
+    # authorization:
+    #   credentials_file: /etc/parca/pcsamp-token
+    static_configs:
+      - targets: ["127.0.0.1:9847"]
+    profiling_config:
+      pprof_config:
+        gpu: {enabled: true, path: /debug/pprof/gpu, delta: true}
+        # These are on by default, and the exporter has none of them.
+        process_cpu: {enabled: false}
+        memory: {enabled: false}
+        goroutine: {enabled: false}
+        block: {enabled: false}
+        mutex: {enabled: false}

@@ -1,0 +1,174 @@
+"""The exporter's profiles, and its manners."""
+
+import concurrent.futures
+import select
+import socket
+import threading
+import time
+
+import tap
+import wire
+from fleet import ExporterTest, assert_within_limits
+from product import CONTINUOUS, EXPORTER, PATIENCE, wait_for
+from wire import Client
+
+GPU = "/debug/pprof/gpu?"
+
+
+class Scrapes(ExporterTest):
+    def test_a_scrape_is_just_its_interval(self):
+        self.export()
+        job = self.current()
+        job.execution("before", 1)
+        began = time.time_ns()
+        profile = self.scrape("seconds=0.2")
+        self.assertEqual(profile, [])
+        self.assertTrue(began < profile.start < profile.start + 2 * 10**8 <= profile.start + profile.duration < time.time_ns())
+
+    def test_scrapers_side_by_side_neither_lose_nor_repeat(self):
+        """The daemon adds up old slices meanwhile, and another client cuts them too."""
+        self.export("[retention]\nslice-time = 50ms\n[capture always]", durable=False)
+        job, other = self.current(), Client(self)
+        queries = ["seconds=0.01&scraper=a", "seconds=0.03&scraper=b&layout=fleet", "seconds=0.4&scraper=c"]
+        taken, done = {query: [self.scrape(query)] for query in queries}, threading.Event()
+
+        def follow(query):
+            while not done.is_set():
+                taken[query].append(self.scrape(query))
+            taken[query].append(self.scrape(query))
+
+        with concurrent.futures.ThreadPoolExecutor() as pool:
+            followers = [pool.submit(follow, query) for query in queries]
+            for number in range(1, 201):
+                job.execution("k", number)
+                other.call(wire.HEALTH, "", 20000)
+                time.sleep(0.003)
+            done.set()
+        self.assertEqual([follower.exception() for follower in followers], [None] * 3)
+        for profiles in taken.values():
+            self.assertEqual(sum(profile.total() for profile in profiles), 200 * 201 // 2)
+            self.assertEqual([p.start + p.duration for p in profiles[:-1]], [p.start for p in profiles[1:]])
+
+    def test_a_scraper_without_a_name_goes_on_too_unless_it_stays_away(self):
+        self.export()
+        job = self.current()
+
+        def went_on():
+            first = self.get(GPU + "seconds=0.01")
+            job.execution("between", 7)
+            second, first = self.scrape("seconds=0.01"), self.parse(first)
+            return second.start == first.start + first.duration and second.total()
+
+        self.assertEqual(wait_for(went_on, "two scrapes in quick succession"), 7)
+        job.execution("away", 7)
+        self.assertEqual(self.scrape("seconds=0.01", **{"User-Agent": "another"}), [])
+        time.sleep(2.1)
+        self.assertEqual(self.scrape("seconds=0.01"), [])
+
+    def test_the_cut_outlasts_the_adding_up_of_slices(self):
+        self.export(durable=False)
+        job, other = self.current(), Client(self)
+        job.execution("before", 1000)
+        self.scrape()
+        for _ in range(40):
+            job.execution("k", 1)
+            other.call(wire.HEALTH, "", 20000)
+        self.assertEqual(self.scrape().total(), 40)
+
+    def test_a_scrape_that_is_given_up_loses_nothing(self):
+        self.export()
+        job = self.current()
+        self.scrape()
+        job.execution("k", 5)
+        leaving = self.request(GPU + "seconds=3600&scraper=test")
+        leaving.sock.shutdown(socket.SHUT_WR)
+        self.assertIn(b"closed before the interval ended", self.answer(leaving, 503))
+        self.assertEqual(self.scrape().total(), 5)
+
+    def test_a_restart_of_the_daemon_loses_nothing(self):
+        self.export()
+        self.scrape()
+        self.current().execution("k", 5)
+        self.health()
+        self.stop_daemon(self.daemon)
+        self.assertIn(b"cannot reach a daemon", self.get("/healthz", 503) + self.get(GPU + "scraper=test", 503))
+        self.serve()
+        self.assertEqual((self.get("/healthz"), self.scrape().total()), (b"ok\n", 5))
+
+    def test_layouts(self):
+        self.export()
+        self.scrape()
+        job = self.current()
+        self.work(job)
+        fleet = self.scrape("seconds=10ms&scraper=test&layout=%20Fleet")
+        assert_within_limits(self, fleet)
+        self.assertEqual(fleet.under("[gpu:src:inl.cuh:4]").total(), 400)
+        job.sample(job.function("k"), 0x10)
+        self.assertEqual(self.scrape().by("gpu_pc", "gpu_stall"), {("0x10", "wait"): 1})
+
+    def test_a_scrape_starts_nothing_and_reads_no_users_capture(self):
+        self.export("")
+        self.ctl("start", "--name", "mine", "--comm", "other", *CONTINUOUS)
+        job = self.current()
+        for query in "seconds=1", "capture=mine":
+            self.assertIn(b"no standing capture, and a scrape starts none", self.get(GPU + query, 503))
+        self.get("/metrics")
+        self.assertEqual(([capture["name"] for capture in self.status()["captures"]], job.collects, job.inbox.qsize()), (["mine"], False, 0))
+
+
+class Manners(ExporterTest):
+    def test_each_mistake_is_explained(self):
+        self.export("[capture one]\n[capture two]\ncomm = x")
+        for path, status, why in [
+            (GPU + "seconds=1", 400, b"several standing captures; add capture=NAME with one of: one, two"),
+            (GPU + "capture=three", 404, b"no standing capture has that name"),
+            (GPU + "layout=%1b[2J", 400, rb'fleet, not "\x1b[2J"'),
+            ("/debug/pprof/heap", 404, b"there are /debug/pprof/gpu"),
+            *((GPU + f"seconds={wrong}", 400, b"seconds takes a number") for wrong in ("0", "-1", "3601", "", "x", "9" * 30)),
+        ]:
+            self.assertIn(why, self.get(path, status))
+        self.get("/metrics", 405, method="POST")
+        self.get(GPU + "capture=one", 405, method="HEAD")
+        self.assertIn("health: two:", self.scrape("seconds=0.01&capture=two").summary)
+
+    def test_scrapes_are_limited_and_end_with_the_exporter(self):
+        self.export()
+        waiting = [self.request(GPU + "seconds=3600") for _ in range(33)]
+        [refused] = select.select([connection.sock for connection in waiting], [], [], PATIENCE)[0]
+        self.assertIn(b"32 scrapes are under way", self.answer(next(c for c in waiting if c.sock is refused), 429))
+        self.assertEqual(self.get("/healthz"), b"ok\n")
+        self.stop_daemon(self.exporter)
+
+    def test_a_token(self):
+        (self.directory / "token").write_bytes(b"\xef\xbb\xbfsecret\r\n")
+        self.export("[capture always]", "--token-file", "token")
+        for path in "/metrics", GPU + "seconds=0.01":
+            for wrong in {}, {"Authorization": "Bearer secre"}, {"Authorization": "Bearer secreT"}, {"Authorization": "Basic secret"}:
+                self.assertIn(b"--token-file", self.get(path, 401, **wrong))
+            self.get(path, Authorization="bearer secret")
+        self.get("/healthz")
+
+    def test_wrong_usage(self):
+        self.export(None)
+        for arguments, status, why in [
+            (["--listen", "127.0.0.1"], 2, "takes ADDRESS:PORT"),
+            (["--listen", "127.0.0.1:65536"], 2, "takes ADDRESS:PORT"),
+            (["--listen", self.url.removeprefix("http://")], 1, "Address already in use"),
+            (["--token-file", "/dev/null"], 2, "must hold one word"),
+            (["--token-file", "absent"], 2, "cannot read the token"),
+            (["extra"], 2, "is no option"),
+        ]:
+            self.assertIn(why, self.execute(EXPORTER, "--socket", self.socket, *arguments, status=status).err)
+
+    def test_a_port_alone_is_on_loopback(self):
+        self.export(None, "--listen", "0")
+        self.assertRegex(self.url, r"^http://127\.0\.0\.1:[1-9]")
+
+    def test_the_daemon_limits_a_users_cuts(self):
+        self.serve("[capture always]")
+        answers = [Client(self).call(wire.SYNC, "", 0, 0, 0, 0, True) for _ in range(129)]
+        self.assertEqual([status for status, _ in answers], [0] * 128 + [2])
+
+
+if __name__ == "__main__":
+    tap.main()

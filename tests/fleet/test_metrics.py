@@ -1,0 +1,123 @@
+"""The exporter's /metrics."""
+
+import json
+import socket
+import threading
+
+import tap
+import wire
+from fleet import ExporterTest
+from wire import frame
+
+
+class Metrics(ExporterTest):
+    def test_gpu_time_and_stalls_add_up_from_the_exporters_start(self):
+        self.serve("[capture always]\ntier = continuous")
+        job = self.current()
+        job.execution("before", 10**9)
+        self.export(None)
+        job.sampler()
+        function = job.function("k")
+        for round in 1, 2:
+            job.execution("k", 2 * 10**9)
+            job.execution("ncclDevKernel_AllGather", 10**9, device=3)
+            job.transfer(1, 5 * 10**8)
+            job.sample(function, 0, 3)
+            job.sample(function, 0, 1, wire.BARRIER)
+            for labels, seconds in ({"kind": "compute", "gpu": 0}, 2), ({"kind": "collective", "gpu": 3}, 1), ({"kind": "copy"}, 0.5):
+                self.assertEqual(self.metrics("gpu_time_seconds_total", capture="always", time="traced", tier="continuous", **labels), [round * seconds])
+            self.assertEqual(self.metrics("executions_total", kind="compute"), [round])
+            self.assertEqual(self.metrics("stall_samples_total", reason="wait"), [3 * round])
+            self.assertEqual(sorted(self.metrics("stall_ratio")), [0.25, 0.75])
+            self.scrape()
+        self.assertEqual([self.metrics(name) for name in ("up", "processes", "connected_processes", "standing_captures")], [[1]] * 4)
+        self.assertGreater(self.metrics("state_bytes")[0], 0)
+
+        self.stop_daemon(self.daemon)
+        self.serve(durable=False)
+        self.current().execution("k", 1)
+        self.health()
+        self.assertGreater(self.metrics("history_bytes")[0], 0)
+        self.assertEqual(self.metrics("sees_all_users"), [1])
+
+    def test_health_counters_do_not_repeat(self):
+        self.export()
+        job = self.current(tags="broken")
+        self.assertEqual(self.metrics("anomaly_active", cause="activity_dropped") + self.metrics("anomaly_active", cause="no_samples"), [0, 0])
+        job.sampler()
+        job.send(wire.COUNTER, "activity_dropped", 3)
+        job.send(wire.TROUBLE, "stacks_off", "no room")
+        job.send(wire.TIMES, 9 * 10**9, 8 * 10**9, 0, 2, 60, 40)
+        job.send(wire.SAMPLES, 0, 9, 4, 2, 5, [job.function("k"), 0, 0, wire.WAIT, 3])
+        job.send(wire.EXECUTIONS, 6, [99, 0, 7, 0, 1, 1])
+        job.number(wire.NAME)
+        job.execution("k", 1)
+
+        def counts():
+            return [line for line in self.get("/metrics").decode().splitlines() if line.startswith("pcsamp_health")]
+
+        first = counts()
+        self.assertEqual(counts(), first)
+        counted = self.counters()
+        for line in first:
+            name = line.split('"')[3] + "_ns" * ("seconds" in line)
+            self.assertEqual(int(line.split()[1].replace(".", "")), counted[name], name)
+        for cause in "activity_dropped", "stacks_off", "tags_rejected", "messages_lost":
+            self.assertEqual(self.metrics("anomaly_active", cause=cause), [1])
+        self.assertEqual(self.metrics("anomaly_active", cause="pc_labels_suppressed"), [0])
+
+    def test_jobs_cannot_add_series_without_end(self):
+        self.export()
+        job = self.current()
+        names = [f"r{number}" for number in range(200)] + ['a"b\n', "x" * 99]
+        job.send(wire.SAMPLER, 0, 0, "GPU", 18, 1, 1000, [part for number, name in enumerate(names) for part in (number, wire.STALLED + name)])
+        function = job.function("k")
+        for number in range(len(names)):
+            job.send(wire.SAMPLES, 0, 1, 0, 0, 5, [function, 0, 0, number, 1])
+            job.execution(f"k{number}", 10**9, device=number)
+        for name in "stall_samples_total", "gpu_time_seconds_total":
+            self.assertEqual(sorted(self.metrics(name)), [1] * 64 + [138])
+
+    def test_counters_stand_while_the_daemon_is_away_and_captures_come_and_go(self):
+        self.export()
+        self.current().execution("k", 10**9)
+        self.health()
+        self.stop_daemon(self.daemon)
+        self.assertEqual(self.metrics("up"), [0])
+        self.serve()
+        self.assertEqual(self.metrics("up") + self.metrics("gpu_time_seconds_total"), [1, 1])
+        self.reload("[capture later]")
+        self.current().execution("k", 2 * 10**9)
+        self.assertEqual((self.metrics("gpu_time_seconds_total"), self.metrics("processes", capture="always")), ([2], []))
+        self.reload("[nonsense]", "nonsense")
+        self.assertEqual(self.metrics("daemon_problems"), [1])
+
+    def test_an_interval_whose_beginning_is_gone_is_counted_and_not_repeated(self):
+        """A mock daemon has added up the slices on the two sides of the cut."""
+        server = socket.create_server(self.socket, family=socket.AF_UNIX)
+        self.addCleanup(server.close)
+        status = {"reaches_all": True, "captures": [{"name": "always", "standing": True, "state": "running"}]}
+        blurred = {"span": {"first_ns": 4, "until_ns": 9}, "counters": {"pauses": 1}}
+        documents, asked = {wire.STATUS: status, wire.SYNC: {"cut_ns": 5}, wire.DUMP: blurred}, []
+
+        def answer(peer):
+            with peer:
+                while data := peer.recv(1 << 16):
+                    [message] = wire.frames(data)
+                    asked.extend(message[4:5] * (message[0] == wire.DUMP))
+                    document = json.dumps(documents.get(message[0])).encode()
+                    peer.sendall(frame(wire.WELCOME, 1, "mock", 4) if message[0] == wire.HELLO else frame(wire.DATA, 1, document) + frame(wire.DONE, 0, ""))
+
+        def serve():
+            while True:
+                threading.Thread(target=answer, args=server.accept()[:1], daemon=True).start()
+
+        threading.Thread(target=serve, daemon=True).start()
+        self.export(None)
+        self.assertEqual(self.metrics("intervals_lost_total") + self.metrics("health_total", counter="pauses"), [1, 0])
+        self.assertEqual(asked, [5, 9])
+        self.assertIn(b"this interval is left out", self.get("/debug/pprof/gpu?seconds=0.01", 503))
+
+
+if __name__ == "__main__":
+    tap.main()
