@@ -45,6 +45,10 @@ at most 3 s to deliver the rest, and by up to 30 s more if CUPTI is initializing
 *PCSAMP_TAGS*
 	Labels for this process, as _key_=_value_,...
 
+*RANK*, *SLURM_JOB_ID* and their like
+	What torchrun, Slurm and MPI set gives the labels _rank_ and _job_id_, unless a
+	tag does. _docs/labels.md_ lists the variables.
+
 *PCSAMP_STACKS*
 	Which parts of each launch's host stack are recorded: *all* (the default),
 	*none*, or a list of *nvtx*, *python* and *native*. Python frames need CPython

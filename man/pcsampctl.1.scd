@@ -6,7 +6,7 @@ pcsampctl - profile CUDA jobs by kernel, source line and stall reason
 
 # SYNOPSIS
 
-*pcsampctl* [*--socket* _PATH_] _COMMAND_ [_OPTION_]...
+*pcsampctl* [*--socket* _PATH_] [*--host* [_USER_@]_HOST_]... _COMMAND_ [_OPTION_]...
 
 # DESCRIPTION
 
@@ -67,6 +67,10 @@ reach all, and can write another user's capture as _UID_/_NAME_.
 	Print what grew and shrank: kernels, in total and per run, lines and stall
 	reasons. Changes within sampling noise are not listed. It warns if the two
 	were taken with different settings or on different GPUs.
+
+*merge* _FILE_...
+	Add profiles up into one, with one health report. A file that cannot be read is
+	named and left out, and the exit status is then 1.
 
 *env*
 	Print the variables that inject the library, for a shell's *eval*.
@@ -145,6 +149,32 @@ For *start*. A process must fit all that are given.
 *--cgroup* _GLOB_
 	The process's cgroup or one above it, such as _/system.slice/slurm\*_.
 
+# HOST OPTIONS
+
+For every command that asks a daemon. *run* and *replay* take one host, and stream
+to it from this machine.
+
+*--host* [_USER_@]_HOST_[:_PORT_][:_/SOCKET_]
+	Ask the daemon there, through *ssh*(1) with your configuration. Without
+	_/SOCKET_, its socket has the path that would be used here. A path alone is a
+	daemon on this machine.
+
+	If it is repeated, or has a list with commas, all hosts are asked in parallel,
+	and ssh may not prompt. Profiles and health reports are merged. A host that
+	fails is named, the others' data is kept, and the exit status is 1, or 2 if all
+	refused.
+
+*--hosts* _FILE_
+	Up to 10000 hosts from a file, or from standard input with *-*. # begins a
+	comment, and words such as slots=8 are skipped.
+
+*--parallel* _N_
+	The most hosts asked at once, up to 1000 (default 64).
+
+*--timeout* _TIME_
+	With many hosts, how long each has in all (default 1m). With one daemon, how
+	long it or ssh may stay silent (default 2m).
+
 # VIEW OPTIONS
 
 For *top*, *annotate*, *html*, *folded* and *diff*. A _FILE_ is a profile, gzipped
@@ -166,7 +196,9 @@ or not, or *-* for standard input. Without one they show the latest capture.
 	Write there, whole or not at all, and not to standard output.
 
 *--by* _WHAT_
-	With *top*: rank by *kernel* (the default), *line*, *stall* or *host*. With
+	With *top*: rank by *kernel* (the default), *line*, *stall* or *host*, the code
+	that launched it. *rank* and *node* compare ranks or machines, with collectives
+	apart; *host* does so too if there are several machines. With
 	*diff*: print only one of the first three.
 
 *--all-frames*
@@ -190,13 +222,14 @@ or not, or *-* for standard input. Without one they show the latest capture.
 # OTHER OPTIONS
 
 *-o*, *--output* _FILE_
-	Where *run*, *dump* and *replay* write the profile: by default _gpu.pb.gz_, or
+	Where *run*, *dump*, *merge* and *replay* write the profile: by default _gpu.pb.gz_, or
 	*-* for standard output. A file appears whole or not at all. *%h* stands for
 	the host, *%p* for the pid of *pcsampctl*, *%r* for the rank, and *%%* for %.
 
 *--layout* _LAYOUT_
-	With *run*, *dump* and *replay*: *stacks* (the default), or *source*, which adds
-	device code's lines as frames, for *pprof -list*.
+	With *run*, *dump*, *merge* and *replay*: *stacks* (the default); *source*, which
+	adds device code's lines as frames, for *pprof -list*, and which *merge* only
+	keeps; or *fleet*, which fits the limits of profile servers.
 
 *--since* _WHEN_, *--until* _WHEN_
 	With *dump*, *health*, and the views of a capture: only this span of time. _WHEN_
@@ -226,7 +259,8 @@ or not, or *-* for standard input. Without one they show the latest capture.
 	With *health*: exit with status 3 if there are anomalies.
 
 *--socket* _PATH_
-	The daemon's socket, or one that is forwarded to it.
+	The daemon's socket, or one that is forwarded to it. If it is repeated, the last
+	counts; name several daemons with *--host*.
 
 *-h*, *--help*, *-V*, *--version*
 	Print a summary or the version, and exit.
@@ -239,7 +273,7 @@ or not, or *-* for standard input. Without one they show the latest capture.
 *PERFAGENT_GPU_PC_SAMPLING*
 	The tier. If *-t* is given too, they must agree.
 
-*RANK*, *SLURM_PROCID*, *OMPI_COMM_WORLD_RANK*, *PMIX_RANK*, *PMI_RANK*
+*RANK*, *OMPI_COMM_WORLD_RANK*, *PMIX_RANK*, *PMI_RANK*, *SLURM_PROCID*
 	The first that is set gives *%r*, which is otherwise 0.
 
 # EXIT STATUS
@@ -279,4 +313,4 @@ pcsampctl dump --since 9h --until 7h -o night.pb.gz
 
 # SEE ALSO
 
-*pcsampd*(8), *pcsampd.conf*(5), *libpcsamp*(7), *pcsamp-cubin*(1)
+*pcsampd*(8), *pcsampd.conf*(5), *libpcsamp*(7), *pcsamp-cubin*(1), *pcsamp-exporter*(8)

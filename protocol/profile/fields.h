@@ -37,6 +37,8 @@ static inline uint64_t fields_varint(struct fields *fields)
     uint64_t value = 0;
     unsigned shift = 0;
 
+    if (fields->at < fields->end && *fields->at < 0x80)
+        return *fields->at++;
     for (; shift < 64 && fields->at < fields->end; shift += 7) {
         uint8_t byte = *fields->at++;
 

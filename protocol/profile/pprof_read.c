@@ -54,6 +54,7 @@ struct reading {
     struct error *error;
     bool failed;
     struct numbers strings, runs, stack, labels;
+    struct fields stack_from; /* the ids that `stack` was read from, if they came in one piece */
     struct table mappings, functions, locations;
     struct buffer types; /* as text */
     size_t words, comment_bytes;
@@ -289,28 +290,56 @@ static void read_values(struct reading *reading, struct fields values, uint64_t 
     check(reading, &values);
 }
 
+/* Neighbouring samples mostly have the same stack. */
+static void read_stack_again(struct reading *reading, struct fields ids, size_t piece)
+{
+    struct fields *last = &reading->stack_from;
+    size_t size = (size_t)(ids.end - ids.at);
+
+    if (piece == 0 && last->at && (size_t)(last->end - last->at) == size &&
+        !memcmp(last->at, ids.at, size)) {
+        spend(reading, reading->stack.count);
+        return;
+    }
+    if (piece == 0)
+        reading->stack.count = 0;
+    *last = piece == 0 ? ids : (struct fields){0};
+    read_stack(reading, ids);
+}
+
+static void read_label(struct reading *reading, struct fields body)
+{
+    struct fields quick = body;
+    uint64_t label[SCALARS];
+
+    /* Nearly every label is a key and then a string, and they are most of a file. */
+    label[1] = fields_varint(&quick) == 1 << 3 ? fields_varint(&quick) : 0;
+    label[2] = fields_varint(&quick) == 2 << 3 ? fields_varint(&quick) : 0;
+    if (!label[1] || !label[2] || quick.at != quick.end)
+        read_scalars(reading, body, label);
+    spend(reading, 2);
+    push(&reading->labels, string_at(reading, label[1]));
+    push(&reading->labels, string_at(reading, label[2]));
+}
+
 static void read_sample(struct reading *reading, struct fields body)
 {
     struct profile_sample sample = {0};
-    uint64_t label[SCALARS];
+    size_t pieces = 0;
     size_t values = 0;
     struct field field;
 
-    reading->stack.count = reading->labels.count = 0;
+    reading->labels.count = 0;
     while (!reading->failed && fields_next(&body, &field)) {
-        if (field.number == 1) {
-            read_stack(reading, field.body);
-        } else if (field.number == 2) {
+        if (field.number == 1)
+            read_stack_again(reading, field.body, pieces++);
+        else if (field.number == 2)
             read_values(reading, field.body, sample.values, &values);
-        } else if (field.number == 3) {
-            read_scalars(reading, field.body, label);
-            spend(reading, 2);
-            push(&reading->labels, string_at(reading, label[1]));
-            push(&reading->labels, string_at(reading, label[2]));
-        }
+        else if (field.number == 3)
+            read_label(reading, field.body);
     }
     check(reading, &body);
-    if (values != VALUE_COUNT || reading->stack.count == 0)
+    if (values != VALUE_COUNT || pieces == 0 || reading->stack.count == 0)
         fail(reading, DAMAGED, "a sample lacks its stack or values");
     if (reading->failed)
         return;

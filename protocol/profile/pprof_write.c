@@ -234,9 +234,9 @@ static size_t put_stack(struct pprof_writer *writer, const struct profile_sample
 }
 
 /* By hand, after pprof.proto: protobuf-c takes several times as long, and there are millions. */
-static void put_sample(struct pprof_writer *writer, const struct profile_sample *sample)
+static void put_sample(struct pprof_writer *writer, const struct profile_sample *sample,
+                       size_t count)
 {
-    size_t count = put_stack(writer, sample);
     uint8_t *start =
         buffer_reserve(&writer->pending,
                        (count + 2 * (size_t)sample->label_count + VALUE_COUNT + 6) * VARINT_MOST);
@@ -286,8 +286,14 @@ void pprof_put_samples(struct pprof_writer *writer)
     put_text(writer);
     writer->lone_locations = must_grow(writer->lone_locations, &writer->lone_room,
                                        profile->frame_count, sizeof(uint32_t));
-    for (size_t i = 0; i < profile->sample_count; i++)
-        put_sample(writer, &profile->samples[i]);
+    for (size_t i = 0, ids = 0; i < profile->sample_count; i++) {
+        const struct profile_sample *sample = &profile->samples[i];
+
+        if (i == 0 || sample[-1].depth != sample->depth ||
+            memcmp(sample[-1].stack, sample->stack, sample->depth * sizeof(uint32_t)) != 0)
+            ids = put_stack(writer, sample);
+        put_sample(writer, sample, ids);
+    }
     writer->samples += profile->sample_count;
 }
 

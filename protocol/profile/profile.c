@@ -145,10 +145,10 @@ static struct profile_sample copy_sample(const struct profile_sample *sample)
     if (!copy.stack)
         memory_exhausted();
     copy.labels = (struct profile_label *)(copy.stack + sample->depth);
-    for (size_t i = 0; i < sample->depth; i++)
-        copy.stack[i] = sample->stack[i];
-    for (size_t i = 0; i < sample->label_count; i++)
-        copy.labels[i] = sample->labels[i];
+    if (sample->depth > 0)
+        memcpy(copy.stack, sample->stack, sample->depth * sizeof(*copy.stack));
+    if (sample->label_count > 0)
+        memcpy(copy.labels, sample->labels, sample->label_count * sizeof(*copy.labels));
     return copy;
 }
 
@@ -227,36 +227,49 @@ void profile_clear(struct profile *profile)
     profile->sample_count = 0;
 }
 
-static int compare_samples(const void *left, const void *right)
+static size_t key_size(const struct profile_sample *sample)
 {
-    const struct profile_sample *a = left;
-    const struct profile_sample *b = right;
-
-    if (a->depth != b->depth)
-        return a->depth < b->depth ? -1 : 1;
-    if (a->label_count != b->label_count)
-        return a->label_count < b->label_count ? -1 : 1;
-    return memcmp(a->stack, b->stack, (a->depth + 2 * (size_t)a->label_count) * sizeof(uint32_t));
+    return (sample->depth + 2 * (size_t)sample->label_count) * sizeof(uint32_t);
 }
 
+static bool have_one_key(const struct profile_sample *a, const struct profile_sample *b)
+{
+    return a->depth == b->depth && a->label_count == b->label_count &&
+           !memcmp(a->stack, b->stack, key_size(a));
+}
+
+/* Open addressing, since sorting or a node for each would be most of a large dump's time. */
 void profile_coalesce(struct profile *profile)
 {
     struct profile_sample *samples = profile->samples;
-    size_t last = 0;
+    size_t mask = 1;
+    uint32_t kept = 0;
 
-    if (profile->sample_count == 0)
-        return;
-    qsort(samples, profile->sample_count, sizeof(*samples), compare_samples);
-    for (size_t i = 1; i < profile->sample_count; i++) {
-        if (compare_samples(&samples[last], &samples[i]) != 0) {
-            samples[++last] = samples[i];
+    while (mask < 2 * profile->sample_count)
+        mask = 2 * mask + 1;
+
+    struct slot {
+        uint32_t check, sample; /* the latter plus one */
+    } *slots = must_calloc(mask + 1, sizeof(*slots));
+    for (size_t i = 0; i < profile->sample_count; i++) {
+        uint64_t hash = XXH3_64bits(samples[i].stack, key_size(&samples[i]));
+        uint32_t check = (uint32_t)(hash >> 32);
+        size_t at = hash & mask;
+
+        while (slots[at].sample && (slots[at].check != check ||
+                                    !have_one_key(&samples[slots[at].sample - 1], &samples[i])))
+            at = (at + 1) & mask;
+        if (!slots[at].sample) {
+            samples[kept++] = samples[i];
+            slots[at] = (struct slot){check, kept};
             continue;
         }
         for (size_t value = 0; value < VALUE_COUNT; value++)
-            samples[last].values[value] += samples[i].values[value];
+            samples[slots[at].sample - 1].values[value] += samples[i].values[value];
         free(samples[i].stack);
     }
-    profile->sample_count = last + 1;
+    profile->sample_count = kept;
+    free(slots);
 }
 
 void profile_retain(struct profile *profile,

@@ -75,7 +75,7 @@ void profile_replace(struct profile_sample *sample, const struct profile_sample 
 void profile_adopt(struct profile *profile, const struct profile *other);
 /* Drops all samples. Strings and frames keep their numbers. */
 void profile_clear(struct profile *profile);
-/* Sorts the samples, and adds up those whose stacks and labels are all the same. */
+/* Adds up the samples whose stacks and labels are all the same, in the place of the first. */
 void profile_coalesce(struct profile *profile);
 /* Drops the samples that `wanted` turns down. */
 void profile_retain(struct profile *profile,

@@ -3,7 +3,8 @@
 import tap
 from fleet import FleetTest
 from made_profile import COMMENTS, UNSAMPLED, MadeProfile, kernel
-from simulated import PLAIN, SET_UP, SimulatedTest
+from product import PCSAMPCTL, ROOT
+from simulated import PLAIN, SET_UP, SIM_JOB, SimulatedTest
 from viewing import ESTIMATED, GATHER, MS, ViewTest, rows
 
 ALL_REDUCE = "ncclDevKernel_AllReduce_Sum_f32_RING_LL(ncclDevKernelArgsStorage<4096ul>)"
@@ -22,6 +23,15 @@ class Labels(SimulatedTest):
         ]:
             [labels] = self.simulate(*SET_UP, PLAIN, options=(), env=env).by("rank", "job_id", value="ns")
             self.assertEqual(labels, expected)
+
+    def test_the_slurm_recipe(self):
+        srun = self.directory / "srun"
+        srun.write_text('#!/bin/sh\nfor rank in 0 1; do SLURM_PROCID=$rank "$@"; done\n')
+        srun.chmod(0o755)
+        env = {"SLURM_JOB_ID": "77", "PATH": f"{self.directory}:{PCSAMPCTL.parent}:{self.environment['PATH']}"}
+        done = self.execute(ROOT / "examples/fleet/slurm.sbatch", SIM_JOB, *SET_UP, PLAIN, env=env)
+        self.assertEqual(self.read_profile(done, "gpu-77.pb.gz").by("rank", "job_id", value="executions"), {("0", "77"): 1, ("1", "77"): 1})
+        self.assertIn("Ranks by traced time", done.out)
 
 
 class Top(ViewTest):

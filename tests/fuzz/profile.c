@@ -1,7 +1,9 @@
-/* The input as a profile: read, written back, and shown in every view. */
+/* The input as a profile: read, written back, merged, folded and shown in every view. */
 #include "client/commands/commands.h"
 #include "protocol/base/memory.h"
 #include "protocol/profile/fields.h"
+#include "protocol/profile/fleet/fleet.h"
+#include "protocol/profile/merge/merge.h"
 #include "protocol/profile/pprof.h"
 #include "protocol/protocol.h"
 #include "tests/fuzz/fuzz.h"
@@ -30,6 +32,8 @@ static const struct view {
     {command_top, {.by = BY_STALL, .limit = 2, .full_names = true}},
     {command_top, {.by = BY_HOST, .limit = 20}},
     {command_top, {.by = BY_HOST, .limit = 2, .all_frames = true}},
+    {command_top, {.by = BY_RANK, .limit = 2}},
+    {command_top, {.by = BY_NODE, .limit = 20}},
     {command_folded, {.value = VALUE_NANOSECONDS}},
     {command_folded, {.value = VALUE_SAMPLES, .kernels = WORD("s*e"), .labels = WORD("pid=812")}},
     {command_annotate, {.limit = 20, .source_paths = SOURCES}},
@@ -88,6 +92,30 @@ static struct fuzz_file write_half(struct profile *profile)
     return file;
 }
 
+static void check_merge(const uint8_t *bytes, size_t size, enum layout layout,
+                        const int64_t totals[static VALUE_COUNT])
+{
+    struct buffer file = fuzz_copy(bytes, size);
+    struct merge_part parts[] = {{.name = "a", .file = file},
+                                 {.name = "b", .host = "b", .file = file}};
+    struct merge_result result =
+        merge_parts(parts, COUNT_OF(parts), &(struct merge_options){.finish = {2, layout}});
+    struct profile *merged = pprof_read(&result.file, &(struct error){0});
+    int64_t found[VALUE_COUNT] = {0};
+
+    REQUIRE(merged && result.health && !parts[0].error);
+    if (layout == LAYOUT_FLEET)
+        fleet_fold(merged, &(struct fleet_limits){3, 400, 6, 2000});
+    add_up(merged, found);
+    for (size_t value = 0; value < VALUE_COUNT; value++)
+        REQUIRE(found[value] - totals[value] == (parts[1].error ? 0 : totals[value]));
+    profile_destroy(merged);
+    json_decref(result.health);
+    buffer_release(&result.file);
+    free(parts[1].error);
+    buffer_release(&file);
+}
+
 static void show(const struct view *view, char *path, char *other_path)
 {
     struct fuzz_file output = fuzz_file_create(NULL, 0);
@@ -126,7 +154,11 @@ bool fuzz_decode(const uint8_t *bytes, size_t size)
         return false;
     }
     REQUIRE(pprof_may_begin(bytes, size) && pprof_may_begin(bytes, size / 2 + 1));
-    add_up(profile, (int64_t[VALUE_COUNT]){0});
+
+    int64_t totals[VALUE_COUNT] = {0};
+    add_up(profile, totals);
+    check_merge(bytes, size, LAYOUT_STACKS, totals);
+    check_merge(bytes, size, LAYOUT_FLEET, totals);
     for (uint32_t i = 0; i < profile->string_count; i++)
         check_text(profile, i);
 

@@ -103,18 +103,14 @@ static uint32_t coarsen(const struct folding *folding, const struct profile_labe
 {
     uint32_t kept = 0;
 
-    for (uint32_t i = 0; i < count; i++) {
-        for (size_t key = 0; key < COUNT_OF(lasting); key++) {
+    for (size_t key = 0; key < COUNT_OF(lasting); key++) {
+        for (uint32_t i = 0; i < count; i++) {
             if (labels[i].key == folding->lasting[key])
                 coarse[kept++] = labels[i];
         }
     }
 
-    /* In the order of their keys, as fleet_reshape() leaves them. */
-    uint32_t at = kept;
-    for (; at > 0 && coarse[at - 1].key > folding->label.key; at--)
-        coarse[at] = coarse[at - 1];
-    coarse[at] = folding->label;
+    coarse[kept] = folding->label;
     return kept + 1;
 }
 

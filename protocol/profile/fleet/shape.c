@@ -133,17 +133,14 @@ static bool matters_most(const char *key)
     return tag_is_reserved(key) || !strcmp(key, LABEL_RANK) || !strcmp(key, LABEL_JOB);
 }
 
-/* Keeps the labels in order of their keys. False if the key is taken. */
+/* False if the key is taken. */
 static bool insert_label(struct profile_sample *to, struct profile_label label)
 {
-    uint32_t at = 0;
-
-    while (at < to->label_count && to->labels[at].key < label.key)
-        at++;
-    if (at < to->label_count && to->labels[at].key == label.key)
-        return false;
-    memmove(to->labels + at + 1, to->labels + at, (to->label_count++ - at) * sizeof(label));
-    to->labels[at] = label;
+    for (uint32_t i = 0; i < to->label_count; i++) {
+        if (to->labels[i].key == label.key)
+            return false;
+    }
+    to->labels[to->label_count++] = label;
     return true;
 }
 

@@ -6,6 +6,7 @@
 #include "protocol/profile/merge/origin.h"
 #include "protocol/profile/pprof.h"
 
+#include <pthread.h>
 #include <string.h>
 
 enum {
@@ -26,6 +27,14 @@ struct merge {
     struct buffer file;
 };
 
+struct reading {
+    const struct merge_options *options;
+    struct merge_part *part;
+    struct profile *profile;
+    pthread_t thread;
+    bool aside; /* on that thread */
+};
+
 static bool add_totals(struct merge *merge, const struct profile *profile)
 {
     uint64_t totals[VALUE_COUNT];
@@ -43,26 +52,56 @@ static bool add_totals(struct merge *merge, const struct profile *profile)
     return true;
 }
 
-/* NULL if the part is missing. */
-static struct profile *open_part(struct merge *merge, struct merge_part *part)
+/* It touches only its own part, so that it can run beside the merge of the one before. */
+static void *read_part(void *argument)
 {
+    struct reading *reading = argument;
+    const struct merge_options *options = reading->options;
+    struct merge_part *part = reading->part;
     struct error error;
-    struct profile *profile = part->error ? NULL : pprof_read(&part->file, &error);
 
-    if (profile && !merge->again && !add_totals(merge, profile)) {
-        error_format(&error, "its values would take a total past 2^63; merge fewer profiles");
-        profile_destroy(profile);
-        profile = NULL;
+    reading->profile = part->error ? NULL : pprof_read(&part->file, &error);
+    if (!reading->profile) {
+        part->error = part->error ? part->error : must_strdup(error.text);
+        return NULL;
     }
-    if (!profile && !part->error)
-        part->error = must_strdup(error.text);
-    if (profile)
-        origin_rename(part, profile);
-    if (profile && !merge->again)
-        origins_add(&merge->origins, merge->profile, part, profile);
-    else if (!merge->again)
+    origin_rename(part, reading->profile);
+    if (options->finish.layout == LAYOUT_FLEET)
+        fleet_reshape(reading->profile);
+    else
+        fleet_restore(reading->profile);
+    if (options->prepare)
+        options->prepare(reading->profile, options->argument);
+    return NULL;
+}
+
+static void begin_reading(struct reading *reading, const struct merge_options *options,
+                          struct merge_part *part)
+{
+    *reading = (struct reading){.options = options, .part = part};
+    reading->aside = pthread_create(&reading->thread, NULL, read_part, reading) == 0;
+}
+
+/* NULL if the part is missing. */
+static struct profile *end_reading(struct reading *reading)
+{
+    if (reading->aside)
+        pthread_join(reading->thread, NULL);
+    else
+        read_part(reading);
+    return reading->profile;
+}
+
+/* False if the part is left out. */
+static bool account_for(struct merge *merge, struct merge_part *part, const struct profile *profile)
+{
+    if (profile && !add_totals(merge, profile))
+        part->error = must_strdup("its values would take a total past 2^63; merge fewer profiles");
+    if (part->error)
         health_add_missing(&merge->origins.health, part->name, part->error);
-    return profile;
+    else
+        origins_add(&merge->origins, merge->profile, part, profile);
+    return !part->error;
 }
 
 static void write_held(struct merge *merge)
@@ -92,29 +131,26 @@ static void make_room(struct merge *merge)
         write_held(merge);
         return;
     }
-    fleet_reshape(profile);
+
     health_add(&merge->origins.health, COUNTER_ENTRIES_FOLDED, fleet_fold(profile, &interim_limits),
                NULL, NULL);
 }
 
 static void take_parts(struct merge *merge, struct merge_part *parts, size_t count)
 {
-    const struct merge_options *options = merge->options;
+    struct reading reading;
 
+    begin_reading(&reading, merge->options, parts);
     for (size_t i = 0; i < count; i++) {
-        struct profile *profile = open_part(merge, &parts[i]);
+        struct profile *profile = end_reading(&reading);
 
-        if (!profile)
-            continue;
-        if (options->finish.layout == LAYOUT_FLEET)
-            fleet_reshape(profile);
-        else
-            fleet_restore(profile);
-        if (options->prepare)
-            options->prepare(profile, options->argument);
-        profile_adopt(merge->profile, profile);
+        if (i + 1 < count)
+            begin_reading(&reading, merge->options, &parts[i + 1]);
+        if (merge->again ? profile != NULL : account_for(merge, &parts[i], profile)) {
+            profile_adopt(merge->profile, profile);
+            make_room(merge);
+        }
         profile_destroy(profile);
-        make_room(merge);
     }
 }
 

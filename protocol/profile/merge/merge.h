@@ -1,5 +1,5 @@
 /*
- * One profile and one health report from many. Only one part is ever expanded, and samples that do
+ * One profile and one health report from many. Two parts at most are expanded, and samples that do
  * not add up with others are written as they come, so memory follows the compressed sizes.
  */
 #ifndef PCSAMP_PROFILE_MERGE_MERGE_H
@@ -18,7 +18,7 @@ struct merge_part {
 
 struct merge_options {
     struct finish_options finish;
-    /* If not NULL, it may take from each part what the caller has no use for. */
+    /* If not NULL, it takes from each part what the caller has no use for, on another thread. */
     void (*prepare)(struct profile *part, const void *argument);
     const void *argument;
 };
@@ -29,7 +29,7 @@ struct merge_result {
     bool too_large; /* for pprof_read() */
 };
 
-/* The caller releases the file and the report. */
+/* `count` is at least 1. The caller releases the file and the report. */
 struct merge_result merge_parts(struct merge_part *parts, size_t count,
                                 const struct merge_options *options);
 
