@@ -72,11 +72,12 @@ int command_start(struct options *options)
                             &start);
 }
 
-/* The reply has a document unless this has printed why not. */
-static enum status fetch(const struct options *options, enum message_kind kind, struct reply *reply)
+/* `name` stands in for the operand. The reply has a document unless this has printed why not. */
+static enum status fetch(const struct options *options, enum message_kind kind, const char *name,
+                         struct reply *reply)
 {
     struct report_order order = {.kind = kind,
-                                 .capture = options->operand_count ? options->operands[0] : NULL};
+                                 .capture = options->operand_count ? options->operands[0] : name};
     struct error error;
     enum status status = gather_report(options, order, reply, &error);
 
@@ -85,10 +86,34 @@ static enum status fetch(const struct options *options, enum message_kind kind, 
     return status;
 }
 
-int command_stop(struct options *options)
+/* A host that missed the start has another latest capture, which must not be stopped for it. */
+static enum status agree_on_name(const struct options *options, char name[static CAPTURE_NAME_SIZE])
 {
     struct reply reply = {0};
-    enum status status = fetch(options, MESSAGE_STOP, &reply);
+    enum status status = fetch(options, MESSAGE_HEALTH, NULL, &reply);
+
+    span_copy(span_of(json_text(reply.document, "capture")), name, CAPTURE_NAME_SIZE);
+    if (json_number(json_object_get(reply.document, "counters"),
+                    counter_info[COUNTER_CAPTURES_DIFFER].name) > 0)
+        status =
+            (enum status)complain(STATUS_REFUSED, "the hosts' latest captures differ, so none was "
+                                                  "stopped; name one that pcsampctl status lists");
+    else if (reply.document)
+        status = STATUS_DONE;
+    reply_release(&reply);
+    return status;
+}
+
+int command_stop(struct options *options)
+{
+    char name[CAPTURE_NAME_SIZE] = "";
+    struct reply reply = {0};
+    enum status status = hosts_are_many(&options->hosts) && options->operand_count == 0
+                             ? agree_on_name(options, name)
+                             : STATUS_DONE;
+
+    if (status == STATUS_DONE)
+        status = fetch(options, MESSAGE_STOP, name, &reply);
 
     if (reply.document)
         lines_print_health(stderr, reply.document);
@@ -98,11 +123,12 @@ int command_stop(struct options *options)
 
 int command_dump(struct options *options)
 {
-    char *path = output_expand(options->output, getpid());
+    const struct host *host = options->hosts.count == 1 ? options->hosts.items : NULL;
+    char *path = output_expand_for(options->output, getpid(), host ? host_short_name(host) : NULL);
     struct reply reply = {0};
     struct error error;
     int status = output_probe(path, &error) < 0 ? complain(STATUS_FAILED, "%s", error.text)
-                                                : (int)fetch(options, MESSAGE_DUMP, &reply);
+                                                : (int)fetch(options, MESSAGE_DUMP, NULL, &reply);
 
     if (reply.document && output_write(path, reply.profile.data, reply.profile.size, &error) < 0)
         status = complain(STATUS_FAILED, "%s", error.text);
@@ -116,7 +142,7 @@ int command_dump(struct options *options)
 int command_health(struct options *options)
 {
     struct reply reply = {0};
-    enum status status = fetch(options, MESSAGE_HEALTH, &reply);
+    enum status status = fetch(options, MESSAGE_HEALTH, NULL, &reply);
     bool anomalous = json_array_size(json_object_get(reply.document, "anomalies")) > 0;
 
     if (reply.document && options->json)

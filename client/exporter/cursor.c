@@ -6,6 +6,8 @@
 #include <errno.h>
 #include <string.h>
 
+#define STEP_LEAST SECOND
+
 enum {
     STATUS_PATIENCE_MS = 5000
 };
@@ -15,6 +17,7 @@ static int ask(struct cursor *cursor, enum message_kind kind, struct query query
                struct reply *reply, struct error *error)
 {
     query.marks = true;
+    cursor->offset = clock_wall() - clock_monotonic();
     for (bool last = false; !last;) {
         last = !cursor->connected;
         cursor->connected = true;
@@ -41,8 +44,9 @@ int cursor_begin(struct cursor *cursor, struct error *error)
 int cursor_read(struct cursor *cursor, struct query query, struct reply *reply, int64_t *until,
                 struct error *error)
 {
-    /* After a step of the clock, the daemon would refuse such a span for as long as the step. */
-    bool stepped = cursor->since >= clock_wall();
+    /* After a step back, slices from after the cut bear times from before it. */
+    bool stepped = cursor->since >= clock_wall() ||
+                   clock_wall() - clock_monotonic() < cursor->offset - STEP_LEAST;
 
     query.since = cursor->since;
 

@@ -13,6 +13,7 @@ struct cursor {
     const char *socket;
     char capture[CAPTURE_NAME_SIZE];
     int64_t since;          /* where the next interval begins, on the wall clock */
+    int64_t offset;         /* of that clock from the monotonic one, when it was last used; or 0 */
     struct session session; /* while it lasts, the daemon keeps the cut */
     bool connected;
 };

@@ -86,9 +86,9 @@ int listener_open(struct listener *listener, const char *text, struct error *err
 
     /* IPv4 first, since that is what clients take localhost for. */
     const struct addrinfo *chosen = found;
-    while (chosen && chosen->ai_family != AF_INET)
+    while (chosen->ai_next && chosen->ai_family != AF_INET)
         chosen = chosen->ai_next;
-    listener->fd = bind_to(chosen ? chosen : found);
+    listener->fd = bind_to(chosen);
     freeaddrinfo(found);
     if (listener->fd < 0)
         return error_set(error, -EIO,

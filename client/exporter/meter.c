@@ -9,6 +9,7 @@
 #include <string.h>
 
 #define WINDOW (150 * SECOND)
+#define UNSAMPLED_MOST (60 * SECOND)
 #define ANOMALY_SHOWN (300 * SECOND)
 
 bool meter_adds_up(enum counter counter)
@@ -46,25 +47,38 @@ bool meter_adds_up(enum counter counter)
     return events[counter] || counter_info[counter].source == SOURCE_COUNTER;
 }
 
-static bool is_anomalous(const json_t *counters, enum counter counter)
+/* In a short interval, a healthy process may well have no sample. */
+static bool lacks_samples(struct meter *meter, const json_t *counters)
 {
-    /* A meter asks for no offsets, and in a short interval a process may well be idle. */
-    if (counter == COUNTER_PC_LABELS_SUPPRESSED ||
-        (counter == COUNTER_NO_SAMPLES &&
-         json_amount(counters, counter_info[COUNTER_EXECUTIONS_RECEIVED].name) == 0))
+    if (json_amount(counters, counter_info[COUNTER_NO_SAMPLES].name) == 0) {
+        if (json_amount(counters, counter_info[COUNTER_SAMPLES_RECEIVED].name) > 0)
+            meter->unsampled_ns = 0;
+        return false;
+    }
+    meter->unsampled_ns += (uint64_t)json_amount(counters, counter_info[COUNTER_ATTACHED_NS].name) /
+                           (meter->processes ? meter->processes : 1);
+    return meter->unsampled_ns >= UNSAMPLED_MOST;
+}
+
+static bool is_anomalous(struct meter *meter, const json_t *counters, enum counter counter)
+{
+    if (counter == COUNTER_NO_SAMPLES)
+        return lacks_samples(meter, counters);
+    /* A meter asks for no offsets. */
+    if (counter == COUNTER_PC_LABELS_SUPPRESSED)
         return false;
     return counter_info[counter].cure && json_amount(counters, counter_info[counter].name) > 0;
 }
 
 static void add_health(struct meter *meter, const json_t *counters, int64_t now)
 {
+    meter->processes = (uint64_t)json_amount(counters, counter_info[COUNTER_PROCESSES].name);
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++) {
         if (meter_adds_up(counter))
             meter->counters[counter] += (uint64_t)json_amount(counters, counter_info[counter].name);
-        if (is_anomalous(counters, counter))
+        if (is_anomalous(meter, counters, counter))
             meter->anomalous_until[counter] = now + ANOMALY_SHOWN;
     }
-    meter->processes = (uint64_t)json_amount(counters, counter_info[COUNTER_PROCESSES].name);
 }
 
 /* The names come from jobs. */

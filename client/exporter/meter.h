@@ -28,7 +28,8 @@ struct meter {
     struct cursor cursor;
     bool listed; /* by the daemon's last status */
     uint64_t processes;
-    uint64_t gaps; /* intervals that could not be read */
+    uint64_t gaps;         /* intervals that could not be read */
+    uint64_t unsampled_ns; /* for how long processes have run kernels and given no samples */
     uint64_t counters[COUNTER_COUNT];
     int64_t anomalous_until[COUNTER_COUNT]; /* monotonic, like the next */
     int64_t window_end;

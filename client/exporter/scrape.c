@@ -79,24 +79,24 @@ static int wait_out(int client, uint64_t milliseconds, struct error *error)
 {
     int64_t deadline = clock_monotonic() + (int64_t)milliseconds * MILLISECOND;
 
-    while (clock_monotonic() < deadline) {
+    do {
         if (poll(&(struct pollfd){.fd = client, .events = POLLRDHUP}, 1,
                  clock_milliseconds_until(deadline)) > 0)
             return error_set(error, -EPIPE,
                              "the connection was closed before the interval ended; keep it open in "
                              "both directions");
-    }
+    } while (clock_monotonic() < deadline);
     return 0;
 }
 
 static struct scraper *claim(struct scrapers *scrapers, const struct scrape *scrape,
-                             const char *capture, uint64_t milliseconds)
+                             const char *capture, uint64_t milliseconds, bool *in_use)
 {
     bool named = scrape->scraper && scrape->scraper[0];
     char *key = named ? must_asprintf("%s %s named %s", capture, scrape->address, scrape->scraper)
                       : must_asprintf("%s %s %ju %s", capture, scrape->address,
                                       (uintmax_t)milliseconds, scrape->agent ? scrape->agent : "");
-    struct scraper *scraper = scrapers_claim(scrapers, key, named);
+    struct scraper *scraper = scrapers_claim(scrapers, key, named, in_use);
 
     free(key);
     return scraper;
@@ -116,7 +116,12 @@ unsigned scrape_run(struct scrapers *scrapers, const char *socket, const struct 
     if (status != MHD_HTTP_OK)
         return status;
 
-    struct scraper *claimed = claim(scrapers, scrape, capture, milliseconds);
+    bool in_use;
+    struct scraper *claimed = claim(scrapers, scrape, capture, milliseconds, &in_use);
+    if (in_use)
+        return error_set(error, MHD_HTTP_CONFLICT,
+                         "this scraper has a request under way, and would get its time twice; wait "
+                         "for that, or give each scraper its own name");
     if (!claimed)
         return error_set(
             error, MHD_HTTP_TOO_MANY_REQUESTS,
@@ -128,7 +133,9 @@ unsigned scrape_run(struct scrapers *scrapers, const char *socket, const struct 
     span_copy(span_of(capture), cursor->capture, sizeof(cursor->capture));
     if ((cursor->since == 0 && cursor_begin(cursor, error) < 0) ||
         wait_out(scrape->client, milliseconds, error) < 0 ||
-        cursor_read(cursor, query, &reply, &claimed->until, error) < 0) {
+        cursor_read(cursor, query, &reply, &claimed->until, error) < 0 ||
+        /* A write to a client that has just given up would still succeed. */
+        wait_out(scrape->client, 0, error) < 0) {
         scrapers_release(scrapers, claimed, false);
         reply_release(&reply);
         return MHD_HTTP_SERVICE_UNAVAILABLE;

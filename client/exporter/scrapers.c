@@ -10,6 +10,8 @@
 #define GRACE (2 * SECOND)
 #define GRACE_IF_NAMED (300 * SECOND)
 #define DELIVERY_WAIT SECOND
+/* So that the interval of a scraper that always fails does not grow without end. */
+#define BACKLOG_MOST (7200 * SECOND)
 
 static void forget(struct scraper *scraper)
 {
@@ -41,7 +43,7 @@ static struct scraper *find(struct scrapers *scrapers, enum scraper_state state,
     return found;
 }
 
-struct scraper *scrapers_claim(struct scrapers *scrapers, const char *key, bool named)
+struct scraper *scrapers_claim(struct scrapers *scrapers, const char *key, bool named, bool *in_use)
 {
     struct timespec deadline = clock_timespec(clock_wall() + DELIVERY_WAIT);
 
@@ -52,9 +54,13 @@ struct scraper *scrapers_claim(struct scrapers *scrapers, const char *key, bool 
         continue;
     expire(scrapers, clock_monotonic());
 
+    *in_use =
+        named && (find(scrapers, SCRAPER_READING, key) || find(scrapers, SCRAPER_DELIVERING, key));
+
     struct scraper *scraper = find(scrapers, SCRAPER_RESTING, key);
-    if (!scraper && ((scraper = find(scrapers, SCRAPER_FREE, NULL)) ||
-                     (scraper = find(scrapers, SCRAPER_RESTING, NULL)))) {
+    if (!scraper && !*in_use &&
+        ((scraper = find(scrapers, SCRAPER_FREE, NULL)) ||
+         (scraper = find(scrapers, SCRAPER_RESTING, NULL)))) {
         forget(scraper);
         scraper->key = must_strdup(key);
         scraper->named = named;
@@ -75,13 +81,12 @@ void scrapers_note_delivery(struct scrapers *scrapers, struct scraper *scraper)
 void scrapers_release(struct scrapers *scrapers, struct scraper *scraper, bool delivered)
 {
     pthread_mutex_lock(&scrapers->lock);
-    if (delivered) {
+    if (delivered)
         scraper->cursor.since = scraper->until;
+    if (clock_wall() - scraper->cursor.since < BACKLOG_MOST)
         scraper->expiry = clock_monotonic() + (scraper->named ? GRACE_IF_NAMED : GRACE);
-    } else if (scraper->named && !scraper->expiry) {
-        scraper->expiry = clock_monotonic() + GRACE_IF_NAMED;
-    }
-    /* Failures do not put the expiry off, so that an interval cannot grow without end. */
+    else
+        scraper->expiry = 0;
     scraper->state = SCRAPER_RESTING;
     pthread_cond_broadcast(&scrapers->released);
     pthread_mutex_unlock(&scrapers->lock);

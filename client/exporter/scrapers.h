@@ -41,8 +41,9 @@ struct scrapers {
         .lock = PTHREAD_MUTEX_INITIALIZER, .released = PTHREAD_COND_INITIALIZER \
     }
 
-/* A named one is remembered for longer. NULL if all places are busy. */
-struct scraper *scrapers_claim(struct scrapers *scrapers, const char *key, bool named);
+/* A named one is remembered for longer. NULL if all places are busy, or the name is `in_use`. */
+struct scraper *scrapers_claim(struct scrapers *scrapers, const char *key, bool named,
+                               bool *in_use);
 void scrapers_note_delivery(struct scrapers *scrapers, struct scraper *scraper);
 /* Unless it was delivered, the scraper's next interval begins where this one did. */
 void scrapers_release(struct scrapers *scrapers, struct scraper *scraper, bool delivered);

@@ -81,6 +81,7 @@ static size_t list_parts(const struct answer *answers, size_t count, struct merg
         json_object_set_new(asked, id, json_integer(answer - answers));
         parts[listed++] =
             (struct merge_part){.name = answer->host->name,
+                                .is_host = true,
                                 .file = answer->reply.profile,
                                 .health = answer->reply.document,
                                 .error = answer->error ? must_strdup(answer->error) : NULL};
@@ -103,27 +104,22 @@ static void tell_hosts_apart(struct merge_part *parts, size_t count)
     for (size_t i = 0; i < count; i++) {
         const char *host = health_sole_host(parts[i].health);
 
-        if (host && json_number(uses, host) > 1)
+        /* An older daemon does not say what it is called. */
+        if (host ? json_number(uses, host) > 1 : !parts[i].error)
             parts[i].host = parts[i].name;
     }
     json_decref(uses);
 }
 
-static void note_other_captures(const struct merge_part *parts, size_t count)
+static void note_other_captures(struct merge_part *parts, size_t count)
 {
-    const struct merge_part *first = NULL;
+    const char *first = NULL;
 
-    for (const struct merge_part *part = parts; part < parts + count; part++) {
-        first = first || !part->health ? first : part;
-        if (part->health &&
-            strcmp(json_text(part->health, "capture"), json_text(first->health, "capture")) != 0) {
-            complain(0,
-                     "the hosts' latest captures differ: %s on %s, but %s on %s; name the one that "
-                     "you mean",
-                     json_text(first->health, "capture"), first->name,
-                     json_text(part->health, "capture"), part->name);
-            return;
-        }
+    for (struct merge_part *part = parts; part < parts + count; part++) {
+        if (!part->health)
+            continue;
+        first = first ? first : json_text(part->health, "capture");
+        part->differs = strcmp(json_text(part->health, "capture"), first) != 0;
     }
 }
 
@@ -131,12 +127,8 @@ static json_t *sum_reports(const struct merge_part *parts, size_t count)
 {
     struct health health = {0};
 
-    for (const struct merge_part *part = parts; part < parts + count; part++) {
-        if (part->error)
-            health_add_missing(&health, part->name, part->error);
-        else
-            health_absorb(&health, part->health, part->name, part->host);
-    }
+    for (const struct merge_part *part = parts; part < parts + count; part++)
+        merge_part_report(&health, part, part->health);
 
     json_t *document = health_json(&health);
     health_release(&health);

@@ -192,6 +192,13 @@ int hosts_read(struct hosts *hosts, const char *path, struct error *error)
     return result;
 }
 
+const char *host_short_name(const struct host *host)
+{
+    if (!host->destination)
+        return text_basename(host->socket);
+    return strchr(host->destination, '@') ? strrchr(host->destination, '@') + 1 : host->destination;
+}
+
 bool hosts_are_many(const struct hosts *hosts)
 {
     return hosts->count > 1 || hosts->listed;

@@ -28,6 +28,8 @@ struct hosts {
 int hosts_add(struct hosts *hosts, struct span list, struct error *error);
 /* A list on each line, with comments after #. "-" is standard input. */
 int hosts_read(struct hosts *hosts, const char *path, struct error *error);
+/* Without user, port and directories, for a file's name. */
+const char *host_short_name(const struct host *host);
 bool hosts_are_many(const struct hosts *hosts);
 void hosts_release(struct hosts *hosts);
 /* Whether ssh -L takes the path for an absolute one, and leaves it as it is. */

@@ -103,11 +103,25 @@ static void cancel_forward(const struct keeper_orders *orders, int children)
         await_or_kill(launch(cancel, orders, -1), children);
 }
 
+/* A proxy that is still connecting outlives ssh. A shared connection has a session of its own. */
+static void end_orphans(void)
+{
+    char text[1024];
+    struct span rest = file_read_start(text, sizeof(text), "/proc/self/task/%d/children", getpid());
+    uint64_t pid;
+
+    while (span_number(span_split(&rest, " "), 1, INT_MAX, &pid)) {
+        if (getsid((pid_t)pid) == getsid(0) && kill((pid_t)pid, SIGKILL) == 0)
+            waitpid((pid_t)pid, NULL, 0);
+    }
+}
+
 static _Noreturn void keep(const struct keeper_orders *orders, int lifeline)
 {
     sigset_t mask;
     char byte;
 
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
     handle_interrupts(SIG_IGN);
     signal(SIGALRM, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
@@ -131,6 +145,7 @@ static _Noreturn void keep(const struct keeper_orders *orders, int lifeline)
     }
     if (socket_connect(orders->socket) >= 0)
         cancel_forward(orders, children);
+    end_orphans();
     unlink(orders->socket);
     rmdir(orders->directory);
     _exit(0);

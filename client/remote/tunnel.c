@@ -17,9 +17,11 @@ enum {
     ARGUMENTS_MOST = 24,
     LOOK_EVERY_MS = 10,
     SAID_SIZE = 400,
+    ATTEMPTS_MOST = 8,
+    RETRY_MS = 250,
 };
 
-/* All else is left to the user's configuration. Nothing is run on the host. */
+/* All else is left to the user's configuration. */
 static void build_command(const char *command[static ARGUMENTS_MOST], const struct host *host,
                           const char *forward, enum keeper_mode mode, const char *action)
 {
@@ -28,7 +30,9 @@ static void build_command(const char *command[static ARGUMENTS_MOST], const stru
         /* It may use a shared connection, but must not become one that outlives this program. */
         "-oControlMaster=no",
         /* The configuration's own forwards are often taken by an open session. */
-        "-oExitOnForwardFailure=no", "-oClearAllForwardings=no", "-oRemoteCommand=none"};
+        "-oExitOnForwardFailure=no", "-oClearAllForwardings=no", "-oRemoteCommand=none",
+        /* Before OpenSSH 8.7 there is no such option. */
+        "-oIgnoreUnknown=*", "-oForkAfterAuthentication=no"};
     size_t count = COUNT_OF(common);
 
     memcpy(command, common, sizeof(common));
@@ -125,6 +129,12 @@ static int await_socket(const struct tunnel *tunnel, const struct host *host, en
         return error_set(error, -ENOENT,
                          "cannot run ssh; install OpenSSH's client, or forward the socket yourself "
                          "and name it with --socket");
+    if (strstr(last_words(tunnel, said), "Connection closed by") ||
+        strstr(said, "Connection reset by"))
+        return error_set(error, -ECONNRESET,
+                         "ssh was turned away%s; check the host's sshd, and through a jump host "
+                         "lower --parallel",
+                         said);
     return error_set(error, -EHOSTUNREACH, "ssh failed%s; check that ssh %s%s%s%s works%s",
                      last_words(tunnel, said), host->port[0] ? "-p " : "", host->port,
                      host->port[0] ? " " : "", host->destination,
@@ -169,8 +179,19 @@ int tunnel_open(struct tunnel *tunnel, const struct host *host, const char *sock
     }
 
     int result = start_ssh(tunnel, host, socket, mode, error);
-    if (result == 0)
-        result = await_socket(tunnel, host, mode, deadline, error);
+    /* sshd drops logins when more than a few are under way, as at a jump host. */
+    for (int attempt = 1;
+         result == 0 && (result = await_socket(tunnel, host, mode, deadline, error)) == -ECONNRESET;
+         attempt++) {
+        int pause_ms = attempt * (int)(RETRY_MS + clock_monotonic() / MICROSECOND % RETRY_MS);
+
+        if (mode != KEEPER_BATCH || attempt == ATTEMPTS_MOST ||
+            pause_ms >= clock_milliseconds_until(deadline))
+            break;
+        tunnel_close(tunnel);
+        poll(NULL, 0, pause_ms);
+        result = start_ssh(tunnel, host, socket, mode, error);
+    }
     return result == 0 ? probe(tunnel, socket, deadline, error) : result;
 }
 

@@ -22,6 +22,11 @@ static uint64_t rank(void)
 
 char *output_expand(const char *pattern, pid_t pid)
 {
+    return output_expand_for(pattern, pid, NULL);
+}
+
+char *output_expand_for(const char *pattern, pid_t pid, const char *other_host)
+{
     struct buffer path = {0};
     char host[HOST_NAME_MAX + 1] = "";
 
@@ -30,7 +35,7 @@ char *output_expand(const char *pattern, pid_t pid)
         if (c[0] != '%' || !c[1] || !strchr("hpr%", c[1]))
             buffer_append(&path, c, 1);
         else if (*++c == 'h')
-            buffer_printf(&path, "%s", host);
+            buffer_printf(&path, "%s", other_host ? other_host : host);
         else if (*c == '%')
             buffer_printf(&path, "%%");
         else

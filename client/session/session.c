@@ -7,7 +7,7 @@
 #include <errno.h>
 
 enum {
-    WELCOME_LIMIT_MS = 10000
+    WELCOME_LIMIT_MS = 10000 /* unless the caller has chosen a limit of its own */
 };
 
 static int send_and_release(struct session *session, struct buffer *message, struct error *error)
@@ -33,8 +33,8 @@ int session_open(struct session *session, const char *path, int patience_ms, str
     if (result < 0 && result != -EPIPE)
         return result;
     result = peer_receive(&session->peer,
-                          patience_ms < WELCOME_LIMIT_MS ? patience_ms : WELCOME_LIMIT_MS, &frame,
-                          error);
+                          patience_ms == SESSION_PATIENCE_MS ? WELCOME_LIMIT_MS : patience_ms,
+                          &frame, error);
     if (result == 0)
         session->minor = welcome_read_minor(&frame.fields);
     return result;

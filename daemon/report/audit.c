@@ -28,15 +28,15 @@ static void balance_books(uint64_t *counters)
                   COUNTER_SAMPLES_PENDING, COUNTER_SAMPLES_DROPPED);
 }
 
-/* A helper process that runs no kernel is no anomaly beside processes that were sampled. */
-static bool lacks_samples(const struct share *share, bool any_samples)
+/* A process that runs no kernel is no anomaly beside some that were sampled, or in a mere span. */
+static bool lacks_samples(const struct share *share, bool may_idle)
 {
     bool before_first_spell =
         share->settings.duty.cycle_ms && share->counters[COUNTER_ATTACHED_NS] == 0;
 
     return share->collected && !before_first_spell && share->settings.tier != TIER_OFF &&
            share->counters[COUNTER_SAMPLES_RECEIVED] == 0 &&
-           (share->counters[COUNTER_EXECUTIONS_RECEIVED] > 0 || !any_samples);
+           (share->counters[COUNTER_EXECUTIONS_RECEIVED] > 0 || !may_idle);
 }
 
 static bool counts_processes(enum counter counter)
@@ -45,12 +45,12 @@ static bool counts_processes(enum counter counter)
            counter == COUNTER_NOT_FLUSHED;
 }
 
-static void audit_share(struct share *share, bool any_samples, struct health *health)
+static void audit_share(struct share *share, bool may_idle, struct health *health)
 {
     uint64_t *counters = share->counters;
 
     counters[COUNTER_PROCESSES] = share->collected && !share->resumes;
-    counters[COUNTER_NO_SAMPLES] = lacks_samples(share, any_samples);
+    counters[COUNTER_NO_SAMPLES] = lacks_samples(share, may_idle);
     balance_books(counters);
     counters[COUNTER_ATTACH_PENDING] &=
         counters[COUNTER_ATTACHED_NS] == 0 && !counters[COUNTER_NOT_FLUSHED];
@@ -87,15 +87,15 @@ static void add_source(const struct snapshot *snapshot, struct health *health)
 
 void audit_snapshot(struct snapshot *snapshot, struct health *health)
 {
-    bool any_samples = false;
+    bool may_idle = snapshot->span.chosen;
 
     span_copy(span_of(snapshot->name), health->capture, sizeof(health->capture));
     health->running = snapshot->running;
     health->replayed = snapshot->replayed;
     for (size_t i = 0; i < snapshot->share_count; i++)
-        any_samples |= snapshot->shares[i].counters[COUNTER_SAMPLES_RECEIVED] > 0;
+        may_idle |= snapshot->shares[i].counters[COUNTER_SAMPLES_RECEIVED] > 0;
     for (size_t i = 0; i < snapshot->share_count; i++)
-        audit_share(&snapshot->shares[i], any_samples, health);
+        audit_share(&snapshot->shares[i], may_idle, health);
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
         health_add(health, counter, snapshot->counters[counter], NULL,
                    counter == COUNTER_LEFT_OUT           ? "the capture is full, so start a new one"

@@ -53,6 +53,10 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
         {"merged_twice", SOURCE_DAEMON,
          "merged profiles that repeat time from another dump of the same capture",
          "Merge only the last dump of each capture, or dumps of spans that do not overlap"},
+    [COUNTER_CAPTURES_DIFFER] =
+        {"captures_differ", SOURCE_DAEMON,
+         "hosts whose latest capture has another name, and may be of other work",
+         "Name the capture that you mean"},
     [COUNTER_UNKNOWN_NO_WINDOW] =
         {"unknown_no_window", SOURCE_DAEMON,
          "executions marked gpu_serialized=\"unknown\" because no window arrived at all",

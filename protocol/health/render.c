@@ -189,21 +189,26 @@ static void put_span(struct buffer *line, const struct health *health)
 
 static void put_sources(struct buffer *line, const struct health *health)
 {
-    uint64_t missing = health_value(health, COUNTER_HOSTS_MISSING);
-    json_t *hosts = json_object();
+    json_t *asked = json_object();
+    json_t *heard = json_object();
     json_t *source;
     size_t index;
 
     json_array_foreach (health->sources, index, source) {
-        if (!json_text(source, "error")[0])
-            json_object_set_new(hosts, json_text(source, "host"), json_true());
+        const char *host = json_text(source, "host");
+
+        if (host[0])
+            json_object_set_new(asked, host, json_true());
+        if (host[0] && !json_text(source, "error")[0])
+            json_object_set_new(heard, host, json_true());
     }
-    if (missing > 0)
-        buffer_printf(line, " on %zu of %" PRIu64 " hosts", json_object_size(hosts),
-                      json_object_size(hosts) + missing);
-    else if (json_object_size(hosts) > 1)
-        buffer_printf(line, " on %zu hosts", json_object_size(hosts));
-    json_decref(hosts);
+    if (json_object_size(heard) < json_object_size(asked))
+        buffer_printf(line, " on %zu of %zu hosts", json_object_size(heard),
+                      json_object_size(asked));
+    else if (json_object_size(heard) > 1)
+        buffer_printf(line, " on %zu hosts", json_object_size(heard));
+    json_decref(heard);
+    json_decref(asked);
 }
 
 static json_t *render_summary(const struct health *health, size_t warnings, size_t anomalies)

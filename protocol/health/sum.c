@@ -140,7 +140,7 @@ static void absorb_sources(struct health *sum, const json_t *document, const cha
                                                    json_text(source, "error")));
     }
     if (json_array_size(sources) == 0)
-        json_array_append_new(sources, source_json(host ? host : name, document, ""));
+        json_array_append_new(sources, source_json(host ? host : "", document, ""));
     health_add(sum, COUNTER_MERGED_TWICE, twice, NULL, name);
     if (!sum->sources)
         sum->sources = json_array();
@@ -171,10 +171,14 @@ void health_absorb(struct health *sum, const json_t *document, const char *name,
     absorb_sources(sum, document, name, host);
 }
 
-void health_add_missing(struct health *sum, const char *name, const char *why)
+void health_add_missing(struct health *sum, const char *name, bool is_host, const char *why)
 {
+    struct error text;
+
+    error_format(&text, "%s: %s", name, why);
     if (!sum->sources)
         sum->sources = json_array();
-    json_array_append_new(sum->sources, source_json(name, NULL, why));
+    json_array_append_new(sum->sources,
+                          source_json(is_host ? name : "", NULL, is_host ? why : text.text));
     health_add(sum, COUNTER_HOSTS_MISSING, 1, NULL, name);
 }

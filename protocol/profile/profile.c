@@ -209,11 +209,10 @@ void profile_adopt(struct profile *profile, const struct profile *other)
 
         struct profile_sample *sample = &profile->samples[profile->sample_count - 1];
         for (uint32_t depth = 0; depth < sample->depth; depth++)
-            sample->stack[depth] = adopt_frame(&adoption, sample->stack[depth]);
-        for (struct profile_label *label = sample->labels;
-             label < sample->labels + sample->label_count; label++) {
-            label->key = adopt_string(&adoption, label->key);
-            label->value = adopt_string(&adoption, label->value);
+            sample->stack[depth] = adopt_frame(&adoption, other->samples[i].stack[depth]);
+        for (uint32_t at = 0; at < sample->label_count; at++) {
+            sample->labels[at].key = adopt_string(&adoption, other->samples[i].labels[at].key);
+            sample->labels[at].value = adopt_string(&adoption, other->samples[i].labels[at].value);
         }
     }
     free(adoption.frames);

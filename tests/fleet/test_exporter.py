@@ -22,7 +22,7 @@ class Scrapes(ExporterTest):
         job.execution("before", 1)
         began = time.time_ns()
         profile = self.scrape("seconds=0.2")
-        self.assertEqual(profile, [])
+        self.assertEqual((profile, profile.anomalies), ([], []))
         self.assertTrue(began < profile.start < profile.start + 2 * 10**8 <= profile.start + profile.duration < time.time_ns())
 
     def test_scrapers_side_by_side_neither_lose_nor_repeat(self):
@@ -83,6 +83,25 @@ class Scrapes(ExporterTest):
         leaving = self.request(GPU + "seconds=3600&scraper=test")
         leaving.sock.shutdown(socket.SHUT_WR)
         self.assertIn(b"closed before the interval ended", self.answer(leaving, 503))
+        self.assertEqual(self.scrape().total(), 5)
+
+    def test_nor_does_one_that_is_given_up_while_the_dump_is_made(self):
+        self.export()
+        job = self.current()
+        self.scrape()
+        job.execution("k", 5)
+        send, refused = job.send, []
+
+        def give_up(*confirmation):
+            job.send = send
+            refused.append(self.get(GPU + "scraper=test", 409))
+            leaving.sock.shutdown(socket.SHUT_WR)
+            send(*confirmation)
+
+        job.send = give_up
+        leaving = self.request(GPU + "seconds=0.01&scraper=test")
+        wait_for(lambda: refused, "the dump")
+        self.answer(leaving, 503)
         self.assertEqual(self.scrape().total(), 5)
 
     def test_a_restart_of_the_daemon_loses_nothing(self):

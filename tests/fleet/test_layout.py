@@ -61,6 +61,16 @@ class Layout(FleetTest):
         self.assertEqual(len(profile.where(gpu_folded="true", host=None)), 3)
         self.assertIn("; 1753 small entries folded", profile.summary)
 
+    def test_a_rank_is_kept_or_folded_whole(self):
+        made = MadeProfile(comments=[*COMMENTS, "busy: 1 ns of 2 ns, GPU 0, pid 812, host node"])
+        for rank in range(700):
+            made.add(GATHER, ns=1000 + rank, samples=1, rank=rank, **pc("wait", "a.cu", 1))
+            made.add([LAUNCH, kernel("ncclKernel")], ns=700 - rank // 2, samples=1, rank=rank, **pc("wait"))
+        profile = self.fleet(made)
+        self.assertEqual(*(profile.where(gpu_src_status=status).values("rank") for status in ("resolved", "no-lineinfo")))
+        self.assertRegex(self.ctl("top", "gpu.pb.gz", "--by", "rank").out, "to find a straggler, use --layout stacks")
+        self.assertRegex(self.ctl("top", "gpu.pb.gz", "--by", "node").out, r"\n +50.0% .* node\n")
+
     def test_the_smallest_stacks_are_folded_and_kernels_keep_their_time(self):
         made = MadeProfile()
         for line in range(1, 17001):

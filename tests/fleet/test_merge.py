@@ -90,6 +90,7 @@ class Merge(FleetTest):
         MadeProfile().add(GATHER, ns=2**63 - 1).write(self.directory / "huge.gz")
         merged = self.merge("0.gz", "cut.gz", "absent", "huge.gz", status=1)
         self.assertEqual(merged.total(), 100)
+        self.assertIn("1 process; 1 execution", merged.summary)
         self.assertRegex(merged.err, r"cut.gz: it is cut off.*\n.*absent: No such file.*\n.*huge.gz: its values would take a total past")
         self.assertIn("missing here: 3: cut.gz; absent; huge.gz.", merged.anomalies[0])
         self.ctl("merge", "absent", "-o", "none.gz", status=1)

@@ -66,6 +66,14 @@ class Metrics(ExporterTest):
             self.assertEqual(self.metrics("anomaly_active", cause=cause), [1])
         self.assertEqual(self.metrics("anomaly_active", cause="pc_labels_suppressed"), [0])
 
+    def test_samples_are_missed_only_after_a_minute(self):
+        self.export()
+        job = self.current()
+        for active in 0, 1:
+            job.execution("k", 1)
+            job.send(wire.TIMES, 40 * 10**9, 40 * 10**9, 0, 0, 0, 0)
+            self.assertEqual(self.metrics("anomaly_active", cause="no_samples"), [active])
+
     def test_jobs_cannot_add_series_without_end(self):
         self.export()
         job = self.current()

@@ -62,6 +62,8 @@ class ThroughSsh(FleetTest):
 
     def test_every_command_on_one_host(self):
         [path] = self.start_daemons(1)
+        with open(self.ssh_config, "a") as config:
+            config.write("  ForkAfterAuthentication yes\n")
         host = "--host", f"{getpass.getuser()}@other:{self.port}", "--socket", path
         self.assertEqual(self.ctl(*host, "start", "--name", "there", *CONTINUOUS).out, "there\n")
         job = self.job(path)
@@ -69,6 +71,8 @@ class ThroughSsh(FleetTest):
         self.assertIn(f" at {host[1]}, pid {self.daemon.pid};", self.ctl(*host, "status").out)
         self.assertEqual(self.dump(*host).by("host", value="ns"), {"node": 5})
         self.assertIn("profile: capture there", self.ctl("top", *host).out)
+        self.ctl(*host, "dump", "-o", "%h.gz")
+        self.assertTrue((self.directory / "other.gz").exists())
         self.assertIn("a daemon answers at", self.ctl("doctor", *host).out)
         self.assertIn("was not added", self.ctl(*host, "cubin", "add", wire.cubin("basic"), status=2).err)
         self.ctl(*host, "stop")
@@ -205,8 +209,10 @@ class Many(FleetTest):
         for path in self.sockets:
             self.job(path).send(wire.COUNTER, "activity_dropped", 3)
         done = self.ctl("health", *self.both, "--check", status=3)
-        self.assertIn("latest captures differ: x on", done.err)
-        self.assertRegex(done.out, r"^health: merged: tier off and serialized, 2 processes on 2 hosts.* 4 warnings, 2 anomalies\n")
+        self.assertIn(f"may be of other work: 1: {self.sockets[1]} has y.", done.out)
+        self.assertIn("none was stopped", self.ctl("stop", *self.both, status=2).err)
+        self.assertTrue(self.health("--socket", self.sockets[1])["running"])
+        self.assertRegex(done.out, r"^health: merged: tier off and serialized, 2 processes on 2 hosts.* 4 warnings, 3 anomalies\n")
         self.assertIn(f"CUPTI: 6 (job[4500000]@{self.sockets[0]}, job[4500000]@{self.sockets[1]})", done.out)
 
         partial = json.loads(self.ctl("health", "x", *self.both, "--check", "--json", status=1).out)
@@ -226,6 +232,22 @@ class Many(FleetTest):
         self.assertFalse((self.directory / "gpu.pb.gz").exists())
         self.ctl("start", "--name", "x", *self.both)
         self.assertEqual(self.ctl("start", "--name", "x", *self.both, status=2).err.count("capture x is running"), 2)
+        self.assertIn("health: x:", self.ctl("stop", *self.both).err)
+        self.assertFalse(self.health(*self.both)["running"])
+
+    def test_a_login_that_is_dropped_is_tried_again(self):
+        self.fake_ssh(f'echo >>{self.directory}/tries; [ $(wc -l <{self.directory}/tries) = 1 ] && echo "Connection closed by UNKNOWN port 65535" >&2; exit 255')
+        self.assertIn("a: ssh failed;", self.ctl("status", "--host", "a", "--host", self.sockets[0], status=1).err)
+        self.assertEqual((self.directory / "tries").read_text(), "\n\n")
+
+    def test_a_proxy_that_hangs_is_ended_with_its_ssh(self):
+        (self.directory / "ssh").mkdir()
+        self.fake_ssh(f"sleep 600 & echo $! >{self.directory}/pid; mv {self.directory}/pid {self.directory}/ssh/pids; wait")
+        client = self.spawn(PCSAMPCTL, "--host", "a", "status")
+        wait_for((self.directory / "ssh/pids").exists, "the proxy")
+        client.kill()
+        self.finish(client, -signal.SIGKILL)
+        self.assertEqual(self.leftovers(), [])
 
     def test_status_has_one_shape(self):
         (self.directory / "list").write_text("\n".join([*self.sockets, "./absent"]))

@@ -13,7 +13,7 @@ import unittest
 
 import tap
 from installed import needs
-from product import PATIENCE, PCSAMP_CUBIN, PCSAMPCTL, PCSAMPD, ROOT, ProductTest
+from product import EXPORTER, PATIENCE, PCSAMP_CUBIN, PCSAMPCTL, PCSAMPD, ROOT, ProductTest
 
 SCRIPTS = ROOT / "packaging/completion"
 BASH_COMPLETION = pathlib.Path("/usr/share/bash-completion/bash_completion")
@@ -42,7 +42,7 @@ class Completion:
         super().setUp()
         programs = self.directory / "bin"
         programs.mkdir()
-        for program in (PCSAMPCTL, PCSAMPD, PCSAMP_CUBIN):
+        for program in (PCSAMPCTL, PCSAMPD, PCSAMP_CUBIN, EXPORTER):
             (programs / program.name).symlink_to(program)
         self.environment.update(PATH=f"{programs}:{os.environ['PATH']}", HOME=str(self.directory), TERM="dumb", INPUTRC="/dev/null", PCSAMP_SOCKET=self.socket)
         self.terminal, other_end = os.openpty()

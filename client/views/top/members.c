@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* A process, as its busy comments name it. */
+/* A process, or all of a host, as the busy comments name it. */
 struct process {
     UT_hash_handle hh;
     double busy, attached; /* summed over its GPUs */
@@ -25,6 +25,7 @@ struct members {
     const struct profile *profile;
     enum grouping by;
     bool many_jobs;
+    bool blurred; /* the fleet layout has folded ranks, or the names of kernels */
     struct member *of[BASIS_COUNT];
     struct process *processes;
 };
@@ -44,29 +45,34 @@ bool members_span_hosts(const struct profile *profile)
     return varies(profile, LABEL_HOST);
 }
 
+static void add_busy(struct members *members, const struct busy *busy, const char *from)
+{
+    const char *key = strstr(busy->who, from);
+    size_t size = key ? strlen(key) : 0;
+    struct process *process;
+
+    if (!key)
+        return;
+    HASH_FIND(hh, members->processes, key, size, process);
+    if (!process) {
+        process = must_calloc(1, sizeof(*process) + size + 1);
+        memcpy(process->key, key, size + 1);
+        HASH_ADD_KEYPTR(hh, members->processes, process->key, size, process);
+    }
+    process->busy += (double)busy->busy;
+    process->attached += (double)busy->attached;
+}
+
 static void read_busy(struct members *members)
 {
     const struct profile *profile = members->profile;
-    struct process *process;
     struct busy busy;
 
     for (size_t i = 0; i < profile->comment_count; i++) {
-        const char *key = busy_parse(profile->strings[profile->comments[i]], &busy)
-                              ? strstr(busy.who, "pid ")
-                              : NULL;
-
-        if (!key)
-            continue;
-
-        size_t size = strlen(key);
-        HASH_FIND(hh, members->processes, key, size, process);
-        if (!process) {
-            process = must_calloc(1, sizeof(*process) + size + 1);
-            memcpy(process->key, key, size + 1);
-            HASH_ADD_KEYPTR(hh, members->processes, process->key, size, process);
+        if (busy_parse(profile->strings[profile->comments[i]], &busy)) {
+            add_busy(members, &busy, "pid ");
+            add_busy(members, &busy, "host ");
         }
-        process->busy += (double)busy.busy;
-        process->attached += (double)busy.attached;
     }
 }
 
@@ -103,8 +109,11 @@ static void add_sample(struct members *members, const struct profile_sample *sam
     free(key);
     member->time[work] += sample->values[VALUE_NANOSECONDS];
     member->host = host && host == member->host ? host : "";
-    if (host && pid) {
-        key = must_asprintf("pid %s, host %s", pid, host);
+    members->blurred |= profile_label(profile, sample, LABEL_FOLDED) ||
+                        (sample->depth == 1 && stack_is_folded(profile, sample));
+    /* The fleet layout has no pid. */
+    if (host && (pid || members->by == BY_NODE)) {
+        key = pid ? must_asprintf("pid %s, host %s", pid, host) : must_asprintf("host %s", host);
         ranking_add(&member->processes, key, sample);
         free(key);
     }
@@ -190,7 +199,11 @@ static void print_table(struct printer *printer, const struct members *members, 
     }
     if (count > printer->limit)
         fprintf(printer->out, "%" PRIu64 " more (--limit 0 shows all)\n", count - printer->limit);
-    print_comparison(printer->out, members->of[number], noun);
+    if (members->blurred)
+        fprintf(printer->out, "The fleet layout has folded some of these, or their kernels; to "
+                              "find a straggler, use --layout stacks.\n");
+    else
+        print_comparison(printer->out, members->of[number], noun);
 }
 
 static void destroy_member(struct member *member)

@@ -30,6 +30,8 @@ static const char *const lasting[] = {LABEL_TIER,          LABEL_SERIALIZED,  LA
 struct label_set {
     UT_hash_handle hh;
     double weight;
+    struct label_set *owner; /* the labels that say whose it is, without those that last */
+    size_t number;           /* in order of appearance */
     bool kept;
     uint32_t count;
     struct profile_label labels[FLEET_LABELS_MOST];
@@ -92,6 +94,7 @@ static struct label_set *set_of(struct label_set **sets, const struct profile_la
         return set;
     set = must_calloc(1, sizeof(*set));
     set->count = count;
+    set->number = HASH_COUNT(*sets);
     memcpy(set->labels, labels, size);
     HASH_ADD_KEYPTR(hh, *sets, set->labels, size, set);
     return set;
@@ -132,12 +135,37 @@ static size_t pay_set(const struct profile *profile, bool *paid, const struct la
     return bytes;
 }
 
-static int heaviest_set_first(const struct label_set *a, const struct label_set *b)
+static struct label_set *owner_of(const struct folding *folding, struct label_set **owners,
+                                  const struct label_set *set)
 {
-    return (a->weight < b->weight) - (a->weight > b->weight);
+    struct profile_label labels[FLEET_LABELS_MOST];
+    uint32_t count = 0;
+
+    for (uint32_t i = 0; i < set->count; i++) {
+        bool lasts = false;
+
+        for (size_t key = 0; key < COUNT_OF(lasting); key++)
+            lasts |= set->labels[i].key == folding->lasting[key];
+        if (!lasts)
+            labels[count++] = set->labels[i];
+    }
+    return set_of(owners, labels, count);
 }
 
-/* Marks the sets that fit beside `reserved`, the heaviest first. Returns how many those are. */
+static int heaviest_owner_first(const struct label_set *left, const struct label_set *right)
+{
+    const struct label_set *a = left->owner;
+    const struct label_set *b = right->owner;
+
+    if (a->weight != b->weight)
+        return a->weight > b->weight ? -1 : 1;
+    return (a->number > b->number) - (a->number < b->number);
+}
+
+/*
+ * Marks the sets that fit beside `reserved`, and returns how many those are. An owner keeps all of
+ * its sets or none: a rank that had lost only its collectives would look quite different.
+ */
 static size_t choose_sets(const struct profile *profile, struct label_set *sets,
                           const struct label_set *reserved, const struct fleet_limits *limits)
 {
@@ -150,9 +178,10 @@ static size_t choose_sets(const struct profile *profile, struct label_set *sets,
         bytes += pay_set(profile, paid, reserved);
     for (struct label_set *set = sets; set; set = set->hh.next) {
         bytes += pay_set(profile, paid, set);
-        set->kept = ++count <= limits->label_sets && bytes <= limits->label_bytes;
-        kept += set->kept;
+        set->owner->kept = ++count <= limits->label_sets && bytes <= limits->label_bytes;
     }
+    for (const struct label_set *set = sets; set; set = set->hh.next)
+        kept += set->owner->kept;
     free(paid);
     return kept;
 }
@@ -165,10 +194,15 @@ static size_t fold_labels(struct folding *folding, const struct fleet_limits *li
     struct profile_label labels[FLEET_LABELS_MOST];
     struct label_set *sets = NULL;
     struct label_set *coarse = NULL;
+    struct label_set *owners = NULL;
 
     for (const struct profile_sample *sample = profile->samples; sample < end; sample++)
         set_of(&sets, sample->labels, sample->label_count)->weight += weight_of(folding, sample);
-    HASH_SORT(sets, heaviest_set_first);
+    for (struct label_set *set = sets; set; set = set->hh.next) {
+        set->owner = owner_of(folding, &owners, set);
+        set->owner->weight += set->weight;
+    }
+    HASH_SORT(sets, heaviest_owner_first);
 
     size_t left = choose_sets(profile, sets, NULL, limits);
     if (left < HASH_COUNT(sets)) {
@@ -178,7 +212,7 @@ static size_t fold_labels(struct folding *folding, const struct fleet_limits *li
         for (struct profile_sample *sample = profile->samples; sample < end; sample++) {
             struct profile_sample with = *sample;
 
-            if (set_of(&sets, sample->labels, sample->label_count)->kept)
+            if (set_of(&sets, sample->labels, sample->label_count)->owner->kept)
                 continue;
             with.labels = labels;
             with.label_count = coarsen(folding, sample->labels, sample->label_count, labels);
@@ -186,6 +220,7 @@ static size_t fold_labels(struct folding *folding, const struct fleet_limits *li
         }
         profile_coalesce(profile);
     }
+    MAP_DESTROY(owners, free);
     MAP_DESTROY(coarse, free);
     MAP_DESTROY(sets, free);
     return left;

@@ -1,5 +1,6 @@
 #include "protocol/profile/merge/merge.h"
 
+#include "protocol/base/json.h"
 #include "protocol/base/memory.h"
 #include "protocol/health/sum.h"
 #include "protocol/profile/fleet/fleet.h"
@@ -34,6 +35,19 @@ struct reading {
     pthread_t thread;
     bool aside; /* on that thread */
 };
+
+void merge_part_report(struct health *sum, const struct merge_part *part, const json_t *health)
+{
+    struct error detail;
+
+    if (part->error) {
+        health_add_missing(sum, part->name, part->is_host, part->error);
+        return;
+    }
+    health_absorb(sum, health, part->name, part->host);
+    error_format(&detail, "%s has %s", part->name, json_text(health, "capture"));
+    health_add(sum, COUNTER_CAPTURES_DIFFER, part->differs, NULL, detail.text);
+}
 
 static bool add_totals(struct merge *merge, const struct profile *profile)
 {
@@ -98,7 +112,7 @@ static bool account_for(struct merge *merge, struct merge_part *part, const stru
     if (profile && !add_totals(merge, profile))
         part->error = must_strdup("its values would take a total past 2^63; merge fewer profiles");
     if (part->error)
-        health_add_missing(&merge->origins.health, part->name, part->error);
+        merge_part_report(&merge->origins.health, part, NULL);
     else
         origins_add(&merge->origins, merge->profile, part, profile);
     return !part->error;

@@ -112,7 +112,7 @@ void origins_add(struct origins *origins, struct profile *merged, const struct m
     json_t *health = part->health ? json_incref(part->health) : find_health(profile);
 
     origins->parts++;
-    health_absorb(&origins->health, health, part->name, part->host);
+    merge_part_report(&origins->health, part, health);
     if (!health)
         add_unread(&origins->health, part, profile);
     add_times(merged, profile);
