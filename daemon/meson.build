@@ -66,6 +66,7 @@ daemon_core = declare_dependency(
     'store/cubin_worker.c',
     'store/history.c',
     'store/marks.c',
+    'store/row_table.c',
     'store/rows.c',
     'store/slice.c',
     dependencies: daemon_dependencies,

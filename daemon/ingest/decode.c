@@ -95,7 +95,19 @@ static bool is_serialized(const struct process *process)
     return process->settings.tier == TIER_SERIALIZED;
 }
 
-static void take_sample(struct process *process, uint32_t sampler_id, const int64_t *cells)
+struct batch {
+    struct row rows[ROW_TABLE_BATCH];
+    size_t count;
+};
+
+static void add_batch(struct process *process, struct batch *batch)
+{
+    row_table_add(&process->history.open_rows, batch->rows, batch->count);
+    batch->count = 0;
+}
+
+static void take_sample(struct process *process, uint32_t sampler_id, const int64_t *cells,
+                        struct batch *batch)
 {
     const struct sampler *sampler = catalog_sampler(&process->catalog, sampler_id);
     const struct function *function = catalog_function(&process->catalog, cells[SAMPLE_FUNCTION]);
@@ -127,7 +139,9 @@ static void take_sample(struct process *process, uint32_t sampler_id, const int6
     if (is_serialized(process))
         join_sample(&process->join, (uint32_t)cells[SAMPLE_CORRELATION], &row);
     else
-        history_add(&process->history, &row);
+        batch->rows[batch->count++] = row;
+    if (batch->count == ROW_TABLE_BATCH)
+        add_batch(process, batch);
 }
 
 static int decode_samples(struct process *process, struct reader *fields, struct error *error)
@@ -143,14 +157,20 @@ static int decode_samples(struct process *process, struct reader *fields, struct
     counters[COUNTER_HARDWARE_DROPPED] += reader_uint(fields, INT64_MAX);
 
     struct rows rows = reader_rows(fields, SAMPLE_COLUMNS);
-    while (rows_next(&rows, cells)) {
+    struct batch batch = {0};
+    int result = 0;
+
+    while (result == 0 && rows_next(&rows, cells)) {
         if (!fits(cells[SAMPLE_PC], UINT32_MAX) || !fits(cells[SAMPLE_CORRELATION], UINT32_MAX) ||
             !fits(cells[SAMPLE_METRIC], LIMIT_METRICS - 1) ||
             !fits(cells[SAMPLE_COUNT], UINT32_MAX))
-            return error_set(error, -EINVAL, "a sample's PC, id, metric or count is out of range");
-        take_sample(process, sampler, cells);
+            result =
+                error_set(error, -EINVAL, "a sample's PC, id, metric or count is out of range");
+        else
+            take_sample(process, sampler, cells, &batch);
     }
-    return 0;
+    add_batch(process, &batch);
+    return result;
 }
 
 static int decode_window(struct process *process, struct reader *fields, struct error *error)

@@ -119,8 +119,7 @@ unsigned labels_add_pc(struct labels *labels, const struct pc_facts *facts)
     set(labels, LABEL_SOURCE_STATUS, status_names[source->status]);
     snprintf(text, sizeof(text), "%012" PRIx64, facts->checksum & UINT64_C(0xffffffffffff));
     set(labels, LABEL_MODULE, text);
-    if (facts->stall)
-        set(labels, LABEL_STALL, facts->stall);
+
     snprintf(text, sizeof(text), "0x%" PRIx32, facts->pc);
     set(labels, LABEL_PC, text);
 
@@ -132,4 +131,15 @@ unsigned labels_add_pc(struct labels *labels, const struct pc_facts *facts)
     }
     return (unsigned)(facts->attribution == ATTRIBUTION_UNDECIDED) +
            (unsigned)(source->status == STATUS_UNDECIDED);
+}
+
+uint32_t labels_end_with_stall(struct labels *labels, const char *stall)
+{
+    uint32_t count = labels->count;
+
+    set(labels, LABEL_STALL, stall);
+
+    uint32_t with_it = labels->count;
+    labels->count = count;
+    return with_it;
 }

@@ -21,7 +21,6 @@ struct pc_facts {
     enum attribution attribution;
     struct source source;
     const char *source_function; /* demangled */
-    const char *stall;           /* NULL if the reason has no name */
     uint64_t checksum;
     uint32_t pc;
 };
@@ -31,5 +30,7 @@ struct labels labels_for_share(struct profile *profile, struct share *share);
 void labels_add_row(struct labels *labels, const struct row *row);
 /* Returns how many of them are undecided. */
 unsigned labels_add_pc(struct labels *labels, const struct pc_facts *facts);
+/* Puts it after the others until the next call, unless it is empty. Returns the count with it. */
+uint32_t labels_end_with_stall(struct labels *labels, const char *stall);
 
 #endif

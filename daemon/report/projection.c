@@ -13,6 +13,10 @@ struct projection {
     struct labels shared_labels;
     enum layout layout;
     struct stacks stacks;
+    struct labels labels; /* of the last row, as far as they follow from `labelled` */
+    struct row_key labelled;
+    struct pc_facts facts;
+    unsigned undecided;
 };
 
 static void note_file(struct share *share, const struct line_position *position)
@@ -49,30 +53,55 @@ static void count_pc(struct share *share, const struct pc_facts *facts, uint64_t
         share_count(share, by_status[facts->source.status], samples, facts->source.problem);
 }
 
-static void add_pc(struct projection *projection, struct labels *labels, const struct row *row,
-                   enum attribution attribution)
+static void label_pc(struct projection *projection, const struct row *row,
+                     enum attribution attribution)
 {
     struct share *share = projection->share;
     const struct function *function = &share->defined.functions[row->key.function];
-    struct pc_facts facts = {
+    struct pc_facts *facts = &projection->facts;
+
+    *facts = (struct pc_facts){
         .attribution = attribution,
         .source = source_resolve(share, function, row->key.pc),
-        .stall = row->key.reason == NO_ID ? NULL : share->defined.names[row->key.reason],
         .checksum = function->checksum,
         .pc = row->key.pc,
     };
+    if (facts->source.status == STATUS_RESOLVED) {
+        facts->source_function =
+            demangle(&projection->stacks.demangled, facts->source.position.function);
+        note_file(share, &facts->source.position);
+        note_file(share, &facts->source.site);
+    }
+    projection->undecided = labels_add_pc(&projection->labels, facts);
+}
+
+/* One PC's rows follow each other, and differ only in their stall reasons and stacks. */
+static void label_row(struct projection *projection, const struct row *row,
+                      enum attribution attribution)
+{
+    if (projection->labels.count > 0 &&
+        !memcmp(&projection->labelled, &row->key, offsetof(struct row_key, reason)) &&
+        (!row_has_pc(row) || projection->facts.attribution == attribution))
+        return;
+    projection->labelled = row->key;
+    projection->labels = projection->shared_labels;
+    labels_add_row(&projection->labels, row);
+    if (row_has_pc(row))
+        label_pc(projection, row, attribution);
+}
+
+/* Returns how many of the labels are the sample's. */
+static uint32_t add_pc(struct projection *projection, const struct row *row)
+{
+    struct share *share = projection->share;
 
     stacks_build(&projection->stacks, row,
-                 projection->layout == LAYOUT_SOURCE ? &facts.source : NULL);
-    if (facts.source.status == STATUS_RESOLVED) {
-        facts.source_function =
-            demangle(&projection->stacks.demangled, facts.source.position.function);
-        note_file(share, &facts.source.position);
-        note_file(share, &facts.source.site);
-    }
-    share->counters[COUNTER_LABELS_UNDECIDED] += labels_add_pc(labels, &facts);
+                 projection->layout == LAYOUT_SOURCE ? &projection->facts.source : NULL);
+    share->counters[COUNTER_LABELS_UNDECIDED] += projection->undecided;
     share->samplers_used[row->key.sampler] = true;
-    count_pc(share, &facts, row->values[VALUE_SAMPLES]);
+    count_pc(share, &projection->facts, row->values[VALUE_SAMPLES]);
+    return labels_end_with_stall(
+        &projection->labels, row->key.reason == NO_ID ? "" : share->defined.names[row->key.reason]);
 }
 
 static void count_row(struct share *share, const struct row *row)
@@ -116,7 +145,6 @@ static bool spend(struct snapshot *snapshot, struct share *share, const struct r
 static void project_row(void *argument, const struct row *row, enum attribution attribution)
 {
     struct projection *projection = argument;
-    struct labels labels = projection->shared_labels;
 
     if (row->key.kind == ROW_BUSY) {
         row_list_append(&projection->share->busy, row, 1);
@@ -124,20 +152,22 @@ static void project_row(void *argument, const struct row *row, enum attribution 
     }
     if (!spend(projection->snapshot, projection->share, row))
         return;
-    labels_add_row(&labels, row);
+    label_row(projection, row, attribution);
+
+    uint32_t label_count = projection->labels.count;
     if (row_has_pc(row))
-        add_pc(projection, &labels, row, attribution);
+        label_count = add_pc(projection, row);
     else
         stacks_build(&projection->stacks, row, NULL);
 
     struct profile_sample sample = {.stack = projection->stacks.frames,
                                     .depth = (uint32_t)projection->stacks.depth,
-                                    .labels = labels.items,
-                                    .label_count = labels.count};
+                                    .labels = projection->labels.items,
+                                    .label_count = label_count};
     memcpy(sample.values, row->values, sizeof(sample.values));
     if (row->key.kind == ROW_TRANSFER)
         sample.values[VALUE_EXECUTIONS] = 0;
-    profile_add(labels.profile, &sample);
+    profile_add(projection->labels.profile, &sample);
     count_row(projection->share, row);
 }
 

@@ -3,24 +3,63 @@
 #include "daemon/report/audit.h"
 #include "daemon/report/comments.h"
 #include "daemon/report/projection.h"
+#include "protocol/base/memory.h"
+#include "protocol/profile/fleet/fleet.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Each process's samples are finished as far as possible before the next one's are made. */
+static void project_all(struct snapshot *snapshot, struct finish *finish)
+{
+    for (struct share *share = snapshot->shares; share < snapshot->shares + snapshot->share_count;
+         share++) {
+        if (!share->collected)
+            continue;
+
+        struct profile *part = profile_create();
+        project_share(part, snapshot, share, finish->options.layout);
+        if (finish->options.layout == LAYOUT_FLEET)
+            fleet_reshape(part);
+        else if (finish->passing)
+            profile_coalesce(part);
+        profile_adopt(finish->profile, part);
+        profile_destroy(part);
+        finish_make_room(finish);
+    }
+}
+
+/* Undoes what a projection has counted. */
+static void rewind_shares(struct snapshot *snapshot, const struct share *before)
+{
+    for (size_t i = 0; i < snapshot->share_count; i++) {
+        memcpy(snapshot->shares[i].counters, before[i].counters, sizeof(before[i].counters));
+        row_list_release(&snapshot->shares[i].busy);
+    }
+    ledger_release(&snapshot->spent);
+}
 
 json_t *report_build(struct snapshot *snapshot, struct finish_options options, struct buffer *pprof)
 {
+    struct share *before = must_memdup(snapshot->shares, snapshot->share_count, sizeof(*before));
     struct profile *profile = profile_create();
     struct health health = {0};
+    struct finish finish = {
+        .profile = profile, .health = &health, .options = options, .file = pprof};
 
     profile->start = snapshot->wall_start;
     profile->duration = snapshot->duration;
-    for (size_t i = 0; i < snapshot->share_count; i++) {
-        if (snapshot->shares[i].collected)
-            project_share(profile, snapshot, &snapshot->shares[i], options.layout);
-    }
+    do {
+        rewind_shares(snapshot, before);
+        project_all(snapshot, &finish);
+    } while (finish_needs_them_again(&finish));
     audit_snapshot(snapshot, &health);
     if (pprof)
         comments_add(profile, snapshot);
 
-    json_t *document = finish_profile(profile, &health, options, pprof);
+    json_t *document = finish_end(&finish);
     health_release(&health);
     profile_destroy(profile);
+    free(before);
     return document;
 }

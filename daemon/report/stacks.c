@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 static void push(struct stacks *stacks, uint32_t frame)
 {
@@ -121,6 +122,14 @@ static void push_host_frames(struct stacks *stacks, uint32_t leaf)
 
 void stacks_build(struct stacks *stacks, const struct row *row, const struct source *source)
 {
+    const struct row_key *last = &stacks->built_for;
+
+    /* A kernel's rows follow each other, and mostly have one stack. */
+    if (!source && stacks->reusable && last->kernel == row->key.kernel &&
+        last->kind == row->key.kind && !memcmp(&last->stack, &row->key.stack, sizeof(last->stack)))
+        return;
+    stacks->built_for = row->key;
+    stacks->reusable = !source;
     stacks->depth = 0;
     if (source && source->status == STATUS_RESOLVED)
         push_inline_chain(stacks, source);

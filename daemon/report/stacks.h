@@ -16,6 +16,8 @@ struct stacks {
 
     uint32_t *frames; /* of the sample at hand, leaf first */
     size_t depth, room;
+    struct row_key built_for;
+    bool reusable; /* for a row with the same kernel and host stack */
 };
 
 /* `source` is NULL unless its inline chain is wanted below the kernel. */

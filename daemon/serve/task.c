@@ -7,6 +7,7 @@
 #include "protocol/base/clock.h"
 #include "protocol/base/memory.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <utlist.h>
 
@@ -16,6 +17,7 @@ enum {
     SAVE_LIMIT_MS = 300,
     /* The other threads of the pool are the archive's. */
     REPORTS_MOST = 2,
+    TRIM_ABOVE = 1 << 20,
 };
 
 enum stage {
@@ -240,6 +242,9 @@ static void build_report(uv_work_t *work)
 
     task->document = report_build(task->snapshot, task->options,
                                   task->kind == MESSAGE_DUMP ? &task->pprof : NULL);
+    /* Each of the pool's threads would otherwise keep a large dump's memory for itself. */
+    if (task->pprof.size > TRIM_ABOVE)
+        malloc_trim(0);
 }
 
 static void on_report_built(uv_work_t *work, int status)

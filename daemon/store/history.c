@@ -1,6 +1,6 @@
 #include "daemon/store/history.h"
 
-#include "protocol/base/map.h"
+#include "protocol/base/memory.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,23 +9,9 @@ enum {
     SLICES_WANTED_MOST = 16
 };
 
-struct open_row {
-    UT_hash_handle hh;
-    struct row row;
-};
-
 void history_add(struct history *history, const struct row *row)
 {
-    struct open_row *open;
-
-    HASH_FIND(hh, history->open_rows, &row->key, sizeof(row->key), open);
-    if (!open) {
-        open = must_calloc(1, sizeof(*open));
-        open->row.key = row->key;
-        HASH_ADD(hh, history->open_rows, row.key, sizeof(row->key), open);
-    }
-    for (size_t value = 0; value < VALUE_COUNT; value++)
-        open->row.values[value] += row->values[value];
+    row_table_add(&history->open_rows, row, 1);
 }
 
 void history_append(struct history *history, struct slice *slice)
@@ -86,11 +72,9 @@ void history_cut(struct history *history, int64_t now)
     history->disordered |= now < history->opened;
     history->opened = now;
 
-    if (!history->open_rows && !memcmp(history->counters, nothing, sizeof(nothing)))
+    if (history->open_rows.list.count == 0 && !memcmp(history->counters, nothing, sizeof(nothing)))
         return;
-    for (const struct open_row *open = history->open_rows; open; open = open->hh.next)
-        row_list_append(&contents.rows, &open->row, 1);
-    MAP_DESTROY(history->open_rows, free);
+    contents.rows = row_table_take(&history->open_rows);
     memcpy(contents.counters, history->counters, sizeof(nothing));
     memset(history->counters, 0, sizeof(nothing));
 
@@ -106,13 +90,14 @@ uint64_t history_next_epoch(struct history *history, int64_t now)
 
 size_t history_footprint(const struct history *history)
 {
-    return HASH_COUNT(history->open_rows) * sizeof(struct open_row) +
-           history->count * sizeof(struct slice);
+    return row_table_footprint(&history->open_rows) + history->count * sizeof(struct slice);
 }
 
 void history_release(struct history *history)
 {
-    MAP_DESTROY(history->open_rows, free);
+    struct row_list open = row_table_take(&history->open_rows);
+
+    row_list_release(&open);
     for (size_t i = 0; i < history->count; i++)
         slice_drop(history->slices[i]);
     free(history->slices);

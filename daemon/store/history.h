@@ -3,6 +3,7 @@
 #define PCSAMP_DAEMON_STORE_HISTORY_H
 
 #include "daemon/store/marks.h"
+#include "daemon/store/row_table.h"
 
 /* A zeroed struct is empty. */
 struct history {
@@ -12,7 +13,7 @@ struct history {
 
     /* The open slice. */
     int64_t opened;
-    struct open_row *open_rows;
+    struct row_table open_rows;
     uint64_t counters[COUNTER_COUNT]; /* add to them freely */
     struct amounts pending;           /* the join keeps it up to date */
 

@@ -37,6 +37,17 @@ static int compare_rows(const void *a, const void *b)
     return memcmp(a, b, sizeof(struct row_key));
 }
 
+/* A dump sorts what has just been sorted, where it has few slices. */
+static void sort_rows(struct row_list *list)
+{
+    size_t sorted = 1;
+
+    while (sorted < list->count && compare_rows(&list->rows[sorted - 1], &list->rows[sorted]) <= 0)
+        sorted++;
+    if (sorted < list->count)
+        qsort(list->rows, list->count, sizeof(*list->rows), compare_rows);
+}
+
 void row_list_coalesce(struct row_list *list)
 {
     struct row *rows = list->rows;
@@ -44,7 +55,7 @@ void row_list_coalesce(struct row_list *list)
 
     if (list->count == 0)
         return;
-    qsort(rows, list->count, sizeof(*rows), compare_rows);
+    sort_rows(list);
     for (size_t i = 1; i < list->count; i++) {
         if (compare_rows(&rows[last], &rows[i]) != 0) {
             rows[++last] = rows[i];

@@ -74,7 +74,7 @@ void cap_apply(struct cap *cap, struct profile *profile)
     for (size_t i = 0; i < profile->sample_count; i++) {
         struct profile_sample *sample = &profile->samples[i];
         struct profile_label *label = find_label(sample, key);
-        if (!label || !cap->offsets[label->value].refused)
+        if (!label || label->value >= cap->room || !cap->offsets[label->value].refused)
             continue;
         sample->label_count--;
         memmove(label, label + 1,

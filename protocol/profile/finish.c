@@ -7,7 +7,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-void finish_count_cap(struct health *health, const struct cap *cap, uint64_t most)
+enum {
+    HELD_MOST = 250000 /* samples */
+};
+
+static void count_cap(struct health *health, const struct cap *cap, uint64_t most)
 {
     struct error detail;
 
@@ -17,7 +21,7 @@ void finish_count_cap(struct health *health, const struct cap *cap, uint64_t mos
     health_add(health, COUNTER_PC_LABELS_SUPPRESSED, cap->suppressed, NULL, detail.text);
 }
 
-json_t *finish_comments(struct profile *profile, const struct health *health)
+static json_t *add_comments(struct profile *profile, const struct health *health)
 {
     json_t *document = health_json(health);
     json_t *lines = health_lines(document);
@@ -40,24 +44,78 @@ json_t *finish_comments(struct profile *profile, const struct health *health)
     return document;
 }
 
-json_t *finish_profile(struct profile *profile, struct health *health,
-                       struct finish_options options, struct buffer *pprof)
+static void pass_on(struct finish *finish)
 {
-    bool fleet = options.layout == LAYOUT_FLEET;
-    struct cap cap = {0};
+    if (finish->again)
+        cap_apply(&finish->cap, finish->profile);
+    else
+        cap_tally(&finish->cap, finish->profile);
+    if (finish->file && !finish->writer)
+        finish->writer = pprof_begin(finish->profile, finish->file);
+    if (finish->file)
+        pprof_put_samples(finish->writer);
+    profile_clear(finish->profile);
+}
+
+static void fold(struct finish *finish, const struct fleet_limits *limits)
+{
+    health_add(finish->health, COUNTER_ENTRIES_FOLDED, fleet_fold(finish->profile, limits), NULL,
+               NULL);
+}
+
+void finish_make_room(struct finish *finish)
+{
+    /* Far above the final ones, so that folding on the way hardly changes what is kept. */
+    static const struct fleet_limits interim = {20000, 32 << 20, HELD_MOST / 2, 128 << 20};
+    struct profile *profile = finish->profile;
+
+    if (!finish->passing) {
+        if (profile->sample_count <= HELD_MOST)
+            return;
+        profile_coalesce(profile);
+        if (profile->sample_count <= HELD_MOST / 2)
+            return;
+    }
+    finish->passing = finish->options.layout != LAYOUT_FLEET;
+    if (finish->passing)
+        pass_on(finish);
+    else
+        fold(finish, &interim);
+}
+
+bool finish_needs_them_again(struct finish *finish)
+{
+    if (!finish->passing || finish->again)
+        return false;
+    cap_choose(&finish->cap, finish->options.pc_label_cap);
+    finish->again = finish->cap.kept < finish->cap.distinct;
+    if (finish->again && finish->file) {
+        pprof_end(finish->writer);
+        finish->writer = NULL;
+        buffer_truncate(finish->file, 0);
+    }
+    return finish->again;
+}
+
+json_t *finish_end(struct finish *finish)
+{
+    bool fleet = finish->options.layout == LAYOUT_FLEET;
 
     if (fleet) {
-        fleet_reshape(profile);
-        health_add(health, COUNTER_ENTRIES_FOLDED, fleet_fold(profile, &fleet_limits), NULL, NULL);
-    } else {
-        cap = cap_pc_labels(profile, options.pc_label_cap);
+        profile_coalesce(finish->profile);
+        fold(finish, &fleet_limits);
+    } else if (!finish->passing) {
+        finish->cap = cap_pc_labels(finish->profile, finish->options.pc_label_cap);
     }
-    finish_count_cap(health, &cap, options.pc_label_cap);
+    count_cap(finish->health, &finish->cap, finish->options.pc_label_cap);
+    cap_release(&finish->cap);
 
-    json_t *document = finish_comments(profile, health);
-    if (pprof && fleet)
-        fleet_write(profile, pprof);
-    else if (pprof)
-        pprof_write(profile, pprof);
+    json_t *document = add_comments(finish->profile, finish->health);
+    if (finish->writer)
+        finish->too_large = !pprof_end(finish->writer);
+    else if (finish->file && fleet)
+        fleet_write(finish->profile, finish->file);
+    else if (finish->file)
+        pprof_write(finish->profile, finish->file);
     return document;
 }

@@ -1,4 +1,11 @@
-/* The last steps of every profile, whether a daemon made it or a merge. */
+/*
+ * The last steps of every profile, whether a daemon makes it or a merge: it is capped or folded,
+ * and written with its health report in the comments. Samples are written on the way if they are
+ * too many to hold, so a caller goes:
+ *
+ *     do { add some samples; finish_make_room(); ... } while (finish_needs_them_again());
+ *     complete the health, add comments; finish_end();
+ */
 #ifndef PCSAMP_PROFILE_FINISH_H
 #define PCSAMP_PROFILE_FINISH_H
 
@@ -10,14 +17,25 @@ struct finish_options {
     enum layout layout;
 };
 
-/*
- * Caps or folds the samples, counts that in `health`, and writes the file with the report in its
- * comments, unless `pprof` is NULL. Returns the report, for the caller to release.
- */
-json_t *finish_profile(struct profile *profile, struct health *health,
-                       struct finish_options options, struct buffer *pprof);
-/* Two of its parts, for a profile that is written in steps. */
-void finish_count_cap(struct health *health, const struct cap *cap, uint64_t most);
-json_t *finish_comments(struct profile *profile, const struct health *health);
+/* Set the first four fields, and zero the rest. */
+struct finish {
+    struct profile *profile;
+    struct health *health;
+    struct finish_options options;
+    struct buffer *file; /* NULL if only the report is wanted */
+
+    struct cap cap;
+    bool passing; /* the samples have proved too many to hold */
+    bool again;   /* the cap has chosen, and they pass for the second time */
+    struct pprof_writer *writer;
+    bool too_large; /* at the end: for pprof_read() */
+};
+
+/* Samples must be reshaped by then for the fleet layout. */
+void finish_make_room(struct finish *finish);
+/* True, at most once, if samples were written with labels that the cap turns out to refuse. */
+bool finish_needs_them_again(struct finish *finish);
+/* Returns the report, for the caller to release. */
+json_t *finish_end(struct finish *finish);
 
 #endif

@@ -199,22 +199,29 @@ static uint32_t adopt_frame(struct adoption *adoption, uint32_t number)
     return adoption->frames[number] - 1;
 }
 
-void profile_adopt(struct profile *profile, const struct profile *other)
+static void renumber(struct adoption *adoption, struct profile_sample *sample)
+{
+    for (uint32_t i = 0; i < sample->depth; i++)
+        sample->stack[i] = adopt_frame(adoption, sample->stack[i]);
+    for (uint32_t i = 0; i < sample->label_count; i++) {
+        sample->labels[i].key = adopt_string(adoption, sample->labels[i].key);
+        sample->labels[i].value = adopt_string(adoption, sample->labels[i].value);
+    }
+}
+
+void profile_adopt(struct profile *profile, struct profile *other)
 {
     struct adoption adoption = {profile, other, must_calloc(other->string_count, sizeof(uint32_t)),
                                 must_calloc(other->frame_count, sizeof(uint32_t))};
 
+    profile->samples =
+        must_grow(profile->samples, &profile->sample_room,
+                  profile->sample_count + other->sample_count, sizeof(*profile->samples));
     for (size_t i = 0; i < other->sample_count; i++) {
-        profile_add(profile, &other->samples[i]);
-
-        struct profile_sample *sample = &profile->samples[profile->sample_count - 1];
-        for (uint32_t depth = 0; depth < sample->depth; depth++)
-            sample->stack[depth] = adopt_frame(&adoption, other->samples[i].stack[depth]);
-        for (uint32_t at = 0; at < sample->label_count; at++) {
-            sample->labels[at].key = adopt_string(&adoption, other->samples[i].labels[at].key);
-            sample->labels[at].value = adopt_string(&adoption, other->samples[i].labels[at].value);
-        }
+        renumber(&adoption, &other->samples[i]);
+        profile->samples[profile->sample_count++] = other->samples[i];
     }
+    other->sample_count = 0;
     free(adoption.frames);
     free(adoption.strings);
 }

@@ -71,8 +71,8 @@ void profile_comment(struct profile *profile, const char *text);
 void profile_add(struct profile *profile, const struct profile_sample *sample);
 /* Puts a copy of `with` in the place of one of the profile's samples. */
 void profile_replace(struct profile_sample *sample, const struct profile_sample *with);
-/* Copies another profile's samples, with the frames and strings that they use. */
-void profile_adopt(struct profile *profile, const struct profile *other);
+/* Takes another profile's samples over, and copies the frames and strings that they use. */
+void profile_adopt(struct profile *profile, struct profile *other);
 /* Drops all samples. Strings and frames keep their numbers. */
 void profile_clear(struct profile *profile);
 /* Adds up the samples whose stacks and labels are all the same, in the place of the first. */

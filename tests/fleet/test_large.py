@@ -50,6 +50,20 @@ class Large(FleetTest):
         self.assertEqual(totals(fleet), [10_000 * 1000 + 9999 * 5000, 500_000, 0, 10_000])
         self.assertGreater(json.loads(next(line for line in fleet.comments if line[0] == "#").partition(" ")[2])["counters"]["entries_folded"], 0)
 
+    def test_a_daemon_writes_as_it_goes_and_again_for_the_cap(self):
+        self.capture(*CONTINUOUS).goodbye()
+        for number in range(3):
+            job = self.job(self.socket, pid=5_000_000 + number)
+            function = job.function("k")
+            job.execution("k", 10**9)
+            for first in range(0, 130_000, 10_000):
+                job.send(wire.SAMPLES, 0, 10_000, 0, 0, 5, [field for offset in range(first, first + 10_000) for field in (function, offset, 0, wire.WAIT, 1)])
+        for cap, suppressed in (130_000, 0), (20_000, 330_000):
+            self.assertCounters("--max-pc-labels", cap, pc_labels=cap, pc_labels_suppressed=suppressed, samples_attributed=390_000, traced_ns=3 * 10**9, unbalanced=0)
+        profile = self.dump("--max-pc-labels", 1000)
+        self.assertEqual((totals(profile), len(profile)), ([3 * 10**9, 390_000, 0, 3], 3 * 1002))
+        self.assertEqual(sum(comment.startswith("busy: 1000000000 ns") for comment in profile.comments), 3)
+
 
 if __name__ == "__main__":
     tap.main()

@@ -1,5 +1,6 @@
 """What the hardware tests share."""
 
+import contextlib
 import importlib.util
 import os
 import pathlib
@@ -16,7 +17,7 @@ JOBS = ROOT / "tests/gpu/jobs"
 HOTSPOTS = ROOT / "examples/hotspots"
 
 
-def _built(name, command):
+def built(name, command):
     """Builds it once for all suites; `command` takes the output's path."""
     path = pathlib.Path(os.environ["PCSAMP_GPU_JOBS"]) / name
     if not path.exists():
@@ -25,27 +26,27 @@ def _built(name, command):
 
 
 def hotspots(*options):
-    return _built(
+    return built(
         "hotspots" + re.sub(r"\W", "", "".join(options))[-40:],
         lambda path: [HOTSPOTS / "build", path, "-arch=native", *options],
     )
 
 
-def _compiled(name, options):
+def compiled(name, options=()):
     nvcc = [os.environ["NVCC"], "-std=c++17", "-arch=native", "-lineinfo", JOBS / f"{name}.cu"]
-    return _built(name + "".join(options), lambda path: [*nvcc, *(options or ["-lcuda"]), "-o", path])
+    return built(name + "".join(options), lambda path: [*nvcc, *(options or ["-lcuda"]), "-o", path])
 
 
 def shapes(*options):
-    return _compiled("shapes", options)
+    return compiled("shapes", options)
 
 
 def endless(*options):
-    return _compiled("endless", options)
+    return compiled("endless", options)
 
 
 def callers():
-    return _compiled("callers", ())
+    return compiled("callers")
 
 
 def python_job(name, module):
@@ -83,6 +84,18 @@ class HardwareTest(ProductTest):
         signal.signal(signal.SIGALRM, _hung)
         signal.alarm(4 * PATIENCE)
         self.addCleanup(signal.alarm, 0)
+
+    @classmethod
+    @contextlib.contextmanager
+    def outside_a_suite(cls):
+        """For a benchmark, which has no watchdog."""
+        self = cls()
+        self.setUp()
+        signal.alarm(0)
+        try:
+            yield self
+        finally:
+            self.doCleanups()
 
     def waiting_job(self, *command, env=()):
         """An injected job that has said "ready", and runs until its input ends."""

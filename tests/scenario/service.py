@@ -16,8 +16,17 @@ def at(nanoseconds):
 
 
 def resident_kib(process):
+    return round(memory_mb(process) * 1e6 / 1024)
+
+
+def memory_mb(process, field="VmRSS"):
     with open(f"/proc/{process.pid}/status") as status:
-        return int(re.search(r"VmRSS:\s+(\d+)", status.read())[1])
+        return int(re.search(rf"{field}:\s+(\d+)", status.read())[1]) * 1024 / 1e6
+
+
+def cpu_seconds(process):
+    """By the clock that clock_getcpuclockid() would give."""
+    return time.clock_gettime(~process.pid << 3 | 2)
 
 
 class Service:

@@ -51,7 +51,7 @@ static void copy_comments(struct profile *to, const struct profile *from)
     free(kept);
 }
 
-void fleet_write(const struct profile *profile, struct buffer *pprof)
+void fleet_write(struct profile *profile, struct buffer *pprof)
 {
     struct profile *compact = profile_create();
 

@@ -10,22 +10,12 @@
 #include <pthread.h>
 #include <string.h>
 
-enum {
-    HELD_MOST = 250000 /* samples */
-};
-
-/* Far above the final ones, so that folding on the way hardly changes what the last fold keeps. */
-static const struct fleet_limits interim_limits = {20000, 32 << 20, HELD_MOST / 2, 128 << 20};
-
 struct merge {
     const struct merge_options *options;
     struct profile *profile;
     struct origins origins;
     uint64_t totals[VALUE_COUNT];
-    struct cap cap;
-    bool again; /* the cap has chosen, and the parts are read for the second time */
-    struct pprof_writer *writer; /* once the samples have proved too many to hold */
-    struct buffer file;
+    struct finish finish;
 };
 
 struct reading {
@@ -118,38 +108,6 @@ static bool account_for(struct merge *merge, struct merge_part *part, const stru
     return !part->error;
 }
 
-static void write_held(struct merge *merge)
-{
-    if (merge->again)
-        cap_apply(&merge->cap, merge->profile);
-    else
-        cap_tally(&merge->cap, merge->profile);
-    if (!merge->writer)
-        merge->writer = pprof_begin(merge->profile, &merge->file);
-    pprof_put_samples(merge->writer);
-    profile_clear(merge->profile);
-}
-
-static void make_room(struct merge *merge)
-{
-    struct profile *profile = merge->profile;
-
-    if (!merge->writer && !merge->again) {
-        if (profile->sample_count <= HELD_MOST)
-            return;
-        profile_coalesce(profile);
-        if (profile->sample_count <= HELD_MOST / 2)
-            return;
-    }
-    if (merge->options->finish.layout != LAYOUT_FLEET) {
-        write_held(merge);
-        return;
-    }
-
-    health_add(&merge->origins.health, COUNTER_ENTRIES_FOLDED, fleet_fold(profile, &interim_limits),
-               NULL, NULL);
-}
-
 static void take_parts(struct merge *merge, struct merge_part *parts, size_t count)
 {
     struct reading reading;
@@ -160,33 +118,12 @@ static void take_parts(struct merge *merge, struct merge_part *parts, size_t cou
 
         if (i + 1 < count)
             begin_reading(&reading, merge->options, &parts[i + 1]);
-        if (merge->again ? profile != NULL : account_for(merge, &parts[i], profile)) {
+        if (merge->finish.again ? profile != NULL : account_for(merge, &parts[i], profile)) {
             profile_adopt(merge->profile, profile);
-            make_room(merge);
+            finish_make_room(&merge->finish);
         }
         profile_destroy(profile);
     }
-}
-
-/* The cap is seldom reached, so all labels were written; if it is, the file is written again. */
-static struct merge_result finish_writing(struct merge *merge, struct merge_part *parts,
-                                          size_t count)
-{
-    uint64_t most = merge->options->finish.pc_label_cap;
-    struct merge_result result = {0};
-
-    cap_choose(&merge->cap, most);
-    if (merge->cap.kept < merge->cap.distinct) {
-        pprof_end(merge->writer);
-        merge->writer = NULL;
-        buffer_truncate(&merge->file, 0);
-        merge->again = true;
-        take_parts(merge, parts, count);
-    }
-    finish_count_cap(&merge->origins.health, &merge->cap, most);
-    result.health = finish_comments(merge->profile, &merge->origins.health);
-    result.too_large = !pprof_end(merge->writer);
-    return result;
 }
 
 struct merge_result merge_parts(struct merge_part *parts, size_t count,
@@ -196,14 +133,15 @@ struct merge_result merge_parts(struct merge_part *parts, size_t count,
     struct merge_result result = {0};
 
     profile_comment(merge.profile, COMMENT_RELEASE);
-    take_parts(&merge, parts, count);
-    if (merge.writer)
-        result = finish_writing(&merge, parts, count);
-    else
-        result.health =
-            finish_profile(merge.profile, &merge.origins.health, options->finish, &merge.file);
-    result.file = merge.file;
-    cap_release(&merge.cap);
+    merge.finish = (struct finish){.profile = merge.profile,
+                                   .health = &merge.origins.health,
+                                   .options = options->finish,
+                                   .file = &result.file};
+    do {
+        take_parts(&merge, parts, count);
+    } while (finish_needs_them_again(&merge.finish));
+    result.health = finish_end(&merge.finish);
+    result.too_large = merge.finish.too_large;
     origins_release(&merge.origins);
     profile_destroy(merge.profile);
     return result;

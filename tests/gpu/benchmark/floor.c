@@ -1,0 +1,159 @@
+/*
+ * The least that a profiler with libpcsamp.so's features can cost: it turns the same callbacks,
+ * records and sampler on, reads as often, and discards the data. For one context, and no real job.
+ *
+ * FLOOR_LOG names a file that gets the samples and the records' bytes so far, to show that it
+ * works.
+ */
+#include <cupti.h>
+#include <cupti_pcsampling.h>
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define MUST(call)                                      \
+    do {                                                \
+        if (call) {                                     \
+            fputs("floor: " #call " failed\n", stderr); \
+            _exit(1);                                   \
+        }                                               \
+    } while (0)
+#define ATTRIBUTE(name, field, value)                                      \
+    {                                                                      \
+        .attributeType = CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_##name, \
+        .attributeData.field = {                                           \
+            value                                                          \
+        }                                                                  \
+    }
+
+enum {
+    PAGE_PCS = 4096,
+    BUFFER_BYTES = 1 << 20,
+    PERIOD_LOG2 = 18,
+    TICK_US = 100000,
+};
+
+int InitializeInjection(void);
+
+static CUpti_PCSamplingData configured, page;
+static atomic_ullong record_bytes;
+
+static void CUPTIAPI lend(uint8_t **buffer, size_t *size, size_t *records_most)
+{
+    *buffer = malloc(BUFFER_BYTES);
+    *size = BUFFER_BYTES;
+    *records_most = 0;
+}
+
+static void CUPTIAPI take(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
+                          size_t used)
+{
+    (void)context, (void)stream, (void)size;
+    record_bytes += used;
+    free(buffer);
+}
+
+static void allocate(CUpti_PCSamplingData *data, size_t metrics)
+{
+    CUpti_PCSamplingPCData *pcs =
+        calloc(PAGE_PCS, sizeof(*pcs) + metrics * sizeof(CUpti_PCSamplingStallReason));
+
+    MUST(!pcs);
+    *data =
+        (CUpti_PCSamplingData){.size = sizeof(*data), .collectNumPcs = PAGE_PCS, .pPcData = pcs};
+    for (size_t i = 0; i < PAGE_PCS; i++) {
+        pcs[i].size = sizeof(*pcs);
+        pcs[i].stallReason = (CUpti_PCSamplingStallReason *)(pcs + PAGE_PCS) + i * metrics;
+    }
+}
+
+static void *drain(void *context)
+{
+    CUpti_PCSamplingGetDataParams call = {CUpti_PCSamplingGetDataParamsSize, NULL, context, &page};
+    const char *path = getenv("FLOOR_LOG");
+    int log = path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600) : -1;
+
+    for (unsigned long long samples = 0; usleep(TICK_US) == 0;) {
+        MUST(cuptiActivityFlushAll(0));
+        do {
+            page = (CUpti_PCSamplingData){
+                .size = page.size, .collectNumPcs = PAGE_PCS, .pPcData = page.pPcData};
+            MUST(cuptiPCSamplingGetData(&call));
+            samples += page.totalSamples;
+        } while (page.remainingNumPcs > 0);
+        dprintf(log, "%llu %llu\n", samples, record_bytes);
+    }
+    return NULL;
+}
+
+static void sample(CUcontext context)
+{
+    size_t metrics = 0;
+    CUpti_PCSamplingConfigurationInfo attributes[] = {
+        ATTRIBUTE(COLLECTION_MODE, collectionModeData,
+                  CUPTI_PC_SAMPLING_COLLECTION_MODE_CONTINUOUS),
+        ATTRIBUTE(SAMPLING_DATA_BUFFER, samplingDataBufferData, &configured),
+        ATTRIBUTE(WORKER_THREAD_PERIODIC_SLEEP_SPAN, workerThreadPeriodicSleepSpanData, 10),
+        ATTRIBUTE(SAMPLING_PERIOD, samplingPeriodData, PERIOD_LOG2),
+        ATTRIBUTE(HARDWARE_BUFFER_SIZE, hardwareBufferSizeData, 32 << 20),
+    };
+    CUpti_PCSamplingEnableParams enable = {CUpti_PCSamplingEnableParamsSize, NULL, context};
+    CUpti_PCSamplingGetNumStallReasonsParams count = {CUpti_PCSamplingGetNumStallReasonsParamsSize,
+                                                      NULL, context, &metrics};
+    CUpti_PCSamplingConfigurationInfoParams configure = {
+        CUpti_PCSamplingConfigurationInfoParamsSize, NULL, context,
+        sizeof(attributes) / sizeof(attributes[0]), attributes};
+    pthread_t thread;
+
+    MUST(cuptiPCSamplingEnable(&enable));
+    MUST(cuptiPCSamplingGetNumStallReasons(&count));
+    allocate(&configured, metrics);
+    allocate(&page, metrics);
+    MUST(cuptiPCSamplingSetConfigurationAttribute(&configure));
+    MUST(pthread_create(&thread, NULL, drain, context));
+}
+
+static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                 const void *data)
+{
+    (void)unused;
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED)
+        sample(((const CUpti_ResourceData *)data)->context);
+}
+
+/* The sampler loads it by its bare name, and crashes with that of another CUPTI. */
+static void load_own_nvperf(void)
+{
+    char path[4096];
+    Dl_info cupti;
+
+    MUST(!dladdr((void *)cuptiSubscribe, &cupti));
+    snprintf(path, sizeof(path), "%.*s/libnvperf_host.so",
+             (int)(strrchr(cupti.dli_fname, '/') - cupti.dli_fname), cupti.dli_fname);
+    MUST(!dlopen(path, RTLD_NOW));
+}
+
+int InitializeInjection(void)
+{
+    static const CUpti_ActivityKind kinds[] = {
+        CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET,
+        CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL};
+    CUpti_SubscriberHandle subscriber;
+
+    load_own_nvperf();
+    MUST(cuptiSubscribe(&subscriber, on_callback, NULL));
+    MUST(cuptiEnableDomain(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API));
+    MUST(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                             CUPTI_CBID_RESOURCE_CONTEXT_CREATED));
+    MUST(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                             CUPTI_CBID_RESOURCE_MODULE_LOADED));
+    MUST(cuptiActivityRegisterCallbacks(lend, take));
+    for (size_t i = 0; i < sizeof(kinds) / sizeof(kinds[0]); i++)
+        MUST(cuptiActivityEnable(kinds[i]));
+    return 1;
+}

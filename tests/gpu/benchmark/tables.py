@@ -1,0 +1,51 @@
+"""Sums up what overhead.py has recorded, as Markdown."""
+
+import collections
+import statistics
+
+from overhead import ARMS, NATIVE, PYTHON
+
+
+def spread(values, digits):
+    if not values:
+        return ""
+    middle = f"{statistics.median(values):.{digits}f}"
+    return middle if len(values) == 1 else f"{middle} ({min(values):.{digits}f} to {max(values):.{digits}f})"
+
+
+def print_tables(results):
+    rounds = collections.defaultdict(dict)
+    for result in results:
+        if "failed" in result:
+            print(f"FAILED: {result['arm']} on {result['workload']}: {result['failed']}")
+        else:
+            rounds[result["workload"], result["round"]][result["arm"]] = result
+
+    def table(title, rows):
+        """Each row has a name, the arms that it needs, a function of their results, and its digits."""
+        workloads = [workload for workload in NATIVE + PYTHON if any(key[0] == workload for key in rounds)]
+        print(f"\n| {title} | Rounds | {' | '.join(workloads)} |\n|{' --- |' * (len(workloads) + 2)}")
+        for name, arms, value, digits in rows:
+            columns = [[value(*map(found.get, arms)) for key, found in rounds.items() if key[0] == workload and set(arms) <= set(found)] for workload in workloads]
+            if any(columns):
+                print(f"| {name} | {max(map(len, columns))} | {' | '.join(spread(column, digits) for column in columns)} |")
+
+    def ratio(one, other):
+        return one["step"] / other["step"]
+
+    def added(one, other):
+        return one["resident_mb"] - other["resident_mb"]
+
+    timed = [arm for arm in ARMS if arm not in ("plain", "duty")]
+    table("Step time", [
+        ("plain, ms", ["plain"], lambda plain: plain["step"] * 1000, 2),
+        *((f"{arm} / plain", [arm, "plain"], ratio, 4) for arm in timed),
+        *((f"{one} / {other}", [one, other], ratio, 4) for one, other in (("continuous", "floor"), ("no-stacks", "floor"), ("torch.profiler", "continuous"), ("proton", "continuous"))),
+    ])
+    table("A spell", [
+        ("lost, ms", ["duty"], lambda duty: duty["lost"] * 1000, 0),
+        ("step after / before", ["duty"], lambda duty: duty["after"], 4),
+        ("a cycle of 60 s, from those", ["duty"], lambda duty: 60 / (2.6 - duty["lost"] + 57.4 / duty["after"]), 4),
+    ])
+    table("Longest pause, ms", [(arm, [arm], lambda result: result["pause"] * 1000, 1) for arm in ARMS])
+    table("Added memory, MB", [*((f"{arm} - plain", [arm, "plain"], added, 1) for arm in timed), ("continuous - floor", ["continuous", "floor"], added, 1)])

@@ -1,0 +1,81 @@
+"""The Triton and PyTorch workloads, which answer as jobs/steps.cu does. Importing this starts no CUDA."""
+
+import contextlib
+import functools
+import time
+
+import torch
+import torch.nn.attention
+import triton
+import triton.language as tl
+
+# It hashes all of Triton, which each job would otherwise do again.
+with contextlib.suppress(ImportError):
+    from triton.runtime.cache import triton_key
+
+    triton_key()
+
+
+@triton.jit
+def softmax(source, target, COLUMNS: tl.constexpr):
+    offsets = tl.program_id(0) * COLUMNS + tl.arange(0, COLUMNS)
+    row = tl.load(source + offsets)
+    powers = tl.exp(row - tl.max(row, axis=0))
+    tl.store(target + offsets, powers / tl.sum(powers, axis=0))
+
+
+def softmax_step():
+    source = torch.randn(4096, 4096, device="cuda")
+    target = torch.empty_like(source)
+
+    def step():
+        for _ in range(100):
+            softmax[(4096,)](source, target, 4096, num_warps=8)
+
+    return step
+
+
+def training_step(width, layers, batch, tokens):
+    where = {"device": "cuda", "dtype": torch.bfloat16}
+    model = torch.nn.Sequential(*(torch.nn.TransformerEncoderLayer(width, width // 64, 4 * width, batch_first=True, **where) for _ in range(layers)))
+    data, weights = torch.randn(batch, tokens, width, **where), list(model.parameters())
+
+    def step():
+        # cuDNN's attention is compiled at its first use, which takes seconds.
+        with torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.FLASH_ATTENTION):
+            gradients = torch.autograd.grad(model(data).square().mean(), weights)
+        with torch.no_grad():
+            torch._foreach_add_(weights, gradients, alpha=-1e-4)
+
+    return step
+
+
+@functools.cache
+def step_of(name):
+    if name == "triton":
+        return softmax_step()
+    return training_step(1024, 6, 32, 1024) if name == "torch-gpu" else training_step(128, 6, 4, 32)
+
+
+def start_peer(peer):
+    """It is never stopped, so what it does with its data afterwards is not charged to it."""
+    if peer == "torch.profiler":
+        profiler = torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU, torch.profiler.ProfilerActivity.CUDA])
+        profiler.start()
+        return profiler
+    if peer == "proton":
+        import triton.profiler as proton
+
+        torch.zeros(1, device="cuda")
+        return proton.start("proton", backend="cupti", mode="pcsampling")
+
+
+def serve(requests, answers, peer):
+    _running = start_peer(peer)
+    for name, seconds in map(str.split, requests):
+        step, times = step_of(name), [time.time()]
+        while len(times) == 1 or times[-1] < times[0] + float(seconds):
+            step()
+            torch.cuda.synchronize()
+            times.append(time.time())
+        print(*times, file=answers, flush=True)
