@@ -58,6 +58,14 @@ sim_job = executable(
 subdir('cupti')
 subdir('rigged')
 
+shared_module(
+  'floor',
+  '../gpu/benchmark/floor.c',
+  link_with: sim_cupti,
+  dependencies: [cuda_headers, dl, threads],
+  link_args: '-Wl,--disable-new-dtags',
+)
+
 # For a test's `depends`. Given the libraries themselves, Meson would put them on LD_LIBRARY_PATH.
 sim_targets = [
   custom_target(
