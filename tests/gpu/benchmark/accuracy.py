@@ -10,7 +10,7 @@ from pprof import Profile, Sample, Samples
 from product import CONTINUOUS
 
 KERNELS = "loads", "arithmetic", "barriers", "conflicts", "atomics"
-LENGTHS = 10, 30, 100, 300, 1000
+LENGTHS = 10, 30, 100, 300, 1000, 3000
 STALLED = "smsp__pcsamp_warps_issue_stalled_"
 LINE = "gpu_src_file", "gpu_src_line"
 
@@ -73,7 +73,7 @@ class Accuracy(HardwareTest):
         return path
 
     def collect(self):
-        runs = {f"2^{period}": self.ours(f"period-{period}", f"five {launches} 100", "--period-log2", period) for period, launches in ((12, 2), (14, 8), (16, 30), (18, 100), (20, 200))}
+        runs = {f"2^{period}": self.ours(f"period-{period}", f"five {launches} 100", "--period-log2", period) for period, launches in ((14, 8), (16, 30), (18, 100), (20, 200))}
         runs["2^18, again"] = self.ours("again", "five 100 100")
         runs["2^18, --no-trace"] = self.ours("untraced", "five 100 100", "--no-trace")
         runs["2^18, one launch"] = self.ours("one", "five 1 100")

@@ -100,7 +100,8 @@ class Overhead(HardwareTest):
         elif arm in CAPTURES or arm == "duty":
             self.ctl("stop")
             counters = self.counters()
-            self.assertEqual(set(self.causes()) - {"graph_refused"}, set())
+            # A late attach cannot see a graph's cubins.
+            self.assertEqual(set(self.causes()) - {"samples_no_module" if arm == "duty" else "graph_refused"}, set())
             self.assertGreater(counters["executions_attributed" if arm == "off" else "samples_taken"], 0)
 
     def measure(self, arm, workloads, seconds):
