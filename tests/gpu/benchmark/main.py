@@ -35,6 +35,7 @@ command.add_argument("--arms", nargs="+", choices=overhead.ARMS, default=list(ov
 command.add_argument("--workloads", nargs="+", choices=overhead.NATIVE + overhead.PYTHON, default=overhead.NATIVE + overhead.PYTHON)
 command.add_argument("--rounds", type=int, default=5, help="0 only sums up")
 command.add_argument("--seconds", type=float, default=0.3, help="for each workload in each run")
+command.add_argument("--warm-up", type=float, default=0.075, help="seconds before that, after a first step")
 command.add_argument("--duty-seconds", type=float, default=3.6, help="from a spell's start; 59 is nearly a whole cycle")
 command.add_argument("--limit", type=float, default=3600, help="begin no run after this many seconds")
 command.add_argument("--results", default="overhead.jsonl", help="runs are appended, and all of them summed up")

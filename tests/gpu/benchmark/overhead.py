@@ -16,7 +16,8 @@ from product import CONTINUOUS, LIBRARY, ROOT, SERIALIZED
 
 # A graph comes last, since it ends the serialized tier's bursts.
 NATIVE, PYTHON = ("1ms", "28us", "empty", "graph"), ("triton", "torch-gpu", "torch-launch")
-CAPTURES = {"continuous": CONTINUOUS, "no-stacks": CONTINUOUS, "off": (), "no-trace": (*CONTINUOUS, "--no-trace"), "serialized": SERIALIZED}
+STACKS = {"no-stacks": "none", "python-stacks": "python", "native-stacks": "native"}
+CAPTURES = {**dict.fromkeys(("continuous", *STACKS), CONTINUOUS), "off": (), "no-trace": (*CONTINUOUS, "--no-trace"), "serialized": SERIALIZED}
 PEERS = "torch.profiler", "proton"
 ARMS = "plain", "dormant", "floor", *CAPTURES, "duty", *PEERS
 ANSWER_LIMIT = 30
@@ -84,7 +85,7 @@ def gaps(times):
 
 class Overhead(HardwareTest):
     def job(self, arm, workloads):
-        env = {"PCSAMP_SOCKET": self.socket, "PCSAMP_STACKS": "none" if arm == "no-stacks" else "all"}
+        env = {"PCSAMP_SOCKET": self.socket, "PCSAMP_STACKS": STACKS.get(arm, "all")}
         if arm == "floor":
             env.update(CUDA_INJECTION64_PATH=floor(), FLOOR_LOG=self.directory / "floor")
         elif arm != "plain" and arm not in PEERS:
@@ -104,14 +105,14 @@ class Overhead(HardwareTest):
             self.assertEqual(set(self.causes()) - {"samples_no_module" if arm == "duty" else "graph_refused"}, set())
             self.assertGreater(counters["executions_attributed" if arm == "off" else "samples_taken"], 0)
 
-    def measure(self, arm, workloads, seconds):
+    def measure(self, arm, workloads, seconds, warm_up):
         if arm in CAPTURES:
             self.ctl("start", *CAPTURES[arm])
         with self.job(arm, workloads) as job:
             results = []
             for workload in workloads:
                 job.run(workload, 0)
-                job.run(workload, seconds / 4)
+                job.run(workload, warm_up)
                 # Bursts come about once a second.
                 steps = gaps(job.run(workload, seconds * (4 if arm == "serialized" else 1)))
                 results.append({"workload": workload, "step": statistics.mean(steps), "pause": max(steps) - statistics.median(steps), "resident_mb": job.resident_mb()})
@@ -147,7 +148,7 @@ class Overhead(HardwareTest):
                     if (arm in PEERS and part[0] in NATIVE) or time.monotonic() > options.deadline:
                         continue
                     try:
-                        results = self.measure_duty(*part, options.duty_seconds) if arm == "duty" else self.measure(arm, part, options.seconds)
+                        results = self.measure_duty(*part, options.duty_seconds) if arm == "duty" else self.measure(arm, part, options.seconds, options.warm_up)
                     except (AssertionError, OSError, statistics.StatisticsError) as failure:
                         results = [{"workload": workload, "failed": str(failure)[:300]} for workload in part]
                         self.finish_captures()

@@ -3,7 +3,7 @@
 import collections
 import statistics
 
-from overhead import ARMS, NATIVE, PYTHON
+from overhead import ARMS, NATIVE, PYTHON, STACKS
 
 
 def spread(values, digits):
@@ -40,7 +40,7 @@ def print_tables(results):
     table("Step time", [
         ("plain, ms", ["plain"], lambda plain: plain["step"] * 1000, 2),
         *((f"{arm} / plain", [arm, "plain"], ratio, 4) for arm in timed),
-        *((f"{one} / {other}", [one, other], ratio, 4) for one, other in (("continuous", "floor"), ("no-stacks", "floor"), ("torch.profiler", "continuous"), ("proton", "continuous"))),
+        *((f"{one} / {other}", [one, other], ratio, 4) for one, other in (*((arm, "floor") for arm in ("continuous", *STACKS)), ("torch.profiler", "continuous"), ("proton", "continuous"))),
     ])
     table("A spell", [
         ("lost, ms", ["duty"], lambda duty: duty["lost"] * 1000, 0),
