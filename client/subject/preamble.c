@@ -21,17 +21,16 @@ struct traits {
 
 void preamble_add(struct preamble *preamble, enum remark_kind kind, const char *format, ...)
 {
-    struct buffer shown = {0};
+
     va_list arguments;
 
     va_start(arguments, format);
-    char *text = must_vasprintf(format, arguments);
+    char *text = must_vasprintf_escaped(format, arguments);
     va_end(arguments);
-    text_escape(&shown, span_of(text));
-    free(text);
+
     preamble->remarks =
         must_grow(preamble->remarks, &preamble->room, preamble->count + 1, sizeof(struct remark));
-    preamble->remarks[preamble->count++] = (struct remark){kind, must_buffer_string(&shown)};
+    preamble->remarks[preamble->count++] = (struct remark){kind, text};
 }
 
 static struct traits traits_of(const struct profile *profile)

@@ -9,16 +9,13 @@
 
 void lines_print(FILE *out, const char *format, ...)
 {
-    struct buffer shown = {0};
+
     va_list arguments;
 
     va_start(arguments, format);
-    char *text = must_vasprintf(format, arguments);
+    char *text = must_vasprintf_escaped(format, arguments);
     va_end(arguments);
-    text_escape(&shown, span_of(text));
-    free(text);
 
-    text = must_buffer_string(&shown);
     fprintf(out, "%s\n", text);
     free(text);
 }

@@ -1,5 +1,7 @@
 #include "protocol/base/memory.h"
 
+#include "protocol/base/text.h"
+
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -53,6 +55,16 @@ char *must_asprintf(const char *format, ...)
     char *text = must_vasprintf(format, arguments);
     va_end(arguments);
     return text;
+}
+
+char *must_vasprintf_escaped(const char *format, va_list arguments)
+{
+    char *text = must_vasprintf(format, arguments);
+    struct buffer shown = {0};
+
+    text_escape(&shown, span_of(text));
+    free(text);
+    return must_buffer_string(&shown);
 }
 
 void *must_grow(void *array, size_t *capacity, size_t count, size_t size)

@@ -20,6 +20,9 @@ void *must_memdup(const void *bytes, size_t count, size_t size) __attribute__((r
 char *must_strdup(const char *text) __attribute__((returns_nonnull));
 char *must_vasprintf(const char *format, va_list arguments) __attribute__((format(printf, 1, 0)));
 char *must_asprintf(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+/* Formats, and then escapes as text_escape() does. */
+char *must_vasprintf_escaped(const char *format, va_list arguments)
+    __attribute__((format(printf, 1, 0)));
 /* Grows `array` to hold at least `count` elements, zeroing the new ones. */
 void *must_grow(void *array, size_t *capacity, size_t count, size_t size)
     __attribute__((returns_nonnull));

@@ -136,14 +136,18 @@ void profile_comment(struct profile *profile, const char *text)
     profile->comments[profile->comment_count++] = profile_string(profile, text);
 }
 
+static size_t key_size(const struct profile_sample *sample)
+{
+    return (sample->depth + 2 * (size_t)sample->label_count) * sizeof(uint32_t);
+}
+
 static struct profile_sample copy_sample(const struct profile_sample *sample)
 {
     struct profile_sample copy = *sample;
 
     /* One allocation holds the stack and then the labels, at two words each. */
-    copy.stack = malloc((sample->depth + 2 * (size_t)sample->label_count + 1) * sizeof(uint32_t));
-    if (!copy.stack)
-        memory_exhausted();
+    copy.stack = must_calloc(key_size(sample) + 1, 1);
+
     copy.labels = (struct profile_label *)(copy.stack + sample->depth);
     if (sample->depth > 0)
         memcpy(copy.stack, sample->stack, sample->depth * sizeof(*copy.stack));
@@ -163,9 +167,23 @@ void profile_add(struct profile *profile, const struct profile_sample *sample)
 
 void profile_replace(struct profile_sample *sample, const struct profile_sample *with)
 {
-    struct profile_sample copy = copy_sample(with);
+    struct profile_sample copy = *with;
 
-    free(sample->stack);
+    if (key_size(with) > key_size(sample)) {
+        copy = copy_sample(with);
+        free(sample->stack);
+        *sample = copy;
+        return;
+    }
+
+    /* In place. `with` may point into the sample, so nothing is overwritten before it is moved. */
+    copy.stack = sample->stack;
+    copy.labels = (struct profile_label *)(copy.stack + with->depth);
+    if (with->depth <= sample->depth)
+        memmove(copy.stack, with->stack, with->depth * sizeof(*copy.stack));
+    memmove(copy.labels, with->labels, with->label_count * sizeof(*copy.labels));
+    if (with->depth > sample->depth)
+        memcpy(copy.stack, with->stack, with->depth * sizeof(*copy.stack));
     *sample = copy;
 }
 
@@ -231,11 +249,6 @@ void profile_clear(struct profile *profile)
     for (size_t i = 0; i < profile->sample_count; i++)
         free(profile->samples[i].stack);
     profile->sample_count = 0;
-}
-
-static size_t key_size(const struct profile_sample *sample)
-{
-    return (sample->depth + 2 * (size_t)sample->label_count) * sizeof(uint32_t);
 }
 
 static bool have_one_key(const struct profile_sample *a, const struct profile_sample *b)

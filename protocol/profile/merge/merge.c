@@ -10,6 +10,10 @@
 #include <pthread.h>
 #include <string.h>
 
+enum {
+    READ_AHEAD = 2 /* parts */
+};
+
 struct merge {
     const struct merge_options *options;
     struct profile *profile;
@@ -56,7 +60,7 @@ static bool add_totals(struct merge *merge, const struct profile *profile)
     return true;
 }
 
-/* It touches only its own part, so that it can run beside the merge of the one before. */
+/* It touches only its own part, so that it can run beside the merge of earlier ones. */
 static void *read_part(void *argument)
 {
     struct reading *reading = argument;
@@ -110,14 +114,16 @@ static bool account_for(struct merge *merge, struct merge_part *part, const stru
 
 static void take_parts(struct merge *merge, struct merge_part *parts, size_t count)
 {
-    struct reading reading;
+    struct reading readings[READ_AHEAD];
 
-    begin_reading(&reading, merge->options, parts);
+    for (size_t i = 0; i < count && i < READ_AHEAD; i++)
+        begin_reading(&readings[i], merge->options, &parts[i]);
     for (size_t i = 0; i < count; i++) {
-        struct profile *profile = end_reading(&reading);
+        struct reading *reading = &readings[i % READ_AHEAD];
+        struct profile *profile = end_reading(reading);
 
-        if (i + 1 < count)
-            begin_reading(&reading, merge->options, &parts[i + 1]);
+        if (i + READ_AHEAD < count)
+            begin_reading(reading, merge->options, &parts[i + READ_AHEAD]);
         if (merge->finish.again ? profile != NULL : account_for(merge, &parts[i], profile)) {
             profile_adopt(merge->profile, profile);
             finish_make_room(&merge->finish);

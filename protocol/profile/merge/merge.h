@@ -1,6 +1,6 @@
 /*
- * One profile and one health report from many. Two parts at most are expanded, and samples that do
- * not add up with others are written as they come, so memory follows the compressed sizes.
+ * One profile and one health report from many. Three parts at most are expanded, and samples that
+ * do not add up with others are written as they come, so memory follows the compressed sizes.
  */
 #ifndef PCSAMP_PROFILE_MERGE_MERGE_H
 #define PCSAMP_PROFILE_MERGE_MERGE_H
@@ -34,7 +34,7 @@ struct merge_result {
     bool too_large; /* for pprof_read() */
 };
 
-/* `count` is at least 1. The caller releases the file and the report. */
+/*  The caller releases the file and the report. */
 struct merge_result merge_parts(struct merge_part *parts, size_t count,
                                 const struct merge_options *options);
 
