@@ -60,7 +60,7 @@ static bool send_frame(struct frames *frames, uint32_t id)
     struct native_place place;
 
     if (node->kind == HOST_NATIVE && describe(frames, node->place, &place) &&
-        loader_has_kept(frames->counted, node->place)) {
+        loader_has_kept(frames->counted, node->place, node->place - 1 - place.address)) {
         add_witness(frames, node->place, &place);
         texts[0] = place.function;
         texts[1] = place.module;

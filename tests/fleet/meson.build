@@ -17,6 +17,7 @@ foreach name : names
     args: files('test_@0@.py'.format(name)),
     depends: [pcsampd, pcsampctl, pcsamp_cubin, pcsamp_exporter, have_cuda_headers ? [libpcsamp, sim_targets] : []],
     env: fleet_env,
+    priority: name in ['large', 'remote'] ? 1 : 0,
     protocol: 'tap',
     # The exporter has threads, so it runs under ThreadSanitizer too.
     suite: name == 'exporter' ? ['scenario', 'fleet', 'library'] : ['scenario', 'fleet'],

@@ -89,7 +89,7 @@ class ThroughSsh(FleetTest):
 
     def test_a_killed_client_leaves_nothing(self):
         [path] = self.start_daemons(1)
-        self.daemon.send_signal(signal.SIGSTOP)
+        self.suspend(self.daemon)
         for hosts, ending in (["a"], signal.SIGKILL), (["a", "b"], signal.SIGKILL), (["a", "b"], signal.SIGINT):
             client = self.spawn(PCSAMPCTL, *flags(hosts), "--socket", path, "status")
             wait_for(lambda: len(list(self.directory.glob("pcsamp-*/*"))) == len(hosts), "the forwards")
@@ -185,7 +185,7 @@ class Many(FleetTest):
 
     def test_a_slow_host_and_a_hanging_ssh_are_given_up(self):
         self.fake_ssh("exec sleep 600")
-        self.daemons[0].send_signal(signal.SIGSTOP)
+        self.suspend(self.daemons[0])
         done = self.ctl("status", "--host", self.sockets[0], "--host", "a", "--timeout", "100ms", status=1)
         self.assertRegex(done.err, rf"{self.sockets[0]}: .*answer.*\npcsampctl: a: .*raise --timeout\n.*2 of 2 hosts failed")
         self.assertEqual(self.leftovers(), [])

@@ -141,7 +141,7 @@ class Running(HardwareTest):
         self.ctl("start", *CONTINUOUS)
         job = self.waiting_job(endless(), "paced", 8)
         before = self.pace(job, 2)
-        self.daemon.send_signal(signal.SIGSTOP)
+        self.suspend(self.daemon)
         frozen = [self.pace(job, 10) for _ in range(3)]
         self.daemon.send_signal(signal.SIGCONT)
         time.sleep(1)
@@ -166,7 +166,7 @@ class Running(HardwareTest):
 
         self.ctl("start", *CONTINUOUS, "--pid", idle.pid)
         self.ask(idle)
-        idle.send_signal(signal.SIGSTOP)
+        self.suspend(idle)
         seconds["suspended"] = self.timed("dump"), self.timed("stop")
         self.assertIn("not_flushed", self.causes())
         idle.send_signal(signal.SIGCONT)
@@ -212,7 +212,7 @@ class Running(HardwareTest):
         job = self.waiting_job(endless(), "paced", 100)
         self.ctl("start", *CONTINUOUS)
         wait_for(lambda: self.counters()["samples_received"], "samples")
-        job.send_signal(signal.SIGSTOP)
+        self.suspend(job)
         self.daemon.kill()
         self.daemon.wait()
         self.start_daemon()

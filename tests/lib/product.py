@@ -108,6 +108,11 @@ class ProductTest(unittest.TestCase):
             daemon.terminate()
             self.finish(daemon)
 
+    def suspend(self, process):
+        """Its other threads run on for a moment after the signal is sent."""
+        process.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+
     def injected(self, *command, env=(), **options):
         env = {"CUDA_INJECTION64_PATH": LIBRARY, **dict(env)}
         env.setdefault("NVTX_INJECTION64_PATH", env["CUDA_INJECTION64_PATH"])

@@ -40,6 +40,9 @@ if get_option('b_sanitize') == 'none'
 endif
 
 foreach name : scenarios
+  suites = ['scenario']
+  suites += name in library_scenarios ? ['library'] : []
+  suites += name in ['faults', 'kills'] ? ['exhaustive'] : []
   test(
     name,
     python,
@@ -49,7 +52,8 @@ foreach name : scenarios
     # It installs from this build directory, and builds another.
     is_parallel: name != 'packaging',
     protocol: 'tap',
-    suite: name in library_scenarios ? ['scenario', 'library'] : ['scenario'],
+    priority: name in ['attach', 'endurance', 'faults', 'survival'] ? 1 : 0,
+    suite: suites,
     timeout: 600,
   )
 endforeach

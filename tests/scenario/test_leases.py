@@ -96,7 +96,7 @@ class Leases(SimulatedTest):
     def test_a_suspended_holder_keeps_the_hardware(self):
         self.begin("--lease-time", "500ms")
         holder = self.waiting_job(*SET_UP, PLAIN, BUSY)
-        holder.send_signal(signal.SIGSTOP)
+        self.suspend(holder)
         waiter = self.waiting_job(*SET_UP, BUSY)
         wait_for(lambda: self.status()["leases"][0]["yielding"], "the end of its turn")
         self.assertEqual(self.holders(), [holder.pid])

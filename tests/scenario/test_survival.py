@@ -23,7 +23,7 @@ class Survival(SimulatedTest):
 
     def restart_behind_its_back(self, job, *options):
         """So that a capture is there when the job connects again."""
-        job.send_signal(signal.SIGSTOP)
+        self.suspend(job)
         self.start_daemon()
         self.ctl("start", *options)
         job.send_signal(signal.SIGCONT)
@@ -40,7 +40,7 @@ class Survival(SimulatedTest):
     def test_a_daemon_that_is_frozen_when_the_job_starts(self):
         daemon = self.start_daemon()
         self.ctl("start", *CONTINUOUS)
-        daemon.send_signal(signal.SIGSTOP)
+        self.suspend(daemon)
         job = self.waiting_job(*SET_UP, PLAIN)
         daemon.send_signal(signal.SIGCONT)
         self.launch_until_sampled(job)
@@ -48,7 +48,7 @@ class Survival(SimulatedTest):
     def test_a_frozen_daemon_costs_bounded_memory_and_data_that_is_counted(self):
         job = self.collecting_job()
         before = self.say(job, "memory")
-        self.daemon.send_signal(signal.SIGSTOP)
+        self.suspend(self.daemon)
         self.tell(job, FLOOD, "sleep 500", PLAIN, "sleep 500")
         self.assertLess(self.say(job, "memory") - before, 48 << 20)
         self.daemon.send_signal(signal.SIGCONT)

@@ -112,7 +112,7 @@ class Troubles(SimulatedTest):
 
         self.ctl("start")
         job = self.waiting_job(*SET_UP, PLAIN)
-        job.send_signal(signal.SIGSTOP)
+        self.suspend(job)
         self.assertEqual(self.causes(), {"not_flushed": 1})
         job.send_signal(signal.SIGCONT)
         self.release(job)

@@ -24,6 +24,7 @@ test(
 
 # Parts of the other programs, each compiled on its own.
 parts = {
+  'loader': '../../inject/host/native/loader.c',
   'permission': '../../client/doctor/permission.c',
   'stack': ['../../inject/stack/allowance.c', '../../inject/stack/launches.c'],
 }

@@ -84,14 +84,19 @@ static int find_nearest(struct dl_phdr_info *info, size_t size, void *argument)
     return 0;
 }
 
-bool loader_has_kept(struct loader_counts since, uintptr_t address)
+bool loader_has_kept(struct loader_counts since, uintptr_t address, uintptr_t bias)
 {
     struct search search = {.address = address};
 
     iterate(find_nearest, &search);
-    /* Whatever was loaded since stands at the end of the list, and the program at its start. */
-    return search.counts.unloads == since.unloads || search.rank == 0 ||
-           search.rank + (search.counts.loads - since.loads) < search.count;
+    if (search.counts.unloads == since.unloads)
+        return true;
+    /*
+     * Whatever was loaded since stands at the end of the list, and the program at its start. A
+     * module that is being loaded is mapped before it is listed, and then the nearest is another.
+     */
+    return search.bias == bias &&
+           (search.rank == 0 || search.rank + (search.counts.loads - since.loads) < search.count);
 }
 
 static int measure_nearest(struct dl_phdr_info *info, size_t size, void *argument)

@@ -11,7 +11,10 @@ struct loader_counts {
 };
 
 struct loader_counts loader_count(void);
-/* Whether the module at this address is surely the one that was there when `since` was counted. */
-bool loader_has_kept(struct loader_counts since, uintptr_t address);
+/*
+ * Whether the module at this address, which was found with that load bias, is surely the one that
+ * was there when `since` was counted.
+ */
+bool loader_has_kept(struct loader_counts since, uintptr_t address, uintptr_t bias);
 
 #endif

@@ -115,5 +115,6 @@ static void five()
 
 int main(int argc, char **argv)
 {
-    run_mode({{"five", five}, {"lengths", launch_thirds<3000, 1000, 300, 100, 30, 10>}}, argc, argv);
+    run_mode({{"five", five}, {"lengths", launch_thirds<3000, 1000, 300, 100, 30, 10>}}, argc,
+             argv);
 }
