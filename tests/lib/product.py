@@ -30,6 +30,10 @@ PCSAMPCTL, PCSAMPD, PCSAMP_CUBIN, LIBRARY = (HOME / part for part in _PARTS)
 EXPORTER = PCSAMPCTL.with_name("pcsamp-exporter")
 
 
+# A shell starts a background command with this ignored, and the programs would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
 def wait_for(condition, what):
     deadline = time.monotonic() + PATIENCE
     while not (result := condition()):
