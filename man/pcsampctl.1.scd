@@ -305,10 +305,10 @@ pcsampctl dump -o so-far.pb.gz
 pcsampctl stop
 ```
 
-Look at last night, on a host with a standing capture:
+Look at last night, on a host with a standing capture named _always_:
 
 ```
-pcsampctl dump --since 9h --until 7h -o night.pb.gz
+pcsampctl dump always --since 9h --until 7h -o night.pb.gz
 ```
 
 # SEE ALSO
