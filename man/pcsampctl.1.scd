@@ -102,8 +102,8 @@ For *run* and *start*.
 	for each other, distorts CPU profiles, and ends at the first CUDA graph.
 
 *--no-trace*
-	With *continuous*: only sample. Shares by line are exact, and time is an
-	estimate of occupied SM time.
+	With *continuous*: only sample. Tracing then does not skew short kernels' shares
+	by line, but time is an estimate of occupied SM time.
 
 *--period-log2* _N_
 	Sample every 2^_N_ cycles, from 5 to 31. The default is 18, and 14 in

@@ -94,4 +94,4 @@ usage or settings.
 
 # SEE ALSO
 
-*pcsampd.conf*(5), *pcsampctl*(1), *libpcsamp*(7), *pcsamp-cubin*(1)
+*pcsampd.conf*(5), *pcsampctl*(1), *libpcsamp*(7), *pcsamp-cubin*(1), *pcsamp-exporter*(8)
