@@ -102,8 +102,8 @@ For *run* and *start*.
 	for each other, distorts CPU profiles, and ends at the first CUDA graph.
 
 *--no-trace*
-	With *continuous*: only sample. Shares by line are exact, and time is an
-	estimate of occupied SM time.
+	With *continuous*: only sample. Tracing then does not skew short kernels' shares
+	by line, but time is an estimate of occupied SM time.
 
 *--period-log2* _N_
 	Sample every 2^_N_ cycles, from 5 to 31. The default is 18, and 14 in
@@ -305,10 +305,10 @@ pcsampctl dump -o so-far.pb.gz
 pcsampctl stop
 ```
 
-Look at last night, on a host with a standing capture:
+Look at last night, on a host with a standing capture named _always_:
 
 ```
-pcsampctl dump --since 9h --until 7h -o night.pb.gz
+pcsampctl dump always --since 9h --until 7h -o night.pb.gz
 ```
 
 # SEE ALSO
