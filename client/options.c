@@ -72,7 +72,7 @@ static const struct {
     {TAKES_CAPTURE, OPTION_ACKNOWLEDGE, TIER_ACKNOWLEDGE_FLAG, NULL,
      "accept what the serialized tier does to the job"},
     {TAKES_CAPTURE, OPTION_NO_TRACE, "--no-trace", NULL,
-     "continuous only: exact line shares, no durations"},
+     "continuous only: unskewed lines, no durations"},
     {TAKES_CAPTURE, OPTION_PERIOD, "--period-log2", "N",
      "sample every 2^N cycles (18; serialized: 14)"},
     {TAKES_CAPTURE, OPTION_BURST_MS, "--burst-ms", "N", "serialized: a burst's length (50)"},

@@ -13,9 +13,9 @@
 #include <stdlib.h>
 
 enum {
-    /* CUPTI's own memory, and our queues when the daemon falls behind. */
-    TRACING_MIB = 128,
-    SAMPLING_MIB = 320,
+    /* What a PyTorch job grows by, and our queues when the daemon falls behind. */
+    TRACING_MIB = 192,
+    SAMPLING_MIB = 448,
     FAREWELL_ATTEMPTS = 3,
     /* CUPTI loses about 100 kB each time. */
     FINALIZATIONS_MOST = 256,

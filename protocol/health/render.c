@@ -124,7 +124,7 @@ static void put_samples(struct buffer *line, const struct health *health)
                       " (%sCUPTI gives no lines for device functions linked with -rdc, nor for "
                       "graphs that it first saw run unsampled)",
                       health_value(health, COUNTER_TRACED_NS)
-                          ? "tracing skews short kernels: -t continuous --no-trace gives exact "
+                          ? "tracing skews short kernels: -t continuous --no-trace gives unskewed "
                             "line shares; also, "
                           : "");
     buffer_printf(line, "; %" PRIu64 " gpu_pc values (cap %" PRIu64 ")",

@@ -251,7 +251,7 @@ class Attach(SimulatedTest):
             put("proc/self/cgroup", membership)
             put(f"{group}/{limit}", 1000 << 20)
             put(f"{group}/{usage}", 990 << 20)
-            for cached, options, declined in (0, (), "10 MiB left"), (190, (), None), (190, CONTINUOUS, "200 MiB left.*320"), (400, CONTINUOUS, None):
+            for cached, options, declined in (0, (), "10 MiB left"), (190, (), None), (190, CONTINUOUS, "200 MiB left.*448"), (390, CONTINUOUS, "400 MiB left"), (500, CONTINUOUS, None):
                 put(f"{group}/memory.stat", f"anon 5\n{cache} {cached << 20}")
                 self.ctl("start", *options)
                 self.finish(self.injected(SIM_JOB, *SET_UP, PLAIN, env={**RIGGED, "RIG_ROOT": self.directory}))
