@@ -4,6 +4,7 @@
 #include "client/views/lines.h"
 #include "protocol/base/arguments.h"
 #include "protocol/base/clock.h"
+#include "protocol/health/sum.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -93,8 +94,7 @@ static enum status agree_on_name(const struct options *options, char name[static
     enum status status = fetch(options, MESSAGE_HEALTH, NULL, &reply);
 
     span_copy(span_of(json_text(reply.document, "capture")), name, CAPTURE_NAME_SIZE);
-    if (json_number(json_object_get(reply.document, "counters"),
-                    counter_info[COUNTER_CAPTURES_DIFFER].name) > 0)
+    if (health_counted(reply.document, COUNTER_CAPTURES_DIFFER) > 0)
         status =
             (enum status)complain(STATUS_REFUSED, "the hosts' latest captures differ, so none was "
                                                   "stopped; name one that pcsampctl status lists");

@@ -8,6 +8,7 @@
 #include "protocol/health/counter.h"
 
 #include "client/remote/gather.h"
+#include "protocol/health/sum.h"
 #include "protocol/settings/attach_mode.h"
 
 #include <dlfcn.h>
@@ -106,8 +107,7 @@ static bool check_cupti(const struct trial *trial, const json_t *health)
 
 static bool check_injection(const struct trial *trial, const char *library, const json_t *health)
 {
-    if (json_number(json_object_get(health, "counters"), counter_info[COUNTER_PROCESSES].name) >
-        0) {
+    if (health_counted(health, COUNTER_PROCESSES) > 0) {
         say(VERDICT_OK, "library", "the driver loads %s", library);
         return check_cupti(trial, health);
     }

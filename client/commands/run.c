@@ -5,6 +5,7 @@
 #include "protocol/base/clock.h"
 #include "protocol/base/locate.h"
 #include "protocol/health/counter.h"
+#include "protocol/health/sum.h"
 #include "protocol/settings/attach_mode.h"
 
 #include <poll.h>
@@ -116,11 +117,6 @@ static void supervise(struct run *run)
     }
 }
 
-static json_int_t counted(const json_t *health, enum counter counter)
-{
-    return json_number(json_object_get(health, "counters"), counter_info[counter].name);
-}
-
 static bool has_only_tier_off(const json_t *health)
 {
     const json_t *tiers = json_object_get(health, "tiers");
@@ -131,20 +127,20 @@ static bool has_only_tier_off(const json_t *health)
 
 static void explain_emptiness(const struct request *request, const json_t *health)
 {
-    bool no_data = counted(health, COUNTER_EXECUTIONS_RECEIVED) == 0 &&
-                   counted(health, COUNTER_SAMPLES_TAKEN) == 0;
+    bool no_data = health_counted(health, COUNTER_EXECUTIONS_RECEIVED) == 0 &&
+                   health_counted(health, COUNTER_SAMPLES_TAKEN) == 0;
 
-    if (counted(health, COUNTER_PROCESSES) == 0 &&
+    if (health_counted(health, COUNTER_PROCESSES) == 0 &&
         attach_mode_parse(getenv(ENV_ATTACH), &(struct error){0}) == ATTACH_NEVER)
         complain(0, ENV_ATTACH " is never, so the profile is empty; unset it");
-    else if (counted(health, COUNTER_PROCESSES) == 0 && request->delay_ms)
+    else if (health_counted(health, COUNTER_PROCESSES) == 0 && request->delay_ms)
         complain(0, "no process of the command was using CUDA after the delay, so the profile is "
                     "empty; shorten --delay");
-    else if (no_data && request->duty.cycle_ms && counted(health, COUNTER_SELECTED_NS) > 0 &&
-             counted(health, COUNTER_ATTACHED_NS) == 0)
+    else if (no_data && request->duty.cycle_ms && health_counted(health, COUNTER_SELECTED_NS) > 0 &&
+             health_counted(health, COUNTER_ATTACHED_NS) == 0)
         complain(0, "the command ran between two spells, which follow the wall clock; shorten "
                     "--duty's cycle");
-    else if (counted(health, COUNTER_PROCESSES) == 0)
+    else if (health_counted(health, COUNTER_PROCESSES) == 0)
         complain(0, "the command never loaded libpcsamp.so, so the profile is empty. The CUDA "
                     "driver loads it at cuInit: the command may not use CUDA or may have found no "
                     "GPU, or it left its work running in the background, or it ran it without our "
@@ -156,8 +152,8 @@ static void explain_emptiness(const struct request *request, const json_t *healt
                     "memory");
     else if (request->period_log2 && !request->tier_flag.size && has_only_tier_off(health))
         complain(0, "no PC was sampled: --period-log2 needs a tier, such as -t continuous");
-    else if (counted(health, COUNTER_SAMPLES_NO_LINEINFO) > 0 &&
-             counted(health, COUNTER_SAMPLES_RESOLVED) == 0)
+    else if (health_counted(health, COUNTER_SAMPLES_NO_LINEINFO) > 0 &&
+             health_counted(health, COUNTER_SAMPLES_RESOLVED) == 0)
         complain(0, "no sampled kernel has line information. Libraries ship without it; build your "
                     "own kernels with nvcc -lineinfo");
 }

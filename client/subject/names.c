@@ -21,7 +21,7 @@ static bool is_word(char c)
 
 static bool take(const char **text, const char *prefix)
 {
-    bool found = !strncmp(*text, prefix, strlen(prefix));
+    bool found = text_begins(*text, prefix);
 
     *text += found ? strlen(prefix) : 0;
     return found;
@@ -134,7 +134,7 @@ static void learn(struct names *names, const char *frame_name)
 void names_learn(struct names *names, const struct profile *profile)
 {
     for (size_t i = 0; !names->whole && i < profile->string_count; i++) {
-        if (!strncmp(profile->strings[i], FRAME_KERNEL_PREFIX, strlen(FRAME_KERNEL_PREFIX)))
+        if (text_begins(profile->strings[i], FRAME_KERNEL_PREFIX))
             learn(names, profile->strings[i]);
     }
 }

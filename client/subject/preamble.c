@@ -21,7 +21,6 @@ struct traits {
 
 void preamble_add(struct preamble *preamble, enum remark_kind kind, const char *format, ...)
 {
-
     va_list arguments;
 
     va_start(arguments, format);
@@ -60,7 +59,7 @@ static const char *comment_with(const struct profile *profile, size_t index, con
 {
     const char *text = profile->strings[profile->comments[index]];
 
-    return strncmp(text, prefix, strlen(prefix)) ? NULL : text;
+    return text_begins(text, prefix) ? text : NULL;
 }
 
 static size_t copy_comments(struct preamble *preamble, const struct profile *profile,
@@ -91,7 +90,7 @@ static void add_tiers(struct preamble *preamble, const struct profile *profile,
         bool stated = false;
 
         for (size_t i = first; i < end; i++)
-            stated |= !strncmp(preamble->remarks[i].text + strlen("tier: "), name, strlen(name));
+            stated |= text_begins(preamble->remarks[i].text + strlen("tier: "), name);
         if (traits->tiers[tier] && !stated)
             preamble_add(preamble, REMARK_SETTING, "tier: %s", name);
         traits->tiers[tier] |= stated;

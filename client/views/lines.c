@@ -9,7 +9,6 @@
 
 void lines_print(FILE *out, const char *format, ...)
 {
-
     va_list arguments;
 
     va_start(arguments, format);

@@ -71,11 +71,8 @@ static void read_counter_names(struct reading *reading, struct reader *fields)
     fields->failed |= count > COUNTER_NAMES_MOST;
     for (reading->counter_count = 0; !fields->failed && reading->counter_count < count;) {
         struct span name = reader_text(fields, LIMIT_TEXT);
-        enum counter counter = 0;
 
-        while (counter < COUNTER_COUNT && !span_equals(name, counter_info[counter].name))
-            counter++;
-        reading->counters[reading->counter_count++] = counter;
+        reading->counters[reading->counter_count++] = counter_find(name);
     }
 }
 

@@ -42,7 +42,6 @@ static uint32_t hash_of(const struct row *row)
 
 static void add(struct row_table *table, const struct row *row, uint32_t hash)
 {
-
     if (2 * table->list.count >= table->slot_count)
         grow(table);
 

@@ -25,6 +25,7 @@ static inline long long json_amount(const json_t *object, const char *key)
 {
     return json_number(object, key) > 0 ? json_number(object, key) : 0;
 }
+
 /* Anyone's text as a string, cut to a few lines' length. NULL is empty. */
 static inline json_t *json_escaped(const char *text)
 {

@@ -241,14 +241,21 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
          "This is a fault in pcsampd: report it with a recording from pcsampctl run --record"},
 };
 
-enum counter counter_named(struct span name, enum counter_source source)
+enum counter counter_find(struct span name)
 {
     enum counter counter = 0;
 
-    while (counter < COUNTER_COUNT && (counter_info[counter].source != source ||
-                                       !span_equals(name, counter_info[counter].name)))
+    while (counter < COUNTER_COUNT && !span_equals(name, counter_info[counter].name))
         counter++;
     return counter;
+}
+
+enum counter counter_named(struct span name, enum counter_source source)
+{
+    enum counter counter = counter_find(name);
+
+    return counter < COUNTER_COUNT && counter_info[counter].source == source ? counter
+                                                                             : COUNTER_COUNT;
 }
 
 uint64_t counter_combine(enum counter counter, uint64_t a, uint64_t b)

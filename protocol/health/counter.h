@@ -119,6 +119,8 @@ struct counter_info {
 
 extern const struct counter_info counter_info[COUNTER_COUNT];
 
+/* Returns COUNTER_COUNT if no counter has the name. */
+enum counter counter_find(struct span name);
 /* Returns COUNTER_COUNT if that source has no counter of the name. */
 enum counter counter_named(struct span name, enum counter_source source);
 /* What two values of a counter come to together. */

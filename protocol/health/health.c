@@ -37,7 +37,6 @@ void health_add(struct health *health, enum counter counter, uint64_t value, con
 
 void health_add_source(struct health *health, const char *host, const char *id)
 {
-
     if (!health->sources)
         health->sources = json_array();
     json_array_append_new(health->sources,

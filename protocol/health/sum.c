@@ -14,13 +14,9 @@ const char *health_sole_host(const json_t *document)
     return json_array_size(sources) == 1 && host[0] ? host : NULL;
 }
 
-static enum counter counter_of(const char *name)
+json_int_t health_counted(const json_t *document, enum counter counter)
 {
-    enum counter counter = 0;
-
-    while (counter < COUNTER_COUNT && strcmp(counter_info[counter].name, name) != 0)
-        counter++;
-    return counter;
+    return json_number(json_object_get(document, "counters"), counter_info[counter].name);
 }
 
 static void absorb_counters(struct health *sum, const json_t *counters)
@@ -38,7 +34,7 @@ static void absorb_counters(struct health *sum, const json_t *counters)
 static void absorb_anomaly(struct health *sum, const json_t *anomaly, const char *name,
                            const char *host)
 {
-    enum counter counter = counter_of(json_text(anomaly, "cause"));
+    enum counter counter = counter_find(span_of(json_text(anomaly, "cause")));
     struct error text;
     json_t *item;
     size_t index;

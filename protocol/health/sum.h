@@ -12,5 +12,7 @@ void health_absorb(struct health *sum, const json_t *document, const char *name,
 void health_add_missing(struct health *sum, const char *name, bool is_host, const char *why);
 /* The machine that the document is about; NULL if there are several, or it does not say. */
 const char *health_sole_host(const json_t *document);
+/* A counter's value in the document, or 0. */
+json_int_t health_counted(const json_t *document, enum counter counter);
 
 #endif

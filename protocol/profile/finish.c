@@ -21,9 +21,8 @@ static void count_cap(struct health *health, const struct cap *cap, uint64_t mos
     health_add(health, COUNTER_PC_LABELS_SUPPRESSED, cap->suppressed, NULL, detail.text);
 }
 
-static json_t *add_comments(struct profile *profile, const struct health *health)
+static void add_comments(struct profile *profile, const struct health *health, json_t *document)
 {
-    json_t *document = health_json(health);
     json_t *lines = health_lines(document);
     char *digest = health_digest(document);
     char *hidden = must_asprintf(COMMENT_HEALTH "%s", digest);
@@ -41,7 +40,6 @@ static json_t *add_comments(struct profile *profile, const struct health *health
     free(hidden);
     free(digest);
     json_decref(lines);
-    return document;
 }
 
 static void pass_on(struct finish *finish)
@@ -110,12 +108,15 @@ json_t *finish_end(struct finish *finish)
     count_cap(finish->health, &finish->cap, finish->options.pc_label_cap);
     cap_release(&finish->cap);
 
-    json_t *document = add_comments(finish->profile, finish->health);
+    json_t *document = health_json(finish->health);
+    if (!finish->file)
+        return document;
+    add_comments(finish->profile, finish->health, document);
     if (finish->writer)
         finish->too_large = !pprof_end(finish->writer);
-    else if (finish->file && fleet)
+    else if (fleet)
         fleet_write(finish->profile, finish->file);
-    else if (finish->file)
+    else
         pprof_write(finish->profile, finish->file);
     return document;
 }

@@ -24,7 +24,6 @@ enum part {
 };
 
 enum {
-
     EXPANSION_MOST = 400, /* deflate reaches 1,000, and profiles stay below 200 */
     EXPANDED_FREELY = 1 << 24,
     SCALARS = 7,

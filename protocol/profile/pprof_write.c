@@ -201,8 +201,7 @@ static uint8_t *put_varint(uint8_t *at, uint64_t value)
     return at;
 }
 
-/* A nested field has room for its tag and one byte of length at `start`, and its body after that.
- */
+/* `start` has room for a nested field's tag and one byte of length; its body follows. */
 static uint8_t *close_field(uint8_t *start, unsigned number, uint8_t *end)
 {
     size_t size = (size_t)(end - start) - 2;

@@ -10,8 +10,7 @@ struct query {
     uint64_t pc_label_cap;
     uint64_t layout;      /* an enum layout, unless the client is newer */
     int64_t since, until; /* on the wall clock; 0 leaves that end open */
-    bool marks; /* the daemon is to keep its cuts at both ends, for as long as the connection lasts
-                 */
+    bool marks;           /* the daemon keeps its cuts at both ends while the connection lasts */
 };
 
 int query_write(struct buffer *out, unsigned kind, const struct query *query);

@@ -90,7 +90,7 @@ const struct source *sources_get(const struct sources *sources, const char *name
 /* Takes `words` and the number after them off the front of `rest`. */
 static bool take_number(const char **rest, const char *words, uint64_t *number)
 {
-    if (strncmp(*rest, words, strlen(words)) != 0)
+    if (!text_begins(*rest, words))
         return false;
 
     const char *start = *rest + strlen(words);

@@ -97,7 +97,7 @@ static struct caption host_caption(const struct profile *profile, const struct p
 
     if (frame->file)
         return (struct caption){name, profile->strings[frame->file], frame->line, KIND_PYTHON};
-    if (!strncmp(name, FRAME_NVTX_PREFIX, strlen(FRAME_NVTX_PREFIX)))
+    if (text_begins(name, FRAME_NVTX_PREFIX))
         return named(KIND_NVTX, name);
     if (name[0] == '[' && !frame->module)
         return named(KIND_LAUNCH, name);

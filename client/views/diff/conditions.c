@@ -34,7 +34,7 @@ static struct rank *collect(const struct preamble *preamble, const struct aspect
     struct rank *set = NULL;
 
     for (size_t i = 0; i < preamble->count; i++) {
-        if (strncmp(preamble->remarks[i].text, aspect->prefix, strlen(aspect->prefix)) != 0)
+        if (!text_begins(preamble->remarks[i].text, aspect->prefix))
             continue;
 
         char *text = must_strdup(preamble->remarks[i].text);

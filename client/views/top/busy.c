@@ -6,7 +6,7 @@
 
 static bool take_number(const char **text, const char *before, uint64_t *number)
 {
-    if (strncmp(*text, before, strlen(before)) != 0)
+    if (!text_begins(*text, before))
         return false;
 
     struct span digits = {*text + strlen(before), 0};
@@ -18,8 +18,7 @@ static bool take_number(const char **text, const char *before, uint64_t *number)
 bool busy_parse(const char *comment, struct busy *busy)
 {
     if (!take_number(&comment, "busy: ", &busy->busy) ||
-        !take_number(&comment, " ns of ", &busy->attached) ||
-        strncmp(comment, " ns, GPU ", strlen(" ns, GPU ")) != 0)
+        !take_number(&comment, " ns of ", &busy->attached) || !text_begins(comment, " ns, GPU "))
         return false;
     busy->who = comment + strlen(" ns, ");
     return busy->attached > 0;

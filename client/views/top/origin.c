@@ -50,7 +50,7 @@ enum origin origin_of(const struct profile *profile, const struct profile_frame 
     if (frame->file)
         return FITS_ANY(profile->strings[frame->file], library_files) ? ORIGIN_LIBRARY_PYTHON
                                                                       : ORIGIN_OWN_PYTHON;
-    if (!strncmp(name, FRAME_NVTX_PREFIX, strlen(FRAME_NVTX_PREFIX)))
+    if (text_begins(name, FRAME_NVTX_PREFIX))
         return ORIGIN_RANGE;
     if (!strcmp(name, FRAME_TRUNCATED))
         return ORIGIN_TRUNCATION;

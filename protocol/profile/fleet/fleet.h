@@ -1,6 +1,6 @@
 /*
  * The fleet layout, for profile servers: they make a series of each label set, and reject large
- * profiles. docs/fleet.md gives their limits. Reshape, fold, then write.
+ * profiles. docs/exporter.md gives their limits. Reshape, fold, then write.
  */
 #ifndef PCSAMP_PROFILE_FLEET_FLEET_H
 #define PCSAMP_PROFILE_FLEET_FLEET_H

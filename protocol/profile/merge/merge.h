@@ -34,7 +34,7 @@ struct merge_result {
     bool too_large; /* for pprof_read() */
 };
 
-/*  The caller releases the file and the report. */
+/* The caller releases the file and the report. */
 struct merge_result merge_parts(struct merge_part *parts, size_t count,
                                 const struct merge_options *options);
 
