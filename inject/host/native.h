@@ -25,6 +25,16 @@ enum {
     NATIVE_BUILD_ID_MOST = 64,
 };
 
+/* The addresses [start, end). */
+struct extent {
+    uintptr_t start, end;
+};
+
+static inline bool extent_holds(struct extent extent, uintptr_t address)
+{
+    return address >= extent.start && address < extent.end;
+}
+
 /* What has been learnt of modules, with at most 8 MiB of indexes kept. Starts as zeroes; one
  * thread's. */
 struct native_symbols {
@@ -47,10 +57,10 @@ enum native_support native_prepare(void);
 
 /*
  * Stores up to `most` return addresses, the first of them in the caller, and returns their number.
- * `truncated` tells whether outer frames are missing, for lack of room or of unwind information.
- * A thread that is not on its own stack gets none.
+ * It ends before the first one inside `boundary`. `truncated` tells whether frames up to there are
+ * missing, for lack of room or of unwind information. A thread off its own stack gets none.
  */
-size_t native_walk(uintptr_t *addresses, size_t most, bool *truncated);
+size_t native_walk(uintptr_t *addresses, size_t most, struct extent boundary, bool *truncated);
 
 /*
  * Describes what is at the address now. Fails if that is no module's code, if the module's headers

@@ -3,6 +3,7 @@
 #include "inject/stack/tree.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum {
     SLOT_BITS = 18,
@@ -35,6 +36,16 @@ bool launches_open(struct launches *launches)
         launches->slots = memory == MAP_FAILED ? NULL : memory;
     }
     return launches->slots;
+}
+
+void launches_populate(struct launches *launches)
+{
+    size_t stride = (size_t)getpagesize() / sizeof(*launches->slots);
+
+    /* A write that changes nothing, whoever else is writing. */
+    for (size_t i = 0; !launches->populated && i < SLOTS; i += stride)
+        atomic_compare_exchange_strong(&launches->slots[i].outer, &(uint64_t){0}, 0);
+    launches->populated = true;
 }
 
 /* An empty word displaces nothing but what the same id left behind before it wrapped. */
@@ -77,6 +88,7 @@ void launches_clear(struct launches *launches)
 {
     size_t size = SLOTS * sizeof(*launches->slots);
 
+    launches->populated = false;
     /* The kernel refuses if the job has locked its memory. */
     if (!launches->slots || madvise(launches->slots, size, MADV_DONTNEED) == 0)
         return;

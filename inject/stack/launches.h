@@ -9,10 +9,13 @@
 
 struct launches {
     struct launch_slot *slots;
+    bool populated;
 };
 
 /* On a zeroed struct, before any other call. It may be repeated; false if memory is short. */
 bool launches_open(struct launches *launches);
+/* Takes the page faults that launches would otherwise. On the thread that clears. */
+void launches_populate(struct launches *launches);
 /* For every call of the driver, as ids wrap: one that launches nothing gives an empty stack. */
 void launches_note(struct launches *launches, uint32_t correlation, struct host_stack stack);
 struct host_stack launches_find(const struct launches *launches, uint32_t correlation);

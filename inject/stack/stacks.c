@@ -69,7 +69,10 @@ void stacks_begin(struct stacks *stacks, const char *setting, const void *cupti,
 
 void stacks_tick(struct stacks *stacks)
 {
-    if (stacks->on && !stacks->interpreter && stacks->loads != loader_count().loads)
+    if (!stacks->on)
+        return;
+    launches_populate(&stacks->launches);
+    if (!stacks->interpreter && stacks->loads != loader_count().loads)
         look_for_python(stacks);
 }
 
@@ -124,19 +127,15 @@ static bool place_python(struct tree *tree, const struct python *python, uint32_
     return true;
 }
 
-static bool holds(struct extent extent, uintptr_t address)
-{
-    return address >= extent.start && address < extent.end;
-}
-
 /* The innermost frame that is the job's own: its callees are the driver, CUPTI and this library. */
 static size_t find_caller(const struct stacks *stacks, const uintptr_t *addresses, size_t count)
 {
     size_t caller = 0;
 
     for (size_t i = 0; i < count; i++) {
-        if (holds(stacks->library, addresses[i]) || holds(stacks->cupti, addresses[i]) ||
-            (i == caller && holds(stacks->driver, addresses[i])))
+        if (extent_holds(stacks->library, addresses[i]) ||
+            extent_holds(stacks->cupti, addresses[i]) ||
+            (i == caller && extent_holds(stacks->driver, addresses[i])))
             caller = i + 1;
     }
     return caller;
@@ -149,18 +148,15 @@ static bool place_native(struct stacks *stacks, struct extent interpreter, uint3
     struct tree *tree = &stacks->tree;
     struct path path;
     bool truncated;
-    size_t count = native_walk(addresses, NATIVE_DEPTH_MOST, &truncated);
+    size_t count = native_walk(addresses, NATIVE_DEPTH_MOST, interpreter, &truncated);
     size_t first = find_caller(stacks, addresses, count);
-    size_t end = first;
 
-    while (end < count && !holds(interpreter, addresses[end]))
-        end++;
-    if (end == first)
+    if (first == count)
         return true;
-    if (!find_root(tree, tree_extend(HOST_NATIVE, (uint64_t)stacks->generation << 8),
-                   truncated && end == count, &path))
+    if (!find_root(tree, tree_extend(HOST_NATIVE, (uint64_t)stacks->generation << 8), truncated,
+                   &path))
         return false;
-    for (size_t i = end; i-- > first;) {
+    for (size_t i = count; i-- > first;) {
         if (!tree_step(tree, &path, addresses[i]) &&
             !tree_add(tree, &path, (struct node){.kind = HOST_NATIVE, .place = addresses[i]}))
             return false;

@@ -10,11 +10,6 @@
 
 #include <stdatomic.h>
 
-/* The addresses [start, end). */
-struct extent {
-    uintptr_t start, end;
-};
-
 struct interpreter {
     struct python python;
     struct extent code;

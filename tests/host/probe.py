@@ -22,7 +22,7 @@ def _load(kind):
     for name, result, *arguments in [
         ("frames", c_long, POINTER(Frame), c_size_t),
         ("foreign_thread", c_long),
-        ("addresses", c_long, POINTER(c_size_t), c_size_t),
+        ("addresses", c_long, POINTER(c_size_t), c_size_t, c_size_t, c_size_t),
         ("recorded", c_long, POINTER(c_size_t)),
         ("describe", c_bool, c_size_t, POINTER(Place)),
         ("unloads", c_uint64),

@@ -89,9 +89,15 @@ class Walks(NativeTest):
 
     def test_truncation_is_exact(self):
         addresses = (ctypes.c_size_t * 256)()
-        depth = native.probe_addresses(addresses, 256)
-        self.assertEqual(native.probe_addresses(addresses, depth), depth)
-        self.assertEqual(native.probe_addresses(addresses, depth - 1), 1 - depth)
+        depth = native.probe_addresses(addresses, 256, 0, 0)
+        self.assertEqual(native.probe_addresses(addresses, depth, 0, 0), depth)
+        self.assertEqual(native.probe_addresses(addresses, depth - 1, 0, 0), 1 - depth)
+
+    def test_a_walk_is_whole_where_it_reaches_its_boundary(self):
+        addresses = (ctypes.c_size_t * 256)()
+        native.probe_addresses(addresses, 256, 0, 0)
+        boundary = addresses[3], addresses[3] + 1
+        self.assertEqual([native.probe_addresses(addresses, most, *boundary) for most in (256, 3, 2)], [3, 3, -2])
 
     def test_code_without_unwind_information_ends_the_walk_visibly(self):
         self.load(self.build("a.so", chain(), "-fno-asynchronous-unwind-tables", "-fno-unwind-tables")).entry(RECORD)

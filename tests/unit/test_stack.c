@@ -3,6 +3,8 @@
 #include "protocol/base/clock.h"
 #include "tests/unit/check_main.h"
 
+#include <sys/resource.h>
+
 static const int64_t WALK = 5 * MICROSECOND;
 
 /* Returns whether the launch was walked, and moves the clock past it. */
@@ -84,10 +86,42 @@ START_TEST(no_launch_gets_the_stack_of_another)
     ck_assert_uint_eq(python_of(&launches, id), 0);
 }
 
+static long faults_of_a_lap(struct launches *launches)
+{
+    struct rusage before;
+    struct rusage after;
+
+    getrusage(RUSAGE_THREAD, &before);
+    for (uint32_t id = 0; id < 1 << 18; id++)
+        launches_note(launches, id, (struct host_stack){{0, 9, 0}});
+    getrusage(RUSAGE_THREAD, &after);
+    return after.ru_minflt - before.ru_minflt;
+}
+
+START_TEST(populating_spares_launches_their_page_faults_and_keeps_their_stacks)
+{
+    struct launches launches = {0};
+
+    ck_assert(launches_open(&launches));
+    /* A sanitizer's own pages come with the first lap. */
+    faults_of_a_lap(&launches);
+    for (int capture = 0; capture < 2; capture++) {
+        launches_clear(&launches);
+        long unpopulated = faults_of_a_lap(&launches);
+
+        launches_clear(&launches);
+        launches_note(&launches, 0, (struct host_stack){{0, 7, 0}});
+        launches_populate(&launches);
+        ck_assert_uint_eq(python_of(&launches, 0), 7);
+        ck_assert_int_lt(faults_of_a_lap(&launches) * 10, unpopulated);
+    }
+}
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, a_fast_launcher_pays_one_percent);
     tcase_add_test(tests, long_kernels_get_every_walk_though_they_are_queued_at_once);
     tcase_add_test(tests, a_launch_after_a_wait_is_not_favoured);
     tcase_add_test(tests, no_launch_gets_the_stack_of_another);
+    tcase_add_test(tests, populating_spares_launches_their_page_faults_and_keeps_their_stacks);
 }

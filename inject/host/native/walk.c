@@ -20,6 +20,7 @@ struct walk {
     uintptr_t *addresses;
     size_t most;
     size_t count;
+    struct extent boundary;
     bool left_own_frame;
     bool complete;
 };
@@ -39,7 +40,7 @@ static _Unwind_Reason_Code step(struct _Unwind_Context *context, void *argument)
         return _URC_NO_REASON;
     }
     /* A thread's outermost frame declares that it returns nowhere. */
-    walk->complete = address == 0;
+    walk->complete = address == 0 || extent_holds(walk->boundary, address);
     if (walk->complete || walk->count == walk->most)
         return _URC_END_OF_STACK;
     /* Below a signal handler lies an instruction's own address, not the one after a call. */
@@ -63,9 +64,10 @@ static bool is_on_own_stack(uintptr_t frame)
     return frame - (uintptr_t)start < size;
 }
 
-__attribute__((noinline)) size_t native_walk(uintptr_t *addresses, size_t most, bool *truncated)
+__attribute__((noinline)) size_t native_walk(uintptr_t *addresses, size_t most,
+                                             struct extent boundary, bool *truncated)
 {
-    struct walk walk = {.addresses = addresses, .most = most};
+    struct walk walk = {.addresses = addresses, .most = most, .boundary = boundary};
 
     if (atomic_load_explicit(&support, memory_order_acquire) != NATIVE_ABSENT &&
         is_on_own_stack((uintptr_t)__builtin_frame_address(0)))

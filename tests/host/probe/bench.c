@@ -41,7 +41,8 @@ double probe_time_native(size_t depth, unsigned rounds)
     double start = now();
 
     for (unsigned round = 0; round < rounds; round++) {
-        if (depth > DEPTH_MOST || native_walk(addresses, depth, &truncated) != depth)
+        if (depth > DEPTH_MOST ||
+            native_walk(addresses, depth, (struct extent){0}, &truncated) != depth)
             return NAN;
     }
     return (now() - start) / rounds;

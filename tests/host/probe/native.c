@@ -51,10 +51,10 @@ int probe_prepare(void)
     return (int)native_prepare();
 }
 
-long probe_addresses(uintptr_t *addresses, size_t most)
+long probe_addresses(uintptr_t *addresses, size_t most, uintptr_t start, uintptr_t end)
 {
     bool truncated;
-    long count = (long)native_walk(addresses, most, &truncated);
+    long count = (long)native_walk(addresses, most, (struct extent){start, end}, &truncated);
 
     return truncated ? -count : count;
 }
@@ -62,7 +62,7 @@ long probe_addresses(uintptr_t *addresses, size_t most)
 void probe_record(void)
 {
     bool truncated;
-    long count = (long)native_walk(recorded, RECORDED_MOST, &truncated);
+    long count = (long)native_walk(recorded, RECORDED_MOST, (struct extent){0}, &truncated);
 
     recorded_count = truncated ? -count : count;
 }

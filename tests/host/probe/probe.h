@@ -28,7 +28,7 @@ void probe_ask_at_exit(void);
 
 int probe_prepare(void);
 /* The number of addresses, negated if some were left out. */
-long probe_addresses(uintptr_t *addresses, size_t most);
+long probe_addresses(uintptr_t *addresses, size_t most, uintptr_t start, uintptr_t end);
 /* Stores its own stack, for probe_recorded. */
 void probe_record(void);
 long probe_recorded(uintptr_t *addresses);

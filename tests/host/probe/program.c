@@ -13,7 +13,7 @@ __attribute__((noinline)) static bool print_stack(void)
     uintptr_t addresses[DEPTH_MOST];
     struct native_place place;
     bool truncated;
-    size_t count = native_walk(addresses, DEPTH_MOST, &truncated);
+    size_t count = native_walk(addresses, DEPTH_MOST, (struct extent){0}, &truncated);
 
     for (size_t i = 0; i < count; i++) {
         uintptr_t start;
