@@ -196,17 +196,12 @@ static int apply_to_request(struct options *options, int id, const char *flag, s
     }
 }
 
-/* Returns the value's place among `choices`, which a comma and a blank separate. */
 static int read_choice(const char *flag, const char *choices, struct error *error)
 {
-    struct span rest = span_of(choices);
-    char value[32];
+    int place = span_choice(span_of(optarg), choices);
 
-    span_copy(span_tidy(span_of(optarg)), value, sizeof(value));
-    for (int place = 0; rest.size > 0; place++) {
-        if (span_equals_nocase(span_tidy(span_split(&rest, ",")), value))
-            return place;
-    }
+    if (place >= 0)
+        return place;
     return error_set(error, -EINVAL, "%s takes one of %s, not \"%s\"", flag, choices, optarg);
 }
 
@@ -308,7 +303,7 @@ static int apply(struct options *options, unsigned group, int id, const char *fl
                              id == OPTION_SINCE ? &options->query.since : &options->query.until,
                              error);
     case OPTION_LAYOUT: {
-        int choice = read_choice(flag, "stacks, source, fleet", error);
+        int choice = read_choice(flag, LAYOUT_NAMES, error);
 
         options->query.layout = choice < 0 ? LAYOUT_STACKS : (enum layout)choice;
         return choice;

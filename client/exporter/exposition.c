@@ -144,8 +144,8 @@ static const struct {
      "GPU time while attached. Never add time=\"sm-estimate\", which is no duration, to "
      "time=\"traced\".",
      put_work, true},
-    {"pcsamp_executions_total", "counter", "Kernel executions, copies and memsets.", put_work,
-     false},
+    {"pcsamp_executions_total", "counter", "Kernel executions. Copies and memsets have time only.",
+     put_work, false},
     {"pcsamp_stall_samples_total", "counter", "PC samples by stall reason.", put_stalls, false},
     {"pcsamp_stall_ratio", "gauge",
      "A stall reason's share of the PC samples of the last few minutes.", put_stalls, true},

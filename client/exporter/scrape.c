@@ -15,9 +15,8 @@
 static unsigned read_parameters(const struct scrape *scrape, uint64_t *milliseconds,
                                 struct query *query, struct error *error)
 {
-    static const char *const layouts[] = {
-        [LAYOUT_STACKS] = "stacks", [LAYOUT_SOURCE] = "source", [LAYOUT_FLEET] = "fleet"};
     struct span layout = span_tidy(span_of(scrape->layout));
+    int choice = layout.size > 0 ? span_choice(layout, LAYOUT_NAMES) : LAYOUT_STACKS;
     char shown[64];
 
     if (!duration_parse(span_of(scrape->seconds ? scrape->seconds : SECONDS_DEFAULT),
@@ -26,14 +25,11 @@ static unsigned read_parameters(const struct scrape *scrape, uint64_t *milliseco
         return error_set(
             error, MHD_HTTP_BAD_REQUEST, "seconds takes a number above 0 and up to %d, not \"%s\"",
             SCRAPE_SECONDS_MOST, text_escape_into(shown, sizeof(shown), span_of(scrape->seconds)));
-    *query = (struct query){.pc_label_cap = PC_LABEL_CAP_DEFAULT};
-    while (layout.size > 0 && query->layout < COUNT_OF(layouts) &&
-           !span_equals_nocase(layout, layouts[query->layout]))
-        query->layout++;
-    if (query->layout == COUNT_OF(layouts))
+    if (choice < 0)
         return error_set(error, MHD_HTTP_BAD_REQUEST,
-                         "layout takes one of stacks, source, fleet, not \"%s\"",
+                         "layout takes one of " LAYOUT_NAMES ", not \"%s\"",
                          text_escape_into(shown, sizeof(shown), layout));
+    *query = (struct query){.pc_label_cap = PC_LABEL_CAP_DEFAULT, .layout = (enum layout)choice};
     return MHD_HTTP_OK;
 }
 

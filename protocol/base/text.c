@@ -58,6 +58,20 @@ struct span span_split(struct span *rest, const char *separators)
     return head;
 }
 
+int span_choice(struct span typed, const char *choices)
+{
+    struct span rest = span_of(choices);
+
+    typed = span_tidy(typed);
+    for (int place = 0; rest.size > 0; place++) {
+        struct span choice = span_tidy(span_split(&rest, ","));
+
+        if (choice.size == typed.size && !strncasecmp(choice.data, typed.data, choice.size))
+            return place;
+    }
+    return -1;
+}
+
 void span_copy(struct span span, char *text, size_t capacity)
 {
     size_t size = span.size < capacity ? span.size : capacity - 1;

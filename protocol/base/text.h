@@ -14,6 +14,8 @@ struct span {
 struct span span_of(const char *text);
 bool span_equals(struct span span, const char *text);
 bool span_equals_nocase(struct span span, const char *text);
+/* The place of what a user typed among `choices`, which a comma and a blank separate; or -1. */
+int span_choice(struct span typed, const char *choices);
 /* Without a byte order mark, surrounding blanks and line ends, or one pair of quotes. */
 struct span span_tidy(struct span span);
 /* Cuts off and returns what precedes the first of `separators`, which is dropped. */

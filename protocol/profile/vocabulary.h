@@ -16,6 +16,7 @@ enum layout {
     LAYOUT_SOURCE, /* the device's inline chain follows below a kernel's frame */
     LAYOUT_FLEET   /* within the limits of profile servers */
 };
+#define LAYOUT_NAMES "stacks, source, fleet"
 
 #define FRAME_NVTX_PREFIX "[nvtx:"
 #define FRAME_TRUNCATED "[truncated]"
