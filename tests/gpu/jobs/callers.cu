@@ -41,16 +41,11 @@ static void mixed()
 {
     std::vector<char> host(8 << 20);
     cudaStream_t stream = new_stream();
-    cudaGraphExec_t executable;
-    cudaGraph_t graph;
     void *device;
 
     CHECK(cudaMalloc(&device, host.size()));
     move_memory(device, host);
-    CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-    launch(100, 5, stream);
-    CHECK(cudaStreamEndCapture(stream, &graph));
-    CHECK(cudaGraphInstantiate(&executable, graph));
+    cudaGraphExec_t executable = build_graph(stream, [&] { launch(100, 5, stream); });
     for (int i = 0; i < 20; i++)
         replay_graph(executable);
     launched = 100;

@@ -188,21 +188,18 @@ static void mutual()
 static void graph_flood()
 {
     cudaStream_t stream = new_stream();
-    cudaGraph_t graph;
-    cudaGraphExec_t runnable;
     char *memory;
     size_t free, total;
 
     CHECK(cudaMalloc(&memory, 512));
-    CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-    for (int i = 0; i < 10; i++) {
-        CHECK(cudaMemsetAsync(memory, i, 256, stream));
-        CHECK(cudaMemcpyAsync(memory + 256, memory, 256, cudaMemcpyDeviceToDevice, stream));
-        launch(0, 10, stream, 1);
-    }
+    cudaGraphExec_t runnable = build_graph(stream, [&] {
+        for (int i = 0; i < 10; i++) {
+            CHECK(cudaMemsetAsync(memory, i, 256, stream));
+            CHECK(cudaMemcpyAsync(memory + 256, memory, 256, cudaMemcpyDeviceToDevice, stream));
+            launch(0, 10, stream, 1);
+        }
+    });
     launched = 0;
-    CHECK(cudaStreamEndCapture(stream, &graph));
-    CHECK(cudaGraphInstantiate(&runnable, graph));
     for (puts("ready"); getchar() != EOF; launched += 1000000) {
         for (int i = 0; i < 10000; i++)
             CHECK(cudaGraphLaunch(runnable, stream));
@@ -217,13 +214,8 @@ static void graph_flood()
 static void graph_replays()
 {
     cudaStream_t stream = new_stream();
-    cudaGraph_t graph;
-    cudaGraphExec_t runnable;
+    cudaGraphExec_t runnable = build_graph(stream, [&] { launch(1000, 10, stream); });
 
-    CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-    launch(1000, 10, stream);
-    CHECK(cudaStreamEndCapture(stream, &graph));
-    CHECK(cudaGraphInstantiate(&runnable, graph));
     launched = 0;
     std::thread replays([&] {
         for (; !told_to_end; launched += 10) {

@@ -29,18 +29,14 @@ static void timed(const std::function<void()> &body)
 static cudaGraphExec_t capture(cudaStream_t stream, const std::function<void()> &inside)
 {
     void *target;
-    cudaGraph_t graph;
-    cudaGraphExec_t runnable;
 
     CHECK(cudaGetSymbolAddress(&target, sink));
-    CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-    CHECK(cudaMemsetAsync(target, 0, sizeof(float), stream));
-    launch(100, 10, stream);
-    launched -= 10;
-    inside();
-    CHECK(cudaStreamEndCapture(stream, &graph));
-    CHECK(cudaGraphInstantiate(&runnable, graph));
-    return runnable;
+    return build_graph(stream, [&] {
+        CHECK(cudaMemsetAsync(target, 0, sizeof(float), stream));
+        launch(100, 10, stream);
+        launched -= 10;
+        inside();
+    });
 }
 
 static void replay(cudaGraphExec_t graph, cudaStream_t stream, int count)

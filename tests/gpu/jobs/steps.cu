@@ -12,18 +12,6 @@ static double now()
         .count();
 }
 
-static cudaGraphExec_t build_graph(cudaStream_t stream)
-{
-    cudaGraph_t graph;
-    cudaGraphExec_t runnable;
-
-    CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-    launch(4, 50, stream);
-    CHECK(cudaStreamEndCapture(stream, &graph));
-    CHECK(cudaGraphInstantiate(&runnable, graph));
-    return runnable;
-}
-
 int main()
 {
     cudaStream_t stream = new_stream();
@@ -37,7 +25,7 @@ int main()
          }},
         {"graph",
          [&] {
-             static cudaGraphExec_t graph = build_graph(stream);
+             static cudaGraphExec_t graph = build_graph(stream, [&] { launch(4, 50, stream); });
              for (int i = 0; i < 20; i++)
                  CHECK(cudaGraphLaunch(graph, stream));
          }},

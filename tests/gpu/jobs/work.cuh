@@ -69,6 +69,19 @@ static cudaStream_t new_stream()
     return stream;
 }
 
+// `fill` puts work into the stream.
+static cudaGraphExec_t build_graph(cudaStream_t stream, const std::function<void()> &fill)
+{
+    cudaGraph_t graph;
+    cudaGraphExec_t runnable;
+
+    CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    fill();
+    CHECK(cudaStreamEndCapture(stream, &graph));
+    CHECK(cudaGraphInstantiate(&runnable, graph));
+    return runnable;
+}
+
 static void await_line()
 {
     puts("ready");
