@@ -192,13 +192,12 @@ static bool await_quiet(struct collector *collector)
 {
     int64_t quiet_since = clock_monotonic();
     int64_t deadline = quiet_since + QUIET_WAIT_MOST;
-    uint64_t arrivals = collector->gate.arrivals;
 
+    gate_was_stirred(&collector->gate);
     for (int64_t now = quiet_since; now - quiet_since < QUIET; now = clock_monotonic()) {
         thread_sleep(QUIET / 10);
-        if (collector->gate.arrivals == arrivals && gate_is_clear(&collector->gate, GATE_ALL))
+        if (!gate_was_stirred(&collector->gate) && gate_is_clear(&collector->gate, GATE_ALL))
             continue;
-        arrivals = collector->gate.arrivals;
         quiet_since = clock_monotonic();
         if (quiet_since > deadline)
             return false;
@@ -214,11 +213,10 @@ static bool is_safe_to_finalize(struct collector *collector)
 {
     if (!await_quiet(collector))
         return false;
-    uint64_t arrivals = collector->gate.arrivals;
     if (quiesce(collector, IDLE_WAIT_MOST, QUIESCE_NO_CAPTURE | QUIESCE_YIELDING))
         return false;
     gate_open(&collector->gate);
-    return collector->gate.arrivals == arrivals && !reason_not_to_finalize(collector);
+    return !gate_was_stirred(&collector->gate) && !reason_not_to_finalize(collector);
 }
 
 static void say_farewell(struct collector *collector)

@@ -63,6 +63,8 @@ void launches_note(struct launches *launches, uint32_t correlation, struct host_
 {
     struct launch_slot *slot = &launches->slots[correlation % SLOTS];
 
+    /* Ids count up, and a lap takes long enough for the table to leave the cache. */
+    __builtin_prefetch(&launches->slots[(correlation + 8) % SLOTS], 1);
     store(&slot->outer, correlation, stack.leaves[STACK_RANGES], stack.leaves[STACK_PYTHON]);
     store(&slot->inner, correlation, 0, stack.leaves[STACK_NATIVE]);
 }

@@ -174,10 +174,11 @@ static bool sample_native(struct stacks *stacks, struct allowance *allowance, in
                                               python_may_hold_gil(&interpreter->python)))
         return true;
 
+    int64_t began = clock_monotonic();
     bool fits = place_native(
         stacks, interpreter && stack->leaves[STACK_PYTHON] ? interpreter->code : (struct extent){0},
         &stack->leaves[STACK_NATIVE]);
-    allowance_pay(allowance, clock_monotonic() - now);
+    allowance_pay(allowance, clock_monotonic() - began);
     return fits;
 }
 
@@ -187,7 +188,8 @@ static bool sample_within_allowance(struct stacks *stacks, struct host_stack *st
 {
     static _Thread_local struct allowance own;
     static _Thread_local int64_t own_from;
-    int64_t now = clock_monotonic();
+    /* Earning needs no precision, and this clock is several times cheaper to read. */
+    int64_t now = clock_read(CLOCK_MONOTONIC_COARSE);
 
     if (own_from == 0)
         own_from = stacks->threads++ < FOUNDING_THREADS ? now : now + SECOND;
@@ -196,7 +198,7 @@ static bool sample_within_allowance(struct stacks *stacks, struct host_stack *st
     if (atomic_exchange(&stacks->common_taken, true))
         return true;
 
-    bool fits = sample_native(stacks, &stacks->common, clock_monotonic(), stack);
+    bool fits = sample_native(stacks, &stacks->common, clock_read(CLOCK_MONOTONIC_COARSE), stack);
     stacks->common_taken = false;
     return fits;
 }

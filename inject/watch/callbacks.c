@@ -37,10 +37,9 @@ static void note_graph(struct collector *collector, const struct context *contex
         collector->graphs_hidden = true;
 }
 
-static void on_enter(struct collector *collector, CUpti_CallbackId id,
+static void on_enter(struct collector *collector, enum call_kind kind, CUpti_CallbackId id,
                      const CUpti_CallbackData *call)
 {
-    enum call_kind kind = call_kind(id);
     bool launches = kind == CALL_LAUNCH || kind == CALL_GRAPH_LAUNCH;
     struct context *context = NULL;
 
@@ -54,14 +53,14 @@ static void on_enter(struct collector *collector, CUpti_CallbackId id,
     if (kind == CALL_EVENT)
         contexts_timing(&collector->contexts, call->context);
 
-    if (!collector->graphs_used && kind != CALL_LAUNCH && call_uses_graphs(call))
+    if (!collector->graphs_used && (kind == CALL_GRAPH || kind == CALL_GRAPH_LAUNCH))
         collector->graphs_used = true;
     if (kind == CALL_GRAPH_LAUNCH)
         bursts_refuse(&collector->bursts);
     if (kind == CALL_LAUNCH && collector->captures.open == 0)
         bursts_launching(&collector->bursts);
     *call->correlationData = ENTERED | gate_enter(&collector->gate, call_reach(kind));
-    stacks_note_call(&collector->stacks, call->correlationId, launches || call_transfers(call));
+    stacks_note_call(&collector->stacks, call->correlationId, launches || kind == CALL_TRANSFER);
     if (context)
         context->launches++;
     if (context && context->sampler_is_new && atomic_exchange(&context->sampler_is_new, false))
@@ -70,11 +69,10 @@ static void on_enter(struct collector *collector, CUpti_CallbackId id,
         note_graph(collector, context);
 }
 
-static void watch_for_captures(struct captures *captures, CUpti_CallbackId id,
+static void watch_for_captures(struct captures *captures, enum call_kind kind, CUpti_CallbackId id,
                                const CUpti_CallbackData *call)
 {
     CUresult result = *(const CUresult *)call->functionReturnValue;
-    enum call_kind kind = call_kind(id);
 
     /* After any other error the stream is still capturing, or never was. */
     if (kind == CALL_END_CAPTURE &&
@@ -91,14 +89,13 @@ static void watch_for_captures(struct captures *captures, CUpti_CallbackId id,
         captures_sighted(captures, clock_monotonic());
 }
 
-static void on_exit_of(struct collector *collector, CUpti_CallbackId id,
+static void on_exit_of(struct collector *collector, enum call_kind kind, CUpti_CallbackId id,
                        const CUpti_CallbackData *call)
 {
     uint64_t mark = *call->correlationData;
-    enum call_kind kind = call_kind(id);
 
     *call->correlationData = 0;
-    watch_for_captures(&collector->captures, id, call);
+    watch_for_captures(&collector->captures, kind, id, call);
     if ((mark & ~(uint64_t)UINT32_MAX) != ENTERED)
         return;
     if (starting_since)
@@ -117,10 +114,12 @@ static void on_call(struct collector *collector, CUpti_CallbackId id,
     if (ours)
         return;
     ours = true;
+
+    enum call_kind kind = call_kind(id, call->functionName);
     if (call->callbackSite == CUPTI_API_EXIT)
-        on_exit_of(collector, id, call);
+        on_exit_of(collector, kind, id, call);
     else
-        on_enter(collector, id, call);
+        on_enter(collector, kind, id, call);
     ours = false;
 }
 

@@ -36,32 +36,49 @@ static const uint8_t kinds[] = {
 #endif
 };
 
-enum call_kind call_kind(CUpti_CallbackId id)
+static bool begins_with(const char *name, const char *prefix)
 {
-    return id < sizeof(kinds) ? kinds[id] : CALL_OTHER;
+    return !strncmp(name, prefix, strlen(prefix));
+}
+
+/* These families grow with every release of the driver. */
+static enum call_kind kind_by_name(const char *name)
+{
+    if (begins_with(name, "cuGraph") && !begins_with(name, "cuGraphics"))
+        return CALL_GRAPH;
+    return begins_with(name, "cuMemcpy") || begins_with(name, "cuMemset") ? CALL_TRANSFER
+                                                                          : CALL_OTHER;
+}
+
+enum call_kind call_kind(CUpti_CallbackId id, const char *name)
+{
+    /* One more than the kind. PyTorch makes a dozen such calls for each launch. */
+    static atomic_uchar learnt[2048];
+
+    if (id < sizeof(kinds) && kinds[id] != CALL_OTHER)
+        return kinds[id];
+    if (!name)
+        return CALL_OTHER;
+    if (id >= sizeof(learnt))
+        return kind_by_name(name);
+    if (!learnt[id])
+        learnt[id] = (unsigned char)(kind_by_name(name) + 1);
+    return (enum call_kind)(learnt[id] - 1);
 }
 
 enum gate_reach call_reach(enum call_kind kind)
 {
-    if (kind == CALL_BEGIN_CAPTURE)
+    switch (kind) {
+    case CALL_BEGIN_CAPTURE:
         return GATE_CAPTURES;
-    return kind == CALL_OTHER || kind == CALL_SYNCHRONIZE || kind == CALL_EVENT ? GATE_ALL
-                                                                                : GATE_LAUNCHES;
-}
-
-static bool begins_with(const CUpti_CallbackData *call, const char *prefix)
-{
-    return call->functionName && !strncmp(call->functionName, prefix, strlen(prefix));
-}
-
-bool call_uses_graphs(const CUpti_CallbackData *call)
-{
-    return begins_with(call, "cuGraph") && !begins_with(call, "cuGraphics");
-}
-
-bool call_transfers(const CUpti_CallbackData *call)
-{
-    return begins_with(call, "cuMemcpy") || begins_with(call, "cuMemset");
+    case CALL_LAUNCH:
+    case CALL_GRAPH_LAUNCH:
+    case CALL_END_CAPTURE:
+    case CALL_MODULE:
+        return GATE_LAUNCHES;
+    default:
+        return GATE_ALL;
+    }
 }
 
 static CUstream stream_as_given(CUpti_CallbackId id, const void *parameters)

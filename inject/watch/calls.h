@@ -15,13 +15,12 @@ enum call_kind {
     CALL_MODULE,
     CALL_SYNCHRONIZE,
     CALL_EVENT,
+    CALL_GRAPH,    /* anything with a graph but its launch */
+    CALL_TRANSFER, /* copies or sets memory */
 };
 
-enum call_kind call_kind(CUpti_CallbackId id);
+enum call_kind call_kind(CUpti_CallbackId id, const char *name);
 enum gate_reach call_reach(enum call_kind kind);
-bool call_uses_graphs(const CUpti_CallbackData *call);
-/* Whether it copies or sets memory. */
-bool call_transfers(const CUpti_CallbackData *call);
 /* The stream of a launch, in a form that the calling thread can ask the driver about. */
 CUstream call_stream(CUpti_CallbackId id, const CUpti_CallbackData *call);
 /* A number, never 0, that tells it from the default streams of other threads and contexts too. */

@@ -54,7 +54,8 @@ static uint32_t await_admission(struct gate *gate, enum gate_reach reach)
 
 uint32_t gate_enter(struct gate *gate, enum gate_reach reach)
 {
-    gate->arrivals++;
+    if (!gate->stirred)
+        gate->stirred = true;
     uint32_t ticket = generation_of(gate->inside[reach]++);
     if (gate->closed < (int)reach)
         return ticket;
@@ -77,6 +78,11 @@ bool gate_is_clear(const struct gate *gate, enum gate_reach reach)
     for (; clear && reach > GATE_NONE; reach--)
         clear = (uint32_t)gate->inside[reach] == 0;
     return clear;
+}
+
+bool gate_was_stirred(struct gate *gate)
+{
+    return atomic_exchange(&gate->stirred, false);
 }
 
 /* With the lock held. */

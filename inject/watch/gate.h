@@ -23,8 +23,8 @@ enum gate_reach {
 struct gate {
     struct pauses *pauses;
     atomic_uint_fast64_t inside[GATE_REACHES]; /* a generation, and in the low half a count */
-    atomic_uint_fast64_t arrivals;             /* of calls of any kind */
-    atomic_uint_fast64_t holds;                /* how many of them had to wait */
+    atomic_bool stirred;                       /* a call has arrived since gate_was_stirred() */
+    atomic_uint_fast64_t holds;                /* how many calls had to wait */
     atomic_int closed;                         /* an enum gate_reach */
     atomic_int admitted;                       /* told to pass, and not yet inside */
     atomic_int rivals;                         /* threads that wait to close it */
@@ -45,6 +45,8 @@ uint32_t gate_enter(struct gate *gate, enum gate_reach reach);
 /* Takes what gate_enter() returned. */
 void gate_leave(struct gate *gate, enum gate_reach reach, uint32_t ticket);
 bool gate_is_clear(const struct gate *gate, enum gate_reach reach);
+/* Whether a call has arrived since this was last asked. For one thread. */
+bool gate_was_stirred(struct gate *gate);
 
 /* Waits until no call within `reach` is inside. If `limit` passes first, reopens and returns false.
  */
