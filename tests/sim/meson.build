@@ -58,13 +58,15 @@ sim_job = executable(
 subdir('cupti')
 subdir('rigged')
 
-shared_module(
-  'floor',
-  '../gpu/benchmark/floor.c',
-  link_with: sim_cupti,
-  dependencies: [cuda_headers, dl, threads],
-  link_args: '-Wl,--disable-new-dtags',
-)
+foreach name : ['floor', 'stopwatch']
+  shared_module(
+    name,
+    '../gpu/benchmark' / name + '.c',
+    link_with: sim_cupti,
+    dependencies: [cuda_headers, dl, threads],
+    link_args: '-Wl,--disable-new-dtags',
+  )
+endforeach
 
 # For a test's `depends`. Given the libraries themselves, Meson would put them on LD_LIBRARY_PATH.
 sim_targets = [

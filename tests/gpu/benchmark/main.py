@@ -6,19 +6,20 @@ import pathlib
 import time
 
 import accuracy
+import callbacks
 import overhead
 import tables
 
 
-def measure_overhead(options):
+def measure_rounds(options):
     options.deadline = time.monotonic() + options.limit
-    with overhead.Overhead.outside_a_suite() as bench, open(options.results, "a") as out:
+    with options.bench.outside_a_suite() as bench, open(options.results, "a") as out:
         bench.start_daemon()
         for _ in range(options.rounds):
             bench.run_round(options.arms, options.workloads, options, out)
     with open(options.results) as file:
         results = list(map(json.loads, file))
-    tables.print_tables(results)
+    options.sum_up(results)
     return any("failed" in result for result in results)
 
 
@@ -28,18 +29,24 @@ def measure_accuracy(options):
         return not bench.compare(options.results.resolve())
 
 
+def add_rounds(name, arms, workloads, seconds, warm_up, **defaults):
+    command = commands.add_parser(name, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
+    command.add_argument("--arms", nargs="+", choices=arms, default=list(arms))
+    command.add_argument("--workloads", nargs="+", choices=workloads, default=workloads)
+    command.add_argument("--rounds", type=int, default=5, help="0 only sums up")
+    command.add_argument("--seconds", type=float, default=seconds, help="for each workload in each run")
+    command.add_argument("--warm-up", type=float, default=warm_up, help="seconds before that, after a first step")
+    command.add_argument("--limit", type=float, default=3600, help="begin no run after this many seconds")
+    command.add_argument("--results", default=f"{name}.jsonl", help="runs are appended, and all of them summed up")
+    command.set_defaults(run=measure_rounds, **defaults)
+    return command
+
+
 parser = argparse.ArgumentParser(prog="tests/gpu/bench BUNDLE")
 commands = parser.add_subparsers(required=True)
-command = commands.add_parser("overhead", formatter_class=argparse.ArgumentDefaultsHelpFormatter)
-command.add_argument("--arms", nargs="+", choices=overhead.ARMS, default=list(overhead.ARMS))
-command.add_argument("--workloads", nargs="+", choices=overhead.NATIVE + overhead.PYTHON, default=overhead.NATIVE + overhead.PYTHON)
-command.add_argument("--rounds", type=int, default=5, help="0 only sums up")
-command.add_argument("--seconds", type=float, default=0.3, help="for each workload in each run")
-command.add_argument("--warm-up", type=float, default=0.075, help="seconds before that, after a first step")
+command = add_rounds("overhead", overhead.ARMS, overhead.NATIVE + overhead.PYTHON, 0.3, 0.075, bench=overhead.Overhead, sum_up=tables.print_overhead)
 command.add_argument("--duty-seconds", type=float, default=3.6, help="from a spell's start; 59 is nearly a whole cycle")
-command.add_argument("--limit", type=float, default=3600, help="begin no run after this many seconds")
-command.add_argument("--results", default="overhead.jsonl", help="runs are appended, and all of them summed up")
-command.set_defaults(run=measure_overhead)
+add_rounds("callbacks", callbacks.ARMS, ("empty", "torch-launch"), 3, 1, bench=callbacks.Callbacks, sum_up=tables.print_callbacks)
 command = commands.add_parser("accuracy", formatter_class=argparse.ArgumentDefaultsHelpFormatter)
 command.add_argument("--results", type=pathlib.Path, default="accuracy", help="a folder; a run that it holds is not made again")
 command.set_defaults(run=measure_accuracy)

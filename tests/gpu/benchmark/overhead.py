@@ -23,13 +23,19 @@ ARMS = "plain", "dormant", "floor", *CAPTURES, "duty", *PEERS
 ANSWER_LIMIT = 30
 
 
-def floor():
-    def find(part):
-        return subprocess.run([ROOT / "packaging/find-cuda", part], capture_output=True, text=True, check=True).stdout.splitlines()
+def find_cuda(part):
+    return subprocess.run([ROOT / "packaging/find-cuda", part], capture_output=True, text=True, check=True).stdout.splitlines()
 
-    [cupti] = find("libcupti")
-    options = ["-O2", "-shared", "-fPIC", "-D_GNU_SOURCE", *(f"-I{folder}" for folder in find("include")), f"-Wl,-rpath,{os.path.dirname(cupti)}"]
-    return built("floor.so", lambda path: ["cc", *options, ROOT / "tests/gpu/benchmark/floor.c", cupti, "-o", path])
+
+def cupti_library(name):
+    """Builds one of this folder's, linked to the toolkit's CUPTI."""
+
+    def command(path):
+        [cupti] = find_cuda("libcupti")
+        options = ["-O2", "-shared", "-fPIC", "-D_GNU_SOURCE", *(f"-I{folder}" for folder in find_cuda("include")), f"-Wl,--no-as-needed,-rpath,{os.path.dirname(cupti)}"]
+        return ["cc", *options, ROOT / f"tests/gpu/benchmark/{name}.c", cupti, "-o", path]
+
+    return built(f"{name}.so", command)
 
 
 class Job:
@@ -84,10 +90,10 @@ def gaps(times):
 
 
 class Overhead(HardwareTest):
-    def job(self, arm, workloads):
-        env = {"PCSAMP_SOCKET": self.socket, "PCSAMP_STACKS": STACKS.get(arm, "all")}
+    def job(self, arm, workloads, **env):
+        env.update(PCSAMP_SOCKET=self.socket, PCSAMP_STACKS=STACKS.get(arm, "all"))
         if arm == "floor":
-            env.update(CUDA_INJECTION64_PATH=floor(), FLOOR_LOG=self.directory / "floor")
+            env.update(CUDA_INJECTION64_PATH=cupti_library("floor"), FLOOR_LOG=self.directory / "floor")
         elif arm != "plain" and arm not in PEERS:
             env.update(CUDA_INJECTION64_PATH=LIBRARY, NVTX_INJECTION64_PATH=LIBRARY)
         return Job(workloads, env, arm, self.directory)

@@ -1,6 +1,7 @@
-"""Sums up what overhead.py has recorded, as Markdown."""
+"""Sums up what overhead.py and callbacks.py have recorded, as Markdown."""
 
 import collections
+import functools
 import statistics
 
 from overhead import ARMS, NATIVE, PYTHON, STACKS
@@ -13,22 +14,34 @@ def spread(values, digits):
     return middle if len(values) == 1 else f"{middle} ({min(values):.{digits}f} to {max(values):.{digits}f})"
 
 
-def print_tables(results):
+def by_round(results):
     rounds = collections.defaultdict(dict)
     for result in results:
         if "failed" in result:
             print(f"FAILED: {result['arm']} on {result['workload']}: {result['failed']}")
         else:
             rounds[result["workload"], result["round"]][result["arm"]] = result
+    return rounds
 
-    def table(title, rows):
-        """Each row has a name, the arms that it needs, a function of their results, and its digits."""
-        workloads = [workload for workload in NATIVE + PYTHON if any(key[0] == workload for key in rounds)]
-        print(f"\n| {title} | Rounds | {' | '.join(workloads)} |\n|{' --- |' * (len(workloads) + 2)}")
-        for name, arms, value, digits in rows:
-            columns = [[value(*map(found.get, arms)) for key, found in rounds.items() if key[0] == workload and set(arms) <= set(found)] for workload in workloads]
-            if any(columns):
-                print(f"| {name} | {max(map(len, columns))} | {' | '.join(spread(column, digits) for column in columns)} |")
+
+def print_table(rounds, title, rows):
+    """Each row has a name, the arms that it needs, a function of their results, and its digits."""
+    workloads = [workload for workload in NATIVE + PYTHON if any(key[0] == workload for key in rounds)]
+    print(f"\n| {title} | Rounds | {' | '.join(workloads)} |\n|{' --- |' * (len(workloads) + 2)}")
+    for name, arms, value, digits in rows:
+        columns = [[value(*map(found.get, arms)) for key, found in rounds.items() if key[0] == workload and set(arms) <= set(found)] for workload in workloads]
+        if any(columns):
+            print(f"| {name} | {max(map(len, columns))} | {' | '.join(spread(column, digits) for column in columns)} |")
+
+
+def print_callbacks(results):
+    rounds = by_round(results)
+    for title, key, scale, digits in ("Driver calls in a step", "calls", 1, 0), ("Inside callbacks, % of a step", "inside", 100, 1), ("Added to a step, %", "added", 100, 1):
+        print_table(rounds, title, [(arm, [arm], lambda result: result[key] * scale, digits) for arm in ARMS])
+
+
+def print_overhead(results):
+    table = functools.partial(print_table, by_round(results))
 
     def ratio(one, other):
         return one["step"] / other["step"]
