@@ -47,9 +47,24 @@ bool view_overlaps(const struct view *view, int64_t start, int64_t end)
     return !view->chosen || (start < view->until && (end > view->since || start >= view->since));
 }
 
+/* After the clock was set back, a member's data may lie outside its own times. */
+static bool strays_into(const struct view *view, const struct member *member)
+{
+    const struct history *history = &member->process->history;
+
+    if (!history->disordered)
+        return false;
+    for (size_t i = 0; i < history->count; i++) {
+        const struct slice *slice = history->slices[i];
+
+        if (member_owns(member, slice) && view_overlaps(view, slice->start, slice->end))
+            return true;
+    }
+    return member_is_open(member);
+}
+
 bool view_includes(const struct view *view, const struct member *member)
 {
     return capture_shows(view->capture, view->caller, member->process->identity.tenant.uid) &&
-           (member->process->history.disordered ||
-            view_overlaps(view, member->began, member->ended));
+           (view_overlaps(view, member->began, member->ended) || strays_into(view, member));
 }

@@ -227,7 +227,8 @@ static void note_written(const struct job *job)
 {
     if (job->capture) {
         job->capture->saved_digest = job->version;
-        job->capture->saved_as_stopped |= job->final;
+        /* A reload may have brought a standing capture back meanwhile. */
+        job->capture->saved_as_stopped |= job->final && job->capture->state == CAPTURE_STOPPED;
     }
     if (job->cubin)
         cubin_saved(job->cubin, job->bytes);

@@ -50,6 +50,18 @@ class Clock(ServiceTest):
         self.assertEqual(self.dump("--since", at(since), "--until", "now").total(), 10)
         self.assertEqual(self.dump().total(), 11)
 
+    def test_a_process_that_saw_a_step_is_not_in_every_later_span(self):
+        job = self.current()
+        self.step("+2h", 7200)
+        job.execution("ahead", 1)
+        self.health()
+        self.step("+0", 0)
+        job.execution("after", 10)
+        job.goodbye()
+        wait_for(lambda: not self.status()["processes"], "the process to go")
+        self.assertCounters("--since", at(time.time_ns()), "--until", "now", processes=0)
+        self.assertCounters(processes=1, executions_attributed=2)
+
     def test_set_forward_past_the_retention(self):
         job = self.current()
         job.execution("k", 1)
