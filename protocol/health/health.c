@@ -35,15 +35,21 @@ void health_add(struct health *health, enum counter counter, uint64_t value, con
     health_remember(entry->details, detail);
 }
 
+json_t *health_source_json(const char *host, const char *capture, const char *id, json_int_t first,
+                           json_int_t last, const char *error)
+{
+    return json_pack("{s:o, s:o, s:o, s:I, s:I, s:o}", "host", json_escaped(host), "capture",
+                     json_escaped(capture), "id", json_escaped(id), "first_ns", first, "last_ns",
+                     last, "error", json_escaped(error));
+}
+
 void health_add_source(struct health *health, const char *host, const char *id)
 {
     if (!health->sources)
         health->sources = json_array();
-    json_array_append_new(health->sources,
-                          json_pack("{s:o, s:s, s:s, s:I, s:I, s:s}", "host", json_escaped(host),
-                                    "capture", health->capture, "id", id, "first_ns",
-                                    (json_int_t)health->span.first, "last_ns",
-                                    (json_int_t)health->span.last, "error", ""));
+    json_array_append_new(
+        health->sources,
+        health_source_json(host, health->capture, id, health->span.first, health->span.last, ""));
 }
 
 uint64_t health_value(const struct health *health, enum counter counter)

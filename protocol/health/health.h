@@ -46,6 +46,9 @@ void health_add(struct health *health, enum counter counter, uint64_t value, con
                 const char *detail);
 /* Adds text to an entry's names or details, unless it is there or the list is full. */
 void health_remember(char *list[static HEALTH_NAMED_MOST], const char *text);
+/* An element of `sources`. */
+json_t *health_source_json(const char *host, const char *capture, const char *id, json_int_t first,
+                           json_int_t last, const char *error);
 /* States which capture of which machine the report is about. Set `capture` and `span` first. */
 void health_add_source(struct health *health, const char *host, const char *id);
 uint64_t health_value(const struct health *health, enum counter counter);

@@ -115,11 +115,9 @@ static bool repeats(const struct health *sum, const json_t *source)
 
 static json_t *source_json(const char *host, const json_t *source, const char *error)
 {
-    return json_pack("{s:o, s:o, s:o, s:I, s:I, s:o}", "host", json_escaped(host), "capture",
-                     json_escaped(json_text(source, "capture")), "id",
-                     json_escaped(json_text(source, "id")), "first_ns",
-                     json_amount(source, "first_ns"), "last_ns", json_amount(source, "last_ns"),
-                     "error", json_escaped(error));
+    return health_source_json(host, json_text(source, "capture"), json_text(source, "id"),
+                              json_amount(source, "first_ns"), json_amount(source, "last_ns"),
+                              error);
 }
 
 static void absorb_sources(struct health *sum, const json_t *document, const char *name,
