@@ -104,7 +104,7 @@ class Frames(WireTest):
 
     def test_the_source_layout_lets_pprof_list_cuda(self):
         self.start_daemon()
-        self.ctl("replay", ROOT / "examples/hotspots/h100.recording", "-o", "first")
+        self.ctl("replay", ROOT / "tests/scenario/fixtures/recording-1", "-o", "first")
         plain, source = self.dump("-o", "gpu.pb.gz").by("gpu_pc", value="ns"), self.dump("--layout", "source")
         self.assertEqual(source.by("gpu_pc", value="ns"), plain)
         for sample, frames in zip(source, source.frames):

@@ -1,4 +1,4 @@
-"""Recordings. The one from an H100 is also the fixture of format 1 and of protocol 1."""
+"""Recordings. The fixture of format 1 and of protocol 1.0 is from an H100, as the example is."""
 
 import gzip
 import re
@@ -8,7 +8,8 @@ from product import ROOT, SERIALIZED, ProductTest
 from simulated import PLAIN, SET_UP, SIM_JOB, SimulatedTest
 from wire import frame
 
-RECORDING = ROOT / "examples/hotspots/h100.recording"
+RECORDING = ROOT / "tests/scenario/fixtures/recording-1"
+EXAMPLE = ROOT / "examples/hotspots/h100.recording"
 
 
 class Replay(ProductTest):
@@ -27,10 +28,16 @@ class Replay(ProductTest):
             self.assertIn(f"{file}:{line}", profile.out)
         self.assertEqual(set(profile.of_kernel("smooth").by("gpu_src_status")), {"no-lineinfo"})
 
-    def test_it_is_small_and_names_only_neutral_places(self):
-        self.assertLess(RECORDING.stat().st_size, 50_000)
-        places = set(re.findall(rb"/[a-z]{3,}/[\w.-]+", gzip.decompress(RECORDING.read_bytes())))
-        self.assertEqual(places, {b"/tmp/hotspots"})
+    def test_the_example_has_stacks_and_transfers(self):
+        profile = self.read_profile(self.ctl("replay", EXAMPLE))
+        self.assertRegex(profile.summary, r"500 executions.* 2 copies and memsets.* 100.0% of the time has a host stack.*0 anomalies")
+        self.assertIn("main in hotspots", self.ctl("top", "gpu.pb.gz", "--by", "host").out)
+
+    def test_they_are_small_and_name_only_neutral_places(self):
+        for recording in RECORDING, EXAMPLE:
+            self.assertLess(recording.stat().st_size, 50_000)
+            places = set(re.findall(rb"/[a-z]{3,}/[\w.-]+", gzip.decompress(recording.read_bytes())))
+            self.assertEqual(places - {b"/usr/lib"}, {b"/tmp/hotspots"})
 
     def test_what_is_no_whole_recording_is_refused(self):
         packed = RECORDING.read_bytes()

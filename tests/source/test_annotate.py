@@ -98,7 +98,7 @@ INLINED repeats time that is another line's OWN. TIME and SAMPLES include it.
 
     def test_a_real_recording(self):
         self.start_daemon()
-        self.ctl("replay", ROOT / "examples/hotspots/h100.recording")
+        self.ctl("replay", ROOT / "tests/scenario/fixtures/recording-1")
         text = self.ctl("annotate", "gpu.pb.gz", "--source-path", ROOT / "examples/hotspots").out
         self.assertRegex(text, r"99\.7% +153\.2 ms +144981 +33 \| +sum \+= .* hot: gather\n +\| +\^ long_scoreboard 100%")
         self.assertRegex(text, r" {10}96\.2% +105\.5 ms +102381 +44 \| +key = scramble\(key\);")

@@ -4,7 +4,7 @@ from made_profile import LAUNCH, UNSAMPLED, Frame, MadeProfile, kernel, pc
 from product import ROOT, ProductTest
 
 MS = 10**6
-RECORDING = ROOT / "examples/hotspots/h100.recording"
+RECORDING = ROOT / "tests/scenario/fixtures/recording-1"
 SCALE, GATHER = ([UNSAMPLED, kernel(name)] for name in ("void scale<2>(float*)", "gather(int)"))
 ESTIMATED = {"gpu_time": "sm-estimate"}
 BURST = {"gpu_pc_sampling": "serialized", "gpu_serialized": "true"}
