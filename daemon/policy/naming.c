@@ -1,8 +1,11 @@
 #include "daemon/policy/naming.h"
 
+#include "protocol/base/memory.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <utlist.h>
 
@@ -40,16 +43,32 @@ static struct capture *within_sight(const struct registry *registry, struct call
     return own ? own : naming_find_standing(registry, name);
 }
 
+/* A capture whose name is used again could not be dumped any more. */
+static void step_aside(const struct registry *registry, struct caller caller,
+                       struct capture *capture)
+{
+    char name[CAPTURE_NAME_SIZE];
+    unsigned number = 0;
+
+    do
+        snprintf(name, sizeof(name), "%.56s.%u", capture->name, ++number);
+    while (within_sight(registry, caller, span_of(name), false));
+    free(capture->name);
+    capture->name = must_strdup(name);
+}
+
 int naming_choose(struct registry *registry, struct caller caller, const struct request *request,
                   char name[static CAPTURE_NAME_SIZE], struct error *error)
 {
     const char *stem = request->replayed_start ? "replay" : request->token.size ? "run" : "capture";
-    const struct capture *namesake = within_sight(registry, caller, request->name, false);
+    struct capture *namesake = within_sight(registry, caller, request->name, false);
 
     span_copy(request->name, name, CAPTURE_NAME_SIZE);
     if (name[0] && namesake && namesake->state != CAPTURE_STOPPED)
         return error_set(error, -EEXIST, "capture %s is running; %schoose another name", name,
                          namesake->standing ? "" : "stop it, or ");
+    if (name[0] && namesake && !namesake->standing)
+        step_aside(registry, caller, namesake);
     while (request->name.size == 0 &&
            (!name[0] || within_sight(registry, caller, span_of(name), false)))
         snprintf(name, CAPTURE_NAME_SIZE, "%s-%" PRIu64, stem, ++registry->captures_started);

@@ -4,7 +4,7 @@
 
 #include "daemon/policy/registry.h"
 
-/* The requested name if it is free, or else a new one. */
+/* The requested name, or else a new one. A stopped capture of that name becomes NAME.1. */
 int naming_choose(struct registry *registry, struct caller caller, const struct request *request,
                   char name[static CAPTURE_NAME_SIZE], struct error *error);
 /*

@@ -156,6 +156,17 @@ class History(ServiceTest):
         self.assertIn("a replay has no times", self.ctl("dump", "--since", "1h", status=2).err)
         self.assertCounters("capture-1", processes=0)
 
+    def test_a_capture_whose_name_is_used_again_stays_in_reach(self):
+        self.serve()
+        for nanoseconds in 1, 10, 100:
+            self.ctl("start", "--name", "nightly")
+            job = self.current()
+            job.execution("k", nanoseconds)
+            job.goodbye()
+            self.ctl("stop")
+        self.restart()
+        self.assertEqual([self.dump(name).total() for name in ("nightly.1", "nightly.2", "nightly")], [1, 10, 100])
+
     def test_old_slices_are_added_up_and_nothing_changes(self):
         self.serve("[retention]\nslice-time = 10ms")
         self.ctl("start")
