@@ -63,6 +63,12 @@ class Top(ViewTest):
             self.assertEqual(table[1:3], ["92.5% 110.0 ms 90.0 ms 45.0% 2.00 ms n1", "90.5% 90.0 ms 110.0 ms 55.0% 2.00 ms n0"])
         self.assertNotIn("Machines", self.view("top", self.job(), "--by", "host", "--label", "host=n0").out)
 
+    def test_busy_is_not_taken_from_some_of_a_ranks_processes(self):
+        for pid in None, 99:
+            made = self.job().add(GATHER, ns=MS, rank=2, pid=pid, host="n1")
+            table = self.top(made, "--by", "rank")["Ranks by traced time (tier continuous)"]
+            self.assertEqual([row.split()[0] for row in table[1:3]], ["-", "91.0%"])
+
     def test_jobs_and_bases_stay_apart(self):
         made = MadeProfile(rank=0).add(GATHER, ns=MS, job_id="a").add(GATHER, ns=2 * MS, job_id="b").add(GATHER, ns=3 * MS, job_id="b", **ESTIMATED)
         found = [row.split(" ms")[0] + row.split("ns")[-1] for row in rows(self.view("top", made, "--by", "rank").out) if " of job " in row]

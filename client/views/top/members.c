@@ -17,6 +17,7 @@ struct member {
     UT_hash_handle hh;
     uint64_t time[WORK_COUNT];
     struct rank *processes; /* only the keys matter */
+    bool has_nameless;      /* processes, whose busy time cannot be found */
     const char *host;       /* "" if it has several */
     char key[];
 };
@@ -116,6 +117,8 @@ static void add_sample(struct members *members, const struct profile_sample *sam
         key = pid ? must_asprintf("pid %s, host %s", pid, host) : must_asprintf("host %s", host);
         ranking_add(&member->processes, key, sample);
         free(key);
+    } else {
+        member->has_nameless = true;
     }
 }
 
@@ -142,15 +145,17 @@ static void print_row(FILE *out, const struct members *members, const struct mem
     char times[WORK_COUNT][24];
     double busy = 0;
     double attached = 0;
+    bool whole = !member->has_nameless;
 
     for (const struct rank *own = member->processes; own; own = own->hh.next) {
         const struct process *process;
 
         HASH_FIND_STR(members->processes, own->key, process);
+        whole = whole && process;
         busy += process ? process->busy : 0;
         attached += process ? process->attached : 0;
     }
-    if (attached > 0)
+    if (whole && attached > 0)
         fprintf(out, "%6.1f%%", 100 * busy / attached);
     else
         fprintf(out, "%7s", "-");
