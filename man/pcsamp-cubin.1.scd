@@ -34,7 +34,7 @@ chains only with *-lineinfo*.
 *-h*, *--help*
 	Print a summary and exit.
 
-*--version*
+*-V*, *--version*
 	Print the version and exit.
 
 # OUTPUT

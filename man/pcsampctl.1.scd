@@ -38,6 +38,7 @@ reach all, and can write another user's capture as _UID_/_NAME_.
 
 *stop* [_NAME_]
 	End a capture, by default the latest that runs. Its data stays in the daemon.
+	For one that has ended already, it only prints the health report.
 
 *dump* [_NAME_]
 	Write the profile of what a capture has collected. It may still run.
@@ -81,7 +82,8 @@ reach all, and can write another user's capture as _UID_/_NAME_.
 	exit status is 1 if a check fails.
 
 *replay* _FILE_
-	Play a recording into the daemon, and go on as *run* does. It needs no GPU.
+	Play a recording into the daemon, and go on as *run* does. It needs no GPU,
+	and starts a private daemon where *run* would.
 
 *cubin add* _FILE_
 	Supply a cubin for held samples that read _no-module_. It must match their
@@ -130,8 +132,9 @@ For *run* and *start*.
 	Add a label to every sample, up to 32 times.
 
 *--name* _NAME_
-	Name the capture, with up to 64 letters, digits, dots, dashes and underscores.
-	*replay* takes it too.
+	Name the capture, with up to 64 letters, digits, dots, dashes and underscores, the
+	first a letter or digit. *replay* takes it too. A stopped capture of yours that
+	has the name is renamed to _NAME_.1, or to the next free number.
 
 # SELECTORS
 
@@ -217,7 +220,7 @@ or not, or *-* for standard input. Without one they show the latest capture.
 
 *--source-path* _DIR_
 	With *annotate* and *html*: look for sources below _DIR_. May be repeated. A
-	file in its place wins over others of its name.
+	file may be given instead, and wins over others of its name.
 
 # OTHER OPTIONS
 
@@ -243,7 +246,8 @@ or not, or *-* for standard input. Without one they show the latest capture.
 	With *run*: also save what the job sent, for *replay*.
 
 *--max-pc-labels* _N_
-	The most distinct values of the label _gpu_pc_ (default 20000).
+	With *run*, *dump*, *health*, *merge* and *replay*: the most distinct values of
+	the label _gpu_pc_ (default 20000).
 
 *--json*
 	Print *health* or *status* as JSON. Status has _version_, _release_, _pid_,
@@ -256,7 +260,8 @@ or not, or *-* for standard input. Without one they show the latest capture.
 	_bytes_, _saved_ns_) and _problems_ (each with _cause_, _text_).
 
 *--check*
-	With *health*: exit with status 3 if there are anomalies.
+	With *health*: exit with status 3 if there are anomalies. A capture that no
+	process has joined has none; _counters.processes_ in *--json* tells that case.
 
 *--socket* _PATH_
 	The daemon's socket, or one that is forwarded to it. If it is repeated, the last
@@ -278,7 +283,8 @@ or not, or *-* for standard input. Without one they show the latest capture.
 
 # EXIT STATUS
 
-0 done, 1 failed, 2 wrong usage or a refusal, 3 anomalies under *--check*.
+0 done, 1 failed, 2 wrong usage or a refused request, 3 anomalies under *--check*.
+A connection that the daemon turns away is a failure.
 
 Once its command has started, *run* exits with that command's status, or with
 128 plus the signal that ended it. It gives 127 if the command is not found, and
@@ -301,6 +307,7 @@ pcsampd &
 eval "$(pcsampctl env)"
 python train.py &
 pcsampctl start -t continuous --pid $!
+sleep 60
 pcsampctl dump -o so-far.pb.gz
 pcsampctl stop
 ```

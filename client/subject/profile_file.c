@@ -57,9 +57,11 @@ int profile_file_read(const char *path, struct buffer *bytes, struct error *erro
     int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY) : dup(STDIN_FILENO);
 
     if (fd < 0)
-        return error_set(error, -EIO, "%s; %s", strerror(errno),
-                         errno == EACCES ? "ask its owner for access"
-                                         : "name a file from pcsampctl run or dump");
+        return error_set(
+            error, -EIO, "%s; %s", strerror(errno),
+            errno == EACCES
+                ? "ask its owner for access"
+                : "name a file from pcsampctl run or dump (a view takes a capture with --capture)");
 
     int result = read_all(fd, bytes, error);
     close(fd);

@@ -399,7 +399,8 @@ static void survey(struct reading *reading, struct fields file)
             fail(reading, TOO_LARGE, "it has more than 8 million records of one kind");
     }
     if (counts[PART_TYPE] == 0 || (file.state == FIELDS_MALFORMED && counts[PART_STRING] == 0))
-        fail(reading, "it is not a pprof profile; name a file from pcsampctl run or dump");
+        fail(reading, "it is not a pprof profile; name a file that pcsampctl run, dump or replay "
+                      "has written");
     if (file.state == FIELDS_CUT_OFF || counts[PART_STRING] == 0)
         fail(reading, "it is cut off; copy or dump it again");
     check(reading, &file);

@@ -31,7 +31,7 @@ class Refusal(unittest.TestCase):
 
 class Usage(Refusal):
     def test_help_and_version(self):
-        for option, text in ("--help", rb"\AUsage: "), ("--version", rb"\Apcsamp-cubin \d\S+\n\Z"):
+        for option, text in ("--help", rb"\AUsage: "), *((flag, rb"\Apcsamp-cubin \d\S+\n\Z") for flag in ("--version", "-V")):
             result = tool.run(option)
             self.assertEqual((result.returncode, result.stderr), (0, b""))
             self.assertRegex(result.stdout, text)

@@ -70,7 +70,7 @@ class Read(ViewTest):
         self.assertEqual(self.ctl("folded", "plain").out, self.view("folded", training()).out)
 
     def test_no_file(self):
-        self.refused(None, "No such file", "absent")
+        self.refused(None, "No such file(?=.*--capture)", "absent")
         self.refused(None, "it is a directory", ".")
         self.refused(b"", "it is empty")
         self.refused(gzip.compress(b""), "it is empty")
