@@ -27,8 +27,8 @@ static const char help[] =
     "  table        Turn the cubin on standard input into the binary table that\n"
     "               pcsampd looks lines up in.\n"
     "\n"
-    "  -h, --help      Print this text.\n"
-    "  -V, --version   Print the version.\n"
+    "  -h, --help     Print this text.\n"
+    "  -V, --version  Print the version.\n"
     "\n"
     "Exit status: 0 done, 1 failed, 2 wrong usage.\n";
 

@@ -1,5 +1,7 @@
 #include "inject/watch/calls.h"
 
+#include "protocol/base/text.h"
+
 #include <string.h>
 
 #define CALL(name) CUPTI_DRIVER_TRACE_CBID_##name
@@ -36,23 +38,18 @@ static const uint8_t kinds[] = {
 #endif
 };
 
-static bool begins_with(const char *name, const char *prefix)
-{
-    return !strncmp(name, prefix, strlen(prefix));
-}
-
 /* These families grow with every release of the driver. */
 static enum call_kind kind_by_name(const char *name)
 {
-    if (begins_with(name, "cuGraph") && !begins_with(name, "cuGraphics"))
+    if (text_begins(name, "cuGraph") && !text_begins(name, "cuGraphics"))
         return CALL_GRAPH;
-    return begins_with(name, "cuMemcpy") || begins_with(name, "cuMemset") ? CALL_TRANSFER
+    return text_begins(name, "cuMemcpy") || text_begins(name, "cuMemset") ? CALL_TRANSFER
                                                                           : CALL_OTHER;
 }
 
 enum call_kind call_kind(CUpti_CallbackId id, const char *name)
 {
-    /* One more than the kind. PyTorch makes a dozen such calls for each launch. */
+    /* One more than the kind. PyTorch makes thousands of such calls in a step. */
     static atomic_uchar learnt[2048];
 
     if (id < sizeof(kinds) && kinds[id] != CALL_OTHER)
