@@ -108,7 +108,9 @@ class Overhead(HardwareTest):
             self.ctl("stop")
             counters = self.counters()
             # A late attach cannot see a graph's cubins.
-            self.assertEqual(set(self.causes()) - {"samples_no_module" if arm == "duty" else "graph_refused"}, set())
+            expected = "samples_no_module" if arm == "duty" else "graph_refused"
+            if others := [anomaly["text"] for anomaly in self.health()["anomalies"] if anomaly["cause"] != expected]:
+                self.fail("; ".join(others))
             self.assertGreater(counters["executions_attributed" if arm == "off" else "samples_taken"], 0)
 
     def measure(self, arm, workloads, seconds, warm_up):
@@ -156,7 +158,7 @@ class Overhead(HardwareTest):
                     try:
                         results = self.measure_duty(*part, options.duty_seconds) if arm == "duty" else self.measure(arm, part, options.seconds, options.warm_up)
                     except (AssertionError, OSError, statistics.StatisticsError) as failure:
-                        results = [{"workload": workload, "failed": str(failure)[:300]} for workload in part]
+                        results = [{"workload": workload, "failed": str(failure)} for workload in part]
                         self.finish_captures()
                     for result in results:
                         print(json.dumps({"round": name, "arm": arm, **result}), file=out, flush=True)

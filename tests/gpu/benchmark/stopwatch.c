@@ -46,7 +46,7 @@ static void CUPTIAPI on_callback(void *argument, CUpti_CallbackDomain domain, CU
 }
 
 CUptiResult CUPTIAPI cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback,
-                                    void *argument)
+                                    void *userdata)
 {
     __typeof__(cuptiSubscribe) *subscribe = dlsym(RTLD_NEXT, "cuptiSubscribe");
     const char *path = getenv("STOPWATCH_FILE");
@@ -56,15 +56,15 @@ CUptiResult CUPTIAPI cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_Ca
     if (dial == MAP_FAILED || !subscribe)
         return CUPTI_ERROR_INVALID_PARAMETER;
     timed = callback;
-    return subscribe(subscriber, on_callback, argument);
+    return subscribe(subscriber, on_callback, userdata);
 }
 
 #if CUPTI_API_VERSION >= 130000
 CUptiResult CUPTIAPI cuptiSubscribe_v2(CUpti_SubscriberHandle *subscriber,
-                                       CUpti_CallbackFunc callback, void *argument,
-                                       CUpti_SubscriberParams *names)
+                                       CUpti_CallbackFunc callback, void *userdata,
+                                       CUpti_SubscriberParams *pParams)
 {
-    (void)names;
-    return cuptiSubscribe(subscriber, callback, argument);
+    (void)pParams;
+    return cuptiSubscribe(subscriber, callback, userdata);
 }
 #endif
