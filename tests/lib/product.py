@@ -35,11 +35,12 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def wait_for(condition, what):
-    deadline = time.monotonic() + PATIENCE
+    began = time.monotonic()
     while not (result := condition()):
-        if time.monotonic() > deadline:
+        if (waited := time.monotonic() - began) > PATIENCE:
             raise AssertionError(f"gave up waiting for {what() if callable(what) else what}")
-        time.sleep(0.02)
+        # Asking often starts a program, which under a sanitizer takes 30 ms of a core.
+        time.sleep(min(0.02 + waited / 4, 0.15))
     return result
 
 
