@@ -1,5 +1,6 @@
 host_python_sources = files(
   'python/find.c',
+  'python/fingerprint.c',
   'python/key.c',
   'python/layout.c',
   'python/line.c',

@@ -4,9 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    SIZE_MOST = 160,
-};
+/* Each way of hashing, around the sizes at which it reads a further block. */
+static const struct {
+    size_t least, most;
+} sizes[] = {{1, 100}, {127, 130}, {223, 226}, {QUICK_LONG - 1, QUICK_LONG + 2}, {384, 385}};
 
 static int compare(const void *left, const void *right)
 {
@@ -16,11 +17,12 @@ static int compare(const void *left, const void *right)
 /* Line tables repeat themselves and differ in a byte or two, which is where weak hashes fail. */
 START_TEST(near_copies_all_differ)
 {
-    uint64_t *hashes = calloc((size_t)SIZE_MOST * SIZE_MOST * SIZE_MOST, sizeof(*hashes));
+    size_t most = sizes[_i].most;
+    uint64_t *hashes = calloc((most - sizes[_i].least + 1) * most * most, sizeof(*hashes));
     size_t count = 0;
     size_t repeats = 0;
 
-    for (size_t size = 1; size <= SIZE_MOST; size++) {
+    for (size_t size = sizes[_i].least; size <= most; size++) {
         char *data = calloc(size, 1);
         hashes[count++] = quick_hash(data, size);
         for (size_t first = 0; first < size; first++) {
@@ -42,5 +44,5 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_test(tests, near_copies_all_differ);
+    tcase_add_loop_test(tests, near_copies_all_differ, 0, sizeof(sizes) / sizeof(sizes[0]));
 }

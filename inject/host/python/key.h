@@ -1,8 +1,7 @@
 /*
  * A frame's key. Addresses cannot serve, as they are reused, nor can the instruction, which moves
  * within its line when code is specialized; and decoding the line each time is too slow. So a cheap
- * fingerprint, which may change while the place stays but never the reverse, finds the key in a
- * cache that all threads share without a lock.
+ * fingerprint finds the key in a memo.
  */
 #ifndef PCSAMP_INJECT_PYTHON_KEY_H
 #define PCSAMP_INJECT_PYTHON_KEY_H

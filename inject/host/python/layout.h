@@ -19,6 +19,11 @@ enum {
     SEQUENCE_HASH = 24,
     BYTES_DATA = 32,
     STRING_STATE = 32,
+    /* Bits of that state. A compact ASCII string is always narrow. */
+    STRING_NARROW = 1 << 2,
+    STRING_WIDTH = 7 << 2,
+    STRING_COMPACT = 1 << 5,
+    STRING_PLAIN = STRING_NARROW | STRING_COMPACT | 1 << 6,
     OWNER_GENERATOR = 1,
     /* From here on, a frame is the interpreter's own and may have no code. */
     OWNER_FIRST_SHIM = 3,

@@ -20,15 +20,17 @@ enum python_keep {
 static inline struct python_string python_string_of(const struct python_layout *layout,
                                                     const char *object)
 {
-    unsigned state = (unsigned char)object[STRING_STATE];
-    bool compact = state >> 5 & 1;
-    bool ascii = state >> 6 & 1;
-    struct python_string string = {.width = state >> 2 & 7};
+    unsigned state = (unsigned char)object[STRING_STATE] & (STRING_WIDTH | STRING_PLAIN);
 
-    if (compact)
-        string.data = object + (ascii ? layout->ascii_data : layout->compact_data);
-    else
-        string.data = pointer_at(object, layout->compact_data);
+    if (__builtin_expect(state == STRING_PLAIN, 1))
+        return (struct python_string){object + layout->ascii_data, word_at(object, SEQUENCE_LENGTH),
+                                      1};
+
+    struct python_string string = {
+        .data = state & STRING_COMPACT ? object + layout->compact_data
+                                       : pointer_at(object, layout->compact_data),
+        .width = (state & STRING_WIDTH) / STRING_NARROW,
+    };
     string.length = string.data && string.width ? word_at(object, SEQUENCE_LENGTH) : 0;
     return string;
 }

@@ -308,6 +308,20 @@ class Frames(unittest.TestCase):
                 scope["f"](call)
             scope.clear()
 
+    def test_code_that_passes_for_its_predecessor_does_not_leave_it_its_own_lines(self):
+        def source(gap):
+            return "def f(first, second):\n first()\n" + " x = 1\n" * 200 + "\n" * gap + " second()"
+
+        for number in range(20):
+            # The second form launches from a call that the first form reaches only when it is back.
+            forms = [marshal.dumps(compile(source(gap), "file" + "s" * number, "exec")) for gap in (10, 11)]
+            for form, calls in (0, [(check, int)]), (1, [(int, int)] * 20 + [(int, check)]), (0, [(int, check)]):
+                scope = {}
+                exec(marshal.loads(forms[form]), scope)
+                for pair in calls:
+                    scope["f"](*pair)
+                scope.clear()
+
     def test_keys_outlast_cached_hashes_and_a_full_cache(self):
         code = marshal.loads(marshal.dumps(compile("check()", "not" + str(id(self)), "eval")))
         frames = (probe.Frame * 1)()

@@ -24,7 +24,8 @@ static void check_objects(const struct python_layout *layout)
 {
     PyASCIIObject kind = {.state.kind = 7};
     PyASCIIObject compact = {.state.compact = 1};
-    PyASCIIObject ascii = {.state.ascii = 1};
+    PyASCIIObject narrow = {.state.kind = PyUnicode_1BYTE_KIND};
+    PyASCIIObject plain = {.state = {.kind = PyUnicode_1BYTE_KIND, .compact = 1, .ascii = 1}};
 
     AT(OBJECT_TYPE, PyObject, ob_type);
     AT(TYPE_BASIC_SIZE, PyTypeObject, tp_basicsize);
@@ -34,9 +35,10 @@ static void check_objects(const struct python_layout *layout)
     AT(SEQUENCE_HASH, PyASCIIObject, hash);
     AT(SEQUENCE_HASH, PyBytesObject, ob_shash);
     AT(BYTES_DATA, PyBytesObject, ob_sval);
-    SAME(7 << 2, int_at(&kind, STRING_STATE));
-    SAME(1 << 5, int_at(&compact, STRING_STATE));
-    SAME(1 << 6, int_at(&ascii, STRING_STATE));
+    SAME(STRING_WIDTH, int_at(&kind, STRING_STATE));
+    SAME(STRING_COMPACT, int_at(&compact, STRING_STATE));
+    SAME(STRING_NARROW, int_at(&narrow, STRING_STATE));
+    SAME(STRING_PLAIN, int_at(&plain, STRING_STATE));
     SAME(CODE_UNIT, sizeof(_Py_CODEUNIT));
     SAME(layout->ascii_data, sizeof(PyASCIIObject));
     SAME(layout->compact_data, sizeof(PyCompactUnicodeObject));

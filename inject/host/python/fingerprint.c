@@ -1,0 +1,142 @@
+#include "inject/host/python/fingerprint.h"
+
+#include "inject/host/python/quick_hash.h"
+#include "inject/host/python/string.h"
+
+#define NOT_HASHED UINT64_MAX
+
+/* Within one walk, an address does identify an object. Frameworks nest one long function often. */
+struct last_table {
+    const char *object;
+    uint64_t hash;
+};
+
+QUICK_INLINE uint64_t of_string(const struct python_layout *layout, const char *object)
+{
+    uint64_t hash = word_at(object, SEQUENCE_HASH);
+
+    if (hash == NOT_HASHED) {
+        struct python_string string = python_string_of(layout, object);
+        hash = quick_hash(string.data, string.length * string.width);
+    }
+    /* Strings of different widths can share their bytes. */
+    return hash + word_at(object, SEQUENCE_LENGTH);
+}
+
+/* The compiler leaves a table's hash behind, but a .pyc file does not. */
+QUICK_INLINE uint64_t of_table(const char *table, struct last_table *last)
+{
+    uint64_t cached = word_at(table, SEQUENCE_HASH);
+
+    if (cached != NOT_HASHED)
+        return cached;
+    if (last->object != table)
+        *last = (struct last_table){
+            table, quick_hash(table + BYTES_DATA, word_at(table, SEQUENCE_LENGTH))};
+    return last->hash;
+}
+
+QUICK_INLINE uint64_t of_texts(const struct python_layout *layout, const char *code,
+                               struct last_table *last)
+{
+    return 5 * of_string(layout, pointer_at(code, layout->code_name)) +
+           3 * of_string(layout, pointer_at(code, layout->code_file)) +
+           of_table(pointer_at(code, layout->code_lines), last);
+}
+
+/* What tells a code object from most of its successors at that address, with no text read. */
+QUICK_INLINE uint64_t of_outline(const struct python_layout *layout, const char *code,
+                                 uint64_t mark)
+{
+    const char *name = pointer_at(code, layout->code_name);
+    const char *file = pointer_at(code, layout->code_file);
+    const char *table = pointer_at(code, layout->code_lines);
+    uint64_t sizes = word_at(table, SEQUENCE_LENGTH) << 32 ^ word_at(file, SEQUENCE_LENGTH) << 16 ^
+                     word_at(name, SEQUENCE_LENGTH);
+    uint64_t hashes = 3 * word_at(name, SEQUENCE_HASH) + word_at(table, SEQUENCE_HASH);
+
+    return quick_mix(quick_mix((uintptr_t)code, (uintptr_t)file) + sizes, mark + hashes);
+}
+
+QUICK_INLINE uint64_t of_position(const struct python_layout *layout,
+                                  const struct python_frame *frame)
+{
+    return quick_mix((uint32_t)int_at(frame->code, layout->code_first_line),
+                     (uint32_t)frame->instruction);
+}
+
+/* 3.10 numbers no code, but its tables are short enough to read each time. */
+static void read_all(const struct python_layout *layout, struct python_frame *frames, size_t count)
+{
+    struct last_table last = {0};
+
+    for (struct python_frame *frame = frames; frame < frames + count; frame++)
+        frame->key = of_texts(layout, frame->code, &last) + of_position(layout, frame);
+}
+
+/*
+ * 3.11 numbers none either, and has long tables. So the texts are read until the code has warmed
+ * up, which a new object at an old address has not, and from then on when it is `due` for a check.
+ */
+QUICK_INLINE uint64_t recall(const struct python_layout *layout, struct memo *memo,
+                             const char *code, bool due, struct last_table *last)
+{
+    const char *table = pointer_at(code, layout->code_lines);
+
+    if (word_at(table, SEQUENCE_HASH) != NOT_HASHED)
+        return of_texts(layout, code, last);
+
+    uint64_t outline = of_outline(layout, code, (uintptr_t)table);
+    uint64_t known;
+    struct memo_entry *entry = memo_find(memo, outline, &known);
+    if (entry && !due && (int16_t)int_at(code, layout->code_warmup) == 0)
+        return known;
+
+    uint64_t texts = of_texts(layout, code, last);
+    if (!entry)
+        memo_add(memo, outline, texts);
+    else if (texts != known)
+        memo_store(entry, outline, texts);
+    return texts;
+}
+
+static void recall_all(const struct python_layout *layout, struct memo *memo,
+                       struct python_frame *frames, size_t count)
+{
+    static _Thread_local size_t walks;
+    const struct python_frame *due = count > 1 ? frames + walks++ % count : frames;
+    struct last_table last = {0};
+
+    for (struct python_frame *frame = frames; frame < frames + count; frame++)
+        frame->key =
+            recall(layout, memo, frame->code, frame == due, &last) + of_position(layout, frame);
+}
+
+/*
+ * Since 3.12 an interpreter numbers its code objects, until the numbers run out. The outline guards
+ * against one that was initialized anew and counts from the start.
+ */
+static void number_all(const struct python_layout *layout, int64_t interpreter,
+                       struct python_frame *frames, size_t count)
+{
+    for (struct python_frame *frame = frames; frame < frames + count; frame++) {
+        uint32_t number = (uint32_t)int_at(frame->code, layout->code_version);
+
+        if (number)
+            frame->key = of_outline(layout, frame->code, (uint64_t)interpreter << 32 | number) +
+                         of_position(layout, frame);
+        else
+            read_all(layout, frame, 1);
+    }
+}
+
+void python_fingerprints_set(const struct python_layout *layout, int64_t interpreter,
+                             struct memo *memo, struct python_frame *frames, size_t count)
+{
+    if (layout->code_version)
+        number_all(layout, interpreter, frames, count);
+    else if (layout->code_warmup)
+        recall_all(layout, memo, frames, count);
+    else
+        read_all(layout, frames, count);
+}
