@@ -43,7 +43,7 @@ class Cycles(HardwareTest):
             stops.append(seconds)
             notes[entry["note"].partition(": ")[2] or entry["state"]] += 1
             resident.append(resident_mib(job))
-            anomalies += [a["text"] for a in self.health()["anomalies"] if a["cause"] not in tolerated]
+            anomalies += self.anomalies_other_than(*tolerated)
         self.release(job)
         report(
             f"{count} cycles; slowest stop {max(stops):.2f} s; paused {entry['pause_ns'] / count / 1e6:.0f} ms a cycle, "

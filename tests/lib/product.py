@@ -166,6 +166,9 @@ class ProductTest(unittest.TestCase):
         """The count of each anomaly, by its cause."""
         return {a["cause"]: a["count"] for a in self.health(*arguments)["anomalies"]}
 
+    def anomalies_other_than(self, *causes):
+        return [a["text"] for a in self.health()["anomalies"] if a["cause"] not in causes]
+
     def assertOneAnomaly(self, profile, pattern):
         self.assertEqual(len(profile.anomalies), 1, profile.anomalies)
         self.assertRegex(profile.anomalies[0], pattern)

@@ -109,7 +109,7 @@ class Overhead(HardwareTest):
             counters = self.counters()
             # A late attach cannot see a graph's cubins.
             expected = "samples_no_module" if arm == "duty" else "graph_refused"
-            if others := [anomaly["text"] for anomaly in self.health()["anomalies"] if anomaly["cause"] != expected]:
+            if others := self.anomalies_other_than(expected):
                 self.fail("; ".join(others))
             self.assertGreater(counters["executions_attributed" if arm == "off" else "samples_taken"], 0)
 
