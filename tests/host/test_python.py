@@ -56,15 +56,21 @@ class Supported:
             libraries.output_of(*libraries.CC, "-w", f"-I{ROOT}", f"-I{folder}", "-o", self.directory / "check", *sources)
             self.assertEqual(self.output_of(self.directory / "check"), f"checked {self.version}\n")
 
-    def test_a_local_library_through_two_lives_and_dlclose(self):
+    def embedded(self, *programs):
         for python in self.each():
             home, folder = self.setting(python, "sys.base_prefix, get_config_var('LIBDIR'), sep='\\n'").splitlines()
             library = f"{folder}/libpython{self.version}.so.1.0"
             if os.path.exists(library):
-                program = "import sys\ndef f():\n sys.audit('!')\nf()"
-                output = self.output_of(probe.FOLDER + "/embedder", library, probe.PATH, program, PYTHONHOME=home)
-                return self.assertEqual(output, "(0)\n" + "f:3 <module>:4 (2)\n(0)\n" * 2 + "(0)\n")
+                return self.output_of(probe.FOLDER + "/embedder", library, probe.PATH, *programs, PYTHONHOME=home)
         self.skipTest(f"no libpython{self.version}")
+
+    def test_a_local_library_through_two_lives_and_dlclose(self):
+        program = "import sys\ndef f():\n sys.audit('!')\nf()"
+        self.assertEqual(self.embedded(program, program), "(0)\n" + "f:3 <module>:4 (2)\n(0)\n" * 2 + "(0)\n")
+
+    def test_compiled_code_does_not_pass_for_that_of_an_earlier_life(self):
+        programs = [f"import sys\nexec(compile('def f(): sys.audit(\"#\")', 'job{life}.py', 'exec'))\nf()" for life in range(8)]
+        self.assertEqual(len({line for line in self.embedded(*programs).splitlines() if line.startswith("key")}), 8)
 
 
 for version in pythons.SUPPORTED:

@@ -24,6 +24,11 @@ QUICK_INLINE uint64_t of_string(const struct python_layout *layout, const char *
 }
 
 /* The compiler leaves a table's hash behind, but a .pyc file does not. */
+QUICK_INLINE bool is_hashed(const struct python_layout *layout, const char *code)
+{
+    return word_at(pointer_at(code, layout->code_lines), SEQUENCE_HASH) != NOT_HASHED;
+}
+
 QUICK_INLINE uint64_t of_table(const char *table, struct last_table *last)
 {
     uint64_t cached = word_at(table, SEQUENCE_HASH);
@@ -36,26 +41,28 @@ QUICK_INLINE uint64_t of_table(const char *table, struct last_table *last)
     return last->hash;
 }
 
-QUICK_INLINE uint64_t of_texts(const struct python_layout *layout, const char *code,
-                               struct last_table *last)
+QUICK_INLINE uint64_t of_name(const struct python_layout *layout, const char *code)
 {
-    return 5 * of_string(layout, pointer_at(code, layout->code_name)) +
-           3 * of_string(layout, pointer_at(code, layout->code_file)) +
+    return 5 * of_string(layout, pointer_at(code, layout->code_name));
+}
+
+QUICK_INLINE uint64_t of_source(const struct python_layout *layout, const char *code,
+                                struct last_table *last)
+{
+    return 3 * of_string(layout, pointer_at(code, layout->code_file)) +
            of_table(pointer_at(code, layout->code_lines), last);
 }
 
-/* What tells a code object from most of its successors at that address, with no text read. */
+/* What tells a code object from most of its successors at these addresses, with no text read. */
 QUICK_INLINE uint64_t of_outline(const struct python_layout *layout, const char *code,
                                  uint64_t mark)
 {
-    const char *name = pointer_at(code, layout->code_name);
     const char *file = pointer_at(code, layout->code_file);
     const char *table = pointer_at(code, layout->code_lines);
-    uint64_t sizes = word_at(table, SEQUENCE_LENGTH) << 32 ^ word_at(file, SEQUENCE_LENGTH) << 16 ^
-                     word_at(name, SEQUENCE_LENGTH);
-    uint64_t hashes = 3 * word_at(name, SEQUENCE_HASH) + word_at(table, SEQUENCE_HASH);
 
-    return quick_mix(quick_mix((uintptr_t)code, (uintptr_t)file) + sizes, mark + hashes);
+    return quick_mix((uintptr_t)code ^ word_at(table, SEQUENCE_LENGTH) << 48,
+                     (uintptr_t)file ^ word_at(file, SEQUENCE_LENGTH) << 48) +
+           mark * 0x9e3779b97f4a7c15;
 }
 
 QUICK_INLINE uint64_t of_position(const struct python_layout *layout,
@@ -71,33 +78,32 @@ static void read_all(const struct python_layout *layout, struct python_frame *fr
     struct last_table last = {0};
 
     for (struct python_frame *frame = frames; frame < frames + count; frame++)
-        frame->key = of_texts(layout, frame->code, &last) + of_position(layout, frame);
+        frame->key = of_name(layout, frame->code) + of_source(layout, frame->code, &last) +
+                     of_position(layout, frame);
 }
 
 /*
- * 3.11 numbers none either, and has long tables. So the texts are read until the code has warmed
+ * 3.11 numbers none either, and has long tables. So the source is read until the code has warmed
  * up, which a new object at an old address has not, and from then on when it is `due` for a check.
  */
 QUICK_INLINE uint64_t recall(const struct python_layout *layout, struct memo *memo,
                              const char *code, bool due, struct last_table *last)
 {
-    const char *table = pointer_at(code, layout->code_lines);
+    if (is_hashed(layout, code))
+        return of_source(layout, code, last);
 
-    if (word_at(table, SEQUENCE_HASH) != NOT_HASHED)
-        return of_texts(layout, code, last);
-
-    uint64_t outline = of_outline(layout, code, (uintptr_t)table);
+    uint64_t outline = of_outline(layout, code, (uintptr_t)pointer_at(code, layout->code_lines));
     uint64_t known;
     struct memo_entry *entry = memo_find(memo, outline, &known);
     if (entry && !due && (int16_t)int_at(code, layout->code_warmup) == 0)
         return known;
 
-    uint64_t texts = of_texts(layout, code, last);
+    uint64_t source = of_source(layout, code, last);
     if (!entry)
-        memo_add(memo, outline, texts);
-    else if (texts != known)
-        memo_store(entry, outline, texts);
-    return texts;
+        memo_add(memo, outline, source);
+    else if (source != known)
+        memo_store(entry, outline, source);
+    return source;
 }
 
 static void recall_all(const struct python_layout *layout, struct memo *memo,
@@ -108,25 +114,30 @@ static void recall_all(const struct python_layout *layout, struct memo *memo,
     struct last_table last = {0};
 
     for (struct python_frame *frame = frames; frame < frames + count; frame++)
-        frame->key =
-            recall(layout, memo, frame->code, frame == due, &last) + of_position(layout, frame);
+        frame->key = recall(layout, memo, frame->code, frame == due, &last) +
+                     of_name(layout, frame->code) + of_position(layout, frame);
 }
 
 /*
- * Since 3.12 an interpreter numbers its code objects, until the numbers run out. The outline guards
- * against one that was initialized anew and counts from the start.
+ * Since 3.12 there is no need to read a table: an interpreter numbers its code objects, until the
+ * numbers run out. One that is initialized anew counts from the start, hence the outline.
  */
 static void number_all(const struct python_layout *layout, int64_t interpreter,
                        struct python_frame *frames, size_t count)
 {
-    for (struct python_frame *frame = frames; frame < frames + count; frame++) {
-        uint32_t number = (uint32_t)int_at(frame->code, layout->code_version);
+    struct last_table last = {0};
 
-        if (number)
-            frame->key = of_outline(layout, frame->code, (uint64_t)interpreter << 32 | number) +
-                         of_position(layout, frame);
+    for (struct python_frame *frame = frames; frame < frames + count; frame++) {
+        const char *code = frame->code;
+        uint32_t number = (uint32_t)int_at(code, layout->code_version);
+        uint64_t name_length = word_at(pointer_at(code, layout->code_name), SEQUENCE_LENGTH);
+
+        if (number && !is_hashed(layout, code))
+            frame->key =
+                of_outline(layout, code, name_length << 48 ^ (uint64_t)interpreter << 32 ^ number);
         else
-            read_all(layout, frame, 1);
+            frame->key = of_name(layout, code) + of_source(layout, code, &last);
+        frame->key += of_position(layout, frame);
     }
 }
 

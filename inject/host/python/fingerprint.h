@@ -1,7 +1,7 @@
 /*
- * A frame's fingerprint, which may change while its place stays. The reverse happens only on 3.11,
- * and briefly: see recall(). Each version of CPython offers something else to tell code objects
- * apart.
+ * A frame's fingerprint, which may change while its place stays. docs/stacks.md has the two cases
+ * in which the reverse can happen. Each version of CPython offers something else to tell code
+ * objects apart.
  */
 #ifndef PCSAMP_INJECT_PYTHON_FINGERPRINT_H
 #define PCSAMP_INJECT_PYTHON_FINGERPRINT_H
@@ -11,8 +11,8 @@
 #include "inject/host/python/memo.h"
 
 /*
- * Puts the fingerprints of one walk's frames in place of their keys. That of a frame that is passed
- * alone is never out of date.
+ * Puts the fingerprints of one walk's frames in place of their keys. A frame that is passed alone
+ * is always due for its check.
  */
 void python_fingerprints_set(const struct python_layout *layout, int64_t interpreter,
                              struct memo *memo, struct python_frame *frames, size_t count);

@@ -27,6 +27,15 @@ QUICK_INLINE uint64_t quick_mix(uint64_t left, uint64_t right)
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
+QUICK_INLINE uint64_t quick_mix_block(const char *data)
+{
+    uint64_t left, right;
+
+    memcpy(&left, data, sizeof(left));
+    memcpy(&right, data + sizeof(left), sizeof(right));
+    return quick_mix(left, right);
+}
+
 /* For quick_hash() alone. */
 uint64_t quick_hash_portably(const char *data, size_t size);
 uint64_t quick_hash_long(const char *data, size_t size);
@@ -41,8 +50,8 @@ typedef uint64_t quick_block __attribute__((vector_size(QUICK_BLOCK)));
     __asm__ volatile(kind " %1, %0, %0" : "+x"(state) : "xm"(block))
 
 /*
- * Two lanes that read from both ends until they meet. One encrypts and one decrypts, so that like
- * changes in both do not cancel.
+ * Two lanes that read from both ends until they meet, and may overlap there. One encrypts and one
+ * decrypts, so that they differ even on the same bytes.
  */
 struct quick_pair {
     quick_block forward, backward;
@@ -68,19 +77,23 @@ QUICK_INLINE void quick_absorb(struct quick_pair *pair, const char *front, const
     QUICK_ROUND("vaesdec", pair->backward, quick_block_at(back));
 }
 
+/* Lanes that are joined before a change has spread through all of each can cancel it. */
 QUICK_INLINE uint64_t quick_end(struct quick_pair pair)
 {
-    QUICK_ROUND("vaesdec", pair.backward, QUICK_SEED);
-    QUICK_ROUND("vaesenc", pair.forward, pair.backward);
-    QUICK_ROUND("vaesenc", pair.forward, QUICK_SEED);
-    QUICK_ROUND("vaesenc", pair.forward, QUICK_SEED);
-    return pair.forward[0];
+#pragma GCC unroll 3
+    for (int round = 0; round < 3; round++) {
+        QUICK_ROUND("vaesenc", pair.forward, QUICK_SEED);
+        QUICK_ROUND("vaesdec", pair.backward, QUICK_SEED);
+    }
+    return (pair.forward ^ pair.backward)[0];
 }
 
 QUICK_INLINE uint64_t quick_hash(const char *data, size_t size)
 {
     if (size < QUICK_BLOCK)
         return XXH3_64bits(data, size);
+    if (size <= 2 * sizeof(quick_block))
+        return quick_mix_block(data) + 2 * quick_mix_block(data + size - QUICK_BLOCK) + size;
     if (__builtin_expect(!(__builtin_cpu_supports("aes") && __builtin_cpu_supports("avx")), 0))
         return quick_hash_portably(data, size);
     if (__builtin_expect(size >= QUICK_LONG, 0))

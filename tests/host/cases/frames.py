@@ -308,6 +308,15 @@ class Frames(unittest.TestCase):
                 scope["f"](call)
             scope.clear()
 
+    def test_a_method_that_warms_up_unseen_keeps_its_own_name(self):
+        for number in range(10, 60):
+            scope = {}
+            source = f"class Net{number}:\n def forward(call): return call()\nf = Net{number}.forward\ndel Net{number}.forward"
+            exec(marshal.loads(marshal.dumps(compile(source, "methods", "exec"))), scope)
+            for call in [int] * 20 + [check]:
+                scope["f"](call)
+            scope.clear()
+
     def test_code_that_passes_for_its_predecessor_does_not_leave_it_its_own_lines(self):
         def source(gap):
             return "def f(first, second):\n first()\n" + " x = 1\n" * 200 + "\n" * gap + " second()"

@@ -1,7 +1,11 @@
-/* Runs Python from a library that is loaded RTLD_LOCAL: embedder LIBPYTHON PROBE PROGRAM */
+/*
+ * Runs Python from a library that is loaded RTLD_LOCAL, and initializes it anew for each program:
+ * embedder LIBPYTHON PROBE PROGRAM...
+ */
 #include "tests/host/probe/probe.h"
 
 #include <dlfcn.h>
+#include <inttypes.h>
 #include <stdio.h>
 
 static long (*frames_of)(struct probe_frame *out, size_t most);
@@ -19,16 +23,20 @@ static void print_frames(void)
 /* Extension modules, such as ctypes, would need the library's symbols to be global. */
 static int on_audit(const char *event, void *arguments, void *data)
 {
+    struct probe_frame leaf;
+
     (void)arguments;
     (void)data;
     if (event[0] == '!')
         print_frames();
+    if (event[0] == '#' && frames_of(&leaf, 1))
+        printf("key %" PRIx64 "\n", leaf.key);
     return 0;
 }
 
 int main(int count, char **arguments)
 {
-    void *python = count == 4 ? dlopen(arguments[1], RTLD_NOW | RTLD_LOCAL) : NULL;
+    void *python = count >= 4 ? dlopen(arguments[1], RTLD_NOW | RTLD_LOCAL) : NULL;
     void *probe = python ? dlopen(arguments[2], RTLD_NOW | RTLD_LOCAL) : NULL;
     struct error why;
 
@@ -45,10 +53,10 @@ int main(int count, char **arguments)
     if (find(&why) != PYTHON_SUPPORTED)
         return 1;
     print_frames();
-    for (int life = 0; life < 2; life++) {
+    for (int i = 3; i < count; i++) {
         initialize();
         add_hook(on_audit, NULL);
-        run(arguments[3]);
+        run(arguments[i]);
         finalize();
         print_frames();
     }
