@@ -29,11 +29,23 @@ struct python {
 };
 
 struct python_frame {
-    /* A 64-bit hash of the function's name, the file and the line, and of nothing else. */
+    /* After python_set_keys(), a hash of the function's name, the file and the line alone. */
     uint64_t key;
     /* Private, and valid only until the thread returns to Python. */
     const void *code;
     int instruction;
+};
+
+struct python_stack {
+    struct python_frame *frames; /* leaf first */
+    size_t count;
+    bool truncated; /* outer frames were left out */
+    /*
+     * Far cheaper than the keys. Stacks that share it have the same places, but for the two cases
+     * in docs/stacks.md; it may change while the places stay.
+     */
+    uint64_t fingerprint;
+    int64_t interpreter; /* private */
 };
 
 /* UTF-8. Where a text is too long, "..." replaces a name's end or a file's start. */
@@ -50,12 +62,17 @@ struct python_place {
 enum python_support python_find(struct python *python, struct error *why);
 
 /*
- * Stores up to `most` frames, leaf first, and returns their number: 0 without a supported
- * interpreter, on a thread that it does not know, and once it has begun to finalize. `truncated`
- * tells whether outer frames were left out. No allocation, lock or system call.
+ * Stores up to `most` frames: none without a supported interpreter, on a thread that it does not
+ * know, and once it has begun to finalize. No allocation, lock or system call.
  */
-size_t python_walk(const struct python *python, struct python_frame *frames, size_t most,
-                   bool *truncated);
+struct python_stack python_walk(const struct python *python, struct python_frame *frames,
+                                size_t most);
+
+/*
+ * For a stack that this thread has just walked. It also renews the fingerprint, so that only then
+ * may anything be stored under it. Fails if finalization has begun since.
+ */
+bool python_set_keys(const struct python *python, struct python_stack *stack);
 
 /* For a frame that this thread has just walked. Fails if finalization has begun since. */
 bool python_describe(const struct python *python, const struct python_frame *frame,

@@ -1,5 +1,6 @@
 #include "inject/stack/stacks.h"
 
+#include "inject/host/memo.h"
 #include "inject/host/native/loader.h"
 #include "inject/stack/ranges.h"
 #include "protocol/base/clock.h"
@@ -91,30 +92,20 @@ static bool find_root(struct tree *tree, uint64_t seed, bool truncated, struct p
 }
 
 /* These return false if there is no room, and leave `*leaf` 0 unless the part is whole. */
-static bool place_python(struct tree *tree, const struct python *python, uint32_t *leaf)
+static bool add_python(struct tree *tree, const struct python *python, struct python_stack *stack,
+                       uint32_t *leaf)
 {
-    struct python_frame frames[PYTHON_DEPTH_MOST];
     struct python_place place;
     struct path path;
-    bool truncated;
-    size_t count = python_walk(python, frames, PYTHON_DEPTH_MOST, &truncated);
 
-    if (count == 0)
+    if (!python_set_keys(python, stack))
         return true;
-    if (!find_root(tree, HOST_PYTHON, truncated, &path))
+    if (!find_root(tree, HOST_PYTHON, stack->truncated, &path))
         return false;
-
-    uint64_t hash = path.hash;
-    for (size_t i = count; i-- > 0;)
-        hash = tree_extend(hash, frames[i].key);
-    *leaf = tree_find(tree, hash);
-    if (*leaf)
-        return true;
-
-    for (size_t i = count; i-- > 0;) {
-        if (tree_step(tree, &path, frames[i].key))
+    for (size_t i = stack->count; i-- > 0;) {
+        if (tree_step(tree, &path, stack->frames[i].key))
             continue;
-        if (!python_describe(python, &frames[i], &place))
+        if (!python_describe(python, &stack->frames[i], &place))
             return true;
         if (!tree_add(tree, &path,
                       (struct node){.kind = HOST_PYTHON,
@@ -125,6 +116,26 @@ static bool place_python(struct tree *tree, const struct python *python, uint32_
     }
     *leaf = path.id;
     return true;
+}
+
+static bool place_python(struct tree *tree, const struct python *python, uint32_t *leaf)
+{
+    static struct memo leaves; /* a process has one tree */
+    struct python_frame frames[PYTHON_DEPTH_MOST];
+    struct python_stack stack = python_walk(python, frames, PYTHON_DEPTH_MOST);
+    uint64_t known;
+
+    if (stack.count == 0)
+        return true;
+    if (memo_find(&leaves, stack.fingerprint, &known)) {
+        *leaf = (uint32_t)known;
+        return true;
+    }
+
+    bool fits = add_python(tree, python, &stack, leaf);
+    if (*leaf)
+        memo_add(&leaves, stack.fingerprint, *leaf);
+    return fits;
 }
 
 /* The innermost frame that is the job's own: its callees are the driver, CUPTI and this library. */

@@ -48,18 +48,13 @@ static uint32_t probe(const struct tree *tree, uint64_t hash, size_t *slot)
     }
 }
 
-uint32_t tree_find(const struct tree *tree, uint64_t hash)
+bool tree_step(const struct tree *tree, struct path *path, uint64_t key)
 {
     size_t slot;
 
-    return probe(tree, hash, &slot);
-}
-
-bool tree_step(const struct tree *tree, struct path *path, uint64_t key)
-{
     path->hash = tree_extend(path->hash, key);
 
-    uint32_t id = tree_find(tree, path->hash);
+    uint32_t id = probe(tree, path->hash, &slot);
     if (id != 0)
         path->id = id;
     return id != 0;

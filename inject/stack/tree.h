@@ -48,8 +48,6 @@ static inline uint64_t tree_extend(uint64_t hash, uint64_t key)
 
 /* On a zeroed struct, before any other call. It may be repeated; false if memory is short. */
 bool tree_open(struct tree *tree);
-/* The id of the path with this hash, or 0. */
-uint32_t tree_find(const struct tree *tree, uint64_t hash);
 /* Extends the path by `key`. If that returns false, the frame is new, and tree_add() must follow.
  */
 bool tree_step(const struct tree *tree, struct path *path, uint64_t key);

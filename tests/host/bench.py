@@ -61,7 +61,7 @@ def print_row(title, cells):
 def main():
     with open("/proc/cpuinfo") as lines:
         print(next((line.split(":")[1].strip() for line in lines if line.startswith("model name")), "Unknown CPU"))
-    print(f"Python walk at depth {DEPTH} with keys combined, in µs:")
+    print(f"Python walk at depth {DEPTH} with its look-up, in µs:")
     print_row("", [*STACKS, "100, first call"])
     missed = []
     for version in pythons.SUPPORTED:

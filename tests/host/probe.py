@@ -10,7 +10,7 @@ ABSENT, SUPPORTED, UNKNOWN = range(3)
 
 
 class Frame(ctypes.Structure):
-    _fields_ = [("key", c_uint64), ("function", c_char * 256), ("file", c_char * 1024), ("line", c_uint32)]
+    _fields_ = [("key", c_uint64), ("walked", c_uint64), ("renewed", c_uint64), ("function", c_char * 256), ("file", c_char * 1024), ("line", c_uint32)]
 
 
 class Place(ctypes.Structure):

@@ -1,5 +1,6 @@
 #include "inject/host/python/fingerprint.h"
 
+#include "inject/host/memo.h"
 #include "inject/host/python/quick_hash.h"
 #include "inject/host/python/string.h"
 
@@ -62,92 +63,102 @@ QUICK_INLINE uint64_t of_outline(const struct python_layout *layout, const char 
 
     return quick_mix((uintptr_t)code ^ word_at(table, SEQUENCE_LENGTH) << 48,
                      (uintptr_t)file ^ word_at(file, SEQUENCE_LENGTH) << 48) +
-           mark * 0x9e3779b97f4a7c15;
+           mark * 0xff51afd7ed558ccd;
 }
 
-QUICK_INLINE uint64_t of_position(const struct python_layout *layout,
-                                  const struct python_frame *frame)
+QUICK_INLINE uint64_t extend(const struct python_layout *layout, uint64_t callees,
+                             const struct python_frame *frame, uint64_t of_code)
 {
-    return quick_mix((uint32_t)int_at(frame->code, layout->code_first_line),
-                     (uint32_t)frame->instruction);
+    uint64_t position = quick_mix((uint32_t)int_at(frame->code, layout->code_first_line),
+                                  (uint32_t)frame->instruction);
+
+    return python_fingerprint_extend(callees, of_code + position);
 }
 
 /* 3.10 numbers no code, but its tables are short enough to read each time. */
-static void read_all(const struct python_layout *layout, struct python_frame *frames, size_t count)
+static uint64_t read_all(const struct python_layout *layout, const struct python_frame *frames,
+                         size_t count)
 {
     struct last_table last = {0};
+    uint64_t all = 0;
 
-    for (struct python_frame *frame = frames; frame < frames + count; frame++)
-        frame->key = of_name(layout, frame->code) + of_source(layout, frame->code, &last) +
-                     of_position(layout, frame);
+    for (const struct python_frame *frame = frames; frame < frames + count; frame++)
+        all = extend(layout, all, frame,
+                     of_name(layout, frame->code) + of_source(layout, frame->code, &last));
+    return all;
 }
 
 /*
  * 3.11 numbers none either, and has long tables. So the source is read until the code has warmed
  * up, which a new object at an old address has not, and from then on when it is `due` for a check.
  */
-QUICK_INLINE uint64_t recall(const struct python_layout *layout, struct memo *memo,
-                             const char *code, bool due, struct last_table *last)
+QUICK_INLINE uint64_t recall(const struct python_layout *layout, const char *code, bool due,
+                             struct last_table *last)
 {
+    static struct memo sources;
+
     if (is_hashed(layout, code))
         return of_source(layout, code, last);
 
     uint64_t outline = of_outline(layout, code, (uintptr_t)pointer_at(code, layout->code_lines));
     uint64_t known;
-    struct memo_entry *entry = memo_find(memo, outline, &known);
+    struct memo_entry *entry = memo_find(&sources, outline, &known);
     if (entry && !due && (int16_t)int_at(code, layout->code_warmup) == 0)
         return known;
 
     uint64_t source = of_source(layout, code, last);
     if (!entry)
-        memo_add(memo, outline, source);
+        memo_add(&sources, outline, source);
     else if (source != known)
         memo_store(entry, outline, source);
     return source;
 }
 
-static void recall_all(const struct python_layout *layout, struct memo *memo,
-                       struct python_frame *frames, size_t count)
+static uint64_t recall_all(const struct python_layout *layout, const struct python_frame *frames,
+                           size_t count)
 {
-    static _Thread_local size_t walks;
-    const struct python_frame *due = count > 1 ? frames + walks++ % count : frames;
+    /* Steps of the golden ratio reach every frame, whatever the period of the job's launches. */
+    static _Thread_local uint32_t turn;
+    const struct python_frame *due = frames + ((uint64_t)(turn += 0x9e3779b9) * count >> 32);
     struct last_table last = {0};
+    uint64_t all = 0;
 
-    for (struct python_frame *frame = frames; frame < frames + count; frame++)
-        frame->key = recall(layout, memo, frame->code, frame == due, &last) +
-                     of_name(layout, frame->code) + of_position(layout, frame);
+    for (const struct python_frame *frame = frames; frame < frames + count; frame++)
+        all =
+            extend(layout, all, frame,
+                   recall(layout, frame->code, frame == due, &last) + of_name(layout, frame->code));
+    return all;
 }
 
 /*
  * Since 3.12 there is no need to read a table: an interpreter numbers its code objects, until the
  * numbers run out. One that is initialized anew counts from the start, hence the outline.
  */
-static void number_all(const struct python_layout *layout, int64_t interpreter,
-                       struct python_frame *frames, size_t count)
+static uint64_t number_all(const struct python_layout *layout, int64_t interpreter,
+                           const struct python_frame *frames, size_t count)
 {
     struct last_table last = {0};
+    uint64_t all = 0;
 
-    for (struct python_frame *frame = frames; frame < frames + count; frame++) {
+    for (const struct python_frame *frame = frames; frame < frames + count; frame++) {
         const char *code = frame->code;
         uint32_t number = (uint32_t)int_at(code, layout->code_version);
         uint64_t name_length = word_at(pointer_at(code, layout->code_name), SEQUENCE_LENGTH);
+        uint64_t mark = name_length << 48 ^ (uint64_t)interpreter << 32 ^ number;
 
-        if (number && !is_hashed(layout, code))
-            frame->key =
-                of_outline(layout, code, name_length << 48 ^ (uint64_t)interpreter << 32 ^ number);
-        else
-            frame->key = of_name(layout, code) + of_source(layout, code, &last);
-        frame->key += of_position(layout, frame);
+        all = extend(layout, all, frame,
+                     number && !is_hashed(layout, code)
+                         ? of_outline(layout, code, mark)
+                         : of_name(layout, code) + of_source(layout, code, &last));
     }
+    return all;
 }
 
-void python_fingerprints_set(const struct python_layout *layout, int64_t interpreter,
-                             struct memo *memo, struct python_frame *frames, size_t count)
+uint64_t python_fingerprint(const struct python_layout *layout, int64_t interpreter,
+                            const struct python_frame *frames, size_t count)
 {
     if (layout->code_version)
-        number_all(layout, interpreter, frames, count);
-    else if (layout->code_warmup)
-        recall_all(layout, memo, frames, count);
-    else
-        read_all(layout, frames, count);
+        return number_all(layout, interpreter, frames, count);
+    return layout->code_warmup ? recall_all(layout, frames, count)
+                               : read_all(layout, frames, count);
 }

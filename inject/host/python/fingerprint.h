@@ -1,20 +1,21 @@
 /*
- * A frame's fingerprint, which may change while its place stays. docs/stacks.md has the two cases
- * in which the reverse can happen. Each version of CPython offers something else to tell code
- * objects apart.
+ * The fingerprint of frames, as struct python_stack has it. Each version of CPython offers
+ * something else to tell code objects apart.
  */
 #ifndef PCSAMP_INJECT_PYTHON_FINGERPRINT_H
 #define PCSAMP_INJECT_PYTHON_FINGERPRINT_H
 
 #include "inject/host/python.h"
 #include "inject/host/python/layout.h"
-#include "inject/host/python/memo.h"
 
-/*
- * Puts the fingerprints of one walk's frames in place of their keys. A frame that is passed alone
- * is always due for its check.
- */
-void python_fingerprints_set(const struct python_layout *layout, int64_t interpreter,
-                             struct memo *memo, struct python_frame *frames, size_t count);
+/* The frames run in the interpreter with that id. One that is passed alone is read afresh. */
+uint64_t python_fingerprint(const struct python_layout *layout, int64_t interpreter,
+                            const struct python_frame *frames, size_t count);
+
+/* From the fingerprint of some frames, which is 0 for none, and that of their caller alone. */
+static inline uint64_t python_fingerprint_extend(uint64_t callees, uint64_t caller)
+{
+    return callees * 0x9e3779b97f4a7c15 + caller;
+}
 
 #endif

@@ -1,6 +1,6 @@
 #include "inject/host/python/key.h"
 
-#include "inject/host/python/fingerprint.h"
+#include "inject/host/memo.h"
 #include "inject/host/python/line.h"
 #include "inject/host/python/string.h"
 
@@ -25,22 +25,15 @@ static uint64_t compute_key(const struct python_layout *layout, const struct pyt
     return XXH3_64bits(place, sizeof(place));
 }
 
-void python_keys_set(const struct python_layout *layout, int64_t interpreter,
-                     struct python_frame *frames, size_t count)
+uint64_t python_key(const struct python_layout *layout, const struct python_frame *frame,
+                    uint64_t fingerprint)
 {
-    static struct memo memo;
+    static struct memo keys;
+    uint64_t key;
 
-    /* Two passes, so that the memo's lines are fetched side by side. */
-    python_fingerprints_set(layout, interpreter, &memo, frames, count);
-    for (struct python_frame *frame = frames; frame < frames + count; frame++) {
-        uint64_t key;
-
-        if (!memo_find(&memo, frame->key, &key)) {
-            /* Under a fingerprint that is out of date, the key would pass to other code. */
-            python_fingerprints_set(layout, interpreter, &memo, frame, 1);
-            key = compute_key(layout, frame);
-            memo_add(&memo, frame->key, key);
-        }
-        frame->key = key;
+    if (!memo_find(&keys, fingerprint, &key)) {
+        key = compute_key(layout, frame);
+        memo_add(&keys, fingerprint, key);
     }
+    return key;
 }

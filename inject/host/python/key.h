@@ -9,8 +9,8 @@
 #include "inject/host/python.h"
 #include "inject/host/python/layout.h"
 
-/* Sets the keys of one walk's frames, which run in the interpreter with that id. */
-void python_keys_set(const struct python_layout *layout, int64_t interpreter,
-                     struct python_frame *frames, size_t count);
+/* `fingerprint` is that of this frame alone. */
+uint64_t python_key(const struct python_layout *layout, const struct python_frame *frame,
+                    uint64_t fingerprint);
 
 #endif

@@ -1,5 +1,6 @@
 #include "inject/host/python.h"
 
+#include "inject/host/python/fingerprint.h"
 #include "inject/host/python/key.h"
 #include "inject/host/python/layout.h"
 #include "inject/host/python/line.h"
@@ -65,17 +66,16 @@ static inline bool read_frame(const struct python *python, const char *at,
            frame->instruction >= int_at(code, layout->code_first_traceable);
 }
 
-size_t python_walk(const struct python *python, struct python_frame *frames, size_t most,
-                   bool *truncated)
+struct python_stack python_walk(const struct python *python, struct python_frame *frames,
+                                size_t most)
 {
     const struct python_layout *layout = python->layout;
-    int64_t interpreter = 0;
-    const char *at = layout ? find_leaf(python, &interpreter) : NULL;
+    struct python_stack stack = {.frames = frames};
+    const char *at = layout ? find_leaf(python, &stack.interpreter) : NULL;
     size_t count = 0;
 
-    *truncated = false;
     if (!at)
-        return 0;
+        return stack;
     for (; at; at = pointer_at(at, layout->frame_previous)) {
         struct python_frame frame;
         if (!read_frame(python, at, &frame))
@@ -85,11 +85,27 @@ size_t python_walk(const struct python *python, struct python_frame *frames, siz
         frames[count].code = frame.code;
         frames[count++].instruction = frame.instruction;
     }
-    python_keys_set(layout, interpreter, frames, count);
-    if (!is_intact(python))
-        return 0;
-    *truncated = at != NULL;
-    return count;
+    stack.count = count;
+    stack.truncated = at != NULL;
+    stack.fingerprint =
+        python_fingerprint(layout, stack.interpreter, frames, count) + stack.truncated;
+    return is_intact(python) ? stack : (struct python_stack){0};
+}
+
+bool python_set_keys(const struct python *python, struct python_stack *stack)
+{
+    if (!python->layout || !is_intact(python))
+        return false;
+    stack->fingerprint = 0;
+    for (size_t i = 0; i < stack->count; i++) {
+        struct python_frame *frame = &stack->frames[i];
+        uint64_t own = python_fingerprint(python->layout, stack->interpreter, frame, 1);
+
+        frame->key = python_key(python->layout, frame, own);
+        stack->fingerprint = python_fingerprint_extend(stack->fingerprint, own);
+    }
+    stack->fingerprint += stack->truncated;
+    return is_intact(python);
 }
 
 bool python_describe(const struct python *python, const struct python_frame *frame,

@@ -1,5 +1,6 @@
 """Compares the probe's frames with the interpreter's own. test_python.py runs this on each version."""
 
+import _thread
 import asyncio
 import ctypes
 import functools
@@ -20,6 +21,7 @@ except ImportError:
 SANITIZED = "libasan" in os.environ.get("LD_PRELOAD", "")
 places_by_key = {}
 keys_by_place = {}
+stacks_by_fingerprint = {}
 
 
 def walk(most=64, library=probe.released):
@@ -34,7 +36,7 @@ def shown(text):
 
 
 def check():
-    """Checks every frame above, and that keys and places have matched one to one all along."""
+    """Checks every frame above, that keys and places have matched one to one all along, and that no fingerprint misleads."""
     expected = []
     frame = sys._getframe(1)
     while frame:
@@ -45,6 +47,8 @@ def check():
         frames, truncated = walk(len(expected) + 1, library)
         places = [(frame.function, frame.file, frame.line) for frame in frames[1:]]
         assert (places, truncated) == (expected, False), (places, expected, truncated)
+        assert stacks_by_fingerprint.get(frames[0].walked, places) == places, places
+        assert stacks_by_fingerprint.setdefault(frames[0].renewed, places) == places, places
         for frame, place in zip(frames[1:], places):
             assert places_by_key.setdefault(frame.key, place) == place, place
             assert keys_by_place.setdefault(place, frame.key) == frame.key, place
@@ -299,13 +303,16 @@ class Frames(unittest.TestCase):
                     self.assertLess(len(addresses), 50, what)
 
     def test_code_that_warms_up_unseen_in_the_place_of_freed_code(self):
-        """On 3.11 it may pass for its predecessor, for as many walks as the stack is deep."""
+        """On 3.11 it may pass for its predecessor until its check is due, also in a job whose period is the stack's depth."""
+        depth = len(walk()[0]) + 1
         for number in range(10, 30):
             scope = {}
             source = "def f(call):\n" + " x = 1\n" * 200 + "\n" * number + " return call()"
             exec(marshal.loads(marshal.dumps(compile(source, "file", "exec"))), scope)
-            for call in [int] * 20 + [walk] * 65 * (sys.version_info[:2] == (3, 11)) + [check]:
+            for call in [int] * 20 + [probe.released.probe_walk] * 100 * (sys.version_info[:2] == (3, 11)) + [check]:
                 scope["f"](call)
+                for _ in range(depth - 1 if call is not check else 1):
+                    probe.released.probe_walk()
             scope.clear()
 
     def test_a_method_that_warms_up_unseen_keeps_its_own_name(self):
@@ -330,6 +337,36 @@ class Frames(unittest.TestCase):
                 for pair in calls:
                     scope["f"](*pair)
                 scope.clear()
+
+    def test_a_stack_keeps_its_fingerprint_but_not_once_it_is_cut(self):
+        def record():
+            probe.released.probe_frames(frames, 1)
+            seen.append((frames[0].walked, frames[0].renewed))
+            done.release()
+
+        frames, seen, done = (probe.Frame * 1)(), [], threading.Semaphore(0)
+        for _ in range(100):
+            # Such a thread has no other frame.
+            _thread.start_new_thread(record, ())
+            done.acquire()
+        record()
+        self.assertEqual(len({*seen[-3], *seen[-2]}), 1)
+        self.assertEqual(len({*seen[-2], *seen[-1]}), 2)
+
+    def test_the_same_frames_in_another_order(self):
+        def first(rest):
+            return rest[0](rest[1:])
+
+        def second(rest):
+            return rest[0](rest[1:])
+
+        for order in [(first, second), (second, first)] * 50:
+            self.assertEqual(first((*order, lambda _: check())), 1)
+
+    def test_a_deep_stack_is_found_under_its_renewed_fingerprint(self):
+        frames, _ = walk()
+        self.assertGreater(len(frames), 5)
+        self.assertEqual(frames[0].walked, frames[0].renewed)
 
     def test_keys_outlast_cached_hashes_and_a_full_cache(self):
         code = marshal.loads(marshal.dumps(compile("check()", "not" + str(id(self)), "eval")))

@@ -1,13 +1,13 @@
 #include "tests/host/probe/probe.h"
 
+#include "inject/host/memo.h"
+
 #include <math.h>
 #include <time.h>
 
 enum {
     DEPTH_MOST = 128,
 };
-
-static volatile uint64_t sink;
 
 static double now(void)
 {
@@ -17,19 +17,22 @@ static double now(void)
     return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
 }
 
+/* A walk and the look-up of its fingerprint, which is all that a launch from a known stack does. */
 double probe_time_python(size_t depth, unsigned rounds)
 {
+    static struct memo leaves;
     struct python_frame frames[DEPTH_MOST];
-    bool truncated;
     double start = now();
 
     for (unsigned round = 0; round < rounds; round++) {
-        uint64_t identity = 0;
-        if (depth > DEPTH_MOST || python_walk(&probe_python, frames, depth, &truncated) != depth)
+        struct python_stack stack =
+            python_walk(&probe_python, frames, depth < DEPTH_MOST ? depth : DEPTH_MOST);
+        uint64_t leaf;
+
+        if (stack.count != depth)
             return NAN;
-        for (size_t i = 0; i < depth; i++)
-            identity = (identity << 5 | identity >> 59) * 0x9e3779b97f4a7c15 ^ frames[i].key;
-        sink = identity;
+        if (!memo_find(&leaves, stack.fingerprint, &leaf) && python_set_keys(&probe_python, &stack))
+            memo_add(&leaves, stack.fingerprint, frames[0].key);
     }
     return (now() - start) / rounds;
 }

@@ -7,6 +7,8 @@
 
 struct probe_frame {
     uint64_t key;
+    uint64_t walked,
+        renewed; /* the whole stack's fingerprint, before and after its keys were set */
     struct python_place place;
 };
 
@@ -17,6 +19,8 @@ extern struct python probe_python;
 int probe_find(struct error *why);
 /* The number of frames, negated if some were left out. */
 long probe_frames(struct probe_frame *out, size_t most);
+/* As at a launch whose fingerprint is known: no keys are set. */
+void probe_walk(void);
 int probe_may_hold_gil(void);
 /* The number of frames that a thread unknown to Python has. */
 long probe_foreign_thread(void);

@@ -8,6 +8,7 @@
 
 enum {
     FEW = 16,
+    MANY = 64,
     UNANSWERED = -1000,
 };
 
@@ -22,16 +23,26 @@ int probe_find(struct error *why)
 long probe_frames(struct probe_frame *out, size_t most)
 {
     struct python_frame *frames = calloc(most + 1, sizeof(*frames));
-    bool truncated;
-    size_t count = python_walk(&probe_python, frames, most, &truncated);
+    struct python_stack stack = python_walk(&probe_python, frames, most);
+    uint64_t walked = stack.fingerprint;
+    size_t count = python_set_keys(&probe_python, &stack) ? stack.count : 0;
 
     for (size_t i = 0; i < count; i++) {
         out[i].key = frames[i].key;
+        out[i].walked = walked;
+        out[i].renewed = stack.fingerprint;
         if (!python_describe(&probe_python, &frames[i], &out[i].place))
             count = 0;
     }
     free(frames);
-    return truncated ? -(long)count : (long)count;
+    return stack.truncated ? -(long)count : (long)count;
+}
+
+void probe_walk(void)
+{
+    struct python_frame frames[MANY];
+
+    python_walk(&probe_python, frames, MANY);
 }
 
 int probe_may_hold_gil(void)

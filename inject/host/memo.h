@@ -1,6 +1,6 @@
 /* A cache from fingerprints to values, which all threads share without a lock. */
-#ifndef PCSAMP_INJECT_PYTHON_MEMO_H
-#define PCSAMP_INJECT_PYTHON_MEMO_H
+#ifndef PCSAMP_INJECT_MEMO_H
+#define PCSAMP_INJECT_MEMO_H
 
 #include <stdatomic.h>
 #include <stddef.h>
@@ -24,13 +24,13 @@ struct memo {
 
 static inline uint64_t memo_half(_Atomic uint64_t *half)
 {
-    return atomic_load_explicit(half, memory_order_relaxed);
+    return atomic_load_explicit(half, memory_order_acquire);
 }
 
 static inline void memo_store(struct memo_entry *entry, uint64_t fingerprint, uint64_t value)
 {
-    atomic_store_explicit(&entry->seal, fingerprint ^ value, memory_order_relaxed);
-    atomic_store_explicit(&entry->value, value, memory_order_relaxed);
+    atomic_store_explicit(&entry->seal, fingerprint ^ value, memory_order_release);
+    atomic_store_explicit(&entry->value, value, memory_order_release);
 }
 
 /* Returns the entry that holds the value, or NULL. */
