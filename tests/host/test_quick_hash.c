@@ -1,12 +1,14 @@
 #include "inject/host/python/quick_hash.h"
 #include "tests/unit/check_main.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
     LETTERS = 26,
     MIDDLE = 64,
+    NUMBERS = 10000,
 };
 
 /* Each way of hashing, around the sizes at which it reads a further block. */
@@ -18,6 +20,11 @@ static const struct {
 
 /* Sizes at which the lanes' last blocks overlap. */
 static const size_t overlapping[] = {24, 48, 50, 58, 322};
+
+/* How far a lane steps from one block to its next, in a short text and in a long one. */
+static const struct {
+    size_t size, step;
+} stepping[] = {{QUICK_LONG / 2, QUICK_BLOCK}, {QUICK_LONG, 64}};
 
 static int compare(const void *left, const void *right)
 {
@@ -87,9 +94,30 @@ START_TEST(two_letters_do_not_cancel_where_the_lanes_meet)
 }
 END_TEST
 
+/* The number fills the four bytes to which one round spreads the letter. */
+START_TEST(a_number_does_not_cancel_a_letter_in_the_block_before)
+{
+    size_t size = stepping[_i].size, count = 0;
+    uint64_t *hashes = calloc(NUMBERS, LETTERS * sizeof(*hashes));
+    char *path = calloc(size, 1);
+
+    for (int number = 0; number < NUMBERS; number++) {
+        snprintf(path + stepping[_i].step, QUICK_BLOCK, "%04d", number);
+        for (path[0] = 'a'; path[0] <= 'z'; path[0]++)
+            hashes[count++] = quick_hash(path, size);
+    }
+    size_t repeats = count_repeats(hashes, count);
+    free(path);
+    free(hashes);
+    ck_assert_uint_eq(repeats, 0);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, near_copies_all_differ, 0, sizeof(ranges) / sizeof(ranges[0]));
     tcase_add_loop_test(tests, two_letters_do_not_cancel_where_the_lanes_meet, 0,
                         sizeof(overlapping) / sizeof(overlapping[0]));
+    tcase_add_loop_test(tests, a_number_does_not_cancel_a_letter_in_the_block_before, 0,
+                        sizeof(stepping) / sizeof(stepping[0]));
 }

@@ -114,12 +114,22 @@ QUICK_INLINE uint64_t recall(const struct python_layout *layout, const char *cod
     return source;
 }
 
+/* Irrational steps reach every frame, however periodic the launches or short-lived the threads. */
+static size_t pick_due(size_t count)
+{
+    static _Atomic uint32_t start;
+    static _Thread_local uint32_t turn;
+
+    if (!turn)
+        turn = atomic_fetch_add_explicit(&start, 0x6a09e667, memory_order_relaxed);
+    turn += 0x9e3779b9;
+    return (uint64_t)turn * count >> 32;
+}
+
 static uint64_t recall_all(const struct python_layout *layout, const struct python_frame *frames,
                            size_t count)
 {
-    /* Steps of the golden ratio reach every frame, whatever the period of the job's launches. */
-    static _Thread_local uint32_t turn;
-    const struct python_frame *due = frames + ((uint64_t)(turn += 0x9e3779b9) * count >> 32);
+    const struct python_frame *due = frames + pick_due(count);
     struct last_table last = {0};
     uint64_t all = 0;
 

@@ -71,8 +71,16 @@ QUICK_INLINE struct quick_pair quick_begin(const char *front, const char *back)
                                QUICK_SEED ^ quick_block_at(back)};
 }
 
+QUICK_INLINE void quick_stir(struct quick_pair *pair)
+{
+    QUICK_ROUND("vaesenc", pair->forward, QUICK_SEED);
+    QUICK_ROUND("vaesdec", pair->backward, QUICK_SEED);
+}
+
+/* After one round alone, a changed letter can be four small changes, which a number cancels. */
 QUICK_INLINE void quick_absorb(struct quick_pair *pair, const char *front, const char *back)
 {
+    quick_stir(pair);
     QUICK_ROUND("vaesenc", pair->forward, quick_block_at(front));
     QUICK_ROUND("vaesdec", pair->backward, quick_block_at(back));
 }
@@ -80,11 +88,9 @@ QUICK_INLINE void quick_absorb(struct quick_pair *pair, const char *front, const
 /* Lanes that are joined before a change has spread through all of each can cancel it. */
 QUICK_INLINE uint64_t quick_end(struct quick_pair pair)
 {
-#pragma GCC unroll 3
-    for (int round = 0; round < 3; round++) {
-        QUICK_ROUND("vaesenc", pair.forward, QUICK_SEED);
-        QUICK_ROUND("vaesdec", pair.backward, QUICK_SEED);
-    }
+    quick_stir(&pair);
+    quick_stir(&pair);
+    quick_stir(&pair);
     return (pair.forward ^ pair.backward)[0];
 }
 

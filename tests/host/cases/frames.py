@@ -315,6 +315,21 @@ class Frames(unittest.TestCase):
                     probe.released.probe_walk()
             scope.clear()
 
+    def test_such_code_is_also_checked_by_threads_that_launch_once(self):
+        def request(call):
+            thread = threading.Thread(target=lambda: results.append(scope["f"](call)))
+            thread.start()
+            thread.join()
+
+        for number in range(10, 30):
+            scope, results = {}, []
+            source = "def f(call):\n" + " x = 1\n" * 200 + "\n" * number + " return call()"
+            exec(marshal.loads(marshal.dumps(compile(source, "served", "exec"))), scope)
+            for call in [int] * 20 + [probe.released.probe_walk] * 20 + [check]:
+                request(call)
+            self.assertEqual(len(results), 41)
+            scope.clear()
+
     def test_a_method_that_warms_up_unseen_keeps_its_own_name(self):
         for number in range(10, 60):
             scope = {}
