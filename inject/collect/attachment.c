@@ -90,7 +90,7 @@ static void note_detached(struct collector *collector, const char *residue)
         collector->graphs_hidden = false;
     }
     collector->modules.keeping = false;
-    collector->retry = (struct retry){0};
+    collector->retry = collector->untrace = (struct retry){0};
     contexts_clear(&collector->contexts);
 }
 
@@ -275,7 +275,8 @@ static int64_t step_away(struct collector *collector)
         return next;
     /* A sampler may just have gone with its context, and left its lease. */
     sampling_review(&collector->sampling);
-    tracer_disable(&collector->tracer);
+    if (!spell_untrace(collector))
+        return collector->untrace.due;
     /* The names in its items are CUPTI's. */
     if (inbox_holds_data(&collector->inbox))
         return clock_monotonic() + SOON;
@@ -315,7 +316,10 @@ void attachment_give_up(struct collector *collector)
         tracer_forget(&collector->tracer);
         note_detached(collector, NULL);
     } else if (collector->attachment.subscribed) {
-        tracer_disable(&collector->tracer);
+        /* There is no later try, and a trace that nobody reads must not run on. */
+        collector->untrace.due = 0;
+        if (!spell_untrace(collector))
+            tracer_disable(&collector->tracer);
         unsubscribe(collector, RESIDUE("it has failed, so unloading it is not safe"));
     }
     collector->contexts.frozen = false;

@@ -71,7 +71,7 @@ static void obey(struct collector *collector, struct order order)
     if (!collector->attachment.at_birth)
         progress_post_times(collector);
     collector->order = order;
-    collector->retry = (struct retry){0};
+    collector->retry = collector->untrace = (struct retry){0};
     if (collector->spell != SPELL_OPEN)
         collector->spell = order.collect && duty_is_on(order.settings.duty, clock_wall(), &left)
                                ? SPELL_DUE

@@ -47,7 +47,7 @@ struct attachment {
     const char *residue; /* why CUPTI was left initialized, or NULL */
 };
 
-/* When changes to the samplers that a busy job has prevented are tried again. */
+/* When a change that a busy job has prevented is tried again. */
 struct retry {
     int64_t due;
     int64_t gap;
@@ -100,7 +100,8 @@ struct collector {
     struct order order;
     enum spell spell;
     struct attachment attachment;
-    struct retry retry;
+    struct retry retry;   /* of changes to the samplers */
+    struct retry untrace; /* of switching tracing off */
     struct progress progress;
     CUpti_SubscriberHandle subscriber;
     bool showing_cubins;

@@ -78,6 +78,8 @@ static const char *note_on(const struct collector *collector, enum phase phase)
 {
     if (collector->retry.obstacle)
         return collector->retry.obstacle;
+    if (collector->untrace.obstacle)
+        return collector->untrace.obstacle;
     if (collector->spell == SPELL_FAILED)
         return "could not attach; the health report says why";
     if (collector->attachment.farewell_asked)

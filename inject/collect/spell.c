@@ -29,6 +29,7 @@ static void enable_tracer(struct collector *collector)
     struct error error;
 
     collector->attachment.traced = true;
+    collector->untrace = (struct retry){0};
     if (tracer_enable(&collector->tracer, &error) < 0)
         inbox_trouble(&collector->inbox, COUNTER_CUPTI_FAILED, "%s", error.text);
 }
@@ -54,6 +55,8 @@ void spell_begin(struct collector *collector)
 
     /* CUPTI refuses to begin tracing while a sampler is enabled. */
     if (settings->trace && !collector->tracer.enabled && collector->sampling.enabled > 0)
+        return;
+    if (!settings->trace && !spell_untrace(collector))
         return;
     if (attachment_prepare(collector) < 0) {
         collector->spell = SPELL_FAILED;
@@ -84,8 +87,6 @@ void spell_begin(struct collector *collector)
     if (settings->trace) {
         tracer_open(&collector->tracer);
         enable_tracer(collector);
-    } else {
-        tracer_disable(&collector->tracer);
     }
     progress_account(collector);
     collector->sampling.share = collector->contexts.sampling && collector->attachment.at_birth;
@@ -171,6 +172,22 @@ static void plan_retry(struct retry *retry, bool held_the_job)
     retry->due = clock_monotonic() + (held_the_job ? retry->gap + RETRY_GAP_LEAST : TICK);
     if (held_the_job && retry->gap < RETRY_GAP_MOST)
         retry->gap = 2 * retry->gap + RETRY_GAP_LEAST;
+}
+
+bool spell_untrace(struct collector *collector)
+{
+    struct retry *retry = &collector->untrace;
+    uint64_t holds = collector->gate.holds;
+
+    if (!collector->tracer.enabled || clock_monotonic() < retry->due)
+        return !collector->tracer.enabled;
+    retry->obstacle = quiesce_traced_calls(collector);
+    if (!retry->obstacle) {
+        tracer_disable(&collector->tracer);
+        gate_open(&collector->gate);
+    }
+    plan_retry(retry, collector->gate.holds != holds);
+    return !retry->obstacle;
 }
 
 static void change_samplers(struct collector *collector)

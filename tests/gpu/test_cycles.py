@@ -60,6 +60,26 @@ class Cycles(HardwareTest):
     def test_cycles_four_threads(self):
         self.cycle(self.waiting_job(endless(), "threads"), 60)
 
+    def count_and_stop_flat_out(self, job):
+        self.ctl("start", "--pid", job.pid)
+        self.await_state(job, "collecting")
+        self.ask(job)
+        counters = self.counters()
+        self.ask(job)
+        self.ctl("stop")
+        self.await_state(job, "dormant")
+        self.ask(job)
+        return counters["executions_received"], counters["transfers"]
+
+    def test_every_thread_is_traced_again_after_a_stop(self):
+        for transfers in 0, 1:
+            with self.subTest(transfers=transfers):
+                job = self.waiting_job(endless(), "flat-out", transfers)
+                seen = [self.count_and_stop_flat_out(job) for _ in range(30)]
+                self.release(job)
+                report(f"executions and transfers: {collections.Counter(seen)}")
+                self.assertEqual(set(seen), {(100, 16)})
+
     def test_cycles_modules(self):
         self.cycle(self.waiting_job(endless(), "modules", env={"CUBIN": endless("-cubin")}), 60)
 

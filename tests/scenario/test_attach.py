@@ -99,10 +99,40 @@ class Attach(SimulatedTest):
     def test_a_thread_that_stays_in_the_driver_forbids_finalizing(self):
         job = self.waiting_job(*SET_UP)
         self.start(job)
-        self.tell(job, f"thread {PLAIN} ns=600000000000", "sleep 200")
+        self.tell(job, f"{PLAIN} ns=600000000000 unfinished", "thread stream-sync", "sleep 200")
         self.ctl("stop")
         self.assertIn("no safe moment", self.call_until(job, "dormant")["note"])
         self.assertEqual((self.calls(job, "Finalize"), self.say(job, "subscribe")), ([0], 0))
+
+    def test_tracing_ends_between_the_calls_of_busy_threads(self):
+        for call in "cuLaunchKernel", "cuMemcpyHtoD_v2":
+            with self.subTest(call):
+                busy = [f"thread launch - k count=forever ns=5000000 api={call} stream={n}" for n in (1, 2)]
+                self.cycle(self.waiting_job(*SET_UP, *busy, LAUNCHERS[0]), [(), ()])
+
+    def test_tracing_outlasts_a_long_call_and_status_says_so(self):
+        job = self.waiting_job(*SET_UP)
+        self.start(job)
+        self.tell(job, "thread launch - k ns=600000000000 api=cuMemcpyHtoD_v2", "sleep 200")
+        self.ctl("stop")
+        self.await_note(job, "a launch or a copy")
+        self.assertEqual(self.process(job)["state"], "detaching")
+        self.start(job)
+        self.tell(job, f"{PLAIN} count=3")
+        self.assertEqual((self.process(job)["note"], self.dump().total("executions")), ("", 3))
+        self.ctl("stop")
+        self.assertIn("still attaching", self.ctl("start", *NO_TRACE).err)
+        self.assertEqual(self.calls(job, "ActivityDisable"), [0])
+
+    def test_an_untraced_capture_begins_once_a_long_call_has_returned(self):
+        job = self.waiting_job(*SET_UP)
+        self.start(job)
+        self.tell(job, f"thread {PLAIN} ns=1500000000", "sleep 100")
+        self.ctl("stop")
+        self.start(job, *NO_TRACE)
+        self.launch_until_sampled(job)
+        self.assertEqual(self.dump().values("gpu_time"), {"sm-estimate"})
+        self.assertEqual(self.calls(job, "ActivityDisable"), [4])
 
     def test_modules_come_and_go_on_two_threads(self):
         churn = [f"thread repeat load {t} {cubin('twin-a')}; launch {t} k_twin samples=0x10:wait:3; unload {t}; sleep 1" for t in "ab"]

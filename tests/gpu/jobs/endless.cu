@@ -183,6 +183,54 @@ static void mutual()
     CHECK(failed);
 }
 
+__global__ void nothing()
+{
+}
+
+static void transfer(int kind, char *memory, cudaStream_t stream)
+{
+    char byte = 0;
+
+    CHECK(kind == 0   ? cudaMemcpyAsync(&byte, memory, 1, cudaMemcpyDeviceToHost, stream)
+          : kind == 1 ? cudaMemcpyAsync(memory, &byte, 1, cudaMemcpyHostToDevice, stream)
+          : kind == 2 ? cudaMemcpyAsync(memory + 256, memory, 256, cudaMemcpyDeviceToDevice, stream)
+                      : cudaMemsetAsync(memory, 0, 256, stream));
+}
+
+// Each line moves four threads on to the next of three phases: 25 launches and 4 transfers each;
+// launching flat out, or transferring if the number is 1; rest.
+static void flat_out()
+{
+    static std::atomic<int> lines, answers, threads;
+    char *memory;
+
+    CHECK(cudaMalloc(&memory, 512));
+    auto body = [memory](cudaStream_t stream) {
+        thread_local int answered, thread = threads++;
+
+        if (answered % 3 != 2)
+            usleep(200);
+        else if (number[0])
+            transfer(thread, memory, stream);
+        else
+            nothing<<<1, 1, 0, stream>>>();
+        if (answered == lines)
+            return;
+        if (++answered % 3 == 1) {
+            launch(1, 25, stream, 1);
+            for (int kind = 0; kind < 4; kind++)
+                transfer(kind, memory, stream);
+        }
+        CHECK(cudaStreamSynchronize(stream));
+        answers++;
+    };
+    repeat_in_threads({body, body, body, body}, [] {
+        for (lines++; answers < 4 * lines;)
+            usleep(1000);
+        printf("phase %d\n", lines % 3);
+    });
+}
+
 // Each line replays a graph of 100 kernels, 10 copies and 10 memsets until a million kernels have
 // run.
 static void graph_flood()
@@ -260,6 +308,7 @@ int main(int argc, char **argv)
         {"captures-beside-launches", captures_beside_launches},
         {"paused-capture", paused_capture},
         {"mutual", mutual},
+        {"flat-out", flat_out},
         {"graph-flood", graph_flood},
         {"graph-replays", graph_replays},
         {"on-demand", on_demand},

@@ -183,6 +183,8 @@ EXPORT CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
     ENTER(cuptiActivityDisable);
     if (!is_simulated(kind))
         return CUPTI_ERROR_INVALID_KIND;
+    if (kinds & BIT(kind))
+        control_end_tracing(__func__);
     kinds &= ~BIT(kind);
     return CUPTI_SUCCESS;
 }

@@ -1,14 +1,16 @@
-/* Watches for launches that overlap an operation on the sampler. Any thread may call. */
+/* Watches for launches that overlap an operation on the sampler or trace. Any thread may call. */
 #ifndef SIM_CONTROL_H
 #define SIM_CONTROL_H
 
 #include "tests/sim/driver/call.h"
 
-/* After a launch's ENTER callback, and before its EXIT callback. */
+/* After the ENTER callback of a launch, a copy or a module's call, and before its EXIT callback. */
 void control_launch_begin(struct sim_call *call);
 void control_launch_end(struct sim_call *call);
 bool control_is_launching(void);
 
+/* Aborts if a thread is in a launch or a copy. */
+void control_end_tracing(const char *operation);
 /* Spends an operation's time, and aborts if another thread launches in it. Hold no lock. */
 void control_operate(const char *operation);
 

@@ -149,6 +149,8 @@ static void on_api(CUpti_CallbackId id, bool entering)
             ((__typeof__(&cuEventQuery))dlsym(cupti, "cuEventQuery"))(NULL);
         if (entering == makes("disable-during-capture"))
             end_sampling();
+    } else if (id == CUPTI_DRIVER_TRACE_CBID_cuEventRecord && makes("untrace-during-launch")) {
+        CALL(cuptiActivityDisable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
     } else if (id == CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize) {
         on_sync(entering);
     }
