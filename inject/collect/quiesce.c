@@ -3,7 +3,7 @@
 #include "inject/pace.h"
 
 static const int64_t FIRST_ROUND = 20 * MILLISECOND;
-static const int64_t TRACED_CALLS_ROUND_MOST = 160 * MILLISECOND;
+static const int64_t LAUNCHES_ROUND_MOST = 160 * MILLISECOND;
 static const int64_t CAPTURE_WAIT_MOST = 100 * MILLISECOND;
 static const int64_t ASK_MOST = 50 * MILLISECOND;
 static const int64_t OTHER_CALLS_WAIT_MOST = 5 * MILLISECOND;
@@ -19,7 +19,7 @@ static const char CAPTURING[] = "waits for a stream capture to end";
 static const char DOUBTING[] =
     "waits up to 30 s, as a stream capture that began unseen may still be open";
 static const char BUSY[] = "waits for a moment when the GPU is idle";
-static const char CALLING[] = "waits for a launch or a copy to return";
+static const char LAUNCHING[] = "waits for a launch to return";
 
 bool quiesce_may_be_capturing(struct collector *collector)
 {
@@ -163,14 +163,14 @@ const char *quiesce(struct collector *collector, int64_t limit, unsigned flags)
     return obstacle;
 }
 
-/* A call may be waiting for one that is held, so the gate opens between the rounds. */
-const char *quiesce_traced_calls(struct collector *collector)
+/* A launch may be waiting for one that is held, so the gate opens between the rounds. */
+const char *quiesce_launches(struct collector *collector)
 {
-    for (int64_t round = FIRST_ROUND; round <= TRACED_CALLS_ROUND_MOST; round *= 2) {
-        if (gate_close(&collector->gate, GATE_TRANSFERS, round))
+    for (int64_t round = FIRST_ROUND; round <= LAUNCHES_ROUND_MOST; round *= 2) {
+        if (gate_close(&collector->gate, GATE_LAUNCHES, round))
             return NULL;
         if (collector->mail_since)
             break;
     }
-    return CALLING;
+    return LAUNCHING;
 }

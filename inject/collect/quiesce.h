@@ -15,8 +15,8 @@ enum quiesce_flags {
  * caller opens the gate. Otherwise returns, within about `limit`, what was in the way.
  */
 const char *quiesce(struct collector *collector, int64_t limit, unsigned flags);
-/* The same, but only for launches, copies and memsets, and the GPUs may be busy. */
-const char *quiesce_traced_calls(struct collector *collector);
+/* The same, but only for launches, and the GPUs may be busy. */
+const char *quiesce_launches(struct collector *collector);
 bool quiesce_may_be_capturing(struct collector *collector);
 
 #endif

@@ -181,7 +181,7 @@ bool spell_untrace(struct collector *collector)
 
     if (!collector->tracer.enabled || clock_monotonic() < retry->due)
         return !collector->tracer.enabled;
-    retry->obstacle = quiesce_traced_calls(collector);
+    retry->obstacle = quiesce_launches(collector);
     if (!retry->obstacle) {
         tracer_disable(&collector->tracer);
         gate_open(&collector->gate);

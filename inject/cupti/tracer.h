@@ -37,7 +37,7 @@ void tracer_tick(struct tracer *tracer);
 bool tracer_flush(struct tracer *tracer);
 /* Posts the rest, and nothing later. Returns the number of executions that had not finished. */
 uint64_t tracer_close(struct tracer *tracer, bool may_flush);
-/* A thread that is in a launch meanwhile is never traced or sampled again: close the gate first. */
+/* CUPTI can ignore a thread for good that is in a launch meanwhile: close the gate first. */
 void tracer_disable(struct tracer *tracer);
 /* CUPTI has ended the trace by itself. */
 void tracer_forget(struct tracer *tracer);

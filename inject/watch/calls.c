@@ -73,8 +73,6 @@ enum gate_reach call_reach(enum call_kind kind)
     case CALL_END_CAPTURE:
     case CALL_MODULE:
         return GATE_LAUNCHES;
-    case CALL_TRANSFER:
-        return GATE_TRANSFERS;
     default:
         return GATE_ALL;
     }

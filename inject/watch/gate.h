@@ -14,9 +14,8 @@
 /* What a call is, and how far the gate is closed: it holds calls up to that reach. */
 enum gate_reach {
     GATE_NONE,
-    GATE_CAPTURES,  /* beginning a stream capture */
-    GATE_LAUNCHES,  /* also ending one, and loading or unloading modules */
-    GATE_TRANSFERS, /* also copies and memsets: all that is traced */
+    GATE_CAPTURES, /* beginning a stream capture */
+    GATE_LAUNCHES, /* also ending one, and loading or unloading modules */
     GATE_ALL,
     GATE_REACHES
 };

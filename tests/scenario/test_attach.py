@@ -104,18 +104,16 @@ class Attach(SimulatedTest):
         self.assertIn("no safe moment", self.call_until(job, "dormant")["note"])
         self.assertEqual((self.calls(job, "Finalize"), self.say(job, "subscribe")), ([0], 0))
 
-    def test_tracing_ends_between_the_calls_of_busy_threads(self):
-        for call in "cuLaunchKernel", "cuMemcpyHtoD_v2":
-            with self.subTest(call):
-                busy = [f"thread launch - k count=forever ns=5000000 api={call} stream={n}" for n in (1, 2)]
-                self.cycle(self.waiting_job(*SET_UP, *busy, LAUNCHERS[0]), [(), ()])
+    def test_tracing_ends_between_the_launches_of_busy_threads(self):
+        busy = [f"thread {PLAIN} count=forever ns=5000000 stream={n}" for n in (1, 2)]
+        self.cycle(self.waiting_job(*SET_UP, *busy), [(), ()])
 
-    def test_tracing_outlasts_a_long_call_and_status_says_so(self):
+    def test_tracing_outlasts_a_long_launch_and_status_says_so(self):
         job = self.waiting_job(*SET_UP)
         self.start(job)
-        self.tell(job, "thread launch - k ns=600000000000 api=cuMemcpyHtoD_v2", "sleep 200")
+        self.tell(job, f"thread {PLAIN} ns=600000000000", "sleep 200")
         self.ctl("stop")
-        self.await_note(job, "a launch or a copy")
+        self.await_note(job, "a launch to return")
         self.assertEqual(self.process(job)["state"], "detaching")
         self.start(job)
         self.tell(job, f"{PLAIN} count=3")
@@ -124,7 +122,7 @@ class Attach(SimulatedTest):
         self.assertIn("still attaching", self.ctl("start", *NO_TRACE).err)
         self.assertEqual(self.calls(job, "ActivityDisable"), [0])
 
-    def test_an_untraced_capture_begins_once_a_long_call_has_returned(self):
+    def test_an_untraced_capture_begins_once_a_long_launch_has_returned(self):
         job = self.waiting_job(*SET_UP)
         self.start(job)
         self.tell(job, f"thread {PLAIN} ns=1500000000", "sleep 100")

@@ -102,23 +102,22 @@ static bool deliver_call(struct sim_call *call, CUpti_ApiCallbackSite site)
                    CUPTI_CB_DOMAIN_DRIVER_API, call->api->id, &data);
 }
 
-static bool is_watched(const struct sim_call *call)
+static bool hangs_control(const struct sim_call *call)
 {
-    return sim_api_launches(call->api) || call->api->kind == API_MODULE ||
-           call->api->kind == API_COPY;
+    return sim_api_launches(call->api) || call->api->kind == API_MODULE;
 }
 
 void callbacks_enter(struct sim_call *call)
 {
     call->stuck = stuck_in == initializations;
     call->enter_delivered = !call->stuck && deliver_call(call, CUPTI_API_ENTER);
-    if (is_watched(call))
+    if (hangs_control(call))
         control_launch_begin(call);
 }
 
 void callbacks_exit(struct sim_call *call)
 {
-    if (is_watched(call))
+    if (hangs_control(call))
         control_launch_end(call);
     callbacks_late_exit(call);
 }

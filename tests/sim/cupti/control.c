@@ -18,8 +18,7 @@ static void check(const struct sim_call *launch)
     bool excused = !launch->stuck && !launch->enter_delivered &&
                    callbacks_enabled(CUPTI_CB_DOMAIN_DRIVER_API, launch->api->id);
 
-    sim_rule_check(RULE_CONTROL_DURING_LAUNCH, excused || launch->api->kind == API_COPY,
-                   latest_operation);
+    sim_rule_check(RULE_CONTROL_DURING_LAUNCH, excused, latest_operation);
 }
 
 void control_launch_begin(struct sim_call *call)
@@ -54,7 +53,7 @@ void control_end_tracing(const char *operation)
     pthread_mutex_lock(&lock);
     for (const struct sim_call *call = launches; call; call = call->next)
         sim_rule_check(RULE_UNTRACE_DURING_LAUNCH,
-                       call->api->kind == API_MODULE || !call->enter_delivered, operation);
+                       !sim_api_launches(call->api) || !call->enter_delivered, operation);
     pthread_mutex_unlock(&lock);
 }
 

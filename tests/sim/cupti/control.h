@@ -4,12 +4,12 @@
 
 #include "tests/sim/driver/call.h"
 
-/* After the ENTER callback of a launch, a copy or a module's call, and before its EXIT callback. */
+/* After a launch's ENTER callback, and before its EXIT callback. */
 void control_launch_begin(struct sim_call *call);
 void control_launch_end(struct sim_call *call);
 bool control_is_launching(void);
 
-/* Aborts if a thread is in a launch or a copy. */
+/* Aborts if a thread is in a launch. */
 void control_end_tracing(const char *operation);
 /* Spends an operation's time, and aborts if another thread launches in it. Hold no lock. */
 void control_operate(const char *operation);

@@ -58,7 +58,6 @@ static void execute(const struct sim_launch *launch, const struct sim_call *call
 static void run(const struct sim_launch *launch, const struct sim_call *call)
 {
     if (launch->api->kind == API_COPY) {
-        sim_wait_until(sim_now() + launch->ns);
         if (call->hooks)
             call->hooks->copies(call);
         return;
