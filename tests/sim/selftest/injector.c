@@ -106,6 +106,8 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data)
     }
     if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED && makes("flush-in-callback"))
         CALL(cuptiActivityFlushAll, 0);
+    if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED && makes("untrace-during-launch"))
+        CALL(cuptiActivityDisable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
     if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED && makes("flush-deadlock")) {
         sem_post(&flush_due);
         wait_forever();
@@ -149,8 +151,6 @@ static void on_api(CUpti_CallbackId id, bool entering)
             ((__typeof__(&cuEventQuery))dlsym(cupti, "cuEventQuery"))(NULL);
         if (entering == makes("disable-during-capture"))
             end_sampling();
-    } else if (id == CUPTI_DRIVER_TRACE_CBID_cuEventRecord && makes("untrace-during-launch")) {
-        CALL(cuptiActivityDisable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
     } else if (id == CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize) {
         on_sync(entering);
     }

@@ -11,7 +11,7 @@ LAUNCHERS = ["thread launch - k count=forever ns=200000"] * 3
 # The mistake, which is named after its rule, and a job that brings it out.
 JOBS = {
     "control-during-launch": [*LAUNCHERS, "launch - k count=100 ns=1000000"],
-    "untrace-during-launch": ["thread launch - k ns=600000000", "sleep 300", "event"],
+    "untrace-during-launch": [f"load m {CUBIN} lazy", "launch m k"],
     "disable-during-capture": ["capture-begin", "capture-end"],
     "finalize-outside-exit": ["sync"],
     "finalize-while-held": ["thread launch - k", "sync"],
