@@ -52,10 +52,21 @@ class Bursts(SimulatedTest):
         self.release(job)
 
     def test_a_burst_is_charged_at_its_real_length(self):
+        self.start_daemon()
+        self.ctl("start", *SERIALIZED, "--burst-ms", "1", "--burst-percent", "1")
+        job = self.waiting_job(*SET_UP)
+
+        def stretch_a_burst():
+            """A thread that wakes late misses so short a burst."""
+            self.tell(job, f"{PLAIN} ns=2000000000", f"ledger {self.directory}/ledger")
+            return self.ledger()["serialized"]
+
         # A 1 ms burst that a kernel stretches to 2 s has used up the duty of the next 198 s.
-        options = *SERIALIZED, "--burst-ms", "1", "--burst-percent", "1"
-        self.simulate(*SET_UP, f"{PLAIN} ns=2000000000", f"{PLAIN} count=100 gap_us=10000", options=options)
-        self.assertEqual(self.ledger()["calls"]["cuptiPCSamplingStart"], 1)
+        wait_for(stretch_a_burst, "a kernel inside a burst")
+        starts = self.calls(job, "PCSamplingStart")
+        self.tell(job, f"{PLAIN} count=100 gap_us=10000")
+        self.assertEqual(self.calls(job, "PCSamplingStart"), starts)
+        self.release(job)
 
     def test_a_burst_closes_among_long_kernels_of_several_threads(self):
         threads = [command for _ in range(3) for command in (f"thread {PLAIN} count=4 ns=900000000", "sleep 300")]
