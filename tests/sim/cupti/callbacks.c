@@ -151,6 +151,7 @@ static bool unsubscribe(void)
     bool subscribed = client.callback;
     sim_subscription_release(client.name);
     memset(&client, 0, sizeof(client));
+    sim_calls_forget();
     pthread_mutex_unlock(&lock);
     return subscribed;
 }

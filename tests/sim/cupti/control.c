@@ -15,7 +15,7 @@ static const char *latest_operation;
 static void check(const struct sim_call *launch)
 {
     /* No gate could have seen a launch that began before its callback was enabled. */
-    bool excused = !launch->stuck && !launch->enter_delivered &&
+    bool excused = !launch->stuck && !sim_call_is_seen(launch) &&
                    callbacks_enabled(CUPTI_CB_DOMAIN_DRIVER_API, launch->api->id);
 
     sim_rule_check(RULE_CONTROL_DURING_LAUNCH, excused, latest_operation);
@@ -53,7 +53,7 @@ void control_end_tracing(const char *operation)
     pthread_mutex_lock(&lock);
     for (const struct sim_call *call = launches; call; call = call->next)
         sim_rule_check(RULE_UNTRACE_DURING_LAUNCH,
-                       !sim_api_launches(call->api) || !call->enter_delivered, operation);
+                       !sim_api_launches(call->api) || !sim_call_is_seen(call), operation);
     pthread_mutex_unlock(&lock);
 }
 

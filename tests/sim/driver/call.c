@@ -90,28 +90,54 @@ static void fill_parameters(struct sim_call *call)
     }
 }
 
-static atomic_uint in_flight;
+/* The subscription's number in the upper half, and its calls in flight in the lower. */
+static _Atomic uint64_t in_flight;
+
+static uint32_t subscription_of(uint64_t word)
+{
+    return (uint32_t)(word >> 32);
+}
+
+bool sim_call_is_seen(const struct sim_call *call)
+{
+    return call->enter_delivered && call->subscription == subscription_of(in_flight);
+}
 
 unsigned sim_calls_in_flight(void)
 {
-    return in_flight;
+    return (uint32_t)in_flight;
+}
+
+void sim_calls_forget(void)
+{
+    in_flight = (uint64_t)(subscription_of(in_flight) + 1) << 32;
+}
+
+static void count_in_flight(const struct sim_call *call, int change)
+{
+    uint64_t word = in_flight;
+
+    while (call->enter_delivered && call->subscription == subscription_of(word) &&
+           !atomic_compare_exchange_weak(&in_flight, &word, word + (uint64_t)change))
+        continue;
 }
 
 void sim_call_enter(struct sim_call *call)
 {
     call->hooks = sim_hooks();
     call->correlation = next_correlation();
+    call->subscription = subscription_of(in_flight);
     fill_parameters(call);
     if (call->hooks)
         call->hooks->call_enter(call);
-    in_flight += call->enter_delivered;
-    sim_rule_check(RULE_CAPTURE_DURING_CALL, !call->enter_delivered || !sim_client_is_capturing(),
+    count_in_flight(call, 1);
+    sim_rule_check(RULE_CAPTURE_DURING_CALL, !sim_call_is_seen(call) || !sim_client_is_capturing(),
                    call->api->name);
 }
 
 void sim_call_exit(struct sim_call *call)
 {
-    in_flight -= call->enter_delivered;
+    count_in_flight(call, -1);
     if (call->hooks)
         call->hooks->call_exit(call);
     else if (sim_hooks())

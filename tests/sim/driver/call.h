@@ -41,6 +41,7 @@ struct sim_call {
     /* Set by sim_call_enter(). */
     const struct sim_hooks *hooks;
     uint32_t correlation;
+    uint32_t subscription;
     CUlaunchConfig config;
     CUgraph graph;
     union {
@@ -64,8 +65,12 @@ struct sim_call {
 const struct sim_api *sim_api_find(const char *name);
 bool sim_api_launches(const struct sim_api *api);
 
-/* Calls between their two callbacks, of those that began while CUPTI was listening. */
+/* Whether the present subscriber got the call's ENTER. No gate can know of any other call. */
+bool sim_call_is_seen(const struct sim_call *call);
+/* How many such calls are between their two callbacks. */
 unsigned sim_calls_in_flight(void);
+/* For the end of a subscription. */
+void sim_calls_forget(void);
 void sim_call_enter(struct sim_call *call);
 void sim_call_exit(struct sim_call *call);
 
