@@ -4,7 +4,7 @@ import json
 import subprocess
 
 from pprof import Samples
-from product import CONTINUOUS, HOME, ProductTest, wait_for
+from product import CONTINUOUS, HOME, PCSAMPCTL, SERIALIZED, ProductTest, wait_for
 from wire import cubin
 
 SIM_JOB = HOME / "tests/sim/sim-job"
@@ -14,6 +14,7 @@ LOG = {"PCSAMP_LOG": "stderr"}
 SET_UP = ("context 0", f"load m {cubin('basic')}")
 PLAIN = "launch m k_plain samples=0x80:long_scoreboard:8:6"
 LAUNCHERS = [f"thread {PLAIN} count=forever ns=200000"] * 4
+ONE_LONG_BURST = (*SERIALIZED, "--burst-ms", "10000", "--burst-percent", "100")
 KEEP_CALLING = "thread repeat stream-sync; sleep 1"
 
 
@@ -36,6 +37,9 @@ class SimulatedTest(ProductTest):
         """How often the running job has called these CUPTI functions."""
         self.tell(job, f"ledger {self.directory}/ledger")
         return [self.ledger()["calls"]["cupti" + name] for name in names]
+
+    def await_calls(self, job, name, count=1):
+        wait_for(lambda: self.calls(job, name)[0] >= count, f"call {count} of {name}")
 
     def say(self, job, command):
         """The value of a command that prints `name: value`."""
@@ -65,6 +69,19 @@ class SimulatedTest(ProductTest):
 
     def simulate(self, *commands, options=CONTINUOUS, **keywords):
         return self.profile(options, SIM_JOB, *commands, **keywords)
+
+    def waiting_run(self, options, *commands, **keywords):
+        """Like `waiting_job`, under `pcsampctl run`."""
+        run = self.spawn(PCSAMPCTL, "run", *options, "--", SIM_JOB, "-", stdin=subprocess.PIPE, **keywords)
+        self.tell(run, *commands)
+        return run
+
+    def simulate_in_a_burst(self, *commands, options=ONE_LONG_BURST, **keywords):
+        """The kernel `first` opens it: a launch waits only so long for its burst, and a loaded machine may take longer."""
+        run = self.waiting_run(options, *SET_UP, "launch - first", **keywords)
+        self.await_calls(run, "PCSamplingStart")
+        self.tell(run, *commands)
+        return self.read_profile(self.release(run))
 
     def waiting_job(self, *commands, **keywords):
         """An injected job that has done `commands`, and waits for more."""

@@ -24,6 +24,13 @@ class Attach(SimulatedTest):
     def await_data(self, options):
         wait_for(lambda: self.counters()["samples_received" if options else "executions_received"], "data")
 
+    def start_sampler(self, job, *options):
+        """A running job's launch waits only so long for its sampler, so the kernel `first` asks for it."""
+        [before] = self.calls(job, "PCSamplingEnable")
+        self.start(job, *options)
+        self.tell(job, "launch - first")
+        self.await_calls(job, "PCSamplingEnable", before + 1)
+
     def cycle(self, job, tiers=(CONTINUOUS, (), SERIALIZED, NO_TRACE)):
         """For a job that keeps launching. Returns its status afterwards."""
         for options in tiers:
@@ -104,6 +111,15 @@ class Attach(SimulatedTest):
         self.assertIn("no safe moment", self.call_until(job, "dormant")["note"])
         self.assertEqual((self.calls(job, "Finalize"), self.say(job, "subscribe")), ([0], 0))
 
+    def test_a_call_that_outlasts_a_detach_does_not_block_the_next_attach(self):
+        job = self.waiting_job(*SET_UP)
+        self.start(job)
+        self.tell(job, f"{PLAIN} ns=600000000000 unfinished", "thread stream-sync", "sleep 200")
+        self.ctl("stop")
+        self.call_until(job, "dormant")
+        self.start(job, *CONTINUOUS)
+        self.launch_until_sampled(job)
+
     def test_tracing_ends_between_the_launches_of_busy_threads(self):
         busy = [f"thread {PLAIN} count=forever ns=5000000 stream={n}" for n in (1, 2)]
         self.cycle(self.waiting_job(*SET_UP, *busy), [(), ()])
@@ -148,11 +164,13 @@ class Attach(SimulatedTest):
         self.assertIn("several streams", self.cycle(job, [CONTINUOUS, NO_TRACE, CONTINUOUS])["note"])
 
     def test_a_capture_from_before_the_attach(self):
-        for signs, note in ([], "began unseen"), ([f"{PLAIN} stream=9"], "capture to end"):
+        for first, note in ("launch - first", "began unseen"), (f"{PLAIN} stream=9", "capture to end"):
             job = self.waiting_job(*SET_UP, "capture-begin stream=9")
             for _ in range(2):
                 self.start(job, *NO_TRACE)
-                self.tell(job, *signs)
+                self.tell(job, first)
+                # Once it has seen two streams, the library would wait for the capture's end.
+                self.await_calls(job, "PCSamplingEnable")
                 self.launch_until_sampled(job)
                 self.ctl("stop")
                 self.assertEqual(self.dump().total("executions"), 0)
@@ -207,7 +225,7 @@ class Attach(SimulatedTest):
     def test_graphs_keep_cupti_initialized_and_health_suggests_startup(self):
         job = self.waiting_job(*SET_UP, GRAPH)
         for options in CONTINUOUS, NO_TRACE:
-            self.start(job, *options)
+            self.start_sampler(job, *options)
             self.tell(job, GRAPH)
             self.ctl("stop")
             self.assertOneAnomaly(self.dump(), "no-module.*: 3 .*PCSAMP_ATTACH=startup")
@@ -216,12 +234,12 @@ class Attach(SimulatedTest):
 
     def test_graphs_that_cupti_first_saw_unsampled_are_reported(self):
         job = self.waiting_job(*SET_UP)
-        for options in (), CONTINUOUS:
-            self.start(job, *options)
+        for start, options in (self.start, ()), (self.start_sampler, CONTINUOUS):
+            start(job, *options)
             self.tell(job, GRAPH)
             self.ctl("stop")
         self.assertEqual(self.causes(), {"graphs_hidden": 1, "no_samples": 1})
-        self.assertCounters(samples_non_user=3, executions_attributed=3)
+        self.assertCounters(samples_non_user=3, executions_attributed=4)
 
     def test_startup_gives_lines_for_graphs_that_ran_long_before(self):
         job = self.waiting_job(*SET_UP, "capture-begin", "capture-end", GRAPH, env=STARTUP)
@@ -324,7 +342,7 @@ class Attach(SimulatedTest):
         job = self.waiting_job(*SET_UP)
         self.assertEqual(self.calls(job, "PCSamplingEnable"), [0])
         self.tell(job, "event")
-        wait_for(lambda: self.calls(job, "PCSamplingEnable") == [1], "the sampler")
+        self.await_calls(job, "PCSamplingEnable")
 
 
 if __name__ == "__main__":

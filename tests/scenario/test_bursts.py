@@ -4,10 +4,7 @@ import tap
 from product import SERIALIZED, wait_for
 from simulated import LAUNCHERS, PLAIN, SET_UP, SimulatedTest
 
-ONE_LONG_BURST = (*SERIALIZED, "--burst-ms", "10000", "--burst-percent", "100")
 MANY_BURSTS = (*SERIALIZED, "--burst-ms", "5", "--burst-percent", "50")
-# A launch waits only so long for its burst, and a loaded machine may take longer.
-OPEN_A_BURST = "launch - first", "sleep 300"
 
 
 class Bursts(SimulatedTest):
@@ -20,23 +17,24 @@ class Bursts(SimulatedTest):
         self.assertGreaterEqual(marked, self.ledger()["serialized"])
 
     def test_a_clean_run_under_four_threads(self):
-        profile = self.simulate(*SET_UP, *LAUNCHERS, "sleep 1200", options=MANY_BURSTS)
+        run = self.waiting_run(MANY_BURSTS, *SET_UP, *LAUNCHERS, "sleep 1200")
+        self.await_calls(run, "PCSamplingStop", 5)
+        profile = self.read_profile(self.release(run))
         self.assertClean(profile)
         self.assertEqual(profile.values("gpu_serialized"), {"true", "false"})
-        self.assertGreater(self.ledger()["calls"]["cuptiPCSamplingStart"], 1)
         self.assertIn("in bursts: durations are inflated", profile.err)
         self.assertEqual(profile.err.splitlines()[-5:], [profile.summary, *profile.warnings])
 
     def test_each_launch_keeps_its_own_time_across_the_wrap_of_ids(self):
         launches = [f"launch m k_plain ns={100 + i} samples={i * 16:#x}:wait:{20 - i}" for i in range(12)]
         env = {"SIM_FIRST_CORRELATION": str(2**32 - 6)}
-        profile = self.simulate(*SET_UP, *OPEN_A_BURST, *launches, options=ONE_LONG_BURST, env=env)
+        profile = self.simulate_in_a_burst(*launches, env=env)
         self.assertClean(profile)
         self.assertEqual(profile.with_pc().by("gpu_pc", value="ns"), {hex(i * 16): 100 + i for i in range(12)})
 
     def test_a_burst_with_more_records_than_cuptis_buffer_stays_exact(self):
         busy = f"{PLAIN},0x0:wait:1 count=5000"
-        self.assertClean(self.simulate(*SET_UP, *OPEN_A_BURST, busy, options=ONE_LONG_BURST))
+        self.assertClean(self.simulate_in_a_burst(busy))
 
     def test_a_burst_closes_in_an_idle_job(self):
         self.start_daemon()
@@ -53,7 +51,7 @@ class Bursts(SimulatedTest):
 
     def test_a_burst_is_charged_at_its_real_length(self):
         self.start_daemon()
-        self.ctl("start", *SERIALIZED, "--burst-ms", "1", "--burst-percent", "1")
+        self.ctl("start", *SERIALIZED, "--burst-ms", "1", "--burst-percent", "5")
         job = self.waiting_job(*SET_UP)
 
         def stretch_a_burst():
@@ -61,7 +59,7 @@ class Bursts(SimulatedTest):
             self.tell(job, f"{PLAIN} ns=2000000000", f"ledger {self.directory}/ledger")
             return self.ledger()["serialized"]
 
-        # A 1 ms burst that a kernel stretches to 2 s has used up the duty of the next 198 s.
+        # A 1 ms burst that a kernel stretches to 2 s has used up the duty of the next 38 s.
         wait_for(stretch_a_burst, "a kernel inside a burst")
         starts = self.calls(job, "PCSamplingStart")
         self.tell(job, f"{PLAIN} count=100 gap_us=10000")
@@ -69,15 +67,16 @@ class Bursts(SimulatedTest):
         self.release(job)
 
     def test_a_burst_closes_among_long_kernels_of_several_threads(self):
-        threads = [command for _ in range(3) for command in (f"thread {PLAIN} count=4 ns=900000000", "sleep 300")]
-        profile = self.simulate(*SET_UP, *threads, options=SERIALIZED)
+        threads = [command for _ in range(3) for command in (f"thread {PLAIN} count=6 ns=900000000", "sleep 300")]
+        profile = self.simulate_in_a_burst(*threads, options=(*SERIALIZED, "--burst-ms", "1000"))
         self.assertClean(profile)
-        self.assertLess(self.ledger()["serialized"], 12)
+        [kernel] = [kernel for kernel in self.ledger()["kernels"] if kernel["name"] == "k_plain"]
+        self.assertLess(kernel["serialized"], kernel["executions"])
 
     def test_a_graph_ends_the_bursts_before_it_runs(self):
         graph = "graph m _Z8k_staticPi count=3 samples=0x0:wait:1"
         later = "launch - later count=30 gap_us=10000"
-        profile = self.simulate(*SET_UP, *OPEN_A_BURST, PLAIN, graph, later, options=ONE_LONG_BURST)
+        profile = self.simulate_in_a_burst(PLAIN, graph, later)
         self.assertOneAnomaly(profile, "first CUDA graph launch.*-t continuous")
         serialized = {k["name"]: k["serialized"] for k in self.ledger()["kernels"] if k["name"] != "first"}
         self.assertEqual(serialized, {"k_plain": 1, "_Z8k_staticPi": 0, "later": 0})

@@ -1,11 +1,10 @@
 """Captures that follow the clock: --duty, --duration and --delay."""
 
-import subprocess
 import time
 
 import tap
-from product import CONTINUOUS, PCSAMPCTL, SERIALIZED, wait_for
-from simulated import PLAIN, RIGGED, SET_UP, SIM_JOB, SimulatedTest
+from product import CONTINUOUS, SERIALIZED, wait_for
+from simulated import PLAIN, RIGGED, SET_UP, SimulatedTest
 
 BUSY = f"thread {PLAIN} count=forever gap_us=2000"
 DAY = 86400
@@ -45,7 +44,8 @@ class Duty(SimulatedTest):
         for options in CONTINUOUS, SERIALIZED, ():
             self.ctl("start", *options, "--duty", " 0.2 S / 500MS ")
             job = self.waiting_job(*SET_UP, BUSY)
-            wait_for(lambda: self.calls(job, "Subscribe_v2")[0] >= 3 and self.counters()["executions_received"], "three spells")
+            awaited = "samples_received" if options else "executions_received"
+            wait_for(lambda: self.calls(job, "Subscribe_v2")[0] >= 3 and self.counters()[awaited], "three spells")
             self.release(job)
             self.ctl("stop")
             profile, ledger = self.dump(), self.ledger()
@@ -69,8 +69,7 @@ class Duty(SimulatedTest):
 
     def test_run_skips_a_warm_up_and_writes_when_its_time_is_over(self):
         options = *CONTINUOUS, "--delay", "2s", "--duration", "2s", "--record", "stream"
-        run = self.spawn(PCSAMPCTL, "run", *options, "--", SIM_JOB, "-", stdin=subprocess.PIPE)
-        self.tell(run, *SET_UP, "launch - warm")
+        run = self.waiting_run(options, *SET_UP, "launch - warm")
         early = self.status()["captures"][0]["state"] == "waiting"
         self.tell(run, BUSY)
         self.await_log(run, "the capture has ended and gpu.pb.gz is written")

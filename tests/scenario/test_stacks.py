@@ -1,10 +1,10 @@
 """The library records which native code and which NVTX ranges make each launch."""
 
+import functools
 import re
 import subprocess
 
 import tap
-from product import CONTINUOUS, SERIALIZED
 from simulated import PLAIN, SET_UP, SIM_JOB, SimulatedTest
 
 UNSAMPLED = "[gpu:launch unsampled]"
@@ -17,11 +17,11 @@ def hosts(profile):
 
 class Native(SimulatedTest):
     def test_two_callers_of_one_kernel(self):
-        for options in CONTINUOUS, (*SERIALIZED, "--burst-percent", "100"):
-            profile = self.simulate(*SET_UP, f"{PLAIN} count=3 ns=1000", f"{PLAIN} ns=1000 site=b", options=options)
+        for simulate in functools.partial(self.simulate, *SET_UP), self.simulate_in_a_burst:
+            profile = simulate(f"{PLAIN} count=3 ns=1000", f"{PLAIN} ns=1000 site=b")
             self.assertMatchesLedger(profile)
             for site, runs in ("a", 3), ("b", 1):
-                own = profile.under(f"launch_from_{site}")
+                own = profile.of_kernel("k_plain").under(f"launch_from_{site}")
                 self.assertEqual([own.total(), own.total("executions"), own.total("samples")], [1000 * runs, runs, 8 * runs])
             self.assertIn("; 100.0% of the time has a host stack;", profile.summary)
 
