@@ -29,6 +29,7 @@ test_env = {
 subdir('unit')
 subdir('cubin')
 subdir('host')
+subdir('late')
 if have_cuda_headers
   subdir('sim')
 endif

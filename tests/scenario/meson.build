@@ -43,6 +43,7 @@ foreach name : scenarios
   suites = ['scenario']
   suites += name in library_scenarios ? ['library'] : []
   suites += name in ['faults', 'kills'] ? ['exhaustive'] : []
+  suites += name == 'endurance' ? ['long'] : []
   test(
     name,
     python,

@@ -1,0 +1,1 @@
+shared_module('late', 'late.c', dependencies: dl)
