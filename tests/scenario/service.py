@@ -1,5 +1,6 @@
 """A daemon with a configuration file and a state directory."""
 
+import contextlib
 import re
 import signal
 import time
@@ -64,6 +65,14 @@ class Service:
     def kill(self):
         self.daemon.kill()
         self.finish(self.daemon, -signal.SIGKILL)
+
+    def inspect_files(self, look, pattern="*"):
+        """What `look` gives for each file of the state that the daemon does not rename or evict meanwhile."""
+        results = []
+        for path in self.state.glob(pattern):
+            with contextlib.suppress(FileNotFoundError):
+                results.append(look(path))
+        return results
 
     def files(self, kind):
         return sorted(self.state.glob(f"*.{kind}"))

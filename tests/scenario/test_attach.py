@@ -24,10 +24,9 @@ class Attach(SimulatedTest):
     def await_data(self, options):
         wait_for(lambda: self.counters()["samples_received" if options else "executions_received"], "data")
 
-    def start_sampler(self, job, *options):
-        """A running job's launch waits only so long for its sampler, so the kernel `first` asks for it."""
+    def ask_for_sampler(self, job):
+        """A running job's first launch waits only so long for it, and a loaded machine may take longer."""
         [before] = self.calls(job, "PCSamplingEnable")
-        self.start(job, *options)
         self.tell(job, "launch - first")
         self.await_calls(job, "PCSamplingEnable", before + 1)
 
@@ -222,10 +221,23 @@ class Attach(SimulatedTest):
         self.await_data(())
         self.assertEqual((self.causes(), self.dump().total("samples")), ({}, 0))
 
+    def test_a_running_jobs_first_graph_waits_for_the_sampler(self):
+        def sampled():
+            job = self.waiting_job(*SET_UP)
+            self.start(job, *CONTINUOUS)
+            self.tell(job, GRAPH)
+            self.ctl("stop")
+            self.release(job)
+            return self.dump().total("samples")
+
+        # The wait has a limit, so one job may miss it. With no wait, all do.
+        self.assertEqual(wait_for(sampled, "a first graph with samples"), 3)
+
     def test_graphs_keep_cupti_initialized_and_health_suggests_startup(self):
         job = self.waiting_job(*SET_UP, GRAPH)
         for options in CONTINUOUS, NO_TRACE:
-            self.start_sampler(job, *options)
+            self.start(job, *options)
+            self.ask_for_sampler(job)
             self.tell(job, GRAPH)
             self.ctl("stop")
             self.assertOneAnomaly(self.dump(), "no-module.*: 3 .*PCSAMP_ATTACH=startup")
@@ -234,8 +246,10 @@ class Attach(SimulatedTest):
 
     def test_graphs_that_cupti_first_saw_unsampled_are_reported(self):
         job = self.waiting_job(*SET_UP)
-        for start, options in (self.start, ()), (self.start_sampler, CONTINUOUS):
-            start(job, *options)
+        for options in (), CONTINUOUS:
+            self.start(job, *options)
+            if options:
+                self.ask_for_sampler(job)
             self.tell(job, GRAPH)
             self.ctl("stop")
         self.assertEqual(self.causes(), {"graphs_hidden": 1, "no_samples": 1})
@@ -247,6 +261,7 @@ class Attach(SimulatedTest):
             self.await_state(job, "standby")
             self.ctl("start", *CONTINUOUS)
             self.call_until(job, "collecting")
+            self.ask_for_sampler(job)
             self.tell(job, GRAPH)
             self.ctl("stop")
             self.assertEqual((self.causes(), self.dump().by("gpu_src_status")), ({}, {"resolved": 3}))

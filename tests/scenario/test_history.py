@@ -207,7 +207,7 @@ class History(ServiceTest):
         for number in range(40):
             job.execution(f"k{number}", 1)
             self.health()
-        wait_for(lambda: sum(path.stat().st_blocks for path in self.files("slice")) * 512 <= 64 << 10, "eviction")
+        wait_for(lambda: sum(self.inspect_files(lambda path: path.stat().st_blocks, "*.slice")) * 512 <= 64 << 10, "eviction")
         self.restart()
         profile, counters = self.dump(), self.counters()
         self.assertEqual((profile.of_kernel("k0").total(), profile.of_kernel("k39").total()), (0, 1))

@@ -59,8 +59,8 @@ class Replay(ProductTest):
 class Record(SimulatedTest):
     def test_a_replay_gives_the_same_profile(self):
         daemon = self.start_daemon()
-        job = "sh", "-c", '"$0" "$@"; "$0" "$@"', SIM_JOB, *SET_UP, f"{PLAIN} count=50 gap_us=2000"
-        live = self.profile([*SERIALIZED, "--tag", "team=ml", "--record", "recording"], *job)
+        job = "sh", "-c", '"$0" "$@"; "$0" "$@"', SIM_JOB, *SET_UP, f"{PLAIN} count=50 gap_us=10000"
+        live = self.profile([*SERIALIZED, "--burst-percent", "50", "--tag", "team=ml", "--record", "recording"], *job)
         self.assertEqual(live.where(team="ml").total("executions"), 100)
         self.stop_daemon(daemon)
         self.start_daemon()

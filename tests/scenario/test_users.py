@@ -107,7 +107,7 @@ class Users(ServiceTest):
         self.assertNotIn("secret", str(profile.comments))
         self.assertEqual(self.status_as(BOB)["captures"][0]["processes"], 1)
         self.assertEqual(self.kernels(self.dump()), {"secret", "other"})
-        self.assertEqual({path.stat().st_mode & 0o077 for path in (self.state, *self.state.iterdir())}, {0})
+        self.assertEqual({mode & 0o077 for mode in (self.state.stat().st_mode, *self.inspect_files(lambda path: path.stat().st_mode))}, {0})
 
     def test_an_administrators_capture_is_not_named_to_others(self):
         self.serve()
