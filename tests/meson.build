@@ -20,6 +20,7 @@ test_env = {
   # LeakSanitizer guesses the size of a loaded library's thread-local block, and crashes on a bad guess.
   'ASAN_OPTIONS': 'intercept_tls_get_addr=0',
   'PCSAMP_BUILD_DIR': meson.project_build_root(),
+  'PCSAMP_SANITIZERS': get_option('b_sanitize'),
   'PCSAMP_NVCC': nvcc_path,
   'PCSAMP_LIBCUPTI': libcupti_path,
   'TSAN_OPTIONS': 'atexit_sleep_ms=0:suppressions="@0@/sim/threads.supp"'.format(meson.current_source_dir()),

@@ -36,7 +36,8 @@ class Quickstart(InstalledTest):
 
     def test_a_fresh_clone_without_a_toolkit_builds_and_installs(self):
         clone = self.clone()
-        out = self.quickstart(clone, PCSAMP_CUDA="none")
+        # The other suites run optimized code, which takes twice as long to build.
+        out = self.quickstart(clone, PCSAMP_CUDA="none", CFLAGS="-O0 -g0")
         self.assertRegex(out, "Skipped libpcsamp.so(?s:.*)pip install")
         refused = self.execute(clone / "build/client/pcsampctl", "run", "true", status=1)
         self.assertIn("install a CUDA toolkit", refused.err)

@@ -1,6 +1,7 @@
 """Runs the real library in the simulator's scripted job; tests/sim/README.md has the commands."""
 
 import json
+import os
 import subprocess
 
 from pprof import Samples
@@ -10,6 +11,8 @@ from wire import cubin
 SIM_JOB = HOME / "tests/sim/sim-job"
 SIM_CUPTI = HOME / "tests/sim/cupti/libcupti.so.13"
 RIGGED = {"CUDA_INJECTION64_PATH": HOME / "tests/sim/rigged/libpcsamp-rigged.so"}
+# ThreadSanitizer looks for races, which need no volume, and a launch takes it some 30 times as long.
+RACES_ONLY = os.environ.get("PCSAMP_SANITIZERS") == "thread"
 LOG = {"PCSAMP_LOG": "stderr"}
 SET_UP = ("context 0", f"load m {cubin('basic')}")
 PLAIN = "launch m k_plain samples=0x80:long_scoreboard:8:6"

@@ -5,12 +5,13 @@ import copy
 import itertools
 
 import tap
-from simulated import PLAIN, RIGGED, SET_UP, SimulatedTest
+from simulated import PLAIN, RACES_ONLY, RIGGED, SET_UP, SimulatedTest
 from wire import Client
 
 WORKERS = 4
 # Polling makes the number of calls vary, so the search ends only after this many runs without a fault.
 MISSES = 4
+STRIDE = 3 if RACES_ONLY else 1
 
 
 class Faults(SimulatedTest):
@@ -40,7 +41,7 @@ class Faults(SimulatedTest):
         return (self.directory / "failed").exists()
 
     def fail_in_turn(self, variable, form="{}", tiers=("continuous", "serialized"), **env):
-        numbers = itertools.count(1)
+        numbers = itertools.count(1, STRIDE)
 
         def search(own):
             client, misses, struck = Client(own), 0, 0
@@ -52,7 +53,7 @@ class Faults(SimulatedTest):
         with concurrent.futures.ThreadPoolExecutor(WORKERS) as pool:
             struck = sum(pool.map(search, [self.worker(number) for number in range(WORKERS)]))
         print(f"# {struck} faults struck")
-        self.assertGreater(struck, 40)
+        self.assertGreater(struck * STRIDE, 40)
 
     def test_each_cupti_call(self):
         self.fail_in_turn("SIM_FAIL_CALL")

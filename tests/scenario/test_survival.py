@@ -6,9 +6,10 @@ import socket
 import tap
 import wire
 from product import CONTINUOUS, PATIENCE, SERIALIZED, wait_for
-from simulated import LAUNCHERS, LOG, PLAIN, SET_UP, SimulatedTest
+from simulated import LAUNCHERS, LOG, PLAIN, RACES_ONLY, SET_UP, SimulatedTest
 
-FLOOD = f"{PLAIN} instant count=1500000 ns=5000000000 stream=100000"
+# Either count overflows the queue; the larger would also pass the bound on memory.
+FLOOD = f"{PLAIN} instant count={750_000 if RACES_ONLY else 1_500_000} ns=5000000000 stream=100000"
 
 
 class Survival(SimulatedTest):
