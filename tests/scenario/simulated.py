@@ -36,10 +36,15 @@ class SimulatedTest(ProductTest):
     def ledger(self):
         return json.loads((self.directory / "ledger").read_text())
 
+    def ledger_of(self, job):
+        """The running job's, as it stands."""
+        self.tell(job, f"ledger {self.directory}/ledger")
+        return self.ledger()
+
     def calls(self, job, *names):
         """How often the running job has called these CUPTI functions."""
-        self.tell(job, f"ledger {self.directory}/ledger")
-        return [self.ledger()["calls"]["cupti" + name] for name in names]
+        calls = self.ledger_of(job)["calls"]
+        return [calls["cupti" + name] for name in names]
 
     def await_calls(self, job, name, count=1):
         wait_for(lambda: self.calls(job, name)[0] >= count, f"call {count} of {name}")
@@ -73,9 +78,9 @@ class SimulatedTest(ProductTest):
     def simulate(self, *commands, options=CONTINUOUS, **keywords):
         return self.profile(options, SIM_JOB, *commands, **keywords)
 
-    def waiting_run(self, options, *commands, **keywords):
+    def waiting_run(self, options, *commands, program=(SIM_JOB,), **keywords):
         """Like `waiting_job`, under `pcsampctl run`."""
-        run = self.spawn(PCSAMPCTL, "run", *options, "--", SIM_JOB, "-", stdin=subprocess.PIPE, **keywords)
+        run = self.spawn(PCSAMPCTL, "run", *options, *program, "-", stdin=subprocess.PIPE, **keywords)
         self.tell(run, *commands)
         return run
 

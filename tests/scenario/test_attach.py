@@ -357,7 +357,7 @@ class Attach(SimulatedTest):
         job = self.waiting_job(*SET_UP)
         self.assertEqual(self.calls(job, "PCSamplingEnable"), [0])
         self.tell(job, "event")
-        self.await_calls(job, "PCSamplingEnable")
+        wait_for(lambda: self.calls(job, "PCSamplingEnable") == [1], "the sampler")
 
 
 if __name__ == "__main__":

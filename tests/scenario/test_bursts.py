@@ -40,12 +40,8 @@ class Bursts(SimulatedTest):
         self.start_daemon()
         self.ctl("start", *SERIALIZED)
         job = self.waiting_job(*SET_UP, PLAIN)
-
-        def stops():
-            self.tell(job, f"ledger {self.directory}/ledger")
-            return self.ledger()["calls"]["cuptiPCSamplingStop"]
-
-        self.assertEqual(wait_for(stops, "the burst's end"), 1)
+        self.await_calls(job, "PCSamplingStop")
+        self.assertEqual(self.calls(job, "PCSamplingStop"), [1])
         self.assertIn("tier: serialized, traced, a sample every 2^14 cycles, bursts of 50 ms for at most 5% of the time", self.dump().comments)
         self.release(job)
 
@@ -56,8 +52,8 @@ class Bursts(SimulatedTest):
 
         def stretch_a_burst():
             """A thread that wakes late misses so short a burst."""
-            self.tell(job, f"{PLAIN} ns=2000000000", f"ledger {self.directory}/ledger")
-            return self.ledger()["serialized"]
+            self.tell(job, f"{PLAIN} ns=2000000000")
+            return self.ledger_of(job)["serialized"]
 
         # A 1 ms burst that a kernel stretches to 2 s has used up the duty of the next 38 s.
         wait_for(stretch_a_burst, "a kernel inside a burst")
@@ -67,11 +63,10 @@ class Bursts(SimulatedTest):
         self.release(job)
 
     def test_a_burst_closes_among_long_kernels_of_several_threads(self):
-        threads = [command for _ in range(3) for command in (f"thread {PLAIN} count=6 ns=900000000", "sleep 300")]
-        profile = self.simulate_in_a_burst(*threads, options=(*SERIALIZED, "--burst-ms", "1000"))
+        threads = [command for _ in range(3) for command in (f"thread {PLAIN} count=4 ns=900000000", "sleep 300")]
+        profile = self.simulate_in_a_burst(*threads, options=(*SERIALIZED, "--burst-ms", "500"))
         self.assertClean(profile)
-        [kernel] = [kernel for kernel in self.ledger()["kernels"] if kernel["name"] == "k_plain"]
-        self.assertLess(kernel["serialized"], kernel["executions"])
+        self.assertLess(self.ledger()["serialized"], 12)
 
     def test_a_graph_ends_the_bursts_before_it_runs(self):
         graph = "graph m _Z8k_staticPi count=3 samples=0x0:wait:1"

@@ -13,10 +13,8 @@ from simulated import PLAIN, SET_UP, SIM_JOB, SimulatedTest
 
 
 class Run(SimulatedTest):
-    def waiting_run(self, *command):
-        run = self.spawn(PCSAMPCTL, "run", *CONTINUOUS, *command, "-", stdin=subprocess.PIPE)
-        self.tell(run, *SET_UP, f"{PLAIN} count=3")
-        return run
+    def sampled_run(self, *program):
+        return self.waiting_run(CONTINUOUS, *SET_UP, f"{PLAIN} count=3", program=program)
 
     def test_status_and_output_are_the_jobs(self):
         profile = self.simulate(*SET_UP, PLAIN, "say result", "exit 42", status=42)
@@ -36,7 +34,7 @@ class Run(SimulatedTest):
     def test_signals_are_passed_on_and_the_profile_is_kept(self):
         for number in signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1:
             with self.subTest(number):
-                run = self.waiting_run(SIM_JOB)
+                run = self.sampled_run(SIM_JOB)
                 self.tell(run, "sleep 1000")
                 run.send_signal(number)
                 run.wait()
@@ -79,14 +77,14 @@ class Run(SimulatedTest):
         wait_for(lambda: not self.status()["processes"], "the child's end")
 
     def test_a_job_that_outlives_sigterm_has_a_profile_meanwhile(self):
-        run = self.waiting_run("sh", "-c", 'trap "" TERM; exec "$0" "$@"', SIM_JOB)
+        run = self.sampled_run("sh", "-c", 'trap "" TERM; exec "$0" "$@"', SIM_JOB)
         run.terminate()
         wait_for((self.directory / "gpu.pb.gz").exists, "the interim profile")
         self.tell(run, PLAIN)
         self.assertEqual(self.read_profile(self.release(run)).total("executions"), 4)
 
     def test_the_private_daemon_ends_with_a_killed_run(self):
-        run = self.waiting_run(SIM_JOB)
+        run = self.sampled_run(SIM_JOB)
         self.assertEqual(len(list(self.directory.glob("pcsamp-*"))), 1)
         run.kill()
         wait_for(lambda: not list(self.directory.glob("pcsamp-*")), "the daemon to clean up")
@@ -96,7 +94,7 @@ class Run(SimulatedTest):
 
     def test_the_job_outlives_the_daemon(self):
         daemon = self.start_daemon()
-        run = self.waiting_run(SIM_JOB)
+        run = self.sampled_run(SIM_JOB)
         daemon.kill()
         daemon.wait()
         self.tell(run, PLAIN)
@@ -123,7 +121,7 @@ class Run(SimulatedTest):
 
     def test_runs_on_one_daemon_see_only_their_own_jobs(self):
         self.start_daemon()
-        first = self.waiting_run("-o", "first", SIM_JOB)
+        first = self.sampled_run("-o", "first", SIM_JOB)
         self.assertEqual(self.simulate("context 1", "launch - other", options=[]).total("executions"), 1)
         self.assertEqual(self.read_profile(self.release(first), "first").total("executions"), 3)
 

@@ -8,7 +8,7 @@ import wire
 from product import CONTINUOUS, PATIENCE, SERIALIZED, wait_for
 from simulated import LAUNCHERS, LOG, PLAIN, RACES_ONLY, SET_UP, SimulatedTest
 
-# Either count overflows the queue; the larger would also pass the bound on memory.
+# Either count overflows the queue; the larger would also exceed the bound on memory if all were kept.
 FLOOD = f"{PLAIN} instant count={750_000 if RACES_ONLY else 1_500_000} ns=5000000000 stream=100000"
 
 
