@@ -243,6 +243,9 @@ void collector_release(struct collector *collector)
         collector->attachment.at_birth = true;
         read_mail(collector);
         follow_duty(collector);
+        /* The job may exit before the collector's thread has had a turn to say so. */
+        if (collector->spell == SPELL_FAILED)
+            progress_post_state(collector);
         if (collector->spell == SPELL_NONE && collector->attachment.mode == ATTACH_AT_STARTUP)
             attachment_stand_by(collector);
         collector->attachment.at_birth = false;
