@@ -54,10 +54,12 @@ inject_sources = host_sources + files(
 # utlist asserts, and a guest must not abort.
 inject_c_args = ['-DNDEBUG']
 inject_dependencies = [protocol_guest, cuda_headers, threads, dl]
-inject_link_args = [
+inject_link_args = host_link_args + [
   '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
   '-Wl,-z,nodelete',
   '-Wl,-z,defs',
+  # Binding a function at its first call can take the loader's lock, on a thread of the job.
+  '-Wl,-z,now',
 ]
 
 libpcsamp = shared_module(

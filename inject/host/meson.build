@@ -14,6 +14,9 @@ host_native_sources = files(
   'native/loader.c',
   'native/mappings.c',
   'native/symbol_index.c',
+  'native/unwind_tables.c',
   'native/walk.c',
 )
+# A private copy of libgcc's unwinder, which then asks native/unwind_tables.c.
+host_link_args = ['-static-libgcc']
 host_sources = host_python_sources + host_native_sources

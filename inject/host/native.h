@@ -11,12 +11,12 @@
 #include <stdint.h>
 
 enum native_support {
-    /* There is no libgcc_s, and walks are empty. */
+    /* The loader does not tell where unwind information is, and walks are empty. */
     NATIVE_ABSENT,
     NATIVE_SUPPORTED,
     /*
-     * This libgcc_s takes the loader's lock for each frame. Do not walk while holding a GIL: Python
-     * code that lists libraries, as threadpoolctl does, waits for the GIL under that lock.
+     * Before glibc 2.35, each frame takes the loader's lock. Do not walk while holding a GIL:
+     * Python code that lists libraries, as threadpoolctl does, waits for the GIL under that lock.
      */
     NATIVE_LOCKING,
 };
@@ -80,7 +80,7 @@ uint64_t native_unloads(void);
 
 /* The addresses [start, end) of the module that holds `address_inside`. Reads no file. */
 bool native_module_range(const void *address_inside, uintptr_t *start, uintptr_t *end);
-/* For pthread_atfork. A fork waits up to 0.1 s for our threads to let go of the loader's lock. */
+/* For pthread_atfork. A fork waits up to 2 s for our threads to leave the loader. */
 void native_before_fork(void);
 void native_after_fork(bool in_child);
 

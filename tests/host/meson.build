@@ -27,7 +27,7 @@ probe_library = static_library(
   include_directories: root_include,
   pic: true,
 )
-probe_link_args = probe_args + ['-Wl,--wrap=calloc', '-Wl,--wrap=free']
+probe_link_args = probe_args + host_link_args + ['-Wl,--wrap=calloc', '-Wl,--wrap=free']
 probes = [shared_module('probe', link_whole: probe_library, link_args: probe_link_args)]
 foreach name, pie : {'program-pie': true, 'program-fixed': false}
   probes += executable(
@@ -61,6 +61,18 @@ foreach name : ['native', 'python']
     timeout: 300,
   )
 endforeach
+
+old_glibc = shared_module('old-glibc', 'probe/old_glibc.c', c_args: '-fno-sanitize=all', link_args: '-fno-sanitize=all')
+test(
+  'host_native_old_glibc',
+  python,
+  args: files('test_native.py'),
+  depends: [probes, old_glibc],
+  env: probe_env + {'LD_PRELOAD': probe_env.get('LD_PRELOAD', '') + ' ' + old_glibc.full_path()},
+  protocol: 'tap',
+  suite: 'host',
+  timeout: 300,
+)
 
 test(
   'host_quick_hash',

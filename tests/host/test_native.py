@@ -4,7 +4,6 @@ import _ctypes
 import ctypes
 import os
 import pathlib
-import re
 import resource
 import shutil
 import signal
@@ -19,6 +18,7 @@ from libraries import output_of
 
 native = probe.released
 RECORD = ctypes.cast(native.probe_record, ctypes.c_void_p)
+AS_OLD_GLIBC = "old-glibc" in os.environ.get("LD_PRELOAD", "")
 NO_ID = "-Wl,--build-id=none"
 WITH_ID = "-Wl,--build-id"
 
@@ -115,9 +115,21 @@ class Walks(NativeTest):
         self.load(self.build("a.so", source)).entry(RECORD)
         self.assertIn("entry", names(recorded()[0]))
 
-    def test_a_lock_free_unwinder_is_told_from_a_locking_one(self):
-        [path] = set(re.findall(r"/\S*libgcc_s\S*", pathlib.Path("/proc/self/maps").read_text()))
-        self.assertEqual(native.probe_prepare(), 1 if "_dl_find_object" in output_of("nm", "-D", path) else 2)
+    def test_a_function_without_unwind_information_borrows_none_from_the_one_before(self):
+        covered = self.directory / "covered.o"
+        output_of(*libraries.CC, "-c", "-fPIC", "-o", covered, "-x", "c", "-", input="void covered(void) {}")
+        self.load(self.build("a.so", chain(), "-fno-asynchronous-unwind-tables", "-fno-unwind-tables", covered)).entry(RECORD)
+        addresses, truncated = recorded()
+        self.assertEqual((names(addresses), truncated), (["probe_record", "inner"], True))
+
+    def test_through_a_function_that_catches_exceptions(self):
+        source = 'extern "C" void entry(void (*f)()) { try { f(); } catch (...) { f(); } }'
+        self.load(self.build("a.so", source, "-Wl,--no-as-needed", "-lstdc++", language="c++")).entry(RECORD)
+        addresses, truncated = recorded()
+        self.assertEqual((names(addresses[:2]), truncated), (["probe_record", "entry"], False))
+
+    def test_only_an_older_glibc_makes_a_walk_take_a_lock(self):
+        self.assertEqual(native.probe_prepare(), 1 if hasattr(ctypes.CDLL(None), "_dl_find_object") and not AS_OLD_GLIBC else 2)
 
 
 class Names(NativeTest):

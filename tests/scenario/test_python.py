@@ -46,7 +46,7 @@ class Python(SimulatedTest):
 
     def test_python_frames_can_be_left_out(self):
         profile = self.run_on("3.12", PCSAMP_STACKS="native")
-        # Some unwinders take a lock, and are not used for the two launches that hold the GIL.
+        # Before glibc 2.35 the unwinder takes a lock, and is not used for the two launches that hold the GIL.
         self.assertIn(profile.under("launch_from_a").total("executions"), (8, 10))
         self.assertEqual(profile.under("launch"), [])
 

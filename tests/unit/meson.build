@@ -37,7 +37,7 @@ foreach name, source : parts
     executable(
       'test_' + name,
       ['test_@0@.c'.format(name), source],
-      dependencies: [check_main, cuda_headers, protocol_guest, threads],
+      dependencies: [check_main, cuda_headers, dl, protocol_guest, threads],
     ),
     env: test_env,
     protocol: 'tap',

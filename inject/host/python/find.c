@@ -1,12 +1,12 @@
 /* Finds the process's interpreter, and decides whether its layout is a known one. */
 #include "inject/host/python.h"
 
+#include "inject/host/native/loader.h"
 #include "inject/host/python/layout.h"
 #include "protocol/base/text.h"
 
 #include <dlfcn.h>
 #include <limits.h>
-#include <link.h>
 #include <stdio.h>
 
 enum {
@@ -35,18 +35,17 @@ static bool is_running(void *scope)
     return is_initialized && is_initialized();
 }
 
-static int match_library(struct dl_phdr_info *info, size_t size, void *argument)
+static bool match_library(const char *path, void *argument)
 {
     struct search *search = argument;
-    const char *name = text_basename(info->dlpi_name);
+    const char *name = text_basename(path);
 
-    (void)size;
-    if (strncmp(name, "libpython", 9) != 0 && strncmp(name, "libpypy", 7) != 0)
-        return 0;
+    if (!text_begins(name, "libpython") && !text_begins(name, "libpypy"))
+        return false;
     if (search->skip-- > 0)
-        return 0;
-    span_copy(span_of(info->dlpi_name), search->path, sizeof(search->path));
-    return 1;
+        return false;
+    span_copy(span_of(path), search->path, sizeof(search->path));
+    return true;
 }
 
 /*
@@ -61,7 +60,7 @@ static bool find_scope(void **scope)
     *scope = RTLD_DEFAULT;
     for (unsigned i = 0; !found || !is_running(*scope); i++) {
         struct search search = {.skip = i};
-        if (!dl_iterate_phdr(match_library, &search))
+        if (!loader_each_path(match_library, &search))
             break;
         void *library = dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
         if (library && has_interpreter(library) && (!found || is_running(library))) {
@@ -175,5 +174,9 @@ enum python_support python_find(struct python *python, struct error *why)
     void *scope;
 
     *python = (struct python){0};
-    return find_scope(&scope) ? bind_version(python, scope, why) : PYTHON_ABSENT;
+    loader_enter();
+    enum python_support support =
+        find_scope(&scope) ? bind_version(python, scope, why) : PYTHON_ABSENT;
+    loader_leave();
+    return support;
 }
