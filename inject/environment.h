@@ -22,6 +22,9 @@ struct environment {
     char *stacks;
     char *cupti;
     char *toolkits[ENVIRONMENT_TOOLKITS];
+    char *library_path, *python_path;
+    /* The program, by its first argument and by the path that was executed; empty if unknown. */
+    char *started_as[2];
 };
 
 /* Returns false if memory is short. The copies are never freed. */

@@ -12,6 +12,7 @@ inject_sources = host_sources + files(
   'collect/sampling.c',
   'collect/spell.c',
   'cubin_trim.c',
+  'cupti/candidates.c',
   'cupti/cupti.c',
   'cupti/driver.c',
   'cupti/libraries.c',

@@ -1,6 +1,7 @@
 #include "inject/cupti/cupti.h"
 
 #include "inject/cupti/libraries.h"
+#include "inject/host/native/loader.h"
 #include "inject/log.h"
 
 #include <dlfcn.h>
@@ -12,47 +13,58 @@ enum {
     VERSION_14 = 140000,
 };
 
-static int check_version(const struct cupti *cupti, struct error *error)
-{
-    __typeof__(cuptiGetVersion) *get = dlsym(cupti->library, "cuptiGetVersion");
-    uint32_t version = 0;
+#define NAME(name) "cupti" #name,
+#define OFFSET(name) offsetof(struct cupti, name),
+static const char *const function_names[] = {CUPTI_FUNCTIONS(NAME) NULL};
+static const size_t function_offsets[] = {CUPTI_FUNCTIONS(OFFSET)};
+#undef OFFSET
+#undef NAME
 
-    if (!get || get(&version) != CUPTI_SUCCESS)
-        return error_set(error, -EINVAL, "%s is no CUPTI", library_path(cupti->library));
-    if (version < VERSION_12_8 || version >= VERSION_14)
-        return error_set(error, -EINVAL, "%s has API version %u, outside CUDA 12.8 to 13.x",
-                         library_path(cupti->library), version);
-    log_line("using %s, API version %u", library_path(cupti->library), version);
-    return 0;
+/* cuptiSubscribe_v2, or NULL before CUDA 13. A process has one CUPTI. */
+static void *subscribe_v2;
+
+/* Returns the name of a function that the library lacks, or NULL. */
+static const char *bind_functions(struct cupti *cupti)
+{
+    const char *lacked = NULL;
+
+    loader_enter();
+    for (size_t i = 0; function_names[i]; i++) {
+        void *address = dlsym(cupti->library, function_names[i]);
+
+        if (!address && !lacked)
+            lacked = function_names[i];
+        *(void **)((char *)cupti + function_offsets[i]) = address;
+    }
+    subscribe_v2 = dlsym(cupti->library, "cuptiSubscribe_v2");
+    loader_leave();
+    return lacked;
 }
 
 int cupti_load(struct cupti *cupti, const struct environment *environment, struct error *error)
 {
-    static const struct {
-        const char *name;
-        size_t offset;
-    } functions[] = {
-#define ENTRY(name) {"cupti" #name, offsetof(struct cupti, name)},
-        CUPTI_FUNCTIONS(ENTRY)
-#undef ENTRY
-    };
+    uint32_t version = 0;
 
-    cupti->library = library_open_cupti(environment, error);
-    if (!cupti->library || check_version(cupti, error) < 0)
+    cupti->library = library_open_cupti(environment, function_names, error);
+    if (!cupti->library)
         return -ENOENT;
-    for (size_t i = 0; i < sizeof(functions) / sizeof(functions[0]); i++) {
-        void *address = dlsym(cupti->library, functions[i].name);
-        if (!address)
-            return error_set(error, -ENOENT, "%s lacks %s", library_path(cupti->library),
-                             functions[i].name);
-        *(void **)((char *)cupti + functions[i].offset) = address;
-    }
+
+    const char *path = library_path(cupti->library);
+    const char *lacked = bind_functions(cupti);
+    if (!cupti->GetVersion || cupti->GetVersion(&version) != CUPTI_SUCCESS)
+        return error_set(error, -ENOENT, "%s is no CUPTI", path);
+    if (version < VERSION_12_8 || version >= VERSION_14)
+        return error_set(error, -ENOENT, "%s has API version %u, outside CUDA 12.8 to 13.x", path,
+                         version);
+    if (lacked)
+        return error_set(error, -ENOENT, "%s lacks %s", path, lacked);
+    log_line("using %s, API version %u", path, version);
     return 0;
 }
 
 int cupti_pin_nvperf(const struct cupti *cupti, struct error *error)
 {
-    return library_pin_beside(cupti->library, "libnvperf_host.so", error);
+    return library_pin_beside(cupti->library, LIBRARY_NVPERF, error);
 }
 
 static CUptiResult subscribe_by_name(const struct cupti *cupti, CUpti_SubscriberHandle *subscriber,
@@ -60,7 +72,7 @@ static CUptiResult subscribe_by_name(const struct cupti *cupti, CUpti_Subscriber
                                      size_t capacity)
 {
 #if CUPTI_API_VERSION >= 130000
-    __typeof__(cuptiSubscribe_v2) *named = dlsym(cupti->library, "cuptiSubscribe_v2");
+    __typeof__(cuptiSubscribe_v2) *named = subscribe_v2;
     CUpti_SubscriberParams names = {
         /* As in 13.0: the job's CUPTI may be older than these headers. */
         .structSize = offsetof(CUpti_SubscriberParams, oldSubscriberSize) + sizeof(size_t),
@@ -115,5 +127,5 @@ CUptiResult cupti_check(const struct cupti *cupti, CUptiResult result, const cha
 
 const void *cupti_address(const struct cupti *cupti)
 {
-    return dlsym(cupti->library, "cuptiGetVersion");
+    return (const void *)cupti->GetVersion;
 }

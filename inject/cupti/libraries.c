@@ -1,24 +1,38 @@
 #include "inject/cupti/libraries.h"
 
+#include "inject/cupti/candidates.h"
 #include "inject/cupti/driver.h"
+#include "inject/host/native/library_file.h"
+#include "inject/host/native/loader.h"
+#include "inject/log.h"
 #include "protocol/base/text.h"
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <limits.h>
-#include <link.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 enum {
-    OPEN_FLAGS = RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE
+    OPEN_FLAGS = RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE,
+    DRIVER_13 = 13000,
+    /* What health shows of an error, less room to say that there is more. */
+    REFUSALS_SIZE_MAX = 940,
 };
 
-struct search {
-    const char *stem;
-    char path[PATH_MAX];
+/* All of CUDA 12's have one soname. This function came with 12.8. */
+static const char SINCE_12_8[] = "cuptiActivityEnableAllSyncRecords";
+
+/* The arrays run parallel to the candidates. */
+struct choice {
+    const char *const *functions;
+    struct candidates candidates;
+    struct library_file files[CANDIDATES_MAX];
+    bool refused[CANDIDATES_MAX];
+    char refusals[REFUSALS_SIZE_MAX];
+    unsigned untold; /* refusals that did not fit */
 };
 
 const char *library_path(void *library)
@@ -28,122 +42,209 @@ const char *library_path(void *library)
     return dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : "";
 }
 
-static int directory_length(const char *path)
+static bool has_stem(const char *path, void *stem)
 {
-    return (int)(text_basename(path) - path);
-}
-
-static int match_mapped(struct dl_phdr_info *info, size_t size, void *argument)
-{
-    struct search *search = argument;
-    struct span name = span_of(text_basename(info->dlpi_name));
-
-    (void)size;
-    /* Wheels rename their copies, as in libcupti-1a2b3c4d.so.12. */
-    if (!span_equals(span_split(&name, ".-"), search->stem))
-        return 0;
-    span_copy(span_of(info->dlpi_name), search->path, sizeof(search->path));
-    return 1;
-}
-
-static bool find_mapped(struct search *search, const char *stem)
-{
-    search->stem = stem;
-    return dl_iterate_phdr(match_mapped, search) != 0;
+    return candidates_has_stem(path, *(const char **)stem);
 }
 
 bool library_is_mapped(const char *stem)
 {
-    struct search search;
-
-    return find_mapped(&search, stem);
+    return loader_each_path(has_stem, &stem);
 }
 
-/* An empty `root` and `below` leave the search to the loader. */
-static void *open_in(struct span root, const char *below)
+static bool is_beside(const char *file, const char *name, char path[static PATH_MAX])
 {
-    int driver = driver_version();
-    char path[PATH_MAX];
-
-    /* A driver runs the CUPTI of its own major release and of older ones. */
-    for (int major = driver > 0 && driver < 13000 ? 12 : 13; major >= 12; major--) {
-        snprintf(path, sizeof(path), "%.*s%slibcupti.so.%d", (int)root.size, root.data, below,
-                 major);
-        void *library = dlopen(path, OPEN_FLAGS);
-        if (library)
-            return library;
-    }
-    return NULL;
-}
-
-static void *open_beside_runtime(void)
-{
-    struct search runtime;
-
-    if (!find_mapped(&runtime, "libcudart"))
-        return NULL;
-    struct span directory = {runtime.path, (size_t)directory_length(runtime.path)};
-    void *library = open_in(directory, "");
-    return library ? library : open_in(directory, "../../cuda_cupti/lib/");
-}
-
-static void *open_in_toolkit(const struct environment *environment)
-{
-    static const char *const below[] = {"/lib64/", "/extras/CUPTI/lib64/", "/lib/"};
-    const char *roots[] = {environment->toolkits[0], environment->toolkits[1],
-                           environment->toolkits[2], "/usr/local/cuda", "/opt/cuda"};
-    void *library = NULL;
-
-    for (size_t i = 0; !library && i < sizeof(roots) / sizeof(roots[0]); i++) {
-        for (size_t j = 0; !library && j < sizeof(below) / sizeof(below[0]); j++)
-            library = roots[i] && roots[i][0] ? open_in(span_of(roots[i]), below[j]) : NULL;
-    }
-    return library;
-}
-
-void *library_open_cupti(const struct environment *environment, struct error *error)
-{
-    struct search chosen;
-    void *library;
-
-    span_copy(span_tidy(span_of(environment->cupti)), chosen.path, sizeof(chosen.path));
-    if (chosen.path[0] || find_mapped(&chosen, "libcupti")) {
-        library = dlopen(chosen.path, OPEN_FLAGS);
-        if (!library)
-            error_format(error, "%s", dlerror());
-        return library;
-    }
-    library = open_beside_runtime();
-    if (!library)
-        library = open_in(span_of(""), "");
-    if (!library)
-        library = open_in_toolkit(environment);
-    if (!library)
-        error_format(error, "no libcupti.so.13 or .12 is mapped, on the loader's path or in a "
-                            "toolkit");
-    return library;
+    snprintf(path, PATH_MAX, "%.*s%s", (int)(text_basename(file) - file), file, name);
+    return access(path, R_OK) == 0;
 }
 
 static bool find_beside(const char *file, const char *name, char path[static PATH_MAX])
 {
-    snprintf(path, PATH_MAX, "%.*s%s", directory_length(file), file, name);
-    return access(path, R_OK) == 0;
+    char resolved[PATH_MAX];
+
+    return (realpath(file, resolved) && is_beside(resolved, name, path)) ||
+           is_beside(file, name, path);
+}
+
+/* The reason follows the candidate's path. */
+__attribute__((format(printf, 3, 4))) static void refuse(struct choice *choice, size_t number,
+                                                         const char *format, ...)
+{
+    const struct candidate *candidate = &choice->candidates.items[number];
+    size_t used = strlen(choice->refusals);
+    size_t room = sizeof(choice->refusals) - used;
+    char reason[REFUSALS_SIZE_MAX / 2];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(reason, sizeof(reason), format, arguments);
+    va_end(arguments);
+    choice->refused[number] = true;
+    log_line("%s %s", candidate->path, reason);
+
+    int size = snprintf(choice->refusals + used, room, "%s%s %s", used ? "; " : "", candidate->path,
+                        reason);
+    if (size < 0 || ((size_t)size >= room && used > 0)) {
+        choice->refusals[used] = '\0';
+        choice->untold++;
+    }
+}
+
+static const char *soname_of(const struct library_file *file)
+{
+    const char *soname = library_file_text(file, DT_SONAME, 0);
+
+    return soname ? soname : "";
+}
+
+/* Such a library has CUPTI's functions through the one that it links. */
+static bool wraps_cupti(const struct library_file *file)
+{
+    const char *needed;
+
+    for (size_t i = 0; (needed = library_file_text(file, DT_NEEDED, i)); i++) {
+        if (candidates_has_stem(needed, "libcupti"))
+            return true;
+    }
+    return false;
+}
+
+static void judge_release(struct choice *choice, size_t number)
+{
+    const struct library_file *file = &choice->files[number];
+    const char *soname = soname_of(file);
+    const char *major = candidates_has_stem(soname, "libcupti") ? strstr(soname, ".so.") : NULL;
+    bool is_named = choice->candidates.items[number].origin == CANDIDATE_NAMED;
+    int driver = driver_version();
+
+    if (!major) {
+        refuse(choice, number, "is no CUPTI");
+    } else if (!strcmp(major, ".so.12")) {
+        if (!library_file_exports(file, SINCE_12_8))
+            refuse(choice, number, "is older than CUDA 12.8");
+    } else if (strcmp(major, ".so.13") != 0) {
+        refuse(choice, number, "is a %s, outside CUDA 12.8 to 13.x", soname);
+    } else if (!is_named && driver > 0 && driver < DRIVER_13) {
+        refuse(choice, number, "needs a driver for CUDA 13");
+    }
+}
+
+/* The job would get this one in place of its own, and could fail to link. */
+static void judge_as_substitute(struct choice *choice, size_t number)
+{
+    const struct library_file *file = &choice->files[number];
+
+    for (size_t i = 0; i < number && choice->candidates.items[i].origin == CANDIDATE_BUNDLED; i++) {
+        if (strcmp(soname_of(file), soname_of(&choice->files[i])) != 0)
+            continue;
+
+        const char *lacked = library_file_lacks(file, &choice->files[i]);
+        if (lacked)
+            refuse(choice, number, "would displace the job's own %s, and lacks its %s",
+                   choice->candidates.items[i].path, lacked);
+        return;
+    }
+}
+
+static void judge(struct choice *choice, size_t number)
+{
+    const struct candidate *candidate = &choice->candidates.items[number];
+    struct library_file *file = &choice->files[number];
+    const char *fault = library_file_read(file, candidate->path);
+
+    if (fault) {
+        refuse(choice, number, "%s", fault);
+        return;
+    }
+    if (candidate->origin == CANDIDATE_NAMED && wraps_cupti(file))
+        return;
+    judge_release(choice, number);
+    for (const char *const *name = choice->functions; *name && !choice->refused[number]; name++) {
+        if (!library_file_exports(file, *name))
+            refuse(choice, number, "lacks %s", *name);
+    }
+    if (!choice->refused[number])
+        judge_as_substitute(choice, number);
+}
+
+/* A dlopen that fails leaves nothing behind. */
+static void *open_first(struct choice *choice, bool only_with_nvperf)
+{
+    char nvperf[PATH_MAX];
+    struct error why;
+
+    for (size_t i = 0; i < choice->candidates.count; i++) {
+        const struct candidate *candidate = &choice->candidates.items[i];
+        int flags = OPEN_FLAGS | (candidate->origin == CANDIDATE_LOADED ? RTLD_NOLOAD : 0);
+
+        if (choice->refused[i] ||
+            (only_with_nvperf && !find_beside(candidate->path, LIBRARY_NVPERF, nvperf)))
+            continue;
+
+        void *library = loader_open(candidate->path, flags, &why);
+        if (library)
+            return library;
+        refuse(choice, i, "does not load (%s)", why.text);
+    }
+    return NULL;
+}
+
+static void explain(const struct choice *choice, struct error *error)
+{
+    if (choice->untold > 0)
+        error_format(error, "%s; and %u more, which PCSAMP_LOG names", choice->refusals,
+                     choice->untold);
+    else if (choice->refusals[0])
+        error_format(error, "%s", choice->refusals);
+    else if (choice->candidates.incomplete)
+        error_format(error, "the job has no memory to spare");
+    else
+        error_format(error, "no libcupti.so.13 or .12 is loaded, among the job's packages, on the "
+                            "loader's path or in a toolkit");
+}
+
+void *library_open_cupti(const struct environment *environment, const char *const *functions,
+                         struct error *error)
+{
+    struct choice choice = {.functions = functions};
+
+    candidates_find(&choice.candidates, environment);
+    for (size_t i = 0; i < choice.candidates.count; i++) {
+        /* What is loaded can do no more harm, and cupti_load() asks it for its version. */
+        if (choice.candidates.items[i].origin != CANDIDATE_LOADED)
+            judge(&choice, i);
+    }
+
+    void *library = open_first(&choice, true);
+    if (!library)
+        library = open_first(&choice, false);
+    if (!library)
+        explain(&choice, error);
+    for (size_t i = 0; i < choice.candidates.count; i++)
+        library_file_release(&choice.files[i]);
+    candidates_release(&choice.candidates);
+    return library;
 }
 
 int library_pin_beside(void *library, const char *name, struct error *error)
 {
     const char *file = library_path(library);
-    char resolved[PATH_MAX];
+    struct library_file content;
     char path[PATH_MAX];
 
-    if (!(realpath(file, resolved) && find_beside(resolved, name, path)) &&
-        !find_beside(file, name, path))
+    if (!find_beside(file, name, path))
         return error_set(error, -ENOENT, "there is no %s beside %s", name, file);
 
-    void *mapped = dlopen(name, OPEN_FLAGS | RTLD_NOLOAD);
-    void *own = dlopen(path, mapped ? OPEN_FLAGS | RTLD_NOLOAD : OPEN_FLAGS);
-    if (mapped && mapped != own)
+    void *mapped = loader_open(name, OPEN_FLAGS | RTLD_NOLOAD, error);
+    if (mapped && mapped != loader_open(path, OPEN_FLAGS | RTLD_NOLOAD, error))
         return error_set(error, -EEXIST, "the job has mapped %s, which does not belong to %s",
                          library_path(mapped), file);
-    return own ? 0 : error_set(error, -ENOENT, "%s", dlerror());
+    if (mapped)
+        return 0;
+
+    const char *fault = library_file_read(&content, path);
+    if (fault)
+        return error_set(error, -ENOEXEC, "%s %s", path, fault);
+    library_file_release(&content);
+    return loader_open(path, OPEN_FLAGS, error) ? 0 : -ENOENT;
 }

@@ -1,4 +1,8 @@
-/* Chooses which copies of NVIDIA's libraries the job gets. Nothing that is opened is closed. */
+/*
+ * Chooses which copies of NVIDIA's libraries the job gets. Nothing that is opened is closed, and
+ * the job's later libraries get it in place of any other with its soname. So each is judged from
+ * its file first. For our own threads, while they hold up none of the job's.
+ */
 #ifndef PCSAMP_INJECT_LIBRARIES_H
 #define PCSAMP_INJECT_LIBRARIES_H
 
@@ -6,11 +10,14 @@
 
 #include <stdbool.h>
 
+#define LIBRARY_NVPERF "libnvperf_host.so"
+
 /*
- * The first of: PCSAMP_CUPTI; one that the job has mapped; the one beside the job's CUDA runtime;
- * the loader's; a toolkit's. Returns NULL with the error set.
+ * Opens the first fit one of candidates.h, preferring those that can sample. It has all of
+ * `functions`, a list that ends in NULL. Otherwise the error tells why each was refused.
  */
-void *library_open_cupti(const struct environment *environment, struct error *error);
+void *library_open_cupti(const struct environment *environment, const char *const *functions,
+                         struct error *error);
 /* Makes the bare name `name` mean the file beside `library`, or refuses if another is mapped. */
 int library_pin_beside(void *library, const char *name, struct error *error);
 const char *library_path(void *library);

@@ -11,8 +11,10 @@ host_python_sources = files(
 host_native_sources = files(
   'native/describe.c',
   'native/image.c',
+  'native/library_file.c',
   'native/loader.c',
   'native/mappings.c',
+  'native/search_path.c',
   'native/symbol_index.c',
   'native/unwind_tables.c',
   'native/walk.c',

@@ -37,7 +37,7 @@ scenarios = library_scenarios + [
   'windows',
 ]
 if get_option('b_sanitize') == 'none'
-  scenarios += ['awkward_stacks', 'clock', 'endurance', 'packaging', 'python']
+  scenarios += ['awkward_stacks', 'choice', 'clock', 'endurance', 'packaging', 'python']
 endif
 
 foreach name : scenarios

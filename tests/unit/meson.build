@@ -24,6 +24,13 @@ test(
 
 # Parts of the other programs, each compiled on its own.
 parts = {
+  'library_file': files(
+    '../../inject/host/native/image.c',
+    '../../inject/host/native/library_file.c',
+    '../../inject/host/native/loader.c',
+    '../../inject/host/native/mappings.c',
+    '../../inject/host/native/search_path.c',
+  ),
   'loader': '../../inject/host/native/loader.c',
   'permission': '../../client/doctor/permission.c',
   'stack': ['../../inject/stack/allowance.c', '../../inject/stack/launches.c'],
