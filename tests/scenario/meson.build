@@ -37,7 +37,7 @@ scenarios = library_scenarios + [
   'windows',
 ]
 if get_option('b_sanitize') == 'none'
-  scenarios += ['awkward_stacks', 'choice', 'clock', 'endurance', 'packaging', 'python']
+  scenarios += ['awkward_stacks', 'choice', 'clock', 'endurance', 'loading', 'packaging', 'python']
 endif
 
 foreach name : scenarios
@@ -49,7 +49,7 @@ foreach name : scenarios
     name,
     python,
     args: files('test_@0@.py'.format(name)),
-    depends: [pcsampd, pcsampctl, pcsamp_cubin, have_cuda_headers ? [libpcsamp, sim_targets] : []],
+    depends: [pcsampd, pcsampctl, pcsamp_cubin, have_cuda_headers ? [libpcsamp, old_glibc, sim_targets] : []],
     env: test_env,
     # It installs from this build directory, and builds another.
     is_parallel: name != 'packaging',
