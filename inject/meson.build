@@ -40,6 +40,7 @@ inject_sources = host_sources + files(
   'stack/allowance.c',
   'stack/launches.c',
   'stack/nvtx.c',
+  'stack/payloads.c',
   'stack/ranges.c',
   'stack/stacks.c',
   'stack/tree.c',

@@ -1,8 +1,9 @@
 /*
- * The entry point that NVTX calls, once for each module of the job that uses it, and perhaps before
- * cuInit. NVTX promises that the numbers and layouts below never change. Nothing here takes a lock,
- * so a forked child can go on using it.
+ * The entry points that NVTX calls, once for each module of the job that uses it, and perhaps
+ * before cuInit. NVTX promises that the numbers and layouts below never change. Nothing here takes
+ * a lock, so a forked child can go on using it.
  */
+#include "inject/stack/payloads.h"
 #include "inject/stack/ranges.h"
 #include "protocol/settings/attach_mode.h"
 #include "protocol/settings/stack_parts.h"
@@ -19,9 +20,15 @@ enum {
     TEXT_NARROW = 1,
     TEXT_WIDE = 2,
     TEXT_REGISTERED = 3,
+    EXTENSION_PAYLOADS = 2,
+    /* Its versions that agree in all that is used here. A new number means a new layout. */
+    PAYLOADS_VERSION_MIN = 0x0103,
+    PAYLOADS_VERSION_MAX = 0x0104,
     KEPT_BYTES_MOST = 4 << 20,
     BUCKETS = 1024,
 };
+
+static const uint32_t VALUE_IS_PAYLOADS = 0xdfbd0009;
 
 typedef void (*function)(void);
 
@@ -35,10 +42,21 @@ struct attributes {
     uint32_t category;
     int32_t color_type;
     uint32_t color;
-    int32_t payload_type, reserved;
-    uint64_t payload;
+    uint32_t value_type, payload_count;
+    const struct payload *payloads; /* or a number */
     int32_t text_type;
     const void *text;
+};
+
+struct extension_table {
+    size_t id, slot_count;
+    function *slots;
+};
+
+struct extension {
+    uint16_t nvtx_version, size, id, version;
+    size_t table_count;
+    const struct extension_table *tables;
 };
 
 /* The handle of a domain or a registered string is its text, which is kept for good. */
@@ -113,16 +131,32 @@ static int push_text(const char *domain, const char *text)
     return depth;
 }
 
+static int push_payloads(const char *domain, const struct payload *payloads, size_t count)
+{
+    char name[RANGE_NAME_SIZE + 1];
+
+    return push_text(domain, payloads_name(domain, payloads, count, name));
+}
+
+static int pop_payloads(const char *domain, const struct payload *payloads, size_t count)
+{
+    (void)payloads, (void)count;
+    return ranges_pop(domain);
+}
+
 static int domain_push(const char *domain, const struct attributes *attributes)
 {
     char name[RANGE_NAME_SIZE + 5];
-    int32_t type =
-        attributes && attributes->size >= sizeof(*attributes) ? attributes->text_type : 0;
 
-    if (type == TEXT_WIDE)
+    if (!attributes || attributes->size < sizeof(*attributes))
+        return push_text(domain, NULL);
+    if (attributes->text_type == TEXT_WIDE)
         return push_text(domain, narrow(name, attributes->text));
-    return push_text(domain,
-                     type == TEXT_NARROW || type == TEXT_REGISTERED ? attributes->text : NULL);
+    if (attributes->text_type == TEXT_NARROW || attributes->text_type == TEXT_REGISTERED)
+        return push_text(domain, attributes->text);
+    if (attributes->value_type == VALUE_IS_PAYLOADS)
+        return push_payloads(domain, attributes->payloads, attributes->payload_count);
+    return push_text(domain, NULL);
 }
 
 static int push(const struct attributes *attributes)
@@ -184,6 +218,12 @@ static const struct {
     {MODULE_DOMAINS, 13, (function)keep_wide},
 };
 
+static const function payload_hooks[] = {
+    [0] = (function)payloads_register,
+    [3] = (function)push_payloads,
+    [4] = (function)pop_payloads,
+};
+
 static bool is_wanted(void)
 {
     struct error ignored;
@@ -209,6 +249,22 @@ int InitializeInjectionNvtx2(const void *(*get_table)(uint32_t id))
         if (callbacks->get_functions(hooks[i].module, &slots, &count) && hooks[i].slot < count &&
             slots[hooks[i].slot])
             *slots[hooks[i].slot] = hooks[i].call;
+    }
+    return 1;
+}
+
+__attribute__((visibility("default"))) int
+InitializeInjectionNvtxExtension(const struct extension *extension);
+
+int InitializeInjectionNvtxExtension(const struct extension *extension)
+{
+    if (!extension || extension->size < sizeof(*extension) || extension->id != EXTENSION_PAYLOADS ||
+        extension->version < PAYLOADS_VERSION_MIN || extension->version > PAYLOADS_VERSION_MAX ||
+        extension->table_count == 0 || !is_wanted())
+        return 0;
+    for (size_t i = 0; i < sizeof(payload_hooks) / sizeof(payload_hooks[0]); i++) {
+        if (payload_hooks[i] && i < extension->tables[0].slot_count)
+            extension->tables[0].slots[i] = payload_hooks[i];
     }
     return 1;
 }

@@ -100,6 +100,36 @@ class Ranges(SimulatedTest):
             },
         )
 
+    def require_payloads(self):
+        if self.spawn(SIM_JOB, "pop - payload").wait() != 0:
+            self.skipTest("these NVTX headers lack the payload extension")
+
+    def test_payload_ranges_nest_with_the_others(self):
+        self.require_payloads()
+        profile = self.run_job(
+            "push - plain outer", "push - payload inner", "launch - both", "pop -", "launch - after_plain_pop",
+            "push - plain other", "pop - payload", "launch - after_payload_pop",
+        )
+        self.assertEqual(
+            set(hosts(profile)),
+            {("[nvtx:outer]", "[nvtx:inner]", "both"), ("[nvtx:outer]", "after_plain_pop"), ("[nvtx:outer]", "after_payload_pop")},
+        )
+
+    def test_a_payloads_name_is_read_where_its_schema_says(self):
+        self.require_payloads()
+        names = {"registered": "all_reduce", "embedded": "all_redu", "string": "all_reduce", "attributes": "all_reduce", "unmarked": "step", "short": "step"}
+        # Two of these have one schema id, each in its own domain.
+        profile = self.run_job(*(line for form in names for line in (f"push {form} payload-{form} all_reduce", f"launch - {form}", f"pop {form} payload")))
+        self.assertEqual(set(hosts(profile)), {(f"[nvtx:{form}:{name}]", form) for form, name in names.items()})
+
+    def test_a_schema_that_is_in_doubt_or_past_the_limit_is_not_used(self):
+        self.require_payloads()
+        profile = self.run_job(
+            "push - payload-registered a", "push - payload-embedded b", "launch - one_id", "pop -", "pop -",
+            *["push - payload c", "pop -"] * 1021, "push - payload last", "push - payload d", "launch - many",
+        )
+        self.assertEqual(set(hosts(profile)), {("[nvtx:a]", "[nvtx:(payload)]", "one_id"), ("[nvtx:last]", "[nvtx:(payload)]", "many")})
+
     def test_a_range_from_before_the_attach_belongs_to_its_thread_alone(self):
         self.start_daemon()
         job = self.waiting_job("push - plain early", *SET_UP, env=NO_NATIVE)
