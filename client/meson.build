@@ -20,6 +20,7 @@ pcsampctl = executable(
   'remote/keeper.c',
   'remote/tunnel.c',
   'session/exchange.c',
+  'session/injection.c',
   'session/job.c',
   'session/output.c',
   'session/own_capture.c',

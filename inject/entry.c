@@ -1,4 +1,5 @@
 /* The library's life in a job: loaded by cuInit, copied by fork, ended by exit. */
+#include "inject/hooks/preload.h"
 #include "inject/log.h"
 #include "inject/send/courier.h"
 
@@ -8,8 +9,6 @@
 
 /* The most that a job's exit is delayed, whatever the GPU or the daemon does. */
 static const int64_t EXIT_LIMIT = 3 * SECOND;
-/* Except while CUPTI initializes, which would crash a process that is being taken apart. */
-static const int64_t INITIALIZING_EXIT_LIMIT = 30 * SECOND;
 
 /* Never freed: CUPTI's threads can reach it until the process is gone. */
 static struct {
@@ -21,19 +20,23 @@ static struct {
 
 static void finish_collecting(struct collector *collector)
 {
-    int64_t begun = clock_monotonic();
-    int64_t deadline = begun + EXIT_LIMIT;
+    int64_t deadline = clock_monotonic() + EXIT_LIMIT;
 
-    pauses_begin(&collector->pauses);
-    for (int64_t now = begun; !collector->finished && now < deadline; now = clock_monotonic()) {
-        if (collector->initializing && now < begun + INITIALIZING_EXIT_LIMIT)
-            deadline = now + EXIT_LIMIT;
-        thread_sleep(200 * MICROSECOND);
-    }
-    collector->contexts.frozen = true;
+    pauses_begin(&collector->hooks.pauses);
+    await_flag(&collector->finished, deadline);
+    collector->hooks.contexts.frozen = true;
     courier_await_delivery(&guest.courier, deadline);
+    pauses_end(&collector->hooks.pauses);
+}
 
-    pauses_end(&collector->pauses);
+static void before_exit_handlers(void *unused)
+{
+    int saved_errno = errno;
+
+    (void)unused;
+    if (getpid() == guest.owner)
+        exit_guard_await(&guest.collector.exit_guard);
+    errno = saved_errno;
 }
 
 /* It is registered several times, and acts on the first call. */
@@ -41,10 +44,15 @@ static void at_exit(void)
 {
     int saved_errno = errno;
 
+    before_exit_handlers(NULL);
     if (getpid() == guest.owner && collector_exit(&guest.collector))
         finish_collecting(&guest.collector);
     errno = saved_errno;
 }
+
+/* glibc's support for C++'s thread_local. exit() runs the caller's destructors before any handler.
+ */
+int __cxa_thread_atexit_impl(void (*destructor)(void *), void *argument, void *in_module);
 
 static void before_fork(void)
 {
@@ -62,9 +70,22 @@ static void in_child(void)
 {
     int saved_errno = errno;
 
+    preload_disconnect(&guest.collector.hooks);
     link_after_fork(&guest.courier.link, true);
     native_after_fork(true);
     errno = saved_errno;
+}
+
+static bool start(struct collector *collector)
+{
+    collector_init(collector, &guest.environment, at_exit);
+    driver_bind();
+    preload_connect(&collector->hooks);
+    /* Another thread's destructors also run when only that thread ends. */
+    if (gettid() == guest.owner)
+        __cxa_thread_atexit_impl(before_exit_handlers, NULL, &guest);
+    return pthread_atfork(before_fork, in_parent, in_child) == 0 && atexit(at_exit) == 0 &&
+           courier_start(&guest.courier, collector);
 }
 
 static void initialize(void)
@@ -79,17 +100,15 @@ static void initialize(void)
     }
     guest.owner = getpid();
     link_init(&guest.courier.link);
-    collector_init(collector, &guest.environment, at_exit);
-    if (!environment_read(&guest.environment) ||
-        pthread_atfork(before_fork, in_parent, in_child) != 0 || atexit(at_exit) != 0 ||
-        !courier_start(&guest.courier, collector)) {
+    if (!environment_read(&guest.environment) || !start(collector)) {
+        preload_disconnect(&collector->hooks);
         log_line("the job has no memory or no thread to spare; it runs without collection");
         return;
     }
-    pauses_begin(&collector->pauses);
+    pauses_begin(&collector->hooks.pauses);
     courier_await_answer(&guest.courier);
     collector_release(collector);
-    pauses_end(&collector->pauses);
+    pauses_end(&collector->hooks.pauses);
 }
 
 __attribute__((visibility("default"))) int InitializeInjection(void);

@@ -47,6 +47,7 @@ bool environment_read(struct environment *environment)
     socket_path_make_absolute(environment->socket);
     return copy(&environment->tier, ENV_TIER) && copy(&environment->tags, ENV_TAGS) &&
            copy(&environment->token, ENV_CAPTURE) && copy(&environment->attach, ENV_ATTACH) &&
+           copy(&environment->max_attaches, ENV_MAX_ATTACHES) &&
            copy(&environment->stacks, ENV_STACKS) && copy(&environment->cupti, ENV_CUPTI) &&
            copy_span(&environment->rank, launcher_rank()) &&
            copy_span(&environment->job, launcher_job()) &&

@@ -19,6 +19,7 @@ struct environment {
     char *token;
     char *rank, *job; /* these two are empty instead */
     char *attach;
+    char *max_attaches;
     char *stacks;
     char *cupti;
     char *toolkits[ENVIRONMENT_TOOLKITS];

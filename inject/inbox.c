@@ -1,11 +1,11 @@
 #include "inject/inbox.h"
 
 #include "inject/log.h"
-#include "inject/thread.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     INBOX_BYTES_MOST = 32 << 20,
@@ -32,22 +32,68 @@ static bool is_data(const struct item *item)
            item->kind == ITEM_SAMPLES;
 }
 
+/* A slot of a hash table, by the address of the lent name. */
+struct copy {
+    const char *lent;
+    size_t offset;
+};
+
+static const char **name_in(struct item *item, size_t row)
+{
+    return item->kind == ITEM_SAMPLES ? &((struct sample *)item->data)[row].function
+                                      : &((struct execution *)item->data)[row].name;
+}
+
+static struct copy *find_copy(struct copy *copies, size_t slots, const char *lent)
+{
+    size_t at = ((uintptr_t)lent * UINT64_C(0x9e3779b97f4a7c15) >> 32) % slots;
+
+    while (copies[at].lent && copies[at].lent != lent)
+        at = (at + 1) % slots;
+    return &copies[at];
+}
+
+/* Rows that shared a name still do. Returns false if memory is short. */
+static bool copy_names(struct item *item)
+{
+    size_t slots = 2 * item->count + 1;
+    struct copy *copies = calloc(slots, sizeof(*copies));
+
+    if (!copies)
+        return false;
+    for (size_t row = 0; row < item->count; row++) {
+        const char *lent = *name_in(item, row);
+        struct copy *copy = find_copy(copies, slots, lent);
+
+        if (!copy->lent) {
+            *copy = (struct copy){lent, item->names.size};
+            buffer_append(&item->names, lent, strlen(lent) + 1);
+        }
+    }
+    for (size_t row = 0; row < item->count && !item->names.failed; row++)
+        *name_in(item, row) =
+            (const char *)item->names.data + find_copy(copies, slots, *name_in(item, row))->offset;
+    free(copies);
+    return !item->names.failed;
+}
+
 void inbox_post(struct inbox *inbox, struct item *item)
 {
+    bool dropped =
+        (item->kind == ITEM_EXECUTIONS || item->kind == ITEM_SAMPLES) && !copy_names(item);
 
     pthread_mutex_lock(&inbox->lock);
-    bool dropped = is_data(item) && (inbox->bytes > INBOX_BYTES_MOST || inbox->refusing);
+    dropped |= is_data(item) && inbox->bytes > INBOX_BYTES_MOST;
     if (!dropped) {
         *(inbox->last ? &inbox->last->next : &inbox->first) = item;
         inbox->last = item;
-        inbox->bytes += item->size;
-        inbox->data_items += is_data(item);
+        inbox->bytes += item->size + item->names.capacity;
     }
     pthread_mutex_unlock(&inbox->lock);
 
     if (dropped) {
         inbox_count_dropped(inbox, item);
-        free(item);
+        item_dispose(item);
     }
 }
 
@@ -61,27 +107,13 @@ struct item *inbox_take(struct inbox *inbox)
     return first;
 }
 
-struct item *inbox_dispose(struct inbox *inbox, struct item *item)
+struct item *item_dispose(struct item *item)
 {
     struct item *next = item->next;
 
-    inbox->data_items -= is_data(item);
+    buffer_release(&item->names);
     free(item);
     return next;
-}
-
-bool inbox_holds_data(const struct inbox *inbox)
-{
-    return inbox->data_items > 0;
-}
-
-void inbox_refuse_data(struct inbox *inbox, int64_t deadline)
-{
-    pthread_mutex_lock(&inbox->lock);
-    inbox->refusing = true;
-    pthread_mutex_unlock(&inbox->lock);
-    while (inbox_holds_data(inbox) && clock_monotonic() < deadline)
-        thread_sleep(MILLISECOND);
 }
 
 void inbox_count(struct inbox *inbox, enum counter counter, uint64_t amount)

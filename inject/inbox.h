@@ -5,6 +5,7 @@
 #ifndef PCSAMP_INJECT_INBOX_H
 #define PCSAMP_INJECT_INBOX_H
 
+#include "protocol/base/buffer.h"
 #include "protocol/health/counter.h"
 #include "protocol/protocol.h"
 
@@ -24,7 +25,7 @@ enum item_kind {
     ITEM_FLUSHED,
 };
 
-/* The names in these two are CUPTI's, which keeps them until it is finalized. */
+/* The names in these two are only lent, until inbox_post() copies them. */
 struct execution {
     const char *name; /* NULL in a transfer */
     int64_t start;
@@ -57,6 +58,7 @@ struct item {
     enum item_kind kind;
     size_t size; /* of data */
     size_t count;
+    struct buffer names;
     union {
         struct {
             uint32_t sampler;
@@ -76,7 +78,6 @@ struct item {
             uint64_t order, serial;
             enum phase phase;
             const char *note;
-            bool cubins_missed;
         } state;
         struct {
             uint64_t id;
@@ -90,12 +91,11 @@ struct inbox {
     pthread_mutex_t lock;
     struct item *first, *last;
     size_t bytes;
-    atomic_bool refusing;     /* executions and samples, whose names are about to be freed */
-    atomic_size_t data_items; /* of executions, transfers and samples, until they are disposed of */
     atomic_uint_fast64_t counters[COUNTER_COUNT];
 };
 
-/* Returns NULL if memory is short. Only the header is zeroed. Release it with free(). */
+/* Returns NULL if memory is short. Only the header is zeroed. Until it is posted, free() releases
+ * it. */
 struct item *item_create(enum item_kind kind, size_t count, size_t element_size);
 
 void inbox_init(struct inbox *inbox);
@@ -105,10 +105,7 @@ void inbox_post(struct inbox *inbox, struct item *item);
 /* Empties the inbox into a list, oldest first. */
 struct item *inbox_take(struct inbox *inbox);
 /* Frees an item that was taken, and returns the next. */
-struct item *inbox_dispose(struct inbox *inbox, struct item *item);
-bool inbox_holds_data(const struct inbox *inbox);
-/* Sets `refusing`, and waits until the data that came before is disposed of. */
-void inbox_refuse_data(struct inbox *inbox, int64_t deadline);
+struct item *item_dispose(struct item *item);
 
 void inbox_count(struct inbox *inbox, enum counter counter, uint64_t amount);
 /* Counts the contents of an item of executions, transfers or samples as dropped. */

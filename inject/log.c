@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -32,6 +33,20 @@ static void write_without_sigpipe(int fd, const char *line, size_t size)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
+static void write_line(const char *line, size_t size)
+{
+    if (span_equals_nocase(span_of(destination), "stderr")) {
+        write_without_sigpipe(STDERR_FILENO, line, size);
+        return;
+    }
+    /* Opened for each line, because the job may close any descriptor that we keep. */
+    int fd = open(destination, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0644);
+    if (fd >= 0) {
+        write_without_sigpipe(fd, line, size);
+        close(fd);
+    }
+}
+
 void log_line(const char *format, ...)
 {
     char text[1024];
@@ -46,15 +61,9 @@ void log_line(const char *format, ...)
     va_end(arguments);
     size_t size = (size_t)snprintf(line, sizeof(line), "pcsamp[%d]: %s\n", getpid(),
                                    text_escape_into(shown, sizeof(shown), span_of(text)));
+    int cancelling;
 
-    if (span_equals_nocase(span_of(destination), "stderr")) {
-        write_without_sigpipe(STDERR_FILENO, line, size);
-        return;
-    }
-    /* Opened for each line, because the job may close any descriptor that we keep. */
-    int fd = open(destination, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0644);
-    if (fd >= 0) {
-        write_without_sigpipe(fd, line, size);
-        close(fd);
-    }
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancelling);
+    write_line(line, size);
+    pthread_setcancelstate(cancelling, NULL);
 }

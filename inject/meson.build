@@ -3,18 +3,28 @@ if not have_cuda_headers
   subdir_done()
 endif
 
+libpcsamp_gate = []
+if host_machine.cpu_family() == 'x86_64'
+  subdir('gate')
+endif
+
 inject_sources = host_sources + files(
-  'collect/attachment.c',
-  'collect/bursts.c',
-  'collect/collector.c',
-  'collect/progress.c',
-  'collect/quiesce.c',
-  'collect/sampling.c',
-  'collect/spell.c',
+  'control/attach.c',
+  'control/budget.c',
+  'control/collector.c',
+  'control/exit_guard.c',
+  'control/machine.c',
+  'control/period.c',
+  'control/progress.c',
+  'control/quiesce.c',
+  'control/samplers.c',
   'cubin_trim.c',
   'cupti/candidates.c',
   'cupti/cupti.c',
   'cupti/driver.c',
+  'cupti/function_names.c',
+  'cupti/graph_nodes.c',
+  'cupti/kernel_names.c',
   'cupti/libraries.c',
   'cupti/null_guard.c',
   'cupti/records.c',
@@ -24,6 +34,16 @@ inject_sources = host_sources + files(
   'entry.c',
   'environment.c',
   'headroom.c',
+  'hooks/bursts.c',
+  'hooks/callbacks.c',
+  'hooks/calls.c',
+  'hooks/contexts.c',
+  'hooks/gate.c',
+  'hooks/graphs.c',
+  'hooks/hooks.c',
+  'hooks/preload.c',
+  'hooks/sampling.c',
+  'hooks/stream_captures.c',
   'inbox.c',
   'leases.c',
   'log.c',
@@ -45,13 +65,6 @@ inject_sources = host_sources + files(
   'stack/stacks.c',
   'stack/tree.c',
   'thread.c',
-  'watch/callbacks.c',
-  'watch/calls.c',
-  'watch/captures.c',
-  'watch/contexts.c',
-  'watch/exposure.c',
-  'watch/farewell.c',
-  'watch/gate.c',
 )
 # utlist asserts, and a guest must not abort.
 inject_c_args = ['-DNDEBUG']

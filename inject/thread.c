@@ -22,8 +22,12 @@ bool thread_start(const char *name, void *(*run)(void *), void *argument)
 void thread_sleep(int64_t nanoseconds)
 {
     struct timespec span = clock_timespec(nanoseconds);
+    int cancelling;
 
+    /* A job's thread that was cancelled in here would stay counted for good. */
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancelling);
     nanosleep(&span, NULL);
+    pthread_setcancelstate(cancelling, NULL);
 }
 
 bool lock_until(pthread_mutex_t *mutex, int64_t deadline)

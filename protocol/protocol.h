@@ -11,6 +11,7 @@
 #define ENV_TAGS "PCSAMP_TAGS"
 #define ENV_CAPTURE "PCSAMP_CAPTURE"
 #define ENV_ATTACH "PCSAMP_ATTACH"
+#define ENV_MAX_ATTACHES "PCSAMP_MAX_ATTACHES"
 #define ENV_STACKS "PCSAMP_STACKS"
 #define ENV_CUPTI "PCSAMP_CUPTI"
 #define ENV_INJECTION "CUDA_INJECTION64_PATH"
@@ -162,7 +163,7 @@ enum phase {
     PHASE_ATTACHING = 1,
     PHASE_COLLECTING = 2,
     PHASE_DETACHING = 3,
-    PHASE_STANDBY = 4, /* subscribed to CUPTI, and collecting nothing */
+    PHASE_STANDBY = 4, /* subscribed to CUPTI, and collecting nothing; libraries before the gate */
     PHASE_COUNT
 };
 

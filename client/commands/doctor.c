@@ -1,6 +1,7 @@
 #include "client/commands/commands.h"
 #include "client/doctor/permission.h"
 #include "client/doctor/trial.h"
+#include "client/session/injection.h"
 #include "client/session/own_capture.h"
 #include "client/views/lines.h"
 #include "protocol/base/file.h"
@@ -151,6 +152,29 @@ static bool check_as_a_job(const struct options *options)
     return failed;
 }
 
+static bool check_gate(void)
+{
+    const char *injected = getenv(ENV_INJECTION);
+    const char *preloaded = getenv(ENV_PRELOAD);
+    struct error error;
+    char *gate = injection_find_gate(&error);
+    bool failed;
+
+    if (!gate)
+        failed = say(VERDICT_FAILED, "gate", "%s", error.text);
+    else if (!dlopen(gate, RTLD_NOW))
+        failed = say(VERDICT_FAILED, "gate", "%s; install it anew", dlerror());
+    else if (injected && strstr(injected, "libpcsamp") &&
+             !(preloaded && strstr(preloaded, text_basename(gate))))
+        failed = say(VERDICT_FAILED, "gate",
+                     "it is not in " ENV_PRELOAD ", so jobs started from here can be attached only "
+                     "as they start; set the variables that pcsampctl env prints");
+    else
+        failed = say(VERDICT_OK, "gate", "%s can be preloaded", gate);
+    free(gate);
+    return failed;
+}
+
 static bool check_socket(const struct options *options)
 {
     struct session session;
@@ -216,6 +240,7 @@ int command_doctor(struct options *options)
 
     bool failed = check_as_a_job(options);
 
+    failed |= check_gate();
     failed |= check_permission();
     failed |= check_socket(options);
     failed |= check_variables(options);

@@ -1,4 +1,5 @@
 #include "client/commands/commands.h"
+#include "client/session/injection.h"
 #include "protocol/base/arguments.h"
 #include "protocol/base/locate.h"
 #include "protocol/protocol.h"
@@ -25,6 +26,12 @@ static void print_assignment(const char *name, const char *value)
     puts(quoted ? "'" : "");
 }
 
+static void print_and_free(const char *name, char *value)
+{
+    print_assignment(name, value);
+    free(value);
+}
+
 int command_env(struct options *options)
 {
     struct error error;
@@ -37,5 +44,12 @@ int command_env(struct options *options)
     print_assignment(ENV_NVTX_INJECTION, library);
     print_assignment(ENV_SOCKET, options->socket);
     free(library);
+
+    char *gate = injection_find_gate(&error);
+    if (!gate)
+        return complain(STATUS_DONE, "jobs can be attached only as they start: %s", error.text);
+    print_and_free(ENV_PRELOAD, injection_preload(gate));
+    print_and_free(ENV_ASAN, injection_asan_options());
+    free(gate);
     return STATUS_DONE;
 }

@@ -1,4 +1,5 @@
 #include "client/commands/commands.h"
+#include "client/session/injection.h"
 #include "client/session/job.h"
 #include "client/session/own_capture.h"
 #include "protocol/base/arguments.h"
@@ -158,6 +159,23 @@ static void explain_emptiness(const struct request *request, const json_t *healt
                     "own kernels with nvcc -lineinfo");
 }
 
+static int preload_gate(void)
+{
+    struct error error;
+    char *gate = injection_find_gate(&error);
+
+    if (!gate)
+        return complain(0, "the job can be attached only as it starts: %s", error.text);
+
+    char *preload = injection_preload(gate);
+    char *asan_options = injection_asan_options();
+    int result = setenv(ENV_PRELOAD, preload, true) | setenv(ENV_ASAN, asan_options, true);
+    free(asan_options);
+    free(preload);
+    free(gate);
+    return result;
+}
+
 static int inject(const struct run *run, const char *library)
 {
     const char *other = getenv(ENV_INJECTION);
@@ -165,9 +183,6 @@ static int inject(const struct run *run, const char *library)
 
     if (other && other[0] && strcmp(text_basename(other), text_basename(library)) != 0)
         complain(0, "a job takes one injected library, so %s is left out", other);
-    /* Graphs are built in the warm-up, and their cubins can be seen only then. */
-    if (run->options->request.delay_ms && setenv(ENV_ATTACH, "startup", false) < 0)
-        return -1;
     if (listener && listener[0] && strcmp(text_basename(listener), text_basename(library)) != 0)
         complain(0,
                  "NVTX ranges go to %s, as " ENV_NVTX_INJECTION " says, and not into the profile",
@@ -175,7 +190,7 @@ static int inject(const struct run *run, const char *library)
     else if (setenv(ENV_NVTX_INJECTION, library, true) < 0)
         return -1;
     return setenv(ENV_INJECTION, library, true) | setenv(ENV_SOCKET, run->capture.socket, true) |
-           setenv(ENV_CAPTURE, run->capture.token, true);
+           setenv(ENV_CAPTURE, run->capture.token, true) | preload_gate();
 }
 
 static int begin_recording(struct run *run, struct error *error)

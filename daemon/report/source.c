@@ -18,8 +18,7 @@ struct source source_resolve(const struct share *share, const struct function *f
     if (!module || !module->table) {
         source.problem = module                 ? module->problem
                          : share->cubins_missed ? "the job uses CUDA graphs, whose cubins a late "
-                                                  "attach cannot see: start it with " ENV_ATTACH
-                                                  "=startup"
+                                                  "attach needs the gate for"
                                                 : binding_problem(NULL);
     } else if (source_symbol_kind(share, function) == LINE_SYMBOL_MISMATCH) {
         source.problem = "a cubin lacks the function that was sampled in it";

@@ -11,12 +11,15 @@
     F(GetVersion)                          \
     F(GetResultString)                     \
     F(GetDeviceId)                         \
+    F(GetGraphExecId)                      \
+    F(GetGraphNodeId)                      \
     F(Subscribe)                           \
     F(Unsubscribe)                         \
     F(Finalize)                            \
     F(EnableCallback)                      \
     F(EnableDomain)                        \
     F(ActivityRegisterCallbacks)           \
+    F(ActivityRegisterTimestampCallback)   \
     F(ActivityEnable)                      \
     F(ActivityDisable)                     \
     F(ActivityFlushAll)                    \

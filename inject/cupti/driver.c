@@ -1,53 +1,38 @@
 #include "inject/cupti/driver.h"
 
-#include "inject/pace.h"
-#include "inject/thread.h"
+#include "inject/cupti/driver_calls.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
 
-// clang-format off
-#define DRIVER_FUNCTIONS(F)                                                                  \
-    F(cuCtxPopCurrent_v2) F(cuCtxPushCurrent_v2) F(cuCtxRecordEvent) F(cuDeviceGetAttribute) \
-    F(cuDeviceGetName) F(cuDeviceGetUuid_v2) F(cuDriverGetVersion) F(cuEventCreate)          \
-    F(cuEventDestroy_v2) F(cuEventQuery) F(cuGraphDestroy) F(cuStreamBeginCapture_v2)        \
-    F(cuStreamCreate) F(cuStreamDestroy_v2) F(cuStreamEndCapture) F(cuStreamIsCapturing)     \
-    F(cuThreadExchangeStreamCaptureMode)
-// clang-format on
+struct driver_functions driver_functions;
+static const void *address;
 
-static struct {
-#define DECLARE(name) __typeof__(name) *(name);
-    DRIVER_FUNCTIONS(DECLARE)
-#undef DECLARE
-    /* Its first form, which every driver still has and the headers no longer declare. */
-    CUresult (*get_capture_info)(CUstream, CUstreamCaptureStatus *, cuuint64_t *);
-    const void *address;
-} driver;
-
-static void find_functions(void)
+void driver_bind(void)
 {
     void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
 
-    if (!library)
-        return;
-#define FIND(name) driver.name = dlsym(library, #name);
-    DRIVER_FUNCTIONS(FIND)
+    if (library) {
+#define FIND(name) driver_functions.name = dlsym(library, #name);
+        DRIVER_FUNCTIONS(FIND)
 #undef FIND
-    driver.address = dlsym(library, "cuInit");
-    driver.get_capture_info = dlsym(library, "cuStreamGetCaptureInfo");
+        /* Any other would be one of the gate's stubs. */
+        address = dlsym(library, "cuGetExportTable");
+    }
+    dlerror();
 }
 
-static pthread_once_t found = PTHREAD_ONCE_INIT;
+uint32_t driver_device_count(void)
+{
+    int count = 0;
 
-#define CALL(name, ...)                    \
-    (pthread_once(&found, find_functions), \
-     driver.name ? driver.name(__VA_ARGS__) : CUDA_ERROR_NOT_SUPPORTED)
+    return DRIVER_CALL(cuDeviceGetCount, &count) == CUDA_SUCCESS ? (uint32_t)count : 0;
+}
 
 static uint32_t attribute(CUdevice_attribute which, uint32_t device)
 {
     int value = 0;
 
-    return CALL(cuDeviceGetAttribute, &value, which, (CUdevice)device) == CUDA_SUCCESS
+    return DRIVER_CALL(cuDeviceGetAttribute, &value, which, (CUdevice)device) == CUDA_SUCCESS
                ? (uint32_t)value
                : 0;
 }
@@ -60,92 +45,116 @@ struct device_facts driver_device(uint32_t device)
         .generation = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device),
     };
 
-    CALL(cuDeviceGetName, facts.name, sizeof(facts.name) - 1, (CUdevice)device);
-    CALL(cuDeviceGetUuid_v2, (CUuuid *)facts.uuid, (CUdevice)device);
+    DRIVER_CALL(cuDeviceGetName, facts.name, sizeof(facts.name) - 1, (CUdevice)device);
+    DRIVER_CALL(cuDeviceGetUuid_v2, (CUuuid *)facts.uuid, (CUdevice)device);
     return facts;
 }
 
-/* In the relaxed mode, a capture in another context does not forbid this thread's calls. */
-static bool enter(CUcontext context)
+bool driver_has_primary_context(uint32_t device)
 {
-    CALL(cuThreadExchangeStreamCaptureMode, &(CUstreamCaptureMode){CU_STREAM_CAPTURE_MODE_RELAXED});
-    return CALL(cuCtxPushCurrent_v2, context) == CUDA_SUCCESS;
+    unsigned flags;
+    int active = 0;
+
+    DRIVER_CALL(cuDevicePrimaryCtxGetState, (CUdevice)device, &flags, &active);
+    return active;
 }
 
-static enum activity await_event(CUevent event, int64_t deadline)
+CUcontext driver_primary_context(uint32_t device)
 {
-    CUresult result;
+    CUcontext context = NULL;
 
-    while ((result = CALL(cuEventQuery, event)) == CUDA_ERROR_NOT_READY) {
-        if (clock_monotonic() >= deadline)
-            return ACTIVITY_BUSY;
-        thread_sleep(200 * MICROSECOND);
-    }
-    return result == CUDA_SUCCESS ? ACTIVITY_IDLE : ACTIVITY_UNKNOWN;
+    if (!driver_has_primary_context(device) ||
+        DRIVER_CALL(cuDevicePrimaryCtxRetain, &context, (CUdevice)device) != CUDA_SUCCESS)
+        return NULL;
+    DRIVER_CALL(cuDevicePrimaryCtxRelease_v2, (CUdevice)device);
+    return context;
 }
 
-enum activity driver_await_context(CUcontext context, int64_t deadline)
+CUcontext driver_current_context(void)
 {
-    enum activity activity = ACTIVITY_UNKNOWN;
-    CUevent event;
+    CUcontext context = NULL;
 
-    if (!enter(context))
-        return activity;
-    if (CALL(cuEventCreate, &event, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS) {
-        if (CALL(cuCtxRecordEvent, context, event) == CUDA_SUCCESS)
-            activity = await_event(event, deadline);
-        CALL(cuEventDestroy_v2, event);
-    }
-    CALL(cuCtxPopCurrent_v2, &context);
-    return activity;
+    DRIVER_CALL(cuCtxGetCurrent, &context);
+    return context;
 }
 
-static uint64_t capture_nothing(CUstream stream)
+bool driver_current_device(uint32_t *device)
 {
-    CUstreamCaptureStatus status;
-    cuuint64_t id = 0;
-    CUgraph graph;
+    CUdevice found = 0;
+    bool told = DRIVER_CALL(cuCtxGetDevice, &found) == CUDA_SUCCESS;
 
-    if (CALL(cuStreamBeginCapture_v2, stream, CU_STREAM_CAPTURE_MODE_RELAXED) != CUDA_SUCCESS)
-        return 0;
-    CALL(get_capture_info, stream, &status, &id);
-    if (CALL(cuStreamEndCapture, stream, &graph) == CUDA_SUCCESS)
-        CALL(cuGraphDestroy, graph);
-    return id;
+    *device = (uint32_t)found;
+    return told;
 }
 
-uint64_t driver_next_capture_id(CUcontext context)
+uint64_t driver_free_bytes(CUcontext context)
 {
-    uint64_t id = 0;
-    CUstream stream;
+    size_t unused;
+    size_t total;
 
-    if (!enter(context))
-        return 0;
-    if (CALL(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING) == CUDA_SUCCESS) {
-        id = capture_nothing(stream);
-        CALL(cuStreamDestroy_v2, stream);
-    }
-    CALL(cuCtxPopCurrent_v2, &context);
-    return id;
+    if (DRIVER_CALL(cuCtxPushCurrent_v2, context) != CUDA_SUCCESS)
+        return UINT64_MAX;
+    bool told = DRIVER_CALL(cuMemGetInfo_v2, &unused, &total) == CUDA_SUCCESS;
+    DRIVER_CALL(cuCtxPopCurrent_v2, &context);
+    return told ? unused : UINT64_MAX;
+}
+
+bool driver_mark(CUcontext context, CUevent *mark)
+{
+    if (DRIVER_CALL(cuCtxPushCurrent_v2, context) != CUDA_SUCCESS)
+        return false;
+    if (!*mark && DRIVER_CALL(cuEventCreate, mark, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS)
+        *mark = NULL;
+    if (*mark && DRIVER_CALL(cuCtxRecordEvent, context, *mark) != CUDA_SUCCESS)
+        driver_unmark(mark);
+    DRIVER_CALL(cuCtxPopCurrent_v2, &context);
+    return *mark != NULL;
+}
+
+enum activity driver_poll(CUevent mark)
+{
+    CUstreamCaptureMode mode = driver_relax();
+    CUresult result = DRIVER_CALL(cuEventQuery, mark);
+
+    driver_restore(mode);
+    return result == CUDA_SUCCESS           ? ACTIVITY_IDLE
+           : result == CUDA_ERROR_NOT_READY ? ACTIVITY_BUSY
+                                            : ACTIVITY_UNKNOWN;
+}
+
+void driver_unmark(CUevent *mark)
+{
+    if (*mark)
+        DRIVER_CALL(cuEventDestroy_v2, *mark);
+    *mark = NULL;
 }
 
 bool driver_is_capturing(CUstream stream)
 {
     CUstreamCaptureStatus status;
 
-    return CALL(cuStreamIsCapturing, stream, &status) == CUDA_SUCCESS &&
+    return DRIVER_CALL(cuStreamIsCapturing, stream, &status) == CUDA_SUCCESS &&
            status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+bool driver_is_stream_busy(CUstream stream)
+{
+    CUstreamCaptureMode mode = driver_relax();
+    bool busy =
+        !driver_is_capturing(stream) && DRIVER_CALL(cuStreamQuery, stream) == CUDA_ERROR_NOT_READY;
+
+    driver_restore(mode);
+    return busy;
 }
 
 int driver_version(void)
 {
     int version = 0;
 
-    return CALL(cuDriverGetVersion, &version) == CUDA_SUCCESS ? version : 0;
+    return DRIVER_CALL(cuDriverGetVersion, &version) == CUDA_SUCCESS ? version : 0;
 }
 
 const void *driver_address(void)
 {
-    pthread_once(&found, find_functions);
-    return driver.address;
+    return address;
 }

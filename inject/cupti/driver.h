@@ -1,4 +1,8 @@
-/* The few questions that the library asks the CUDA driver, which is loaded already. */
+/*
+ * The few questions that the library asks the CUDA driver, which is loaded already. The job's
+ * threads may ask only from inside the gate. None of them disturbs a stream capture, unless it says
+ * so.
+ */
 #ifndef PCSAMP_INJECT_DRIVER_H
 #define PCSAMP_INJECT_DRIVER_H
 
@@ -23,15 +27,29 @@ enum activity {
     ACTIVITY_BUSY,
 };
 
+/* From inside cuInit, before any other call: later, the loader may be busy with the job. */
+void driver_bind(void);
+
+uint32_t driver_device_count(void);
 struct device_facts driver_device(uint32_t device);
-/* Waits for the work that the context has now. It breaks any stream capture that is going on. */
-enum activity driver_await_context(CUcontext context, int64_t deadline);
-/*
- * Captures nothing on a stream of our own, and returns that capture's id, or 0. It would make a
- * synchronization by the job fail, so no other thread may be in the driver.
+bool driver_has_primary_context(uint32_t device);
+/* NULL if it has none. The job must not be releasing it meanwhile. */
+CUcontext driver_primary_context(uint32_t device);
+/* Of the calling thread. */
+CUcontext driver_current_context(void);
+bool driver_current_device(uint32_t *device);
+/* UINT64_MAX if the driver does not tell. */
+uint64_t driver_free_bytes(CUcontext context);
+
+/* Marks the end of the context's work, with a new event if need be. It breaks any stream capture.
  */
-uint64_t driver_next_capture_id(CUcontext context);
+bool driver_mark(CUcontext context, CUevent *mark);
+enum activity driver_poll(CUevent mark);
+void driver_unmark(CUevent *mark);
+
 bool driver_is_capturing(CUstream stream);
+bool driver_is_stream_busy(CUstream stream);
+
 /* Such as 13000, or 0. */
 int driver_version(void);
 /* Any address inside the driver's library, or NULL. */

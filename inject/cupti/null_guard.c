@@ -1,5 +1,7 @@
 #include "inject/cupti/null_guard.h"
 
+#include "inject/host/native/loader.h"
+
 #include <link.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -36,20 +38,21 @@ static void *pointer_to(uintptr_t address)
     return (void *)address; /* NOLINT(performance-no-int-to-ptr): ELF gives them as numbers */
 }
 
-static int find_sealed(struct dl_phdr_info *info, size_t size, void *argument)
+static bool find_sealed(struct image *image)
 {
-    struct image *image = argument;
+    struct loader_module module;
 
-    (void)size;
-    for (size_t i = 0; info->dlpi_addr == image->map->l_addr && i < info->dlpi_phnum; i++) {
-        const Elf64_Phdr *segment = &info->dlpi_phdr[i];
+    if (!loader_find((uintptr_t)image->map->l_ld, &module))
+        return false;
+    for (size_t i = 0; i < module.segment_count; i++) {
+        const Elf64_Phdr *segment = &module.segments[i];
 
         if (segment->p_type == PT_GNU_RELRO) {
-            image->sealed_start = page_of(info->dlpi_addr + segment->p_vaddr);
-            image->sealed_end = page_of(info->dlpi_addr + segment->p_vaddr + segment->p_memsz);
+            image->sealed_start = page_of(module.bias + segment->p_vaddr);
+            image->sealed_end = page_of(module.bias + segment->p_vaddr + segment->p_memsz);
         }
     }
-    return 0;
+    return true;
 }
 
 static uintptr_t dynamic_value(const struct image *image, Elf64_Sxword tag)
@@ -101,9 +104,8 @@ bool null_guard_install(void *library)
 {
     struct image image = {0};
 
-    if (dlinfo(library, RTLD_DI_LINKMAP, &image.map) < 0)
+    if (dlinfo(library, RTLD_DI_LINKMAP, &image.map) < 0 || !find_sealed(&image))
         return false;
-    dl_iterate_phdr(find_sealed, &image);
 
     bool called = redirect_imports(&image, DT_JMPREL, DT_PLTRELSZ);
     return redirect_imports(&image, DT_RELA, DT_RELASZ) || called;

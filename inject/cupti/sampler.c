@@ -116,6 +116,7 @@ static void post_page(struct sampler *sampler, const CUpti_PCSamplingData *page)
     uint64_t stalled;
     size_t count = copy_rows(sampler, page, NULL, &stalled);
 
+    function_names_adopt(sampler->plan.names, page);
     if (sampler->muted || (count == 0 && page->totalSamples == 0 && page->droppedSamples == 0))
         return;
     sampler->delivered = true;
@@ -203,7 +204,7 @@ bool sampler_stop(struct sampler *sampler)
     return !sampler->started || sampler->lost;
 }
 
-bool sampler_disable(struct sampler *sampler)
+void sampler_disable(struct sampler *sampler)
 {
     struct error error;
 
@@ -215,12 +216,11 @@ bool sampler_disable(struct sampler *sampler)
         if (!sampler->failing && !sampler->lost)
             succeeded(sampler, result, &error);
         sampler_abandon(sampler);
-        return false;
+        return;
     }
     if (!sampler->lost)
         post_page(sampler, &sampler->configured);
     sampler_free(sampler);
-    return true;
 }
 
 void sampler_abandon(struct sampler *sampler)

@@ -6,12 +6,14 @@
 #define PCSAMP_INJECT_SAMPLER_H
 
 #include "inject/cupti/cupti.h"
+#include "inject/cupti/function_names.h"
 #include "inject/inbox.h"
 #include "protocol/settings/settings.h"
 
 struct sampler_plan {
     const struct cupti *cupti;
     struct inbox *inbox;
+    struct function_names *names;
     struct settings settings;
     CUcontext context;
     uint32_t device;
@@ -46,9 +48,9 @@ bool sampler_start(struct sampler *sampler);
 bool sampler_stop(struct sampler *sampler);
 /*
  * Waits for the context's kernels, posts the last samples and frees the sampler. It breaks any
- * stream capture that is going on. Returns false if it had to be abandoned.
+ * stream capture that is going on. It is abandoned if that fails.
  */
-bool sampler_disable(struct sampler *sampler);
+void sampler_disable(struct sampler *sampler);
 /* Gives the sampler up without Disable. Its memory stays, since CUPTI may still write there. */
 void sampler_abandon(struct sampler *sampler);
 

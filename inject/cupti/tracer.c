@@ -1,11 +1,9 @@
 #include "inject/cupti/tracer.h"
 
 #include "inject/cupti/records.h"
-#include "inject/log.h"
 #include "protocol/base/clock.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 
 enum {
@@ -81,17 +79,13 @@ static void add_to(struct batch *batch, struct inbox *inbox, const struct execut
         inbox_count(inbox, batch->dropped, 1);
 }
 
-/* A copy that was under way when tracing last ended can leave its record to the next trace. */
-static bool is_stale(const struct tracer *tracer, const struct execution *execution)
+static void correct_name(struct tracer *tracer, struct record *record)
 {
-    int64_t end = execution->start + execution->duration;
-    int64_t age = tracer->opened - end;
+    const char *name = kernel_names_find(
+        &tracer->names, record->node ? record->node : record->execution.correlation);
 
-    /* CUPTI's conversion of the GPU's clock is not exact. */
-    if (!tracer->opened_before || end < tracer->opened_before || age <= MILLISECOND)
-        return false;
-    log_line("leaving out a record that ended %" PRId64 " us before this trace", age / MICROSECOND);
-    return true;
+    if (name)
+        record->execution.name = name;
 }
 
 static void post_records(struct tracer *tracer, struct lent_buffer *buffer, size_t size)
@@ -120,9 +114,9 @@ static void post_records(struct tracer *tracer, struct lent_buffer *buffer, size
         if (record.start > 0 && record.start <= record.end && record.end <= latest) {
             execution->start = (int64_t)record.start - offset;
             execution->duration = (int64_t)(record.end - record.start);
-            if (is_stale(tracer, execution))
-                continue;
         }
+        if (execution->name)
+            correct_name(tracer, &record);
         execution->stack = stacks_find(tracer->stacks, execution->correlation);
         add_to(execution->name ? &kernels : &transfers, tracer->inbox, execution);
     }
@@ -155,7 +149,15 @@ void tracer_init(struct tracer *tracer, const struct cupti *cupti, struct inbox 
     tracer->cupti = cupti;
     tracer->inbox = inbox;
     tracer->stacks = stacks;
+    kernel_names_init(&tracer->names);
     the_tracer = tracer;
+}
+
+/* CUPTI's own choice, but an earlier tool may have left it another clock, as torch.profiler does.
+ */
+static uint64_t CUPTIAPI read_clock(void)
+{
+    return (uint64_t)clock_wall();
 }
 
 int tracer_enable(struct tracer *tracer, struct error *error)
@@ -166,7 +168,8 @@ int tracer_enable(struct tracer *tracer, struct error *error)
         return 0;
     tracer->buffer_size = BUFFER_FIRST;
 
-    if (CUPTI_CALL(cupti, error, ActivityRegisterCallbacks, lend_buffer, take_buffer))
+    if (CUPTI_CALL(cupti, error, ActivityRegisterTimestampCallback, read_clock) ||
+        CUPTI_CALL(cupti, error, ActivityRegisterCallbacks, lend_buffer, take_buffer))
         return -EIO;
 
     tracer->enabled = true;
@@ -218,7 +221,6 @@ void tracer_open(struct tracer *tracer)
 {
     if (!tracer_flush(tracer))
         flush(tracer, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    tracer->opened_before = atomic_exchange(&tracer->opened, clock_monotonic());
     tracer->open = true;
 }
 

@@ -6,6 +6,7 @@
 #define PCSAMP_INJECT_TRACER_H
 
 #include "inject/cupti/cupti.h"
+#include "inject/cupti/kernel_names.h"
 #include "inject/stack/stacks.h"
 
 #include <stdatomic.h>
@@ -14,10 +15,10 @@ struct tracer {
     const struct cupti *cupti;
     struct inbox *inbox;
     const struct stacks *stacks;
+    struct kernel_names names;
     atomic_bool enabled;
-    atomic_bool open;                      /* otherwise records are discarded */
-    _Atomic int64_t opened, opened_before; /* when this trace and the last began, or 0 */
-    atomic_bool forcing;                   /* records without an end are unfinished, not damaged */
+    atomic_bool open;    /* otherwise records are discarded */
+    atomic_bool forcing; /* records without an end are unfinished, not damaged */
     atomic_uint_fast64_t unfinished;
     atomic_int lent;        /* buffers that CUPTI holds */
     atomic_uint generation; /* buffers of an earlier one are not counted there */
@@ -38,7 +39,7 @@ void tracer_tick(struct tracer *tracer);
 bool tracer_flush(struct tracer *tracer);
 /* Posts the rest, and nothing later. Returns the number of executions that had not finished. */
 uint64_t tracer_close(struct tracer *tracer, bool may_flush);
-/* CUPTI can ignore a thread for good that is in a launch meanwhile: close the gate first. */
+/* With the gate sealed. A graph that is launched between this and cuptiFinalize fails. */
 void tracer_disable(struct tracer *tracer);
 /* CUPTI has ended the trace by itself. */
 void tracer_forget(struct tracer *tracer);

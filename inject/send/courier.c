@@ -58,11 +58,11 @@ static void on_lease_answer(struct courier *courier, struct reader *fields)
     bool granted = reader_bool(fields);
     bool contended = reader_has_more(fields) && reader_bool(fields);
 
-    leases_answered(&courier->collector->leases, question,
+    leases_answered(&courier->collector->hooks.leases, question,
                     !granted    ? LEASE_DENIED
                     : contended ? LEASE_CONTENDED
                                 : LEASE_GRANTED);
-    bell_ring(&courier->collector->bell);
+    bell_ring(&courier->collector->hooks.bell);
 }
 
 static void obey(struct courier *courier, struct frame *frame)
@@ -90,15 +90,16 @@ static void obey(struct courier *courier, struct frame *frame)
 
 static void try_to_connect(struct courier *courier)
 {
-    const struct environment *environment = courier->collector->environment;
-    int result = handshake_begin(&courier->link, environment);
+    const struct environment *environment = courier->collector->machine.attachment.environment;
+    int result =
+        handshake_begin(&courier->link, environment, hooks_are_gated(&courier->collector->hooks));
 
     courier->next_attempt =
         clock_monotonic() + (courier->collector->busy ? BUSY_RETRY : DORMANT_POLL / 2);
     courier->connected = result == 0;
     if (result < 0 && !courier->absence_logged)
         log_line("no daemon at %s: %s; the job runs without collection until there is one",
-                 environment->socket, strerror(-result));
+                 environment->socket, strerrordesc_np(-result));
     courier->absence_logged = result < 0;
     if (result < 0)
         courier->answered = true;
@@ -109,9 +110,9 @@ static void on_disconnected(struct courier *courier)
     log_line("the connection to the daemon is gone");
     link_close(&courier->link);
     encoder_disconnected(&courier->encoder);
-    leases_disconnected(&courier->collector->leases);
+    leases_disconnected(&courier->collector->hooks.leases);
     if (courier->collecting && courier->give_up_at == 0) {
-        inbox_count(&courier->collector->inbox, COUNTER_RECONNECTS, 1);
+        inbox_count(&courier->collector->hooks.inbox, COUNTER_RECONNECTS, 1);
         courier->give_up_at = clock_monotonic() + ABSENCE_MOST;
     }
     courier->connected = courier->in_step = false;
@@ -152,14 +153,14 @@ static void say_goodbye(struct courier *courier)
 
 static void deliver(struct courier *courier, bool last)
 {
-    struct inbox *inbox = &courier->collector->inbox;
+    struct inbox *inbox = &courier->collector->hooks.inbox;
     struct offers *offers = &courier->encoder.offers;
 
-    for (struct item *item = inbox_take(inbox); item; item = inbox_dispose(inbox, item))
+    for (struct item *item = inbox_take(inbox); item; item = item_dispose(item))
         take_item(courier, item);
     if (!courier->connected || courier->said_goodbye)
         return;
-    leases_tell(&courier->collector->leases, &courier->link);
+    leases_tell(&courier->collector->hooks.leases, &courier->link);
     offers_send(offers);
     if (courier->collecting)
         frames_send(&courier->encoder.frames);
@@ -215,8 +216,8 @@ static void *run(void *argument)
 bool courier_start(struct courier *courier, struct collector *collector)
 {
     courier->collector = collector;
-    encoder_init(&courier->encoder, &courier->link, &collector->inbox, &collector->modules,
-                 &collector->stacks);
+    encoder_init(&courier->encoder, &courier->link, &collector->hooks.inbox,
+                 &collector->hooks.modules, &collector->hooks.stacks);
     return thread_start("pcsamp-send", run, courier);
 }
 

@@ -5,7 +5,7 @@
 #ifndef PCSAMP_INJECT_COURIER_H
 #define PCSAMP_INJECT_COURIER_H
 
-#include "inject/collect/collector.h"
+#include "inject/control/collector.h"
 #include "inject/send/encoder.h"
 
 #include <stdatomic.h>

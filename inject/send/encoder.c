@@ -206,7 +206,7 @@ static void put_state(struct encoder *encoder, const struct item *item)
     writer_uint(&writer, item->state.serial);
     writer_uint(&writer, item->state.phase);
     writer_text(&writer, span_of(item->state.note));
-    writer_bool(&writer, item->state.cubins_missed);
+    writer_bool(&writer, false); /* the cubins of graphs are never missed for a late attach */
     writer_end(&writer);
 }
 

@@ -7,7 +7,7 @@
 #include <limits.h>
 #include <unistd.h>
 
-static int say_hello(struct link *link, const struct environment *environment)
+static int say_hello(struct link *link, const struct environment *environment, bool attaches_late)
 {
     char host[HOST_NAME_MAX + 1] = "";
     char text[64];
@@ -25,7 +25,7 @@ static int say_hello(struct link *link, const struct environment *environment)
                                        .tier = span_of(environment->tier),
                                        .tags = span_of(environment->tags),
                                        .token = span_of(environment->token),
-                                       .attaches_late = true,
+                                       .attaches_late = attaches_late,
                                        .wall = clock_wall(),
                                        .monotonic = clock_monotonic(),
                                        .minor = PROTOCOL_MINOR,
@@ -34,12 +34,12 @@ static int say_hello(struct link *link, const struct environment *environment)
                                    });
 }
 
-int handshake_begin(struct link *link, const struct environment *environment)
+int handshake_begin(struct link *link, const struct environment *environment, bool attaches_late)
 {
     int result = link_connect(link, environment->socket);
 
     if (result == 0)
-        result = say_hello(link, environment);
+        result = say_hello(link, environment, attaches_late);
     if (result < 0)
         link_close(link);
     return result;

@@ -7,6 +7,6 @@
 
 /* Connects and queues the HELLO, without waiting. Returns 0, or a negative errno with the link
  * down. */
-int handshake_begin(struct link *link, const struct environment *environment);
+int handshake_begin(struct link *link, const struct environment *environment, bool attaches_late);
 
 #endif

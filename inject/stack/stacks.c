@@ -20,8 +20,7 @@ static struct extent extent_of(const void *address)
                                                                                : (struct extent){0};
 }
 
-static bool prepare(struct stacks *stacks, const char *setting, const void *cupti,
-                    const void *driver)
+static bool prepare(struct stacks *stacks, const char *setting, struct callees callees)
 {
     struct error error;
 
@@ -37,8 +36,9 @@ static bool prepare(struct stacks *stacks, const char *setting, const void *cupt
     if (stacks->parts & 1 << STACK_NATIVE)
         stacks->native = native_prepare();
     stacks->library = extent_of(stacks);
-    stacks->cupti = extent_of(cupti);
-    stacks->driver = extent_of(driver);
+    stacks->cupti = extent_of(callees.cupti);
+    stacks->driver = extent_of(callees.driver);
+    stacks->gate = extent_of(callees.gate);
     return true;
 }
 
@@ -58,9 +58,9 @@ static void look_for_python(struct stacks *stacks)
         inbox_trouble(stacks->inbox, COUNTER_PYTHON_UNKNOWN, "%s", found->why.text);
 }
 
-void stacks_begin(struct stacks *stacks, const char *setting, const void *cupti, const void *driver)
+void stacks_begin(struct stacks *stacks, const char *setting, struct callees callees)
 {
-    stacks->prepared = stacks->prepared || prepare(stacks, setting, cupti, driver);
+    stacks->prepared = stacks->prepared || prepare(stacks, setting, callees);
     if (!stacks->prepared)
         return;
     look_for_python(stacks);
@@ -138,14 +138,14 @@ static bool place_python(struct tree *tree, const struct python *python, uint32_
     return fits;
 }
 
-/* The innermost frame that is the job's own: its callees are the driver, CUPTI and this library. */
+/* The innermost frame that is the job's own: its callees are NVIDIA's libraries and ours. */
 static size_t find_caller(const struct stacks *stacks, const uintptr_t *addresses, size_t count)
 {
     size_t caller = 0;
 
     for (size_t i = 0; i < count; i++) {
         if (extent_holds(stacks->library, addresses[i]) ||
-            extent_holds(stacks->cupti, addresses[i]) ||
+            extent_holds(stacks->gate, addresses[i]) || extent_holds(stacks->cupti, addresses[i]) ||
             (i == caller && extent_holds(stacks->driver, addresses[i])))
             caller = i + 1;
     }

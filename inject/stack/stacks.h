@@ -34,13 +34,17 @@ struct stacks {
     bool prepared;
     int parts;
     enum native_support native;
-    struct extent library, cupti, driver;
+    struct extent library, gate, cupti, driver;
     struct interpreter found;
 };
 
-/* From the collector's thread. `cupti` and `driver` are any addresses inside those libraries. */
-void stacks_begin(struct stacks *stacks, const char *setting, const void *cupti,
-                  const void *driver);
+/* Any addresses inside the libraries that a launch passes through, or NULL. */
+struct callees {
+    const void *gate, *cupti, *driver;
+};
+
+/* From the collector's thread. */
+void stacks_begin(struct stacks *stacks, const char *setting, struct callees callees);
 void stacks_tick(struct stacks *stacks);
 void stacks_end(struct stacks *stacks);
 

@@ -18,6 +18,9 @@ static const struct {
                       {PCSAMP_LIBRARY_FROM_BINDIR, "../inject"},
                       "it is built only where CUPTI's headers are found: install a CUDA toolkit, "
                       "12.8 or later, and run packaging/quickstart again"},
+    [PART_GATE] = {"libpcsamp-gate.so",
+                   {PCSAMP_LIBRARY_FROM_BINDIR, "../inject/gate"},
+                   "install it beside libpcsamp.so; it is built for x86-64 only"},
 };
 
 char *locate_part(enum part part, struct error *error)

@@ -8,6 +8,7 @@ enum part {
     PART_DAEMON,
     PART_CUBIN_READER,
     PART_LIBRARY,
+    PART_GATE,
 };
 
 /* Returns an absolute path for the caller to free, or NULL with the error set. */

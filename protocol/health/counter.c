@@ -1,5 +1,10 @@
 #include "protocol/health/counter.h"
 
+#include "protocol/protocol.h"
+
+#define GATE_CURE \
+    "Start the job again with libpcsamp-gate.so in LD_PRELOAD, as pcsampctl env prints it"
+
 const struct counter_info counter_info[COUNTER_COUNT] = {
     [COUNTER_PROCESSES] = {.name = "processes"},
     [COUNTER_TRACED_NS] = {.name = "traced_ns"},
@@ -78,34 +83,41 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
          "Correct the setting and start the job again; its executions are still traced"},
     [COUNTER_LEFT_OUT] = {"left_out", SOURCE_DAEMON, "processes left out of this capture",
                           "Stop the capture that holds them, or ask for the same settings"},
-    [COUNTER_ALREADY_RUNNING] =
-        {"already_running", SOURCE_DAEMON,
-         "processes not collected because their library cannot attach to a running job",
-         "Start them again with this release's libpcsamp.so"},
+    [COUNTER_ALREADY_RUNNING] = {"already_running", SOURCE_DAEMON,
+                                 "processes not collected because they were already running, and "
+                                 "cannot be attached safely without the gate",
+                                 GATE_CURE},
     [COUNTER_ATTACH_DECLINED] = {"attach_declined", SOURCE_TROUBLE,
                                  "processes whose library declined to attach",
                                  "Change that, and start the capture again"},
     [COUNTER_ATTACH_PENDING] = {"attach_pending", SOURCE_DAEMON,
                                 "processes that have not finished attaching",
-                                "Attaching waits for the kernels that are running: capture for "
-                                "longer, or start the job with PCSAMP_ATTACH=startup"},
+                                "pcsampctl status says what each waits for: capture for longer, "
+                                "or start the capture before the job"},
+    [COUNTER_PERIODS_SKIPPED] =
+        {"periods_skipped", SOURCE_COUNTER,
+         "periods of --duty that were skipped, because CUPTI keeps 0.6 MiB of GPU memory for each",
+         "Lengthen the cycle, or start the job with a " ENV_MAX_ATTACHES " above 512 if it has "
+         "memory to spare"},
 
     [COUNTER_GRAPH_REFUSED] =
         {"graph_refused", SOURCE_TROUBLE,
          "processes whose bursts ended for good at their first CUDA graph launch",
          "Use -t continuous, which samples graphs fully"},
+    [COUNTER_DEVICE_GRAPHS] =
+        {"device_graphs", SOURCE_TROUBLE,
+         "processes with CUDA graphs that kernels may launch, whose runs CUPTI does not trace",
+         "Their time is missing; -t continuous --no-trace estimates it from their samples"},
     [COUNTER_GRAPHS_HIDDEN] =
         {"graphs_hidden", SOURCE_TROUBLE,
          "processes whose CUDA graphs first ran while CUPTI was attached without the sampler, so "
          "that it counts their kernels' samples as non-user",
-         "Their time is still traced. Start the job again, and let its first capture be a "
-         "continuous one, with the GPU's sampler free"},
+         "Their time is still traced. " GATE_CURE},
     [COUNTER_KERNELS_HIDDEN] =
         {"kernels_hidden", SOURCE_DAEMON,
          "processes with kernels that give only non-user samples, probably because they ran "
          "unsampled while CUPTI was initialized",
-         "Tracing still times them. Start the job again, and let its first capture be a continuous "
-         "one that covers every phase of the job"},
+         "Tracing still times them. " GATE_CURE},
     [COUNTER_LEASE_DENIED] =
         {"lease_denied", SOURCE_TROUBLE,
          "processes that are traced but not sampled, because they were never granted their GPU's "

@@ -10,7 +10,7 @@ enum attach_mode attach_mode_parse(const char *value, struct error *error)
         enum attach_mode mode;
     } spellings[] = {
         {"", ATTACH_ON_DEMAND},          {"on-demand", ATTACH_ON_DEMAND},
-        {"on_demand", ATTACH_ON_DEMAND}, {"startup", ATTACH_AT_STARTUP},
+        {"on_demand", ATTACH_ON_DEMAND}, {"startup", ATTACH_ON_DEMAND},
         {"never", ATTACH_NEVER},
     };
     struct span word = span_tidy(span_of(value));
@@ -21,6 +21,6 @@ enum attach_mode attach_mode_parse(const char *value, struct error *error)
             return spellings[i].mode;
     }
     return error_set(error, ATTACH_INVALID,
-                     ENV_ATTACH " is \"%s\", where it takes on-demand, startup or never",
+                     ENV_ATTACH " is \"%s\", where it takes on-demand or never",
                      text_escape_into(shown, sizeof(shown), word));
 }

@@ -6,7 +6,6 @@
 
 enum attach_mode {
     ATTACH_ON_DEMAND,
-    ATTACH_AT_STARTUP,
     ATTACH_NEVER,
     ATTACH_INVALID,
 };

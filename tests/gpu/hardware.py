@@ -9,6 +9,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 import unittest
 
 from product import PATIENCE, ROOT, ProductTest
@@ -53,6 +54,11 @@ def python_job(name, module):
     if not importlib.util.find_spec(module):
         raise unittest.SkipTest(f"{module} is not installed")
     return sys.executable, "-X", "faulthandler", JOBS / name
+
+
+def program(name, module, *arguments):
+    """One of the programs that are made of other people's code."""
+    return *python_job(ROOT / "tests/gpu/programs" / name, module), *arguments
 
 
 def planted(*sources):
@@ -104,6 +110,14 @@ class HardwareTest(ProductTest):
             self.fail(self.finish(job).out)
         return job
 
+    def graph_job(self, microseconds, env=()):
+        return self.waiting_job(endless(), "graph-replays", microseconds, env={"CUBIN": endless("-cubin"), **dict(env)})
+
+    def pace(self, job, seconds=0.5):
+        self.ask(job)
+        time.sleep(seconds)
+        return self.ask(job)
+
     def keep(self, profile, name):
         if folder := os.environ.get("PCSAMP_GPU_KEEP"):
             shutil.copy(profile.path, f"{folder}/{name}.pb.gz")
@@ -118,6 +132,7 @@ class HardwareTest(ProductTest):
     def release(self, job):
         job.stdin.close()
         self.assertRegex(self.finish(job).out, r"ran \d+")
+        return job
 
     def assertHealthy(self, profile):
         self.assertEqual(profile.anomalies, [])

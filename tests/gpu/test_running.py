@@ -6,19 +6,15 @@ import subprocess
 import time
 
 import tap
-from hardware import JOBS, HardwareTest, endless, hottest_line, planted, python_job, report
-from product import CONTINUOUS, NO_TRACE, wait_for
+from cycling import resident_mib
+from hardware import JOBS, HardwareTest, endless, hottest_line, planted, python_job, report, shapes
+from product import CONTINUOUS, NO_TRACE, PCSAMPCTL, wait_for
 
 
 class Running(HardwareTest):
     def setUp(self):
         super().setUp()
         self.start_daemon("--lease-time", "1s")
-
-    def pace(self, job, seconds=0.5):
-        self.ask(job)
-        time.sleep(seconds)
-        return self.ask(job)
 
     def profile_briefly(self, job):
         self.ctl("start", *CONTINUOUS, "--pid", job.pid)
@@ -45,60 +41,99 @@ class Running(HardwareTest):
         self.assertEqual(hottest_line(profile), planted(JOBS / "work.cuh")["work"])
         self.release(job)
 
-    def test_graphs_that_ran_before_the_attach(self):
-        for mode, status in ("on-demand", "no-module"), ("startup", "resolved"):
-            for options in CONTINUOUS, NO_TRACE:
-                with self.subTest(mode=mode, options=options):
-                    job = self.waiting_job(endless(), "graph-replays", 1000, env={"PCSAMP_ATTACH": mode})
-                    time.sleep(0.1)
-                    for _ in range(2):
-                        self.ctl("start", *options)
-                        time.sleep(0.3)
-                        self.ctl("stop")
-                        self.await_state(job, "dormant", "standby")
-                    self.release(job)
-                    self.assertEqual(set(self.dump().by("gpu_src_status")), {status}, self.ctl("health").out)
+    def test_after_any_captures_graphs_from_before_have_lines_and_their_own_stacks(self):
+        for first in (), NO_TRACE:
+            job = self.graph_job(1000)
+            for options in first, CONTINUOUS:
+                self.ctl("start", *options)
+                time.sleep(0.5)
+                self.ctl("stop")
+                self.await_state(job, "dormant")
+            self.release(job)
+            self.assertHealthy(profile := self.dump())
+            self.assertEqual(hottest_line(profile), planted(JOBS / "work.cuh")["work"])
+            self.assertEqual({sample.stack[-2] for sample in profile}, {"[gpu:launch]"})
+            self.assertLess(self.counters()["samples_non_user"], 0.05 * self.counters()["samples_taken"])
 
-    def trace_and_then_sample(self, job):
-        for options in (), CONTINUOUS:
-            self.ctl("start", *options, "--pid", job.pid)
-            self.await_state(job, "collecting")
-            time.sleep(0.3)
-            self.ctl("stop")
-            self.await_state(job, "dormant", "standby")
+    def test_two_jobs_of_graphs_take_turns(self):
+        jobs = [self.graph_job(200) for _ in range(2)]
+        self.ctl("start", *CONTINUOUS)
+        wait_for(lambda: self.counters()["lease_turns"] >= 5, "turns")
+        self.ctl("stop")
+        for job in jobs:
+            self.await_state(job, "dormant")
+            self.pace(job, 0.1)
+            self.release(job)
+        self.assertHealthy(profile := self.dump())
+        self.assertEqual(profile.by("pid", "gpu_src_status").keys(), {(str(job.pid), "resolved") for job in jobs})
+
+    def test_graphs_survive_a_sampler_that_is_held_outside(self):
+        outside = self.spawn(PCSAMPCTL, "run", *CONTINUOUS, endless(), "one-stream", stdin=subprocess.PIPE, env={"PCSAMP_SOCKET": ""})
+        self.assertEqual(outside.stdout.readline(), "ready\n")
+        job = self.graph_job(200)
+        self.ctl("start", *CONTINUOUS)
+        wait_for(lambda: "sampler_busy" in self.causes(), "the anomaly")
+        self.pace(job, 0.3)
+        self.ctl("stop")
+        self.await_state(job, "dormant")
+        self.release(outside)
+        self.profile_briefly(job)
         self.release(job)
 
-    def test_kernels_that_a_trace_has_hidden_come_back_on_one_stream(self):
-        self.trace_and_then_sample(self.waiting_job(endless(), "one-stream", env={"PCSAMP_ATTACH": "startup"}))
-        profile = self.dump()
-        self.assertHealthy(profile)
+    def test_without_the_gate(self):
+        self.ctl("start", *CONTINUOUS)
+        job = self.graph_job(1000, env={"LD_PRELOAD": ""})
+        time.sleep(0.3)
+        self.ctl("stop")
+        self.assertHealthy(profile := self.dump())
         self.assertEqual(hottest_line(profile), planted(JOBS / "work.cuh")["work"])
+        self.assertIn("CUPTI stays initialized", self.await_state(job, "dormant")["note"])
+        self.assertIn("LD_PRELOAD", self.ctl("start").err)
+        self.pace(job, 0.1)
+        self.release(job)
 
-    def test_kernels_that_a_trace_has_hidden_are_reported_on_several(self):
-        self.trace_and_then_sample(self.waiting_job(endless(), "threads"))
-        self.assertEqual(self.causes(), {"kernels_hidden": 1, "no_samples": 1})
+    def test_kernels_keep_their_names_across_unloads(self):
+        cubins = {"CUBIN": shapes("-cubin"), "OTHER_CUBIN": shapes("-cubin", "-Dwork=toil")}
+        for in_graphs in 0, 1:
+            profile = self.profile(CONTINUOUS, shapes(), "reload", 90, in_graphs, env=cubins)
+            self.assertHealthy(profile)
+            counts = [profile.of_kernel(name).total("executions") for name in ("work", "toil")]
+            self.assertEqual(counts, [60 << in_graphs, 30 << in_graphs])
+            self.assertAlmostEqual(profile.of_kernel("toil").total("samples") / profile.total("samples"), 1 / 3, delta=0.05)
 
-    def test_speed_when_dormant_and_after_a_stop(self):
+    def compare_speeds(self, name, *command, env=()):
+        """The best steps of three plain jobs, and of three that are dormant and then captured."""
         plain, dormant, stopped = [], [], []
         for _ in range(3):
-            job = self.spawn(endless(), "paced", 0, stdin=subprocess.PIPE)
+            job = self.spawn(*command, stdin=subprocess.PIPE, env=env)
             self.assertEqual(job.stdout.readline(), "ready\n")
-            plain.append(self.pace(job)["best"])
+            plain.append((self.pace(job, 0.3)["best"], resident_mib(job)))
             self.release(job)
-            job = self.waiting_job(endless(), "paced", 0)
-            dormant.append(self.pace(job)["best"])
-            self.ctl("start", *CONTINUOUS, "--pid", job.pid)
-            time.sleep(0.3)
-            self.ctl("stop")
-            self.assertEqual(self.await_state(job, "dormant")["note"], "")
-            stopped.append(self.pace(job)["best"])
+            job = self.waiting_job(*command, env=env)
+            dormant.append((self.pace(job, 0.3)["best"], resident_mib(job)))
+            self.one_cycle(job)
+            stopped.append(self.pace(job, 0.3)["best"])
             self.release(job)
-        report(f"us per empty kernel: plain {plain}, dormant {dormant}, after stop {stopped}")
-        for times in dormant, stopped:
-            self.assertLess(statistics.median(times), 1.03 * max(plain))
+        (plain, plain_mib), (dormant, dormant_mib) = zip(*plain), zip(*dormant)
+        grown = statistics.median(dormant_mib) - statistics.median(plain_mib)
+        report(f"{name}: plain {plain}, dormant {dormant}, after stop {stopped}; dormant is {grown:.2f} MiB larger")
+        self.assertLess(grown * 2**20, 2e6)
+        return [statistics.median(times) / statistics.median(plain) for times in (dormant, stopped)]
+
+    def one_cycle(self, job):
+        self.ctl("start", *CONTINUOUS, "--pid", job.pid)
+        time.sleep(0.3)
+        self.ctl("stop")
+        self.assertEqual(self.await_state(job, "dormant")["note"], "")
+
+    def test_speed_when_dormant_and_after_a_stop(self):
+        self.compare_speeds("ns per call that does nothing", endless(), "cheap-calls")
+        ratios = self.compare_speeds("us per empty kernel", endless(), "paced", 0)
+        ratios += self.compare_speeds("ms per ten graphs of empty kernels", endless(), "graph-replays", 0, env={"CUBIN": endless("-cubin")})
+        self.assertLess(max(ratios), 1.01)
 
     def test_torch_profiler_after_a_stop_and_then_as_the_holder(self):
-        job = self.waiting_job(*python_job("torch_endless.py", "torch"), "small")
+        job = self.waiting_job(*python_job("torch_endless.py", "torch"))
         # Even with no capture, the best step of one second differs by a tenth from the next's.
         before = [round(self.pace(job, 1)["best"]) for _ in range(5)]
         note = self.profile_briefly(job)["note"]
@@ -113,7 +148,7 @@ class Running(HardwareTest):
         self.release(job)
 
     def test_torch_profiler_while_dormant(self):
-        job = self.waiting_job(*python_job("torch_endless.py", "torch"), "small")
+        job = self.waiting_job(*python_job("torch_endless.py", "torch"))
         self.assertGreater(self.ask(job, "profile")["events"], 10)
         self.ctl("start", *CONTINUOUS)
         self.assertRegex(self.ctl("stop").err, "another tool holds CUPTI.*torch.profiler")
@@ -179,8 +214,6 @@ class Running(HardwareTest):
         seconds = {"idle": (self.timed("dump"), self.timed("stop"))}
         self.assertHealthy(profile := self.dump())
         self.assertEqual(profile.total("executions"), 51)
-        wait_for(lambda: "next CUDA call" in self.process(idle)["note"], "the note")
-        self.ask(idle)
         self.await_state(idle, "dormant")
 
         self.ctl("start", *CONTINUOUS, "--pid", idle.pid)
@@ -202,15 +235,13 @@ class Running(HardwareTest):
         report("; ".join(f"{name}: dump {dump:.2f} s, stop {stop:.2f} s" for name, (dump, stop) in seconds.items()))
         self.assertLess(max(map(max, seconds.values())), 2)
 
-    def test_a_capture_that_began_before_the_attach_and_makes_no_call(self):
+    def test_a_stream_capture_that_began_before_the_attach_and_makes_no_call(self):
         job = self.waiting_job(endless(), "paused-capture")
-        for options in [NO_TRACE] * 2:
-            self.ctl("start", *options)
-            wait_for(lambda: self.counters()["samples_received"], "samples")
-            self.ctl("stop")
-        time.sleep(1)
-        self.assertIn("stream capture", self.process(job)["note"])
+        self.ctl("start", *NO_TRACE)
+        wait_for(lambda: "stream capture" in self.process(job)["note"], "the note")
         print(file=job.stdin, flush=True)
+        wait_for(lambda: self.counters()["samples_received"], "samples")
+        self.ctl("stop")
         self.await_state(job, "dormant")
         self.release(job)
 

@@ -28,6 +28,7 @@ else:
     HOME = pathlib.Path(os.environ["PCSAMP_BUILD_DIR"])
     _PARTS = "client/pcsampctl", "daemon/pcsampd", "daemon/cubin/pcsamp-cubin", "inject/libpcsamp.so"
 PCSAMPCTL, PCSAMPD, PCSAMP_CUBIN, LIBRARY = (HOME / part for part in _PARTS)
+GATE = LIBRARY.parent / ("" if "PCSAMP_BUNDLE_DIR" in os.environ else "gate") / "libpcsamp-gate.so"
 EXPORTER = PCSAMPCTL.with_name("pcsamp-exporter")
 
 
@@ -120,7 +121,7 @@ class ProductTest(unittest.TestCase):
         os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
 
     def injected(self, *command, env=(), **options):
-        env = {"CUDA_INJECTION64_PATH": LIBRARY, **dict(env)}
+        env = {"CUDA_INJECTION64_PATH": LIBRARY, "LD_PRELOAD": " ".join([str(GATE), self.environment.get("LD_PRELOAD", "")]), **dict(env)}
         env.setdefault("NVTX_INJECTION64_PATH", env["CUDA_INJECTION64_PATH"])
         return self.spawn(*command, env=env, **options)
 

@@ -6,13 +6,14 @@ library_scenarios = [
   'duty',
   'faults',
   'harmless',
-  'hidden',
   'leases',
   'life',
+  'past',
   'stacks',
   'survival',
   'tier_library',
   'troubles',
+  'ungated',
 ]
 scenarios = library_scenarios + [
   'activation',
@@ -37,7 +38,7 @@ scenarios = library_scenarios + [
   'windows',
 ]
 if get_option('b_sanitize') == 'none'
-  scenarios += ['awkward_stacks', 'choice', 'clock', 'endurance', 'loading', 'packaging', 'python']
+  scenarios += ['awkward_stacks', 'choice', 'clock', 'endurance', 'loading', 'packaging', 'preload', 'python']
 endif
 
 foreach name : scenarios

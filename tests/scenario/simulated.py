@@ -17,10 +17,9 @@ LOG = {"PCSAMP_LOG": "stderr"}
 SET_UP = ("context 0", f"load m {cubin('basic')}")
 PLAIN = "launch m k_plain samples=0x80:long_scoreboard:8:6"
 GRAPH = "graph m k_plain count=3 samples=0x80:wait:1"
-STARTUP = {"PCSAMP_ATTACH": ' "Startup"\r'}
+NO_GATE = {"LD_PRELOAD": ""}
 LAUNCHERS = [f"thread {PLAIN} count=forever ns=200000"] * 4
 ONE_LONG_BURST = (*SERIALIZED, "--burst-ms", "10000", "--burst-percent", "100")
-KEEP_CALLING = "thread repeat stream-sync; sleep 1"
 
 
 class SimulatedTest(ProductTest):
@@ -34,6 +33,10 @@ class SimulatedTest(ProductTest):
             SIM_STATE_DIR=str(self.directory),
             SIM_CONTROL_MS="1",
         )
+
+    def compiled(self, name, source, *options):
+        subprocess.run(["cc", "-x", "c", "-", "-x", "none", "-o", self.directory / name, *options], input=source, text=True, check=True)
+        return self.directory / name
 
     def ledger(self):
         return json.loads((self.directory / "ledger").read_text())
@@ -71,13 +74,11 @@ class SimulatedTest(ProductTest):
 
         wait_for(sampled, "samples")
 
-    def call_until(self, job, *states):
-        def reached():
-            self.tell(job, "stream-sync")
-            entry = self.process(job)
-            return entry if entry["state"] in states else None
+    def await_note(self, job, text):
+        wait_for(lambda: text in self.process(job)["note"], lambda: f"{text}: {self.process(job)}")
 
-        return wait_for(reached, f"the state {' or '.join(states)}")
+    def await_data(self, options):
+        wait_for(lambda: self.counters()["samples_received" if options else "executions_received"], "data")
 
     def start(self, job, *options):
         self.ctl("start", *options)

@@ -5,7 +5,7 @@ import signal
 
 import tap
 from product import CONTINUOUS, NO_TRACE, PCSAMPCTL, SERIALIZED, wait_for
-from simulated import GRAPH, LAUNCHERS, PLAIN, RIGGED, SET_UP, SIM_JOB, STARTUP, SimulatedTest
+from simulated import GRAPH, LAUNCHERS, PLAIN, RIGGED, SET_UP, SIM_JOB, SimulatedTest
 from wire import cubin
 
 
@@ -14,22 +14,17 @@ class Attach(SimulatedTest):
         super().setUp()
         self.start_daemon()
 
-    def await_note(self, job, text):
-        wait_for(lambda: text in self.process(job)["note"], text)
-
-    def await_data(self, options):
-        wait_for(lambda: self.counters()["samples_received" if options else "executions_received"], "data")
-
     def cycle(self, job, tiers=(CONTINUOUS, (), SERIALIZED, NO_TRACE)):
-        """For a job that keeps launching. Returns its status afterwards."""
+        """For a job that keeps launching."""
         for options in tiers:
             self.start(job, *options)
             self.await_data(options)
             self.ctl("stop")
-            entry = self.await_state(job, "dormant", "standby")
+            entry = self.await_state(job, "dormant")
             self.assertEqual(self.causes(), {}, options)
         self.assertEqual(self.release(job).err, "")
-        return entry
+        calls = self.ledger()["calls"]
+        self.assertEqual((entry["note"], calls["cuptiFinalize"]), ("", calls["cuptiSubscribe_v2"]))
 
     def test_dormant_means_no_cupti_and_one_thread(self):
         job = self.waiting_job(*SET_UP, PLAIN)
@@ -49,7 +44,7 @@ class Attach(SimulatedTest):
             self.tell(job, f"launch - k{number} count={number}")
             self.assertEqual(self.say(job, "subscribe"), 39)
             self.ctl("stop")
-            self.call_until(job, "dormant")
+            self.await_state(job, "dormant")
             self.assertEqual(self.say(job, "subscribe"), 0)
             self.tell(job, "unsubscribe", "launch - unseen")
         self.release(job)
@@ -61,21 +56,25 @@ class Attach(SimulatedTest):
             self.assertEqual(set(profile.by("gpu_src_status")), set() if tier == "off" else {"resolved"})
             self.assertEqual(len([c for c in profile.comments if c.startswith("gpu:")]), tier != "off")
 
-    def test_an_idle_job_finishes_detaching_at_its_next_call(self):
+    def test_an_idle_job_is_detached_at_once(self):
         job = self.waiting_job(*SET_UP)
         self.start(job, *CONTINUOUS)
         self.launch_until_sampled(job)
         self.ctl("stop")
-        self.await_note(job, "next CUDA call")
-        self.assertRegex(self.ctl("status").out, r"detaching .*\n +finishes at the job's next CUDA call")
-        self.assertEqual((self.calls(job, "PCSamplingDisable", "Finalize"), self.holders()), ([1, 0], []))
-        before = self.counters()["pauses"]
-        entry = self.call_until(job, "dormant")
-        self.assertEqual((entry["note"], self.calls(job, "Finalize")), ("", [1]))
+        entry = self.await_state(job, "dormant")
+        self.assertEqual((entry["note"], self.calls(job, "PCSamplingDisable", "Finalize"), self.holders()), ("", [1, 1], []))
         counters = self.counters()
-        self.assertGreater(counters["pauses"], before)
         self.assertEqual([counters[key] for key in ("pauses", "pause_ns", "longest_pause_ns")], [entry[key] for key in ("pauses", "pause_ns", "longest_pause_ns")])
         self.assertRegex(self.health()["summary"], r"; \d+ pauses \(.* in all, longest .*\); 0 warnings")
+
+    def test_a_call_that_is_under_way_puts_an_attach_off(self):
+        job = self.waiting_job(*SET_UP, f"thread {PLAIN} ns=600000000000", "sleep 200")
+        self.assertIn("still attaching", self.ctl("start").err)
+        self.await_note(job, "a CUDA call to return")
+        self.assertRegex(self.ctl("status").out, r"attaching .*\n +waits for a CUDA call to return")
+        self.tell(job, f"{PLAIN} count=3")
+        self.ctl("stop")
+        self.assertEqual((self.await_state(job, "dormant")["note"], self.calls(job, "Subscribe_v2")), ("", [0]))
 
     def test_a_pause_is_measured_at_its_real_length(self):
         job = self.waiting_job(*SET_UP, *LAUNCHERS, env={"SIM_CONTROL_MS": "400"})
@@ -92,23 +91,6 @@ class Attach(SimulatedTest):
     def test_four_launching_threads(self):
         self.cycle(self.waiting_job(*SET_UP, *LAUNCHERS))
 
-    def test_a_thread_that_stays_in_the_driver_forbids_finalizing(self):
-        job = self.waiting_job(*SET_UP)
-        self.start(job)
-        self.tell(job, f"{PLAIN} ns=600000000000 unfinished", "thread stream-sync", "sleep 200")
-        self.ctl("stop")
-        self.assertIn("no safe moment", self.call_until(job, "dormant")["note"])
-        self.assertEqual((self.calls(job, "Finalize"), self.say(job, "subscribe")), ([0], 0))
-
-    def test_a_call_that_outlasts_a_detach_does_not_block_the_next_attach(self):
-        job = self.waiting_job(*SET_UP)
-        self.start(job)
-        self.tell(job, f"{PLAIN} ns=600000000000 unfinished", "thread stream-sync", "sleep 200")
-        self.ctl("stop")
-        self.call_until(job, "dormant")
-        self.start(job, *CONTINUOUS)
-        self.launch_until_sampled(job)
-
     def test_tracing_ends_between_the_launches_of_busy_threads(self):
         busy = [f"thread {PLAIN} count=forever ns=5000000 stream={n}" for n in (1, 2)]
         self.cycle(self.waiting_job(*SET_UP, *busy), [(), ()])
@@ -118,7 +100,7 @@ class Attach(SimulatedTest):
         self.start(job)
         self.tell(job, f"thread {PLAIN} ns=600000000000", "sleep 200")
         self.ctl("stop")
-        self.await_note(job, "a launch to return")
+        self.await_note(job, "a CUDA call to return")
         self.assertEqual(self.process(job)["state"], "detaching")
         self.start(job)
         self.tell(job, f"{PLAIN} count=3")
@@ -147,36 +129,37 @@ class Attach(SimulatedTest):
 
     def test_kernels_that_wait_for_each_other(self):
         pair = f"thread repeat {PLAIN} unfinished stream=1; sleep 5; {PLAIN} releases stream=2"
-        self.ctl("start")
-        job = self.waiting_job(*SET_UP, pair, "sleep 100")
-        self.ctl("stop")
-        self.assertIn("several streams", self.cycle(job, [CONTINUOUS, NO_TRACE, CONTINUOUS])["note"])
+        self.cycle(self.waiting_job(*SET_UP, pair, "sleep 100"), [CONTINUOUS, (), NO_TRACE, CONTINUOUS])
 
-    def test_a_capture_from_before_the_attach(self):
-        for first, note in ("launch - first", "began unseen"), (f"{PLAIN} stream=9", "capture to end"):
-            job = self.waiting_job(*SET_UP, "capture-begin stream=9")
-            for _ in range(2):
-                self.start(job, *NO_TRACE)
-                self.tell(job, first)
-                # Once it has seen two streams, the library would wait for the capture's end.
-                self.await_calls(job, "PCSamplingEnable")
-                self.launch_until_sampled(job)
-                self.ctl("stop")
-                self.assertEqual(self.dump().total("executions"), 0)
-            self.await_note(job, note)
-            self.assertEqual(self.calls(job, "PCSamplingEnable", "PCSamplingDisable"), [1, 0])
-            self.tell(job, "capture-end stream=9")
-            self.call_until(job, "dormant")
-            self.release(job)
+    def test_a_queue_that_takes_longer_to_drain_than_a_first_attempt_lasts(self):
+        # Five kernels are queued, and the job adds one as each ends.
+        kernel = f"{PLAIN} queued ns=150000000"
+        job = self.waiting_job(*SET_UP, f"{kernel} count=5", f"thread {kernel} count=forever gap_us=150000")
+        self.start(job)
+        self.assertEqual(self.calls(job, "Subscribe_v2"), [1])
 
-    def test_a_synchronization_ends_the_doubt_about_earlier_captures(self):
-        job = self.waiting_job(*SET_UP, "capture-begin", "capture-end")
-        self.start(job, *CONTINUOUS)
-        self.launch_until_sampled(job)
-        self.ctl("stop")
-        self.await_note(job, "began unseen")
+    def test_a_resident_kernel_costs_the_job_one_attempt(self):
+        visitors = f"thread {PLAIN} count=forever gap_us=1000 stream=2"
+        job = self.waiting_job(*SET_UP, f"{PLAIN} unfinished stream=1", visitors, env=RIGGED)
+        self.ctl("start", *CONTINUOUS)
+        self.await_note(job, "GPU is idle")
+        before = self.counters()["pauses"], self.ledger_of(job)["executions"]
+        wait_for(lambda: self.ledger_of(job)["executions"] > before[1] + 500, "more visitors")
+        self.assertEqual((self.counters()["pauses"], self.causes()), (before[0], {"attach_pending": 1, "no_samples": 1}))
         self.tell(job, "sync")
-        self.await_note(job, "next CUDA call")
+        self.await_data(CONTINUOUS)
+
+    def test_a_stream_capture_from_before_the_attach(self):
+        endings = "capture-end stream=9", "capture-end stream=9 api=cuStreamEndCapture_ptsz", "stream-destroy 9"
+        job = self.waiting_job(*SET_UP)
+        for ending in endings:
+            self.tell(job, "capture-begin stream=9", "capture-end stream=9 result=908", "capture-end stream=8")
+            self.ctl("start", *NO_TRACE)
+            self.await_note(job, "stream capture to end")
+            self.tell(job, f"{PLAIN} stream=9", ending)
+            self.launch_until_sampled(job)
+            self.ctl("stop")
+            self.await_state(job, "dormant")
 
     def test_a_new_tier_waits_for_the_sampler_of_the_last(self):
         job = self.waiting_job(*SET_UP)
@@ -190,16 +173,6 @@ class Attach(SimulatedTest):
         self.await_state(job, "collecting")
         self.launch_until_sampled(job)
         self.assertEqual(self.dump().with_pc().values("gpu_pc_attrib"), {"exact"})
-
-    def test_a_record_from_before_the_capture_is_no_part_of_it(self):
-        job = self.waiting_job(*SET_UP)
-        self.start(job)
-        self.ctl("stop")
-        self.call_until(job, "dormant")
-        self.tell(job, "sleep 2")
-        self.start(job)
-        self.tell(job, f"{PLAIN} timestamps=stale", f"{PLAIN} ns=7")
-        self.assertEqual((self.causes(), self.dump().total("ns")), ({}, 7))
 
     def test_attaching_inside_a_long_kernel(self):
         job = self.waiting_job(*SET_UP, f"{PLAIN} unfinished")
@@ -233,34 +206,8 @@ class Attach(SimulatedTest):
         # The wait has a limit, so one job may miss it. With no wait, all do.
         self.assertEqual(wait_for(sampled, "a first graph with samples"), 3)
 
-    def test_graphs_keep_cupti_initialized_and_health_suggests_startup(self):
-        job = self.waiting_job(*SET_UP, GRAPH)
-        for options in CONTINUOUS, NO_TRACE:
-            self.start(job, *options)
-            self.ask_for_sampler(job)
-            self.tell(job, GRAPH)
-            self.ctl("stop")
-            self.assertOneAnomaly(self.dump(), "no-module.*: 3 .*PCSAMP_ATTACH=startup")
-            self.assertIn("CUDA graphs", self.await_state(job, "dormant")["note"])
-        self.assertEqual((self.calls(job, "Finalize"), self.say(job, "subscribe")), ([0], 0))
-
-    def test_startup_gives_lines_for_graphs_that_ran_long_before(self):
-        job = self.waiting_job(*SET_UP, "capture-begin", "capture-end", GRAPH, env=STARTUP)
-        for _ in range(2):
-            self.await_state(job, "standby")
-            self.ctl("start", *CONTINUOUS)
-            self.call_until(job, "collecting")
-            self.ask_for_sampler(job)
-            self.tell(job, GRAPH)
-            self.ctl("stop")
-            self.assertEqual((self.causes(), self.dump().by("gpu_src_status")), ({}, {"resolved": 3}))
-        self.assertEqual(self.calls(job, "Finalize", "Unsubscribe"), [1, 0])
-
-    def test_startup_stays_subscribed(self):
-        job = self.waiting_job(*SET_UP, *LAUNCHERS, env=STARTUP)
-        self.assertEqual(self.cycle(job)["state"], "standby")
-        calls = self.ledger()["calls"]
-        self.assertEqual([calls["cupti" + name] for name in ("Subscribe_v2", "Finalize", "Unsubscribe")], [1, 0, 0])
+    def test_startup_is_another_word_for_on_demand(self):
+        self.cycle(self.waiting_job(*SET_UP, *LAUNCHERS, env={"PCSAMP_ATTACH": ' "Startup"\r'}), [CONTINUOUS])
 
     def test_never(self):
         self.ctl("start", *CONTINUOUS)
@@ -272,7 +219,7 @@ class Attach(SimulatedTest):
 
     def test_a_misspelt_mode_declines(self):
         job = self.waiting_job(*SET_UP, env={"PCSAMP_ATTACH": "nevr"})
-        self.assertRegex(self.ctl("start").err, 'is left out.*"nevr".*on-demand, startup or never')
+        self.assertRegex(self.ctl("start").err, 'is left out.*"nevr".*on-demand or never')
         self.release(job)
         self.assertEqual((self.causes(), self.ledger()["cupti_loaded"]), ({"attach_declined": 1}, []))
 
@@ -335,11 +282,37 @@ class Attach(SimulatedTest):
         self.assertEqual(self.dump().of_kernel("last").total("executions"), 5)
 
     def test_time_in_a_kernel_from_before_the_capture_is_not_called_sampled(self):
-        job = self.waiting_job(*SET_UP, PLAIN + " unfinished", env={"PCSAMP_ATTACH": "startup"})
-        self.start(job, *CONTINUOUS)
+        job = self.waiting_job(*SET_UP, PLAIN + " unfinished")
+        self.ctl("start", *CONTINUOUS)
         self.ctl("stop")
-        self.assertGreater(self.counters()["attached_ns"], 0)
-        self.assertCounters(sampled_ns=0)
+        self.assertGreater(self.counters()["selected_ns"], 0)
+        self.assertCounters(attached_ns=0, sampled_ns=0)
+        self.release(job)
+
+    def test_a_driver_that_cannot_tell_whether_it_is_idle_declines(self):
+        job = self.waiting_job(*SET_UP, PLAIN, env={"SIM_FAIL": "cuCtxRecordEvent:801"})
+        self.ctl("start")
+        wait_for(lambda: self.causes() == {"attach_declined": 1}, "the refusal")
+        self.assertRegex(self.ctl("stop").err, "cannot tell whether the GPU is idle.*before the job")
+        self.assertEqual(self.calls(job, "Subscribe_v2"), [0])
+
+    def test_contexts_that_came_and_went_while_dormant(self):
+        job = self.waiting_job("primary 1", "destroy", "context 2", "destroy", "primary 3", "launch - k unfinished")
+        self.ctl("start")
+        self.await_note(job, "GPU is idle")
+        self.tell(job, "context 4", "launch - k unfinished", "use 2", "sync", "destroy", "use 3", "sleep 300")
+        self.assertEqual(self.process(job)["state"], "attaching")
+        self.tell(job, "sync")
+        self.await_state(job, "collecting")
+
+    def test_a_library_that_calls_the_driver_while_it_is_loaded(self):
+        library = self.compiled("slow.so", """
+            #include <unistd.h>
+            int cuEventRecord(void *, void *);
+            __attribute__((constructor)) static void load(void) { usleep(20000); cuEventRecord(0, 0); }
+        """, "-shared", "-fPIC")
+        job = self.waiting_job(*SET_UP, LAUNCHERS[0], f"thread repeat event; reload {library}; sleep 1")
+        self.cycle(job, [CONTINUOUS, (), NO_TRACE] * 2)
 
     def test_a_new_job_waits_for_its_sampler_before_it_starts_its_own_clock(self):
         self.ctl("start", *CONTINUOUS)

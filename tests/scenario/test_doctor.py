@@ -4,7 +4,7 @@ import re
 import shutil
 
 import tap
-from product import LIBRARY, PCSAMPCTL
+from product import GATE, LIBRARY, PCSAMPCTL
 from simulated import PLAIN, SET_UP, SIM_CUPTI, SIM_JOB, SimulatedTest
 
 
@@ -27,6 +27,7 @@ class Doctor(SimulatedTest):
                 "driver": "ok CUDA 13.0, 8 x Simulated H100",
                 "library": f"ok the driver loads {LIBRARY.resolve()}",
                 "CUPTI": f"ok {SIM_CUPTI}; a job that brings its own uses that",
+                "gate": f"ok {GATE.resolve()} can be preloaded",
                 "socket": f"ok a daemon answers at {self.socket}",
             },
         )
@@ -42,6 +43,7 @@ class Doctor(SimulatedTest):
             ({"SIM_CUPTI_VERSION": "25"}, "CUPTI", "version 25"),
             ({"PCSAMP_CUPTI": self.directory / SIM_CUPTI.name}, "CUPTI", "no libnvperf_host.so beside"),
             ({"PCSAMP_SOCKET": self.socket + "2"}, "socket", "start pcsampd"),
+            ({"CUDA_INJECTION64_PATH": LIBRARY}, "gate", "not in LD_PRELOAD.*pcsampctl env"),
             ({"PCSAMP_ATTACH": "never"}, "variables", "unset it"),
             ({"PERFAGENT_GPU_PC_SAMPLING": "fast"}, "variables", "is no tier"),
         ]:
@@ -57,7 +59,7 @@ class Doctor(SimulatedTest):
         self.execute("sh", "-c", script, PCSAMPCTL, SIM_JOB, *SET_UP, PLAIN, env={"PCSAMP_SOCKET": "it's a $(sock)"})
         self.assertCounters(executions_attributed=1)
         lines = self.ctl("env", "--socket", "/run/x.sock").out.splitlines()
-        self.assertEqual(lines[1:], [lines[0].replace("CUDA_INJ", "NVTX_INJ"), "export PCSAMP_SOCKET=/run/x.sock"])
+        self.assertEqual(lines[1:3], [lines[0].replace("CUDA_INJ", "NVTX_INJ"), "export PCSAMP_SOCKET=/run/x.sock"])
 
 
 if __name__ == "__main__":

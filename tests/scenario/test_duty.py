@@ -31,7 +31,7 @@ class Duty(SimulatedTest):
                 self.health()
                 self.tell(job, "step-clock 7200")
                 self.await_state(job, "resting")
-                wait_for(lambda: self.tell(job, "stream-sync") or self.say(job, "subscribe") == 0, "the detach")
+                wait_for(lambda: self.say(job, "subscribe") == 0, "the detach")
                 self.tell(job, "unsubscribe")
         self.ctl("stop")
         profile, counters = self.dump(), self.counters()
@@ -73,7 +73,7 @@ class Duty(SimulatedTest):
         early = self.status()["captures"][0]["state"] == "waiting"
         self.tell(run, BUSY)
         self.await_log(run, "the capture has ended and gpu.pb.gz is written")
-        wait_for(lambda: self.status()["processes"][0]["state"] == "standby", "the detach")
+        wait_for(lambda: self.status()["processes"][0]["state"] == "dormant", "the detach")
         self.tell(run, "launch - late")
         profile = self.read_profile(self.release(run))
         self.assertEqual((profile.anomalies, set(profile.by("gpu_src_status"))), ([], {"resolved"}))

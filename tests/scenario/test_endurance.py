@@ -21,7 +21,7 @@ class Endurance(SimulatedTest):
     def test_memory_stays_flat(self):
         daemon = self.start_daemon()
         client = Client(self)
-        job = self.waiting_job(*SET_UP, env={**RIGGED, "SIM_CONTROL_MS": "0"})
+        job = self.waiting_job(*SET_UP, env={**RIGGED, "SIM_CONTROL_MS": "0", "PCSAMP_MAX_ATTACHES": 10 * CYCLES})
         readings, executions, sampled = [], 0, 0
         for cycle in range(1, CYCLES + 1):
             client.start(TIERS[cycle % 3], acknowledged=True)
@@ -31,7 +31,6 @@ class Endurance(SimulatedTest):
             executions += counters["executions_attributed"]
             sampled += counters["samples_resolved"] > 0
             while client.call(STATUS)[1]["processes"][0]["state"] != "dormant":
-                self.tell(job, "stream-sync")
                 time.sleep(0.0002)
             if cycle in (CYCLES // 10, CYCLES):
                 readings.append((self.say(job, "memory") // 1024, *usage(job), *usage(daemon)))
@@ -39,8 +38,7 @@ class Endurance(SimulatedTest):
         for before, after, slack in zip(*readings, (64, 4096, 0, 1024, 0)):
             self.assertLessEqual(after, before + slack, readings)
         self.assertGreater(min(executions / 2, sampled * 3 / 2), 0.9 * CYCLES)
-        finalized, unsubscribed = self.calls(job, "Finalize", "Unsubscribe")
-        self.assertEqual((finalized, finalized + unsubscribed), (256, CYCLES))
+        self.assertEqual(*self.calls(job, "Finalize", "Subscribe_v2"))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import socket
 
 import tap
 from product import CONTINUOUS, NO_TRACE, SERIALIZED
-from simulated import KEEP_CALLING, LAUNCHERS, LOG, PLAIN, SET_UP, SIM_JOB, SimulatedTest
+from simulated import LAUNCHERS, LOG, PLAIN, SET_UP, SIM_JOB, SimulatedTest
 
 
 class Harmless(SimulatedTest):
@@ -56,7 +56,7 @@ class Harmless(SimulatedTest):
             job = self.waiting_job(*SET_UP, PLAIN, begin, env=LOG)
             self.ctl("stop")
             self.await_log(job, "the sampler stays on for now")
-            self.tell(job, "sleep 500", end, KEEP_CALLING)
+            self.tell(job, "sleep 500", end)
             self.await_log(job, "collection has ended")
             self.release(job)
             self.assertEqual(self.ledger()["calls"]["cuptiPCSamplingDisable"], 1)

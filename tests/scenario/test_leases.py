@@ -141,9 +141,11 @@ class Leases(SimulatedTest):
 
     def test_a_holder_that_could_not_use_its_turn_passes_it_on(self):
         self.start_daemon("--lease-time", "500ms")
-        stuck = self.waiting_job(*SET_UP, PLAIN + " unfinished", env={"PCSAMP_ATTACH": "startup"})
-        self.start(stuck, *CONTINUOUS)
-        self.tell(stuck, PLAIN)
+        self.ctl("start", *CONTINUOUS)
+        first = self.waiting_job(*SET_UP, PLAIN, BUSY)
+        self.suspend(first)
+        stuck = self.waiting_job(*SET_UP, PLAIN + " unfinished")
+        first.kill()
         self.await_holder(stuck)
         self.await_samples(self.waiting_job(*SET_UP, BUSY))
 

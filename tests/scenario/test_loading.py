@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import tap
-from product import HOME, LIBRARY, ROOT
+from product import CONTINUOUS, HOME, LIBRARY, ROOT
 from simulated import SIM_CUPTI, SimulatedTest
 
 sys.path.append(str(ROOT / "tests/host"))
@@ -112,7 +112,7 @@ class Loading(SimulatedTest):
             }}""")
         del self.environment["PCSAMP_CUPTI"]
         for preload in watch, f"{watch}:{OLD_GLIBC}":
-            profile = self.profile((), "env", f"LD_PRELOAD={preload}", job)
+            profile = self.profile(CONTINUOUS, "env", f"LD_PRELOAD={preload}", job)
             self.assertEqual(profile.under("main").total("executions"), 1)
             (self.directory / "listed").unlink()
 

@@ -12,7 +12,7 @@ class Packaging(SimulatedTest):
         needed = re.findall(r"NEEDED +(\S+)", self.execute("objdump", "-p", LIBRARY).out)
         self.assertEqual([name for name in needed if not re.match(r"ld-linux|lib(dl|pthread)\.", name)], ["libc.so.6"])
         exported = self.execute("nm", "-D", "--defined-only", "-j", LIBRARY).out
-        self.assertEqual(exported.split(), ["InitializeInjection", "InitializeInjectionNvtx2"])
+        self.assertEqual(exported.split(), ["InitializeInjection", "InitializeInjectionNvtx2", "InitializeInjectionNvtxExtension"])
         self.assertNotRegex(self.execute("nm", "-D", "-u", LIBRARY).out, r" (abort|exit|__assert_fail|sigaction|signal)@")
 
     def test_the_bundle_runs_wherever_it_is_unpacked(self):

@@ -31,7 +31,7 @@ class Native(SimulatedTest):
         caller = frames[-3]
         notes = subprocess.check_output(["readelf", "-n", SIM_JOB], text=True)
         self.assertEqual((caller.module, caller.build_id), (str(SIM_JOB.resolve()), re.search(r"Build ID: (\w+)", notes)[1]))
-        self.assertIn("launch_from_a", subprocess.check_output(["addr2line", "-fe", SIM_JOB, hex(caller.address)], text=True))
+        self.assertIn("launch_from_a", subprocess.check_output(["addr2line", "-fie", SIM_JOB, hex(caller.address)], text=True))
 
     def test_a_graph_and_its_copies_stand_under_its_launch(self):
         self.start_daemon()
@@ -61,7 +61,7 @@ class Native(SimulatedTest):
             if restart:
                 self.stop_daemon(self.daemon)
                 self.start_daemon()
-            self.call_until(job, "dormant") if not restart else self.await_state(job, "dormant", "detaching")
+            self.await_state(job, "dormant")
 
     def test_the_setting(self):
         for value, root in ("none", UNSAMPLED), (' "NVTX, Python"\r', UNSAMPLED), ("python+native", "_start"), (" ", "_start"):

@@ -3,6 +3,7 @@ sim_hash = declare_dependency(compile_args: '-DHASH_FUNCTION=HASH_FNV')
 
 sim_cuda = shared_library(
   'cuda',
+  'driver/api.c',
   'driver/call.c',
   'driver/capture.c',
   'driver/context.c',
@@ -10,6 +11,7 @@ sim_cuda = shared_library(
   'driver/device.c',
   'driver/entry.c',
   'driver/event.c',
+  'driver/graph.c',
   'driver/hooks.c',
   'driver/knobs.c',
   'driver/launch.c',
@@ -23,8 +25,8 @@ sim_cuda = shared_library(
   soversion: '1',
   include_directories: root_include,
   dependencies: [cuda_headers, dl, jansson, sim_hash, threads],
-  # Its exit handler must outlive any dlclose.
-  link_args: '-Wl,-z,nodelete',
+  # Its exit handler must outlive any dlclose. The real one binds its own functions too.
+  link_args: '-Wl,-z,nodelete,-Bsymbolic-functions',
 )
 sim_driver = declare_dependency(
   link_with: sim_cuda,
@@ -38,6 +40,7 @@ sim_script_sources = files(
   'job/life.c',
   'job/marks.c',
   'job/options.c',
+  'job/route.c',
   'job/script.c',
 )
 sim_script = shared_module(
@@ -72,7 +75,7 @@ endforeach
 sim_targets = [
   custom_target(
     'sim-built',
-    input: [sim_cuda, sim_cupti, sim_nvperf, sim_job, sim_script, sim_rigged],
+    input: [sim_cuda, sim_cupti, sim_nvperf, sim_job, sim_script, sim_rigged, libpcsamp_gate],
     output: 'built',
     command: ['touch', '@OUTPUT@'],
   ),

@@ -31,13 +31,11 @@ parts = {
     '../../inject/host/native/mappings.c',
     '../../inject/host/native/search_path.c',
   ),
+  'budget': '../../inject/control/budget.c',
   'loader': '../../inject/host/native/loader.c',
   'permission': '../../client/doctor/permission.c',
   'stack': ['../../inject/stack/allowance.c', '../../inject/stack/launches.c'],
 }
-if have_cuda_headers
-  parts += {'captures': '../../inject/watch/captures.c'}
-endif
 foreach name, source : parts
   test(
     name,
@@ -57,8 +55,8 @@ if libcupti_path != ''
     'null_guard',
     executable(
       'test_null_guard',
-      ['test_null_guard.c', '../../inject/cupti/null_guard.c'],
-      dependencies: [check_main, dl],
+      ['test_null_guard.c', '../../inject/cupti/null_guard.c', parts['loader']],
+      dependencies: [check_main, dl, protocol_guest],
     ),
     env: test_env,
     protocol: 'tap',

@@ -28,7 +28,7 @@ static const char *status_advice(const char *status)
                "for division, square roots and the like.";
     if (!strcmp(status, "no-module"))
         return "The daemon lacks this code's cubin. Supply it with pcsampctl cubin add and dump "
-               "again, or start the job with PCSAMP_ATTACH=startup.";
+               "again.";
     return "The profile gives no line for these samples.";
 }
 

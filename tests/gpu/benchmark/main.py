@@ -6,7 +6,6 @@ import pathlib
 import time
 
 import accuracy
-import attaches
 import callbacks
 import overhead
 import tables
@@ -51,11 +50,5 @@ add_rounds("callbacks", callbacks.ARMS, ("empty", "torch-launch"), 3, 1, bench=c
 command = commands.add_parser("accuracy", formatter_class=argparse.ArgumentDefaultsHelpFormatter)
 command.add_argument("--results", type=pathlib.Path, default="accuracy", help="a folder; a run that it holds is not made again")
 command.set_defaults(run=measure_accuracy)
-command = commands.add_parser("attaches", formatter_class=argparse.ArgumentDefaultsHelpFormatter)
-command.add_argument("job", choices=attaches.JOBS)
-command.add_argument("number", type=int, help="for mutual, the traces before it is sampled; for graphs, a kernel's microseconds")
-command.add_argument("--runs", type=int, default=300)
-command.add_argument("--limit", type=float, default=3600, help="begin no run after this many seconds")
-command.set_defaults(run=attaches.count_outcomes)
 arguments = parser.parse_args()
 raise SystemExit(arguments.run(arguments))

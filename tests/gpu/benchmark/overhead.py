@@ -12,7 +12,7 @@ import time
 import traceback
 
 from hardware import HardwareTest, built, compiled
-from product import CONTINUOUS, LIBRARY, NO_TRACE, ROOT, SERIALIZED
+from product import CONTINUOUS, GATE, LIBRARY, NO_TRACE, ROOT, SERIALIZED
 
 # A graph comes last, since it ends the serialized tier's bursts.
 NATIVE, PYTHON = ("1ms", "28us", "empty", "graph"), ("triton", "torch-gpu", "torch-launch")
@@ -95,7 +95,7 @@ class Overhead(HardwareTest):
         if arm == "floor":
             env.update(CUDA_INJECTION64_PATH=cupti_library("floor"), FLOOR_LOG=self.directory / "floor")
         elif arm != "plain" and arm not in PEERS:
-            env.update(CUDA_INJECTION64_PATH=LIBRARY, NVTX_INJECTION64_PATH=LIBRARY)
+            env.update(CUDA_INJECTION64_PATH=LIBRARY, NVTX_INJECTION64_PATH=LIBRARY, LD_PRELOAD=GATE)
         return Job(workloads, env, arm, self.directory)
 
     def confirm(self, arm, job):

@@ -6,10 +6,27 @@
 
 using Clock = std::chrono::steady_clock;
 
+// The shortest and the longest step since the last report, in milliseconds.
+static std::atomic<double> best_step{1e9}, worst_step;
+
+static void timed_step(const std::function<void()> &step)
+{
+    Clock::time_point start = Clock::now();
+
+    step();
+    double took = std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+    best_step = std::min(best_step.load(), took);
+    worst_step = std::max(worst_step.load(), took);
+}
+
+static void report_steps()
+{
+    printf("best %.5f worst %.3f\n", best_step.exchange(1e9), worst_step.exchange(0));
+}
+
 // Runs each body over and over, on a thread and with a stream of its own.
-static void repeat_in_threads(
-    const std::vector<std::function<void(cudaStream_t)>> &bodies,
-    const std::function<void()> &on_line = [] {})
+static void repeat_in_threads(const std::vector<std::function<void(cudaStream_t)>> &bodies,
+                              const std::function<void()> &on_line = report_steps)
 {
     std::vector<std::thread> threads;
 
@@ -19,7 +36,7 @@ static void repeat_in_threads(
         threads.emplace_back([&body, stream = new_stream()] {
             CHECK(cudaSetDevice(0));
             while (!told_to_end)
-                body(stream);
+                timed_step([&] { body(stream); });
         });
     }
     usleep(100000);
@@ -65,9 +82,9 @@ static void paced()
                           best = std::min(best.load(), microseconds(start) / 1000);
                       }},
                       [&] {
-                          printf("mean %.4f best %.4f resident %ld\n",
+                          printf("mean %.4f best %.4f worst %.3f resident %ld\n",
                                  microseconds(since) / (launched - before), best.exchange(1e9),
-                                 resident_kib());
+                                 worst_step.exchange(0), resident_kib());
                           before = launched;
                           since = Clock::now();
                       });
@@ -258,24 +275,128 @@ static void graph_flood()
     verify();
 }
 
-// One graph, whose kernel of the given length is never launched in any other way.
+// One graph: an empty kernel, and then ten of the given length from the module CUBIN, which are
+// never launched in any other way.
 static void graph_replays()
 {
-    cudaStream_t stream = new_stream();
-    cudaGraphExec_t runnable = build_graph(stream, [&] { launch(number[0], 10, stream); });
+    cudaStream_t capturing = new_stream();
+    int rounds = number[0] * ROUNDS_PER_US;
+    void *arguments[] = {&rounds};
+    CUmodule module;
+    CUfunction function;
+
+    CHECK(cuModuleLoad(&module, getenv("CUBIN")));
+    CHECK(cuModuleGetFunction(&function, module, "work"));
+    cudaGraphExec_t runnable = build_graph(capturing, [&] {
+        nothing<<<1, 1, 0, capturing>>>();
+        for (int i = 0; i < 10; i++)
+            CHECK(cuLaunchKernel(function, number[0] ? BLOCKS : 1, 1, 1, THREADS, 1, 1, 0,
+                                 capturing, arguments, nullptr));
+    });
+    repeat_in_threads({[=](cudaStream_t stream) {
+        for (int i = 0; i < 10; i++)
+            CHECK(cudaGraphLaunch(runnable, stream));
+        CHECK(cudaStreamSynchronize(stream));
+    }});
+}
+
+__global__ void launch_from_device(cudaGraphExec_t runnable)
+{
+    cudaGraphLaunch(runnable, cudaStreamGraphFireAndForget);
+}
+
+static void device_graphs()
+{
+    cudaStream_t capturing = new_stream();
+    unsigned long long flags = cudaGraphInstantiateFlagDeviceLaunch;
+    cudaGraphExec_t inner = build_graph(
+        capturing, [&] { launch(200, 1, capturing); }, flags);
+    CHECK(cudaGraphUpload(inner, capturing));
+    cudaGraphExec_t outer = build_graph(
+        capturing, [&] { launch_from_device<<<1, 1, 0, capturing>>>(inner); }, flags);
 
     launched = 0;
-    std::thread replays([&] {
-        for (; !told_to_end; launched += 10) {
-            CHECK(cudaGraphLaunch(runnable, stream));
-            CHECK(cudaDeviceSynchronize());
+    repeat_in_threads({[=](cudaStream_t stream) {
+        CHECK(cudaGraphLaunch(outer, stream));
+        CHECK(cudaStreamSynchronize(stream));
+        launched++;
+    }});
+}
+
+__global__ void linger(long long cycles)
+{
+    for (long long start = clock64(); clock64() - start < cycles;)
+        continue;
+}
+
+// Short kernels come and go. Each line also begins one that stays for about the given milliseconds.
+static void resident()
+{
+    cudaStream_t own = new_stream();
+
+    linger<<<1, 1, 0, own>>>(0);
+    repeat_in_threads({launch_some}, [own] {
+        if (cudaStreamQuery(own) == cudaSuccess)
+            linger<<<1, 1, 0, own>>>(2000000LL * number[0]);
+        report_steps();
+    });
+}
+
+// It stays the given number of milliseconds ahead of the GPU, and never lets it drain.
+static void deep_queue()
+{
+    std::vector<cudaEvent_t> events(number[0]);
+    size_t next = 0;
+
+    for (cudaEvent_t &event : events)
+        CHECK(cudaEventCreate(&event));
+    repeat_in_threads({[&](cudaStream_t stream) {
+        cudaEvent_t event = events[next++ % events.size()];
+
+        CHECK(cudaEventSynchronize(event));
+        launch(1000, 1, stream);
+        CHECK(cudaEventRecord(event, stream));
+    }});
+}
+
+static void resets()
+{
+    std::thread resetter([] {
+        while (!told_to_end) {
+            for (int i = 0; i < 200; i++)
+                timed_step([] { launch_some(0); });
+            verify(false);
+            CHECK(cudaDeviceReset());
         }
     });
+
+    CHECK(cuInit(0));
     for (puts("ready"); getchar() != EOF;)
-        continue;
+        report_steps();
     told_to_end = true;
-    replays.join();
+    resetter.join();
     verify();
+}
+
+// Returns from main the given number of milliseconds after a line has come.
+static void brief()
+{
+    launch_some(0);
+    await_line();
+    for (auto end = Clock::now() + std::chrono::milliseconds(number[0]); Clock::now() < end;)
+        launch_some(0);
+    verify();
+}
+
+// A step is a million calls that do next to nothing, so its milliseconds are a call's nanoseconds.
+static void cheap_calls()
+{
+    repeat_in_threads({[](cudaStream_t) {
+        CUcontext context;
+
+        for (int i = 0; i < 1000000; i++)
+            cuCtxGetCurrent(&context);
+    }});
 }
 
 // Each line runs 50 short kernels and, without waiting, one of the given length. In between it
@@ -312,6 +433,12 @@ int main(int argc, char **argv)
         {"flat-out", flat_out},
         {"graph-flood", graph_flood},
         {"graph-replays", graph_replays},
+        {"device-graphs", device_graphs},
+        {"resident", resident},
+        {"deep-queue", deep_queue},
+        {"resets", resets},
+        {"brief", brief},
+        {"cheap-calls", cheap_calls},
         {"on-demand", on_demand},
     };
 

@@ -142,20 +142,28 @@ static void reset()
     }
 }
 
+// Loads, runs and unloads a module that many times: CUBIN, or if there is one, every third time
+// OTHER_CUBIN, whose kernel is called toil. With a second number, the kernel runs in a graph.
 static void reload()
 {
     int rounds = 1000 * ROUNDS_PER_US;
     void *arguments[] = {&rounds};
+    cudaStream_t stream = new_stream();
 
-    CHECK(cudaFree(nullptr));
     for (int i = 0; i < number[0]; i++) {
+        bool other = i % 3 == 0 && getenv("OTHER_CUBIN");
         CUmodule module;
         CUfunction function;
+        auto run = [&] {
+            CHECK(cuLaunchKernel(function, BLOCKS, 1, 1, THREADS, 1, 1, 0, stream, arguments, 0));
+        };
 
-        CHECK(cuModuleLoad(&module, getenv("CUBIN")));
-        CHECK(cuModuleGetFunction(&function, module, "work"));
-        CHECK(cuLaunchKernel(function, BLOCKS, 1, 1, THREADS, 1, 1, 0, 0, arguments, nullptr));
+        CHECK(cuModuleLoad(&module, getenv(other ? "OTHER_CUBIN" : "CUBIN")));
+        CHECK(cuModuleGetFunction(&function, module, other ? "toil" : "work"));
+        cudaGraphExec_t runnable = number[1] ? build_graph(stream, [&] { run(), run(); }) : nullptr;
+        runnable ? (void)cudaGraphLaunch(runnable, stream) : run();
         CHECK(cuCtxSynchronize());
+        CHECK(runnable && cudaGraphExecDestroy(runnable));
         CHECK(cuModuleUnload(module));
     }
 }

@@ -51,14 +51,15 @@ static void launch(int microseconds, int count = 1, cudaStream_t stream = 0, int
     launched += count;
 }
 
-static void verify()
+static void verify(bool say = true)
 {
     unsigned long long counted;
 
     CHECK(cudaDeviceSynchronize());
     CHECK(cudaMemcpyFromSymbol(&counted, runs, sizeof(counted)));
     CHECK(counted != launched.exchange(0));
-    printf("ran %llu\n", counted);
+    if (say)
+        printf("ran %llu\n", counted);
 }
 
 static cudaStream_t new_stream()
@@ -70,7 +71,8 @@ static cudaStream_t new_stream()
 }
 
 // `fill` puts work into the stream.
-static cudaGraphExec_t build_graph(cudaStream_t stream, const std::function<void()> &fill)
+static cudaGraphExec_t build_graph(cudaStream_t stream, const std::function<void()> &fill,
+                                   unsigned long long flags = 0)
 {
     cudaGraph_t graph;
     cudaGraphExec_t runnable;
@@ -78,7 +80,7 @@ static cudaGraphExec_t build_graph(cudaStream_t stream, const std::function<void
     CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
     fill();
     CHECK(cudaStreamEndCapture(stream, &graph));
-    CHECK(cudaGraphInstantiate(&runnable, graph));
+    CHECK(cudaGraphInstantiate(&runnable, graph, flags));
     return runnable;
 }
 

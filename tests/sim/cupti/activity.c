@@ -6,8 +6,10 @@
 #include "tests/sim/cupti/callbacks.h"
 #include "tests/sim/cupti/control.h"
 #include "tests/sim/cupti/library.h"
+#include "tests/sim/cupti/names.h"
 #include "tests/sim/cupti/sampler.h"
 #include "tests/sim/driver/context.h"
+#include "tests/sim/driver/graph.h"
 #include "tests/sim/driver/hooks.h"
 #include "tests/sim/driver/knobs.h"
 #include "tests/sim/driver/ledger.h"
@@ -23,7 +25,8 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static uint64_t to_drop;
 static _Atomic uint64_t kinds;
 static _Atomic size_t unreported_drops;
-static _Atomic uint64_t last_disabled;
+static atomic_bool disabled;
+static _Atomic CUpti_TimestampCallbackFunc client_clock;
 
 static union record *add_record(uint64_t open_id)
 {
@@ -43,21 +46,21 @@ static union record *add_record(uint64_t open_id)
 void activity_open_kernel(const struct sim_execution *execution)
 {
     const struct sim_launch *launch = &execution->launch;
-    bool graph = launch->api->kind == API_GRAPH_LAUNCH;
+    const struct CUgraph_st *graph = launch->handle;
 
     pthread_mutex_lock(&lock);
     union record *record = kinds & KERNELS ? add_record(execution->id) : NULL;
     if (record)
         record->kernel = (CUpti_ActivityKernel9){
             .kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
-            .name = launch->kernel,
+            .name = names_of_record(launch),
             .deviceId = launch->context->device,
             .contextId = launch->context->number + 1,
             .streamId = launch->stream,
             .correlationId = execution->correlation,
             .gridId = (int64_t)execution->id,
-            .graphId = graph,
-            .graphNodeId = graph ? execution->id : 0,
+            .graphId = graph ? graph->id : 0,
+            .graphNodeId = graph ? (uint64_t)graph->id << 32 : 0,
             .registersPerThread = 32,
             .gridX = SIM_GRID,
             .gridY = 1,
@@ -72,7 +75,7 @@ void activity_open_kernel(const struct sim_execution *execution)
 void activity_close_kernel(const struct sim_execution *execution)
 {
     enum sim_timestamps timestamps = execution->launch.timestamps;
-    uint64_t age = timestamps == TIMESTAMPS_STALE ? execution->start - last_disabled : 0;
+    uint64_t age = client_clock || !sim_knobs()->foreign_clock ? 0 : execution->start / 2;
     uint64_t start = execution->start - age;
     uint64_t end = sim_execution_end(execution) - age;
 
@@ -130,8 +133,14 @@ bool activity_traces_kernels(void)
     return kinds & KERNELS;
 }
 
+bool activity_was_disabled(void)
+{
+    return disabled;
+}
+
 void activity_finalize(void)
 {
+    client_clock = NULL;
     pthread_mutex_lock(&lock);
     kinds = 0;
     buffers_deliver(DELIVER_FINAL);
@@ -157,8 +166,12 @@ cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc funcBufferReques
 EXPORT CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc funcTimestamp)
 {
     ENTER(cuptiActivityRegisterTimestampCallback);
-    sim_rule_check(RULE_TIMESTAMP_CALLBACK, !funcTimestamp, __func__);
-    return CUPTI_ERROR_INVALID_PARAMETER;
+    if (!funcTimestamp)
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    /* Only the rigged library follows `step-clock`. */
+    sim_rule_check(RULE_TIMESTAMP_CALLBACK, funcTimestamp() > sim_now() / 4 * 3, __func__);
+    client_clock = funcTimestamp;
+    return CUPTI_SUCCESS;
 }
 
 static bool is_simulated(CUpti_ActivityKind kind)
@@ -179,6 +192,7 @@ EXPORT CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
         return result;
     sampler_note_tracing();
     kinds |= BIT(kind);
+    disabled = false;
     return CUPTI_SUCCESS;
 }
 
@@ -190,7 +204,7 @@ EXPORT CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
     if (kinds & BIT(kind))
         control_end_tracing(__func__);
     kinds &= ~BIT(kind);
-    last_disabled = sim_now();
+    disabled = true;
     return CUPTI_SUCCESS;
 }
 

@@ -13,6 +13,8 @@ void activity_drop(uint64_t count);
 /* Ends tracing without a word. */
 void activity_fail(void);
 bool activity_traces_kernels(void);
+/* Whether its client has switched it off, rather than a failure. */
+bool activity_was_disabled(void);
 void activity_finalize(void);
 
 #endif

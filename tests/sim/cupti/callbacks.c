@@ -8,9 +8,6 @@
 #include "tests/sim/cupti/library.h"
 #include "tests/sim/driver/context.h"
 #include "tests/sim/driver/hooks.h"
-#include "tests/sim/driver/knobs.h"
-#include "tests/sim/driver/module.h"
-#include "tests/sim/driver/rules.h"
 #include "tests/sim/driver/util.h"
 
 /* More than any release has in one domain. */
@@ -38,12 +35,7 @@ struct CUpti_Subscriber_st {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct CUpti_Subscriber_st client;
-static _Atomic unsigned running_callbacks;
-static _Atomic bool switched_off; /* API callbacks, since they were last switched on */
 static _Thread_local enum place place;
-/* A thread is stuck while its number equals this one, which finalizing moves on. */
-static _Atomic unsigned initializations = 1;
-static _Thread_local unsigned stuck_in;
 
 enum place callbacks_place(void)
 {
@@ -66,26 +58,22 @@ bool callbacks_enabled(CUpti_CallbackDomain domain, CUpti_CallbackId id)
     return enabled;
 }
 
-static bool deliver(enum place to, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+static void deliver(enum place to, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                     const void *data)
 {
     pthread_mutex_lock(&lock);
     CUpti_CallbackFunc callback = client.enabled[domain][id] ? client.callback : NULL;
     void *userdata = client.userdata;
-    if (callback)
-        running_callbacks++;
     pthread_mutex_unlock(&lock);
     if (!callback)
-        return false;
+        return;
 
     enum place from = callbacks_move(to);
     callback(userdata, domain, id, data);
     callbacks_move(from);
-    running_callbacks--;
-    return true;
 }
 
-static bool deliver_call(struct sim_call *call, CUpti_ApiCallbackSite site)
+static void deliver_call(struct sim_call *call, CUpti_ApiCallbackSite site)
 {
     CUpti_CallbackData data = {
         .callbackSite = site,
@@ -94,13 +82,13 @@ static bool deliver_call(struct sim_call *call, CUpti_ApiCallbackSite site)
         .functionReturnValue = site == CUPTI_API_EXIT ? &call->result : NULL,
         .symbolName = call->api->kind == API_GRAPH_LAUNCH ? NULL : call->kernel,
         .context = call->context,
-        .contextUid = call->context->number + 1,
+        .contextUid = call->context ? call->context->number + 1 : 0,
         .correlationData = &call->correlation_data,
         .correlationId = call->correlation,
     };
 
-    return deliver(site == CUPTI_API_EXIT ? PLACE_API_EXIT : PLACE_API_ENTER,
-                   CUPTI_CB_DOMAIN_DRIVER_API, call->api->id, &data);
+    deliver(site == CUPTI_API_EXIT ? PLACE_API_EXIT : PLACE_API_ENTER, CUPTI_CB_DOMAIN_DRIVER_API,
+            call->api->id, &data);
 }
 
 static bool hangs_control(const struct sim_call *call)
@@ -110,8 +98,7 @@ static bool hangs_control(const struct sim_call *call)
 
 void callbacks_enter(struct sim_call *call)
 {
-    call->stuck = stuck_in == initializations;
-    call->enter_delivered = !call->stuck && deliver_call(call, CUPTI_API_ENTER);
+    deliver_call(call, CUPTI_API_ENTER);
     if (hangs_control(call))
         control_launch_begin(call);
 }
@@ -120,14 +107,7 @@ void callbacks_exit(struct sim_call *call)
 {
     if (hangs_control(call))
         control_launch_end(call);
-    callbacks_late_exit(call);
-}
-
-void callbacks_late_exit(struct sim_call *call)
-{
-    if (!call->stuck && !deliver_call(call, CUPTI_API_EXIT) && call->enter_delivered &&
-        switched_off)
-        stuck_in = initializations;
+    deliver_call(call, CUPTI_API_EXIT);
 }
 
 void callbacks_resource(CUpti_CallbackIdResource event, const CUpti_ResourceData *data)
@@ -135,15 +115,13 @@ void callbacks_resource(CUpti_CallbackIdResource event, const CUpti_ResourceData
     deliver(PLACE_RESOURCE, CUPTI_CB_DOMAIN_RESOURCE, event, data);
 }
 
-static bool unsubscribe(void);
-
 void callbacks_fatal_error(void)
 {
     CUpti_StateData state = {.notification = {CUPTI_ERROR_UNKNOWN, "a simulated failure"}};
 
     deliver(PLACE_RESOURCE, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR, &state);
     activity_fail();
-    unsubscribe();
+    library_end();
 }
 
 static bool unsubscribe(void)
@@ -152,22 +130,13 @@ static bool unsubscribe(void)
     bool subscribed = client.callback;
     sim_subscription_release(client.name);
     memset(&client, 0, sizeof(client));
-    sim_calls_forget();
     pthread_mutex_unlock(&lock);
     return subscribed;
 }
 
 void callbacks_finalize(void)
 {
-    uint64_t limit = sim_now() + sim_knobs()->patience_ns;
-
-    switched_off = false;
-    initializations++;
     unsubscribe();
-    while (running_callbacks > 1) {
-        sim_rule_check(RULE_FINALIZE_WHILE_HELD, sim_now() < limit, "cuptiFinalize");
-        sim_wait_until(sim_now() + SIM_NS_PER_MS);
-    }
 }
 
 static CUptiResult subscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback,
@@ -230,8 +199,6 @@ static CUptiResult switch_callbacks(bool on, CUpti_SubscriberHandle handle,
                  domain < CUPTI_CB_DOMAIN_SIZE && end <= CALLBACK_IDS;
     for (size_t id = first; valid && id < end; id++)
         client.enabled[domain][id] = on;
-    if (valid && domain == CUPTI_CB_DOMAIN_DRIVER_API)
-        switched_off = !on;
     pthread_mutex_unlock(&lock);
     return valid ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }
@@ -247,9 +214,5 @@ EXPORT CUptiResult cuptiEnableDomain(uint32_t enable, CUpti_SubscriberHandle sub
                                      CUpti_CallbackDomain domain)
 {
     ENTER(cuptiEnableDomain);
-    if (enable && domain == CUPTI_CB_DOMAIN_DRIVER_API &&
-        !(callbacks_enabled(domain, CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch) &&
-          callbacks_enabled(domain, CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz)))
-        sim_module_replay_graphs();
     return switch_callbacks(enable, subscriber, domain, 0, CALLBACK_IDS);
 }

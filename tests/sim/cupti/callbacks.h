@@ -20,10 +20,8 @@ enum place callbacks_move(enum place to);
 bool callbacks_enabled(CUpti_CallbackDomain domain, CUpti_CallbackId id);
 void callbacks_enter(struct sim_call *call);
 void callbacks_exit(struct sim_call *call);
-void callbacks_late_exit(struct sim_call *call);
 void callbacks_resource(CUpti_CallbackIdResource event, const CUpti_ResourceData *data);
 void callbacks_fatal_error(void);
-/* From a callback: unsubscribes, and waits for the other threads to leave theirs. */
 void callbacks_finalize(void);
 
 #endif

@@ -4,14 +4,18 @@
 #include <limits.h>
 #include <link.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "tests/sim/cupti/activity.h"
 #include "tests/sim/cupti/callbacks.h"
+#include "tests/sim/cupti/names.h"
 #include "tests/sim/cupti/resources.h"
 #include "tests/sim/cupti/sampler.h"
+#include "tests/sim/driver/capture.h"
 #include "tests/sim/driver/context.h"
+#include "tests/sim/driver/graph.h"
 #include "tests/sim/driver/hooks.h"
 #include "tests/sim/driver/knobs.h"
 #include "tests/sim/driver/ledger.h"
@@ -21,6 +25,7 @@
 
 #include <stdatomic.h>
 
+#define LEAKED_BYTES (600 << 10)
 #define NVPERF "libnvperf_host.so"
 
 static const char *own_path;
@@ -31,18 +36,21 @@ static void kernel_started(const struct sim_execution *execution)
     sampler_observe(execution);
 }
 
-static atomic_bool graphs_changed;
+/* Since CUPTI was initialized. */
+static atomic_bool graphs_traced, graphs_broken;
+static atomic_bool exited;
 
 static void graph_launched(void)
 {
     if (activity_traces_kernels())
-        graphs_changed = true;
+        graphs_traced = true;
+    else if (graphs_traced && activity_was_disabled())
+        graphs_broken = true;
 }
 
 static const struct sim_hooks hooks = {
     .call_enter = callbacks_enter,
     .call_exit = callbacks_exit,
-    .late_call_exit = callbacks_late_exit,
     .context_event = resources_context_event,
     .module_event = resources_module_event,
     .graph_launched = graph_launched,
@@ -72,16 +80,48 @@ __attribute__((destructor)) static void unloaded(void)
 CUptiResult library_enter(enum sim_entry entry)
 {
     sim_rule_check(RULE_CALL_AFTER_FORK, !sim_process_forked(), sim_entry_name(entry));
+    sim_rule_check(RULE_CALL_AFTER_EXIT, !exited, sim_entry_name(entry));
     sim_ledger_cupti_called(own_path);
     return (CUptiResult)sim_entry_call(entry);
 }
 
+static void check_at_rest(const char *operation)
+{
+    sim_rule_check(RULE_SETUP_WHILE_RUNNING, !sim_any_unfinished(), operation);
+    sim_rule_check(RULE_SETUP_DURING_CAPTURE, !sim_capture_any(), operation);
+    sim_calls_exclude(operation);
+}
+
+static void note_exit(void)
+{
+    exited = true;
+}
+
 CUptiResult library_attach(void)
 {
-    while (!sim_hooks() && sim_any_unfinished())
-        sim_wait_until(sim_now() + SIM_NS_PER_MS);
+    static atomic_flag registered = ATOMIC_FLAG_INIT;
+
+    if (!sim_hooks()) {
+        if (!atomic_flag_test_and_set(&registered))
+            atexit(note_exit);
+        check_at_rest("initializing");
+        /* The real one takes the loader's lock too. */
+        dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+        sim_context_leak(LEAKED_BYTES);
+    }
     return sim_hooks_attach(&hooks) ? CUPTI_SUCCESS
                                     : CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+}
+
+void library_end(void)
+{
+    sampler_finalize();
+    callbacks_finalize();
+    activity_finalize();
+    resources_finalize();
+    names_finalize();
+    graphs_traced = false;
+    sim_hooks_detach(&hooks);
 }
 
 static bool is_own_nvperf(const char *path)
@@ -128,16 +168,26 @@ EXPORT CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *deviceId)
     return CUPTI_SUCCESS;
 }
 
+EXPORT CUptiResult cuptiGetGraphExecId(CUgraphExec graphExec, uint32_t *pId)
+{
+    ENTER(cuptiGetGraphExecId);
+    *pId = ((CUgraph)graphExec)->id;
+    return CUPTI_SUCCESS;
+}
+
+/* Its high half is the id of the source graph, which is not the executable one's. */
+EXPORT CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t *nodeId)
+{
+    ENTER(cuptiGetGraphNodeId);
+    *nodeId = (uint64_t) ~((CUgraph)node)->id << 32;
+    return CUPTI_SUCCESS;
+}
+
 EXPORT CUptiResult cuptiFinalize(void)
 {
     ENTER(cuptiFinalize);
-    sim_rule_check(RULE_FINALIZE_OUTSIDE_EXIT, callbacks_place() == PLACE_API_EXIT, __func__);
-    sim_rule_check(RULE_FINALIZE_AFTER_GRAPH, !graphs_changed, __func__);
-    sim_rule_check(RULE_FINALIZE_WHILE_RUNNING, !sim_any_unfinished(), __func__);
-    sampler_finalize();
-    callbacks_finalize();
-    activity_finalize();
-    resources_finalize();
-    sim_hooks_detach(&hooks);
+    sim_rule_check(RULE_GRAPH_BEFORE_FINALIZE, !graphs_broken, __func__);
+    check_at_rest(__func__);
+    library_end();
     return CUPTI_SUCCESS;
 }

@@ -20,6 +20,8 @@
 CUptiResult library_enter(enum sim_entry entry);
 /* Starts listening to the driver. Fails if another copy does. */
 CUptiResult library_attach(void);
+/* Forgets everything, as cuptiFinalize and a fatal error do. */
+void library_end(void);
 /* Loads libnvperf_host.so as the real library does: by its bare name. */
 CUptiResult library_load_nvperf(void);
 

@@ -7,6 +7,7 @@ sim_cupti = shared_library(
   'control.c',
   'hardware.c',
   'library.c',
+  'names.c',
   'pending.c',
   'resources.c',
   'results.c',

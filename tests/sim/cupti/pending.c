@@ -2,6 +2,7 @@
 
 #include <uthash.h>
 
+#include "tests/sim/cupti/names.h"
 #include "tests/sim/driver/ledger.h"
 #include "tests/sim/driver/metrics.h"
 #include "tests/sim/driver/module.h"
@@ -76,7 +77,7 @@ static void write_record(const struct pc *pc, CUpti_PCSamplingPCData *record, ui
     record->cubinCrc = pc->checksum;
     record->pcOffset = pc->key.offset;
     record->functionIndex = pc->function_index;
-    record->functionName = (char *)pc->key.function;
+    record->functionName = names_of_sample(pc->key.function);
     record->correlationId = pc->key.correlation;
     record->stallReasonCount = 0;
     for (uint32_t place = 0; place < SIM_METRICS; place++) {

@@ -5,6 +5,7 @@
 
 #include "tests/sim/cupti/callbacks.h"
 #include "tests/sim/cupti/library.h"
+#include "tests/sim/cupti/names.h"
 #include "tests/sim/cupti/sampler.h"
 
 static _Atomic CUpti_ComputeCrcCallbackFunc client_checksum;
@@ -44,8 +45,10 @@ void resources_module_event(CUpti_CallbackIdResource event, struct sim_module *m
         compute = NULL;
     if (compute || callbacks_enabled(CUPTI_CB_DOMAIN_RESOURCE, event))
         lend_cubin(event, module, compute);
-    if (event == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING)
+    if (event == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING) {
         sampler_forget_module(module);
+        names_unloading(module);
+    }
 }
 
 void resources_finalize(void)

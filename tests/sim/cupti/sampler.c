@@ -100,8 +100,11 @@ CUptiResult sampler_enable(CUcontext context)
     return result;
 }
 
-static CUptiResult disable(CUcontext context, const char *operation)
+CUptiResult sampler_disable(CUcontext context)
 {
+    const char *operation = "cuptiPCSamplingDisable";
+
+    sim_rule_check(RULE_DISABLE_WHILE_RUNNING, !sim_has_unfinished(context), operation);
     sim_rule_check(RULE_DISABLE_DURING_CAPTURE, !sim_capture_any(), operation);
     control_operate(operation);
     sim_rule_check(RULE_DISABLE_DURING_CAPTURE, !sim_capture_any(), operation);
@@ -113,13 +116,6 @@ static CUptiResult disable(CUcontext context, const char *operation)
     reset(sampler, context);
     pthread_mutex_unlock(&lock);
     return result;
-}
-
-CUptiResult sampler_disable(CUcontext context)
-{
-    sim_rule_check(RULE_DISABLE_WHILE_RUNNING, !sim_has_unfinished(context),
-                   "cuptiPCSamplingDisable");
-    return disable(context, "cuptiPCSamplingDisable");
 }
 
 CUptiResult sampler_start_or_stop(CUcontext context, bool start)
@@ -276,13 +272,7 @@ void sampler_finalize(void)
     for (uint32_t number = 0; number < SIM_CONTEXTS; number++) {
         CUcontext context = sim_context_find(number);
 
-        if (!context)
-            continue;
-        bool enabled = lock_sampler(context)->enabled;
-        pthread_mutex_unlock(&lock);
-        if (enabled)
-            disable(context, "cuptiFinalize");
-        else
+        if (context)
             sampler_forget_context(context);
     }
 }

@@ -1,9 +1,9 @@
 #include "tests/sim/driver/call.h"
 
-#include "tests/sim/driver/capture.h"
 #include "tests/sim/driver/hooks.h"
 #include "tests/sim/driver/knobs.h"
 #include "tests/sim/driver/rules.h"
+#include "tests/sim/driver/stream.h"
 #include "tests/sim/driver/util.h"
 
 #include <stdatomic.h>
@@ -30,6 +30,12 @@ static const struct sim_api apis[] = {
     {API(cuMemcpyHtoD_v2), API_COPY},
     {API(cuModuleLoadData), API_MODULE},
     {API(cuModuleUnload), API_MODULE},
+    {API(cuStreamDestroy_v2), API_OTHER},
+    {API(cuCtxCreate_v4), API_OTHER},
+    {API(cuCtxDestroy_v2), API_OTHER},
+    {API(cuDevicePrimaryCtxRetain), API_OTHER},
+    {API(cuDevicePrimaryCtxReset_v2), API_OTHER},
+    {API(cuGraphInstantiateWithFlags), API_OTHER},
 };
 
 const struct sim_api *sim_api_find(const char *name)
@@ -59,9 +65,8 @@ static uint32_t next_correlation(void)
 
 static void fill_parameters(struct sim_call *call)
 {
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the handle is opaque, and never followed. */
-    CUstream stream = (CUstream)(uintptr_t)call->stream;
-    CUfunction function = (CUfunction)call->kernel;
+    CUstream stream = sim_stream_handle(call->stream);
+    CUfunction function = call->handle;
 
     switch (call->api->kind) {
     case API_LAUNCH:
@@ -77,7 +82,7 @@ static void fill_parameters(struct sim_call *call)
             function, SIM_GRID, 1, 1, SIM_BLOCK, 1, 1, .hStream = stream};
         break;
     case API_GRAPH_LAUNCH:
-        call->parameters.graph_launch = (cuGraphLaunch_params){(CUgraphExec)function, stream};
+        call->parameters.graph_launch = (cuGraphLaunch_params){call->handle, stream};
         break;
     case API_CAPTURE_BEGIN:
         call->parameters.capture_begin = (cuStreamBeginCapture_v2_params){.hStream = stream};
@@ -86,60 +91,50 @@ static void fill_parameters(struct sim_call *call)
         call->parameters.capture_end = (cuStreamEndCapture_params){stream, &call->graph};
         break;
     default:
+        memcpy(call->parameters.words, call->words, sizeof(call->words));
         break;
     }
 }
 
-/* The subscription's number in the upper half, and its calls in flight in the lower. */
-static _Atomic uint64_t in_flight;
+/* The calls that are under way, with the time in their callbacks. */
+static atomic_uint entered;
+static _Thread_local unsigned own_entered;
+static atomic_uint exclusive;
+static _Thread_local bool own_exclusive;
 
-static uint32_t subscription_of(uint64_t word)
+static void check_alone(const char *where)
 {
-    return (uint32_t)(word >> 32);
+    sim_rule_check(RULE_SETUP_DURING_CALL, !exclusive || (own_exclusive && entered == own_entered),
+                   where);
 }
 
-bool sim_call_is_seen(const struct sim_call *call)
+void sim_calls_exclude(const char *operation)
 {
-    return call->enter_delivered && call->subscription == subscription_of(in_flight);
-}
-
-unsigned sim_calls_in_flight(void)
-{
-    return (uint32_t)in_flight;
-}
-
-void sim_calls_forget(void)
-{
-    in_flight = (uint64_t)(subscription_of(in_flight) + 1) << 32;
-}
-
-static void count_in_flight(const struct sim_call *call, int change)
-{
-    uint64_t word = in_flight;
-
-    while (call->enter_delivered && call->subscription == subscription_of(word) &&
-           !atomic_compare_exchange_weak(&in_flight, &word, word + (uint64_t)change))
-        continue;
+    own_exclusive = true;
+    exclusive++;
+    check_alone(operation);
+    sim_wait_until(sim_now() + sim_knobs()->control_ns);
+    check_alone(operation);
+    exclusive--;
+    own_exclusive = false;
 }
 
 void sim_call_enter(struct sim_call *call)
 {
+    entered++;
+    own_entered++;
+    check_alone(call->api->name);
     call->hooks = sim_hooks();
     call->correlation = next_correlation();
-    call->subscription = subscription_of(in_flight);
     fill_parameters(call);
     if (call->hooks)
         call->hooks->call_enter(call);
-    count_in_flight(call, 1);
-    sim_rule_check(RULE_CAPTURE_DURING_CALL, !sim_call_is_seen(call) || !sim_client_is_capturing(),
-                   call->api->name);
 }
 
 void sim_call_exit(struct sim_call *call)
 {
-    count_in_flight(call, -1);
     if (call->hooks)
         call->hooks->call_exit(call);
-    else if (sim_hooks())
-        sim_hooks()->late_call_exit(call);
+    own_entered--;
+    entered--;
 }

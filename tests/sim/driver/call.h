@@ -37,11 +37,12 @@ struct sim_call {
     uint32_t stream;
     const char *kernel;
     CUresult result;
+    void *handle;   /* the function or graph that is launched */
+    void *words[3]; /* the arguments of a call that is no launch and no stream capture's */
 
     /* Set by sim_call_enter(). */
     const struct sim_hooks *hooks;
     uint32_t correlation;
-    uint32_t subscription;
     CUlaunchConfig config;
     CUgraph graph;
     union {
@@ -51,12 +52,11 @@ struct sim_call {
         cuGraphLaunch_params graph_launch;
         cuStreamBeginCapture_v2_params capture_begin;
         cuStreamEndCapture_params capture_end;
+        void *words[3];
     } parameters;
 
     /* libcupti's own. */
     uint64_t correlation_data;
-    bool enter_delivered;
-    bool stuck; /* its thread gets no callbacks any more */
     pthread_t thread;
     struct sim_call *prev, *next;
 };
@@ -65,12 +65,8 @@ struct sim_call {
 const struct sim_api *sim_api_find(const char *name);
 bool sim_api_launches(const struct sim_api *api);
 
-/* Whether the present subscriber got the call's ENTER. No gate can know of any other call. */
-bool sim_call_is_seen(const struct sim_call *call);
-/* How many such calls are between their two callbacks. */
-unsigned sim_calls_in_flight(void);
-/* For the end of a subscription. */
-void sim_calls_forget(void);
+/* Spends the time of CUPTI's initialization or end, and aborts if another thread is in a call. */
+void sim_calls_exclude(const char *operation);
 void sim_call_enter(struct sim_call *call);
 void sim_call_exit(struct sim_call *call);
 

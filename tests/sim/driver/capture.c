@@ -8,7 +8,6 @@
 struct capture {
     CUcontext context;
     uint32_t stream;
-    uint64_t id;
     struct capture *prev, *next;
 };
 
@@ -26,14 +25,12 @@ static struct capture *find(CUcontext context, uint32_t stream)
 
 CUresult sim_capture_change(CUcontext context, uint32_t stream, bool begin)
 {
-    static uint64_t begun;
-
     pthread_mutex_lock(&lock);
     struct capture *capture = find(context, stream);
     bool possible = begin == !capture;
     if (possible && begin) {
         capture = sim_allocate(sizeof(*capture));
-        *capture = (struct capture){.context = context, .stream = stream, .id = ++begun};
+        *capture = (struct capture){.context = context, .stream = stream};
         DL_APPEND(captures, capture);
     } else if (possible) {
         DL_DELETE(captures, capture);
@@ -50,17 +47,6 @@ void sim_capture_call(struct sim_call *call)
         call->result =
             sim_capture_change(call->context, call->stream, call->api->kind == API_CAPTURE_BEGIN);
     sim_call_exit(call);
-}
-
-uint64_t sim_capture_id(uint32_t stream)
-{
-    struct capture *capture;
-
-    pthread_mutex_lock(&lock);
-    DL_SEARCH_SCALAR(captures, capture, stream, stream);
-    uint64_t id = capture ? capture->id : 0;
-    pthread_mutex_unlock(&lock);
-    return id;
 }
 
 bool sim_capture_active(CUcontext context, uint32_t stream)

@@ -10,8 +10,5 @@ bool sim_capture_active(CUcontext context, uint32_t stream);
 bool sim_capture_any(void);
 /* The change alone, with no callback. */
 CUresult sim_capture_change(CUcontext context, uint32_t stream, bool begin);
-/* Captures are numbered from 1. Returns 0 if the stream is in none. */
-uint64_t sim_capture_id(uint32_t stream);
-bool sim_client_is_capturing(void);
 
 #endif

@@ -17,7 +17,6 @@ struct sim_module;
 struct sim_hooks {
     void (*call_enter)(struct sim_call *call);
     void (*call_exit)(struct sim_call *call);
-    void (*late_call_exit)(struct sim_call *call); /* of one that began before CUPTI listened */
     void (*context_event)(CUpti_CallbackIdResource event, CUcontext context);
     void (*module_event)(CUpti_CallbackIdResource event, struct sim_module *module);
     void (*graph_launched)(void);

@@ -18,12 +18,14 @@ struct sim_knobs {
     bool no_stall_reasons;
     bool samples_lag;
     bool mig;
+    bool foreign_clock;
     uint32_t nameless_reads;
     uint32_t refused_attribute;
     uint32_t failing_call;
     int failing_code;
     uint32_t cupti_version;
     uint32_t first_correlation;
+    uint64_t free_bytes;
     uint64_t control_ns;
     uint64_t first_launch_ns;
     uint64_t patience_ns;

@@ -10,7 +10,8 @@
 #include "tests/sim/driver/util.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct sim_execution *unfinished[SIM_CONTEXTS];
+static struct sim_execution *unfinished[SIM_CONTEXTS]; /* the latest first */
+static _Atomic uint64_t executions;
 
 uint64_t sim_execution_end(const struct sim_execution *execution)
 {
@@ -33,14 +34,45 @@ static void leave_running(const struct sim_execution *execution)
     struct sim_execution **list = &unfinished[execution->launch.context->number];
 
     pthread_mutex_lock(&lock);
+    for (const struct sim_execution *each = *list; each && copy->launch.queued; each = each->next) {
+        if (each->launch.stream == copy->launch.stream && sim_execution_end(each) > copy->start)
+            copy->start = sim_execution_end(each);
+    }
     copy->next = *list;
     *list = copy;
     pthread_mutex_unlock(&lock);
 }
 
+static void finish_list(struct sim_execution *list)
+{
+    for (struct sim_execution *next; list; list = next) {
+        next = list->next;
+        finish(list);
+        free(list);
+    }
+}
+
+/* Queued executions are seen to have ended when somebody asks. */
+static void finish_queued(uint32_t context)
+{
+    struct sim_execution *ended = NULL;
+
+    pthread_mutex_lock(&lock);
+    for (struct sim_execution **link = &unfinished[context], *each; (each = *link);) {
+        if (each->launch.queued && sim_execution_end(each) <= sim_now()) {
+            *link = each->next;
+            each->next = ended;
+            ended = each;
+        } else {
+            link = &each->next;
+        }
+    }
+    pthread_mutex_unlock(&lock);
+    finish_list(ended);
+}
+
 static void execute(const struct sim_launch *launch, const struct sim_call *call)
 {
-    static _Atomic uint64_t executions;
     struct sim_execution execution = {*launch, ++executions, .correlation = call->correlation};
 
     sim_ledger_add_kernel(launch->kernel, launch->context->device,
@@ -49,7 +81,7 @@ static void execute(const struct sim_launch *launch, const struct sim_call *call
         call->hooks->kernel_started(&execution);
     execution.clock_step = sim_clock_step();
     execution.start = sim_now() - (launch->instant ? launch->ns : 0);
-    if (launch->unfinished)
+    if (launch->unfinished || launch->queued)
         leave_running(&execution);
     else
         finish(&execution);
@@ -66,8 +98,6 @@ static void run(const struct sim_launch *launch, const struct sim_call *call)
         call->hooks->module_event(CUPTI_CBID_RESOURCE_MODULE_PROFILED, launch->module);
     if (call->hooks && launch->copies)
         call->hooks->copies(call);
-    if (launch->module && launch->api->kind == API_GRAPH_LAUNCH)
-        launch->module->in_graph = true;
     if (call->hooks && launch->api->kind == API_GRAPH_LAUNCH)
         call->hooks->graph_launched();
     if (launch->releases)
@@ -78,8 +108,8 @@ static void run(const struct sim_launch *launch, const struct sim_call *call)
 
 void sim_launch(const struct sim_launch *launch)
 {
-    struct sim_call call = {launch->api, launch->context, launch->stream, launch->kernel,
-                            .result = launch->result};
+    struct sim_call call = {launch->api,    launch->context,          launch->stream,
+                            launch->kernel, .result = launch->result, .handle = launch->handle};
 
     sim_call_enter(&call);
     if (launch->result == CUDA_SUCCESS) {
@@ -97,12 +127,7 @@ void sim_finish_all(CUcontext context)
     struct sim_execution *running = unfinished[context->number];
     unfinished[context->number] = NULL;
     pthread_mutex_unlock(&lock);
-
-    for (struct sim_execution *next; running; running = next) {
-        next = running->next;
-        finish(running);
-        free(running);
-    }
+    finish_list(running);
 }
 
 void sim_synchronize(CUcontext context, const char *api)
@@ -117,21 +142,44 @@ void sim_synchronize(CUcontext context, const char *api)
     sim_call_exit(&call);
 }
 
-bool sim_has_unfinished(CUcontext context)
+uint64_t sim_last_execution(void)
 {
+    return executions;
+}
+
+/* `stream` is NULL for any. */
+static bool runs(uint32_t context, const uint32_t *stream, uint64_t id)
+{
+    bool any = false;
+
+    finish_queued(context);
     pthread_mutex_lock(&lock);
-    bool any = unfinished[context->number];
+    for (const struct sim_execution *each = unfinished[context]; each; each = each->next)
+        any |= each->id <= id && (!stream || each->launch.stream == *stream);
     pthread_mutex_unlock(&lock);
     return any;
+}
+
+bool sim_runs_up_to(CUcontext context, uint64_t id)
+{
+    return runs(context->number, NULL, id);
+}
+
+bool sim_is_stream_busy(CUcontext context, uint32_t stream)
+{
+    return runs(context->number, &stream, UINT64_MAX);
+}
+
+bool sim_has_unfinished(CUcontext context)
+{
+    return sim_runs_up_to(context, UINT64_MAX);
 }
 
 bool sim_any_unfinished(void)
 {
     bool any = false;
 
-    pthread_mutex_lock(&lock);
-    for (size_t i = 0; i < SIM_CONTEXTS; i++)
-        any |= unfinished[i] != NULL;
-    pthread_mutex_unlock(&lock);
+    for (uint32_t number = 0; number < SIM_CONTEXTS; number++)
+        any |= sim_context_find(number) && runs(number, NULL, UINT64_MAX);
     return any;
 }

@@ -17,7 +17,6 @@ enum sim_timestamps {
     TIMESTAMPS_GOOD,
     TIMESTAMPS_ZERO,
     TIMESTAMPS_REVERSED,
-    TIMESTAMPS_STALE,
 };
 
 struct sim_launch {
@@ -29,11 +28,13 @@ struct sim_launch {
     const char *kernel;        /* interned */
     uint64_t executions;       /* 1, but for a graph */
     bool copies;
+    void *handle; /* of a graph */
 
     /* Of each execution. */
     uint64_t ns;
     bool instant;
     bool unfinished;
+    bool queued;   /* it ends by itself, once those before it in its stream have */
     bool releases; /* the context's unfinished kernels have been waiting for this one */
     enum sim_timestamps timestamps;
     struct sim_sample *samples;
@@ -59,6 +60,10 @@ void sim_launch(const struct sim_launch *launch);
 void sim_synchronize(CUcontext context, const char *api);
 void sim_finish_all(CUcontext context);
 
+uint64_t sim_last_execution(void);
+/* Whether any of the context's executions up to this id is still running. */
+bool sim_runs_up_to(CUcontext context, uint64_t id);
+bool sim_is_stream_busy(CUcontext context, uint32_t stream);
 bool sim_has_unfinished(CUcontext context);
 bool sim_any_unfinished(void);
 

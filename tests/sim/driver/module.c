@@ -105,14 +105,20 @@ struct sim_cubin sim_module_copy(struct sim_module *module)
     return copy;
 }
 
-void sim_module_replay_graphs(void)
+uint32_t sim_module_count(void)
 {
     pthread_mutex_lock(&lock);
-    for (struct sim_module *module = modules; module; module = module->next) {
-        if (module->in_graph && module->met == 0)
-            module->met = -1;
-    }
+    uint32_t count = modules ? modules->id : 0;
     pthread_mutex_unlock(&lock);
+    return count;
+}
+
+bool sim_module_is_loaded(struct sim_module *module)
+{
+    pthread_mutex_lock(&lock);
+    bool loaded = module->cubin.bytes;
+    pthread_mutex_unlock(&lock);
+    return loaded;
 }
 
 void sim_module_reset_checksums(void)

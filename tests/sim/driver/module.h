@@ -17,7 +17,6 @@ struct sim_module {
     /* Whether libcupti first met it with a sampler (1) or without (-1), since it was initialized.
      */
     _Atomic int met;
-    atomic_bool in_graph; /* one of its kernels has run in one */
 
     /* module.c's own. */
     struct sim_cubin cubin;
@@ -40,7 +39,8 @@ uint32_t sim_module_function(struct sim_module *module, const char *name);
 struct sim_cubin sim_module_copy(struct sim_module *module);
 /* Gives every module its weak checksum back, and has libcupti forget it. */
 void sim_module_reset_checksums(void);
-/* As if each graph that has run so far ran again, and met libcupti without a sampler. */
-void sim_module_replay_graphs(void);
+/* The number of modules that have been loaded so far. */
+uint32_t sim_module_count(void);
+bool sim_module_is_loaded(struct sim_module *module);
 
 #endif

@@ -3,11 +3,54 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tests/sim/driver/capture.h"
-#include "tests/sim/driver/module.h"
+#include "tests/sim/driver/api.h"
+#include "tests/sim/driver/graph.h"
+#include "tests/sim/driver/stream.h"
 #include "tests/sim/driver/util.h"
 #include "tests/sim/job/background.h"
 #include "tests/sim/job/options.h"
+#include "tests/sim/job/route.h"
+
+/* The headers declare these only in place of the others. */
+extern __typeof__(cuLaunchKernel) cuLaunchKernel_ptsz;
+extern __typeof__(cuLaunchCooperativeKernel) cuLaunchCooperativeKernel_ptsz;
+extern __typeof__(cuLaunchKernelEx) cuLaunchKernelEx_ptsz;
+extern __typeof__(cuGraphLaunch) cuGraphLaunch_ptsz;
+extern __typeof__(cuStreamBeginCapture_v2) cuStreamBeginCapture_v2_ptsz;
+extern __typeof__(cuStreamEndCapture) cuStreamEndCapture_ptsz;
+
+#define IN_FORM(function) (per_thread ? ROUTED(function##_ptsz) : ROUTED(function))
+
+static inline __attribute__((always_inline)) void call(const struct sim_launch *launch)
+{
+    CUstream stream = sim_stream_handle(launch->stream);
+    bool per_thread = strstr(launch->api->name, "_ptsz");
+
+    sim_api_stage(launch);
+    switch (launch->api->kind) {
+    case API_LAUNCH:
+        IN_FORM(cuLaunchKernel)(NULL, SIM_GRID, 1, 1, SIM_BLOCK, 1, 1, 0, stream, NULL, NULL);
+        break;
+    case API_LAUNCH_COOPERATIVE:
+        IN_FORM(cuLaunchCooperativeKernel)(NULL, SIM_GRID, 1, 1, SIM_BLOCK, 1, 1, 0, stream, NULL);
+        break;
+    case API_LAUNCH_EX:
+        IN_FORM(cuLaunchKernelEx)(&(CUlaunchConfig){.hStream = stream}, NULL, NULL, NULL);
+        break;
+    case API_GRAPH_LAUNCH:
+        IN_FORM(cuGraphLaunch)(launch->handle, stream);
+        break;
+    case API_CAPTURE_BEGIN:
+        IN_FORM(cuStreamBeginCapture_v2)(stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+        break;
+    case API_CAPTURE_END:
+        IN_FORM(cuStreamEndCapture)(stream, NULL);
+        break;
+    default:
+        ROUTED(cuMemcpyHtoD)(0, NULL, 0);
+        break;
+    }
+}
 
 /* Host frames that tests look for. Their last stores keep them from becoming jumps, or one. */
 void launch_from_a(const struct sim_launch *launch);
@@ -16,13 +59,13 @@ static _Thread_local volatile char latest_site;
 
 __attribute__((noinline)) void launch_from_a(const struct sim_launch *launch)
 {
-    sim_launch(launch);
+    call(launch);
     latest_site = 'a';
 }
 
 __attribute__((noinline)) void launch_from_b(const struct sim_launch *launch)
 {
-    sim_launch(launch);
+    call(launch);
     latest_site = 'b';
 }
 
@@ -56,6 +99,19 @@ void calls_launch(struct script *script)
     free(options.launch.samples);
 }
 
+static CUgraphExec instantiate(const struct options *options)
+{
+    CUgraph graph = sim_graph_of(options->launch.module, options->launch.kernel);
+    CUgraphExec runnable = graph->runnable;
+
+    if (!runnable) {
+        ROUTED(cuGraphInstantiateWithFlags)
+        (&runnable, graph, options->device_launch ? CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH : 0);
+        graph->runnable = runnable;
+    }
+    return runnable;
+}
+
 void calls_graph(struct script *script)
 {
     struct options options = parse_launch(script, "cuGraphLaunch");
@@ -63,6 +119,7 @@ void calls_graph(struct script *script)
     if (options.count == FOREVER)
         sim_misuse("a graph has a fixed count; use replays=forever");
     options.launch.executions = options.count;
+    options.launch.handle = instantiate(&options);
     repeat(&options, options.replays);
     free(options.launch.samples);
 }
@@ -70,9 +127,8 @@ void calls_graph(struct script *script)
 static void capture(struct script *script, const char *default_api)
 {
     struct sim_launch given = options_parse(script, default_api, NULL, NULL).launch;
-    struct sim_call call = {given.api, given.context, given.stream, .result = given.result};
 
-    sim_capture_call(&call);
+    call(&given);
 }
 
 void calls_capture_begin(struct script *script)
@@ -87,19 +143,26 @@ void calls_capture_end(struct script *script)
 
 void calls_sync(struct script *script)
 {
-    sim_synchronize(script_context(script), "cuCtxSynchronize");
+    script_context(script);
+    ROUTED(cuCtxSynchronize)();
 }
 
 void calls_stream_sync(struct script *script)
 {
-    sim_synchronize(script_context(script), "cuStreamSynchronize");
+    script_context(script);
+    ROUTED(cuStreamSynchronize)(NULL);
+}
+
+void calls_stream_destroy(struct script *script)
+{
+    uint64_t stream = sim_number(script_need(script, "stream"), UINT32_MAX);
+
+    script_context(script);
+    ROUTED(cuStreamDestroy)(sim_stream_handle((uint32_t)stream));
 }
 
 void calls_event(struct script *script)
 {
-    struct sim_call call = {.api = sim_api_find("cuEventRecord"),
-                            .context = script_context(script)};
-
-    sim_call_enter(&call);
-    sim_call_exit(&call);
+    script_context(script);
+    ROUTED(cuEventRecord)(NULL, NULL);
 }

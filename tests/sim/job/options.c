@@ -53,12 +53,18 @@ static uint64_t parse_repeats(const char *text)
     return is(text, "forever") ? FOREVER : sim_number(text, FOREVER - 1);
 }
 
-static void parse_flag(struct sim_launch *launch, const char *name)
+static void parse_flag(struct options *options, const char *name)
 {
+    struct sim_launch *launch = &options->launch;
+
     if (is(name, "instant"))
         launch->instant = true;
     else if (is(name, "unfinished"))
         launch->unfinished = true;
+    else if (is(name, "queued"))
+        launch->queued = true;
+    else if (is(name, "device-launch"))
+        options->device_launch = true;
     else if (is(name, "releases"))
         launch->releases = true;
     else if (is(name, "copies"))
@@ -95,8 +101,6 @@ static void parse_setting(struct options *options, const char *name, char *value
         launch->dropped = sim_number(value, UINT32_MAX);
     else if (is(name, "timestamps") && (is(value, "zero") || is(value, "reversed")))
         launch->timestamps = is(value, "zero") ? TIMESTAMPS_ZERO : TIMESTAMPS_REVERSED;
-    else if (is(name, "timestamps") && is(value, "stale"))
-        launch->timestamps = TIMESTAMPS_STALE;
     else
         sim_misuse("no such option: %s=%s", name, value);
 }
@@ -123,7 +127,7 @@ struct options options_parse(struct script *script, const char *default_api,
         if (word)
             parse_setting(&options, name, word);
         else
-            parse_flag(&options.launch, name);
+            parse_flag(&options, name);
     }
     if (family(options.launch.api) != api->kind)
         sim_misuse("%s cannot stand for %s", options.launch.api->name, default_api);

@@ -13,6 +13,7 @@ struct options {
     uint64_t replays;
     uint64_t gap_ns;
     bool site_b;
+    bool device_launch;
 };
 
 /* Takes the rest of the command. `module` and `kernel` may be NULL. The caller frees the samples.

@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tests/sim/driver/call.h"
+#include "tests/sim/driver/api.h"
 #include "tests/sim/driver/context.h"
 #include "tests/sim/driver/hooks.h"
 #include "tests/sim/driver/ledger.h"
@@ -19,6 +19,7 @@
 #include "tests/sim/job/calls.h"
 #include "tests/sim/job/life.h"
 #include "tests/sim/job/marks.h"
+#include "tests/sim/job/route.h"
 
 #define BLANKS " \t"
 
@@ -47,6 +48,7 @@ CUcontext script_context(const struct script *script)
 {
     if (!sim_context_alive(script->context))
         sim_misuse("there is no current context");
+    sim_context_make_current(script->context);
     return script->context;
 }
 
@@ -66,7 +68,7 @@ const char *script_rest(struct script *script)
 static void run_init(struct script *script)
 {
     (void)script;
-    cuInit(0);
+    ROUTED(cuInit)(0);
 }
 
 static void run_dlopen(struct script *script)
@@ -75,10 +77,34 @@ static void run_dlopen(struct script *script)
         sim_misuse("%s", dlerror());
 }
 
+static void run_reload(struct script *script)
+{
+    void *library = dlopen(script_need(script, "path"), RTLD_NOW);
+
+    if (!library)
+        sim_misuse("%s", dlerror());
+    dlclose(library);
+}
+
 static void run_context(struct script *script)
 {
-    cuInit(0);
-    script->context = sim_context_create(need_number(script, "device", SIM_DEVICES - 1));
+    CUdevice device = (CUdevice)need_number(script, "device", SIM_DEVICES - 1);
+
+    ROUTED(cuInit)(0);
+    ROUTED(cuCtxCreate_v4)(&script->context, NULL, 0, device);
+}
+
+static void run_primary(struct script *script)
+{
+    CUdevice device = (CUdevice)need_number(script, "device", SIM_DEVICES - 1);
+
+    ROUTED(cuInit)(0);
+    ROUTED(cuDevicePrimaryCtxRetain)(&script->context, device);
+}
+
+static void run_route(struct script *script)
+{
+    route_choose(script_need(script, "name"));
 }
 
 static void run_use(struct script *script)
@@ -89,7 +115,12 @@ static void run_use(struct script *script)
 
 static void run_destroy(struct script *script)
 {
-    sim_context_destroy(script_context(script));
+    CUcontext context = script_context(script);
+
+    if (context->is_primary)
+        ROUTED(cuDevicePrimaryCtxReset)((CUdevice)context->device);
+    else
+        ROUTED(cuCtxDestroy)(context);
 }
 
 static struct sim_cubin read_cubin(const char *path)
@@ -115,10 +146,8 @@ static void run_load(struct script *script)
 
     if (option && strcmp(option, "lazy") != 0)
         sim_misuse("load has no option '%s'", option);
-    struct sim_call call = {sim_api_find("cuModuleLoadData"), .context = script_context(script)};
-    sim_call_enter(&call);
-    sim_module_load(call.context, name, read_cubin(path), option);
-    sim_call_exit(&call);
+    script_context(script);
+    ROUTED(cuModuleLoadData)(&(CUmodule){0}, &(struct sim_image){name, read_cubin(path), option});
 }
 
 static void run_unload(struct script *script)
@@ -128,10 +157,8 @@ static void run_unload(struct script *script)
 
     if (!module)
         sim_misuse("no module is called '%s'", name);
-    struct sim_call call = {sim_api_find("cuModuleUnload"), .context = module->context};
-    sim_call_enter(&call);
-    sim_module_unload(module);
-    sim_call_exit(&call);
+    sim_context_make_current(module->context);
+    ROUTED(cuModuleUnload)((CUmodule)module);
 }
 
 static void run_thread(struct script *script)
@@ -221,7 +248,10 @@ static const struct {
 } commands[] = {
     {"init", run_init},
     {"dlopen", run_dlopen},
+    {"reload", run_reload},
     {"context", run_context},
+    {"primary", run_primary},
+    {"route", run_route},
     {"use", run_use},
     {"destroy", run_destroy},
     {"load", run_load},
@@ -232,6 +262,7 @@ static const struct {
     {"capture-end", calls_capture_end},
     {"sync", calls_sync},
     {"stream-sync", calls_stream_sync},
+    {"stream-destroy", calls_stream_destroy},
     {"event", calls_event},
     {"thread", run_thread},
     {"join", run_join},

@@ -118,41 +118,47 @@ static void on_sync(bool entering)
 {
     if (entering && makes("disable-while-running"))
         end_sampling();
-    if (entering != makes("finalize-outside-exit"))
+    if (entering)
         return;
-    if (makes("finalize-while-held"))
-        sem_wait(&thread_held);
     end_sampling();
+    if (makes("setup-during-call"))
+        sem_wait(&thread_held);
     CALL(cuptiFinalize);
 }
 
 static void on_api(CUpti_CallbackId id, bool entering)
 {
     if (id == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel) {
-        if (makes("finalize-while-held")) {
+        if (makes("setup-during-call")) {
             sem_post(&thread_held);
             wait_forever();
         }
         entering ? pthread_rwlock_rdlock(&gate) : pthread_rwlock_unlock(&gate);
         if (!entering && makes("enable-while-running"))
             CONTROL(Enable);
-        if (!entering && makes("finalize-while-running"))
+        if (!entering && makes("setup-while-running"))
             CALL(cuptiFinalize);
     } else if (id == CUPTI_DRIVER_TRACE_CBID_cuModuleLoadData) {
         entering ? pthread_rwlock_rdlock(&gate) : pthread_rwlock_unlock(&gate);
     } else if (id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch) {
         end_sampling();
-        if (!entering && makes("finalize-after-graph"))
-            CALL(cuptiFinalize);
+        if (!entering && makes("graph-before-finalize"))
+            CALL(cuptiActivityDisable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
     } else if (id == CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture) {
-        if (makes("capture-during-call") && entering)
-            CALL(cuStreamBeginCapture_v2, NULL, CU_STREAM_CAPTURE_MODE_RELAXED);
+        if (makes("setup-during-capture") && entering)
+            CALL(cuptiFinalize);
         if (makes("event-during-capture") && entering)
-            ((__typeof__(&cuEventQuery))dlsym(cupti, "cuEventQuery"))(NULL);
+            CALL(cuCtxRecordEvent, context, NULL);
+        if (makes("query-during-capture") && entering)
+            CALL(cuEventQuery, NULL);
         if (entering == makes("disable-during-capture"))
             end_sampling();
     } else if (id == CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize) {
         on_sync(entering);
+    } else if (id == CUPTI_DRIVER_TRACE_CBID_cuCtxDestroy_v2) {
+        end_sampling();
+        if (makes("stale-handle"))
+            CALL(cuCtxPushCurrent_v2, context);
     }
 }
 
@@ -186,8 +192,7 @@ static uint64_t own_clock(void)
     return 1;
 }
 
-/* A destructor, as the last thing that the ledger has to wait for. */
-__attribute__((destructor)) static void finish(void)
+static void finish(void)
 {
     if (getpid() == owner_pid)
         end_sampling();
@@ -219,8 +224,11 @@ int InitializeInjection(void)
         CALL(cuptiActivityRegisterTimestampCallback, own_clock);
     if (makes("flush-deadlock"))
         pthread_create(&(pthread_t){0}, NULL, run_flush, NULL);
+    if (makes("call-after-exit"))
+        atexit(finish);
 
     CUptiResult result = CALL(cuptiSubscribe, &subscriber, on_callback, NULL);
+    atexit(finish);
     if (result) {
         printf("refused: %d\n", result);
         return 0;

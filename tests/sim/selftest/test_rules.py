@@ -13,8 +13,10 @@ JOBS = {
     "control-during-launch": [*LAUNCHERS, "launch - k count=100 ns=1000000"],
     "untrace-during-launch": [f"load m {CUBIN} lazy", "launch m k"],
     "disable-during-capture": ["capture-begin", "capture-end"],
-    "finalize-outside-exit": ["sync"],
-    "finalize-while-held": ["thread launch - k", "sync"],
+    "setup-during-capture": ["capture-begin", "capture-end"],
+    "query-during-capture": ["capture-begin", "capture-end"],
+    "stale-handle": ["destroy"],
+    "call-after-exit": [],
     "flush-in-callback": [f"load m {CUBIN}"],
     "flush-deadlock": [f"load m {CUBIN} lazy", "launch m k"],
     "graph-copies-untraced": ["graph - k copies"],
@@ -23,13 +25,12 @@ JOBS = {
     "second-sampler": ["context 0"],
     "flush-during-burst": [*LAUNCHERS, "launch - k count=100 ns=1000000"],
     "enable-while-running": ["launch - k unfinished", "sync"],
-    "finalize-while-running": ["launch - k unfinished", "sync"],
-    "finalize-after-graph": ["graph - k"],
-    "capture-during-call": ["capture-begin", "capture-end"],
+    "setup-while-running": ["launch - k unfinished", "sync"],
+    "graph-before-finalize": ["graph - k replays=2", "sync"],
     "dlclose": [],
     "timestamp-callback": [],
 }
-OWN_TESTS = {"foreign-nvperf", "call-after-fork"}
+OWN_TESTS = {"foreign-nvperf", "call-after-fork", "setup-during-call"}
 
 
 class Rules(JobTest):
@@ -70,8 +71,10 @@ class Rules(JobTest):
         self.assert_broken(job, "call-after-fork", status=1)
         self.passes("context 0", "fork-exit")
 
-    def test_finalize_while_other_threads_launch(self):
-        self.passes("context 0", *LAUNCHERS, "launch - k count=20", "sync", "launch - late")
+    def test_setup_during_call(self):
+        job = self.job("context 0", "thread launch - k", "sync", INJECTOR_MISTAKE="setup-during-call")
+        self.assert_broken(job, "setup-during-call")
+        self.passes("context 0", "thread launch - k", "join", "sync", "launch - late")
         late = [kernel for kernel in self.ledger()["kernels"] if kernel["name"] == "late"]
         self.assertEqual([(kernel["executions"], kernel["traced"]) for kernel in late], [(1, 0)])
 

@@ -1,6 +1,7 @@
 /* Callbacks and activity records, as a client sees them. */
 #include <stdlib.h>
 
+#include "tests/sim/driver/graph.h"
 #include "tests/sim/driver/util.h"
 #include "tests/sim/selftest/fixture.h"
 #include "tests/unit/check_main.h"
@@ -101,6 +102,7 @@ START_TEST(full_buffer_needs_no_flush_and_graph_shares_an_id)
 
     records_per_buffer = 2;
     launch.api = sim_api_find("cuGraphLaunch");
+    launch.handle = sim_graph_of(launch.module, launch.kernel);
     launch.executions = 3;
     sim_launch(&launch);
     ck_assert_uint_eq(record_count, 2);

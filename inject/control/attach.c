@@ -1,0 +1,179 @@
+#include "inject/control/attach.h"
+
+#include "inject/cupti/null_guard.h"
+#include "inject/headroom.h"
+#include "inject/hooks/callbacks.h"
+#include "inject/log.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+enum {
+    /* What a PyTorch job grows by, and our queues when the daemon falls behind. */
+    TRACING_MIB = 192,
+    SAMPLING_MIB = 448,
+};
+
+static int check_gate(const struct hooks *hooks, struct error *error)
+{
+    if (hooks_are_gated(hooks))
+        return 0;
+    if (hooks->contexts.incomplete)
+        return error_set(error, -EPERM,
+                         "the library has lost track of its contexts, so it can only be attached "
+                         "as it starts: start the capture before the job");
+    if (hooks->bypassed)
+        return error_set(error, -EPERM,
+                         "it calls %s around the gate, so it can only be attached as it starts: "
+                         "put libpcsamp-gate.so first in LD_PRELOAD, or start the capture before "
+                         "the job",
+                         hooks->bypassed);
+    return error_set(error, -EPERM,
+                     "without the gate it can only be attached as it starts: start the job with "
+                     "libpcsamp-gate.so in LD_PRELOAD, as pcsampctl env prints it");
+}
+
+static int check_willing(const struct attachment *attachment, enum tier tier, bool at_birth,
+                         struct error *error)
+{
+    unsigned needed = tier == TIER_OFF ? TRACING_MIB : SAMPLING_MIB;
+    uint64_t room = headroom_bytes() >> 20;
+
+    if (attach_mode_parse(attachment->environment->attach, error) == ATTACH_INVALID ||
+        (!at_birth && check_gate(attachment->hooks, error) < 0) ||
+        budget_check(&attachment->budget, UINT64_MAX, error) < 0)
+        return -EPERM;
+    if (room < needed)
+        return error_set(error, -ENOMEM,
+                         "the job's cgroup has %" PRIu64
+                         " MiB left under its memory limit, which must leave %u MiB for %s",
+                         room, needed, tier == TIER_OFF ? "tracing" : "sampling");
+    return 0;
+}
+
+static void load(struct attachment *attachment, enum tier tier)
+{
+    struct hooks *hooks = attachment->hooks;
+    struct error error;
+
+    if (!attachment->loaded && cupti_load(&hooks->cupti, attachment->environment, &error) < 0) {
+        inbox_trouble(&hooks->inbox, COUNTER_CUPTI_MISSING, "%s", error.text);
+        return;
+    }
+    attachment->loaded = true;
+    if (tier == TIER_OFF || attachment->may_sample)
+        return;
+    attachment->may_sample = cupti_pin_nvperf(&hooks->cupti, &error) == 0;
+    if (!attachment->may_sample)
+        inbox_trouble(&hooks->inbox, COUNTER_SAMPLER_FAILED, "%s", error.text);
+    else if (!null_guard_install(hooks->cupti.library))
+        log_line("this CUPTI has no strdup to guard");
+}
+
+int attach_prepare(struct attachment *attachment, const struct settings *settings, bool at_birth)
+{
+    struct error error;
+
+    if (check_willing(attachment, settings->tier, at_birth, &error) < 0) {
+        inbox_trouble(&attachment->hooks->inbox, COUNTER_ATTACH_DECLINED, "%s", error.text);
+        return -EPERM;
+    }
+    if (attachment->loaded && (settings->tier == TIER_OFF || attachment->may_sample))
+        return 0;
+    if (!exit_guard_enter(attachment->exit_guard))
+        return -ECANCELED;
+    load(attachment, settings->tier);
+    exit_guard_leave(attachment->exit_guard);
+    return attachment->loaded ? 0 : -ENOENT;
+}
+
+static void trace(struct attachment *attachment)
+{
+    struct error error;
+
+    if (attachment->settings.trace && tracer_enable(&attachment->hooks->tracer, &error) < 0)
+        inbox_trouble(&attachment->hooks->inbox, COUNTER_CUPTI_FAILED, "%s", error.text);
+}
+
+static int initialize(struct attachment *attachment)
+{
+    struct hooks *hooks = attachment->hooks;
+    struct error error;
+    CUptiResult result = callbacks_subscribe(hooks, &attachment->subscriber, &error);
+
+    attachment->budget.attaches += attachment->subscriber != NULL;
+    if (result == CUPTI_SUCCESS) {
+        trace(attachment);
+        return 0;
+    }
+    inbox_trouble(&hooks->inbox,
+                  result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED ? COUNTER_CUPTI_HELD
+                                                                           : COUNTER_CUPTI_FAILED,
+                  "%s", error.text);
+    if (attachment->subscriber)
+        attach_end(attachment);
+    return -EIO;
+}
+
+int attach_begin(struct attachment *attachment, const struct settings *settings, bool at_birth)
+{
+    struct hooks *hooks = attachment->hooks;
+    struct error error;
+
+    if ((!at_birth && check_gate(hooks, &error) < 0) ||
+        budget_check(&attachment->budget, contexts_free_bytes(&hooks->contexts), &error) < 0) {
+        inbox_trouble(&hooks->inbox, COUNTER_ATTACH_DECLINED, "%s", error.text);
+        return -EPERM;
+    }
+    if (!exit_guard_enter(attachment->exit_guard))
+        return -ECANCELED;
+    attachment->settings = *settings;
+    hooks->kernels_hidden = false;
+    modules_forget_ids(&hooks->modules);
+    hooks->modules.keeping = settings->tier != TIER_OFF;
+    hooks->modules.complete = at_birth && hooks->modules.keeping;
+
+    int result = initialize(attachment);
+    exit_guard_leave(attachment->exit_guard);
+    return result;
+}
+
+void attach_forget(struct attachment *attachment)
+{
+    struct hooks *hooks = attachment->hooks;
+
+    attachment->subscriber = NULL;
+    tracer_forget(&hooks->tracer);
+    graphs_show(&hooks->graphs, false);
+    hooks->modules.keeping = false;
+}
+
+void attach_end(struct attachment *attachment)
+{
+    struct hooks *hooks = attachment->hooks;
+
+    sampling_disable_all(&hooks->sampling);
+    tracer_disable(&hooks->tracer);
+    for (int attempt = 0;
+         attempt < 2 && hooks->cupti.Unsubscribe(attachment->subscriber) != CUPTI_SUCCESS;
+         attempt++)
+        continue;
+    attach_forget(attachment);
+
+    if (!hooks_are_gated(hooks)) {
+        attachment->remains = "CUPTI stays initialized, which costs about 1 us a launch: only "
+                              "behind the gate can it be finalized";
+    } else if (hooks->cupti.Finalize() != CUPTI_SUCCESS) {
+        attachment->remains = "CUPTI stays initialized, as finalizing it failed";
+    } else {
+        attachment->remains = "";
+        sampling_free_names(&hooks->sampling);
+    }
+    kernel_names_clear(&hooks->tracer.names);
+}
+
+void attach_restart_trace(struct attachment *attachment)
+{
+    tracer_disable(&attachment->hooks->tracer);
+    trace(attachment);
+}

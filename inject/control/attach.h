@@ -1,0 +1,35 @@
+/*
+ * CUPTI's time in the job, from its initialization to cuptiFinalize. Each function reports what
+ * fails. For the collector's thread, which has brought the job to rest, except where said.
+ */
+#ifndef PCSAMP_INJECT_ATTACH_H
+#define PCSAMP_INJECT_ATTACH_H
+
+#include "inject/control/budget.h"
+#include "inject/control/exit_guard.h"
+#include "inject/hooks/hooks.h"
+
+struct attachment {
+    struct hooks *hooks;
+    const struct environment *environment;
+    struct exit_guard *exit_guard;
+    struct budget budget;
+    bool loaded;
+    bool may_sample; /* CUPTI's sampling library is loaded too */
+    CUpti_SubscriberHandle subscriber;
+    struct settings settings; /* while there is a subscriber */
+    const char *remains;      /* why CUPTI could not be finalized, for people; or "" */
+};
+
+/* Beside the running job: decides whether to attach, and loads CUPTI. */
+int attach_prepare(struct attachment *attachment, const struct settings *settings, bool at_birth);
+/* Initializes CUPTI, and traces if the settings say so. `at_birth` is inside cuInit. */
+int attach_begin(struct attachment *attachment, const struct settings *settings, bool at_birth);
+/* Disables the samplers and the trace, and finalizes CUPTI unless the job lacks the gate. */
+void attach_end(struct attachment *attachment);
+/* At any time: CUPTI has finalized itself after a fatal error. */
+void attach_forget(struct attachment *attachment);
+/* Switches the trace off and on. */
+void attach_restart_trace(struct attachment *attachment);
+
+#endif

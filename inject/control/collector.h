@@ -1,0 +1,42 @@
+/*
+ * The thread that attaches to CUPTI, reads from it and detaches, as the daemon orders. CUPTI can
+ * keep it waiting, so it never touches the socket. It is started by the first order to collect.
+ * This file is its mailbox, and machine.h tells what it does. A process has one, never freed.
+ */
+#ifndef PCSAMP_INJECT_COLLECTOR_H
+#define PCSAMP_INJECT_COLLECTOR_H
+
+#include "inject/control/machine.h"
+
+struct collector {
+    struct hooks hooks;
+    struct machine machine; /* its thread's own */
+    struct exit_guard exit_guard;
+
+    atomic_bool busy;           /* it may post at any moment */
+    atomic_bool finished;       /* the job is exiting, and everything is posted */
+    _Atomic int64_t mail_since; /* when the oldest request below came, or 0 */
+
+    pthread_mutex_t lock; /* guards the rest; only the bell's lock nests in it */
+    struct order next_order;
+    uint64_t flush_wanted;
+    bool exiting;
+    bool running;
+    bool released; /* cuInit's thread is done with it */
+    bool loading;  /* CUPTI's libraries, which can take seconds; it has no data meanwhile */
+};
+
+/* `at_exit` must call collector_exit(). */
+void collector_init(struct collector *collector, const struct environment *environment,
+                    void (*at_exit)(void));
+/* From inside cuInit, once. If it has an order by now, it attaches on this very thread. */
+void collector_release(struct collector *collector);
+
+/* Any thread may call these three, and none of them waits. This returns the order's number. */
+uint64_t collector_order(struct collector *collector, struct order order);
+/* An ITEM_FLUSHED will follow the data; false if there is no data to wait for. */
+bool collector_flush(struct collector *collector, uint64_t id);
+/* Returns whether `finished` is to be waited for. */
+bool collector_exit(struct collector *collector);
+
+#endif

@@ -1,0 +1,380 @@
+#include "inject/control/machine.h"
+
+#include "inject/control/period.h"
+#include "inject/control/samplers.h"
+#include "inject/hooks/preload.h"
+#include "inject/log.h"
+#include "inject/pace.h"
+
+#include <errno.h>
+
+static const int64_t TICK = 100 * MILLISECOND;
+static const int64_t RETRY_POLL = PACE(20 * MILLISECOND);
+/* A step of the wall clock moves the periods, so no sleep is longer. */
+static const int64_t SLEEP_MAX = SECOND;
+
+void machine_init(struct machine *machine, struct hooks *hooks,
+                  const struct environment *environment, struct exit_guard *exit_guard,
+                  const _Atomic int64_t *mail_since)
+{
+    *machine = (struct machine){
+        .hooks = hooks,
+        .attachment = {hooks, environment, exit_guard, .remains = ""},
+        .quiesce = {hooks, mail_since},
+        .progress = {&hooks->inbox, &hooks->pauses},
+    };
+    budget_init(&machine->attachment.budget, environment->max_attaches);
+}
+
+static int64_t sooner(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static void account(struct machine *machine)
+{
+    bool continuous = machine->order.settings.tier == TIER_CONTINUOUS;
+    bool attached = machine->state == PHASE_COLLECTING;
+    /* A job that waits in cuInit has missed nothing. */
+    bool excused = machine->at_birth && machine->demand == DEMAND_PERIOD && !attached;
+
+    progress_account(&machine->progress, machine->order.collect && !excused, attached,
+                     continuous ? machine->hooks->sampling.share : 0);
+}
+
+static void post_state(struct machine *machine)
+{
+    bool on_its_way = machine->demand == DEMAND_PERIOD && machine->state != PHASE_COLLECTING;
+    const char *note = machine->state == PHASE_DORMANT ? machine->attachment.remains : "";
+
+    if (machine->quiesce.obstacle)
+        note = machine->quiesce.obstacle;
+    else if (machine->demand == DEMAND_FAILED)
+        note = "could not attach; the health report says why";
+    account(machine);
+    progress_post_state(&machine->progress, &machine->order,
+                        on_its_way ? PHASE_ATTACHING : machine->state, note);
+}
+
+static void change_state(struct machine *machine, enum phase state)
+{
+    struct hooks *hooks = machine->hooks;
+
+    if (state == PHASE_DORMANT) {
+        /* A sampler may have gone with its context, and left its lease. */
+        sampling_review(&hooks->sampling);
+        quiesce_reset(&machine->quiesce);
+        contexts_detach(&hooks->contexts);
+        if (machine->state != PHASE_ATTACHING)
+            log_line("collection has ended");
+    }
+    preload_hook_all(hooks, state != PHASE_DORMANT);
+    machine->state = state;
+    account(machine);
+}
+
+static void fail(struct machine *machine)
+{
+    machine->demand = DEMAND_FAILED;
+    change_state(machine, PHASE_DORMANT);
+}
+
+static void begin_collecting(struct machine *machine, bool idle)
+{
+    struct hooks *hooks = machine->hooks;
+
+    contexts_rest(&hooks->contexts, idle);
+    period_open(&machine->attachment, &machine->order.settings);
+    hooks->sampling.share = idle && hooks->contexts.sampling;
+    quiesce_reset(&machine->quiesce);
+    machine->next_tick = clock_monotonic() + TICK;
+    change_state(machine, PHASE_COLLECTING);
+}
+
+/* With the job at rest. */
+static void detach(struct machine *machine)
+{
+    attach_end(&machine->attachment);
+    change_state(machine, PHASE_DORMANT);
+    gate_open(&machine->hooks->gate);
+}
+
+/* Returns whether the job is at rest, with the gate sealed. */
+static bool end_period(struct machine *machine, enum quiesce_urgency urgency)
+{
+    struct hooks *hooks = machine->hooks;
+
+    period_wind_down(hooks);
+    quiesce_reset(&machine->quiesce);
+
+    bool at_rest = !hooks->bursts.open && !hooks->contexts.frozen &&
+                   quiesce_job(&machine->quiesce, urgency, true);
+    if (at_rest)
+        sampling_disable_all(&hooks->sampling);
+    else if (hooks->bursts.open)
+        machine->quiesce.obstacle = "waits for a burst's kernels";
+    period_close(&machine->attachment, urgency == QUIESCE_EXIT);
+    change_state(machine, PHASE_DETACHING);
+    return at_rest;
+}
+
+static void stop_collecting(struct machine *machine)
+{
+    if (end_period(machine, QUIESCE_STOP))
+        detach(machine);
+}
+
+/* After a fatal error in CUPTI, or once a context has gone from under a sampler. */
+static void give_up(struct machine *machine)
+{
+    struct hooks *hooks = machine->hooks;
+
+    sampling_abandon(&hooks->sampling);
+    if (machine->state == PHASE_COLLECTING) {
+        end_period(machine, QUIESCE_STOP);
+        machine->demand = DEMAND_FAILED;
+    }
+    contexts_detach(&hooks->contexts);
+    hooks->contexts.frozen = false;
+    if (atomic_exchange(&hooks->cupti_gave_up, false)) {
+        attach_forget(&machine->attachment);
+        change_state(machine, PHASE_DORMANT);
+    }
+}
+
+static void step_dormant(struct machine *machine)
+{
+    struct modules *modules = &machine->hooks->modules;
+
+    if (!machine->order.collect && modules->bytes > 0)
+        modules_clear(modules);
+    if (machine->demand != DEMAND_PERIOD)
+        return;
+    if (attach_prepare(&machine->attachment, &machine->order.settings, machine->at_birth) == 0)
+        change_state(machine, PHASE_ATTACHING);
+    else
+        machine->demand = DEMAND_FAILED;
+}
+
+static void step_attaching(struct machine *machine)
+{
+    struct hooks *hooks = machine->hooks;
+    struct quiesce *quiesce = &machine->quiesce;
+
+    if (machine->demand != DEMAND_PERIOD) {
+        change_state(machine, PHASE_DORMANT);
+        return;
+    }
+    if (!machine->at_birth &&
+        !(quiesce_is_due(quiesce) && quiesce_job(quiesce, QUIESCE_BACKGROUND, false))) {
+        if (quiesce->undecidable) {
+            inbox_trouble(&hooks->inbox, COUNTER_ATTACH_DECLINED,
+                          "its driver cannot tell whether the GPU is idle, as after a fault or "
+                          "before release 555: upgrade that, or start the capture before the job");
+            fail(machine);
+        }
+        return;
+    }
+    if (attach_begin(&machine->attachment, &machine->order.settings, machine->at_birth) == 0)
+        begin_collecting(machine, true);
+    else
+        fail(machine);
+    if (!machine->at_birth)
+        gate_open(&hooks->gate);
+}
+
+static void tick(struct machine *machine)
+{
+    struct hooks *hooks = machine->hooks;
+
+    if (clock_monotonic() < machine->next_tick)
+        return;
+    period_collect(hooks);
+    sampling_tick(&hooks->sampling);
+    stacks_tick(&hooks->stacks);
+    machine->next_tick = clock_monotonic() + TICK;
+}
+
+static void step_collecting(struct machine *machine)
+{
+    struct hooks *hooks = machine->hooks;
+
+    if (machine->demand != DEMAND_PERIOD) {
+        stop_collecting(machine);
+        return;
+    }
+    tick(machine);
+    if (hooks->has_device_graphs && machine->order.settings.trace)
+        inbox_trouble(&hooks->inbox, COUNTER_DEVICE_GRAPHS, "%s", "");
+    if (samplers_adjust(&machine->attachment, &machine->quiesce) < 0) {
+        period_wind_down(hooks);
+        period_close(&machine->attachment, false);
+        fail(machine);
+    }
+}
+
+/* A new period can use CUPTI as it is, unless it needs the trace or the sampler set otherwise. */
+static bool can_resume(const struct machine *machine)
+{
+    const struct settings *had = &machine->attachment.settings;
+    const struct settings *wanted = &machine->order.settings;
+
+    return had->tier == wanted->tier && had->trace == wanted->trace &&
+           had->period_log2 == wanted->period_log2 && !machine->hooks->contexts.incomplete;
+}
+
+static void step_detaching(struct machine *machine)
+{
+    struct hooks *hooks = machine->hooks;
+
+    if (machine->demand == DEMAND_PERIOD && can_resume(machine)) {
+        begin_collecting(machine, false);
+        return;
+    }
+    tick(machine);
+    sampling_review(&hooks->sampling);
+    if (!hooks->bursts.open && quiesce_is_due(&machine->quiesce) &&
+        quiesce_job(&machine->quiesce, QUIESCE_BACKGROUND, true))
+        detach(machine);
+}
+
+/* Sets the demand as the order and its duty say. Returns when that may next change. */
+static int64_t follow_duty(struct machine *machine)
+{
+    struct duty duty = machine->order.settings.duty;
+    int64_t wall = clock_wall();
+    int64_t left = INT64_MAX;
+    uint64_t period = duty.cycle_ms ? (uint64_t)(wall / (duty.cycle_ms * MILLISECOND)) : 0;
+
+    if (!machine->order.collect || !duty_is_on(duty, wall, &left)) {
+        machine->demand = DEMAND_NONE;
+    } else if (machine->demand == DEMAND_NONE || period != machine->period) {
+        bool skips =
+            machine->state == PHASE_DORMANT && budget_skips(&machine->attachment.budget, period);
+
+        machine->demand = skips ? DEMAND_SKIPPED : DEMAND_PERIOD;
+        machine->period = period;
+    }
+    return clock_monotonic() + sooner(left, SLEEP_MAX);
+}
+
+/* A skipped period is counted once, and after the state that tells the daemon whose it is. */
+static int64_t follow_duty_and_post(struct machine *machine)
+{
+    bool was_skipped = machine->demand == DEMAND_SKIPPED;
+    uint64_t period = machine->period;
+    int64_t next = follow_duty(machine);
+
+    post_state(machine);
+    if (machine->demand == DEMAND_SKIPPED && !(was_skipped && period == machine->period))
+        inbox_count(&machine->hooks->inbox, COUNTER_PERIODS_SKIPPED, 1);
+    return next;
+}
+
+bool machine_may_load(const struct machine *machine)
+{
+    return machine->demand == DEMAND_PERIOD && machine->state == PHASE_DORMANT;
+}
+
+int64_t machine_step(struct machine *machine)
+{
+    static void (*const steps[])(struct machine *) = {
+        [PHASE_DORMANT] = step_dormant,
+        [PHASE_ATTACHING] = step_attaching,
+        [PHASE_COLLECTING] = step_collecting,
+        [PHASE_DETACHING] = step_detaching,
+    };
+    struct hooks *hooks = machine->hooks;
+
+    if (hooks->contexts.frozen)
+        give_up(machine);
+
+    int64_t next = follow_duty_and_post(machine);
+    enum phase before;
+    do {
+        before = machine->state;
+        steps[before](machine);
+    } while (machine->state != before && !hooks->contexts.frozen);
+    post_state(machine);
+    progress_tick(&machine->progress);
+
+    if (machine->quiesce.obstacle)
+        next = sooner(next, clock_monotonic() + RETRY_POLL);
+    if (machine->state == PHASE_COLLECTING || machine->state == PHASE_DETACHING)
+        next = sooner(next, sooner(bursts_step(&hooks->bursts), machine->next_tick));
+    return next;
+}
+
+/* The daemon decides, but none can make a process sample against its own variable. */
+static int heed_own_tier(const char *variable, struct settings *settings, struct error *error)
+{
+    enum tier own;
+
+    if (tier_resolve(span_of(NULL), span_of(variable), &own, error) == 0 &&
+        (settings->tier == TIER_OFF ||
+         tier_agree(settings->tier, "the daemon", own, ENV_TIER, &own, error) == 0))
+        return 0;
+    *settings = (struct settings){.tier = TIER_OFF, .trace = true, .duty = settings->duty};
+    return -EINVAL;
+}
+
+void machine_obey(struct machine *machine, struct order order)
+{
+    struct hooks *hooks = machine->hooks;
+    char text[SETTINGS_TEXT_SIZE];
+    struct error error;
+    bool refused = order.collect && heed_own_tier(machine->attachment.environment->tier,
+                                                  &order.settings, &error) < 0;
+
+    /* The same settings again come from a daemon that has taken over, and change nothing. */
+    if (order.stops != machine->order.stops ||
+        !settings_equal(&order.settings, &machine->order.settings)) {
+        if (machine->state == PHASE_COLLECTING)
+            stop_collecting(machine);
+        else if (machine->state == PHASE_ATTACHING)
+            change_state(machine, PHASE_DORMANT);
+    }
+    if (!machine->at_birth)
+        progress_post_times(&machine->progress);
+    machine->order = order;
+    machine->demand = DEMAND_NONE;
+    follow_duty_and_post(machine);
+    if (!order.collect)
+        return;
+
+    log_line("collecting: %s", settings_describe(&order.settings, text));
+    machine->quiesce.due = machine->quiesce.gap = 0;
+    inbox_forget_troubles(&hooks->inbox);
+    sampling_forgive(&hooks->sampling);
+    if (refused)
+        inbox_trouble(&hooks->inbox, COUNTER_TIER_REFUSED, "%s", error.text);
+    if (order.settings.tier == TIER_SERIALIZED)
+        bursts_recall_refusal(&hooks->bursts);
+}
+
+int64_t machine_flush(struct machine *machine)
+{
+    struct hooks *hooks = machine->hooks;
+    int64_t until = hooks->bursts.open ? hooks->bursts.accounted : clock_monotonic();
+
+    if (machine->state == PHASE_COLLECTING && !hooks->contexts.frozen)
+        until = period_flush(hooks);
+    post_state(machine);
+    progress_post_times(&machine->progress);
+    return until;
+}
+
+void machine_finish(struct machine *machine)
+{
+    struct hooks *hooks = machine->hooks;
+
+    if (machine->state == PHASE_COLLECTING) {
+        if (end_period(machine, QUIESCE_EXIT))
+            gate_open(&hooks->gate);
+        /* The daemon would take it for an attach that is still on its way. */
+        machine->demand = DEMAND_NONE;
+        sampling_review(&hooks->sampling);
+    }
+    hooks->contexts.frozen = true;
+    progress_post_times(&machine->progress);
+}

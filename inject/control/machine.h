@@ -1,0 +1,53 @@
+/*
+ * The library's one state machine. docs/gate.md has its diagram, and the reasons.
+ *
+ *   dormant     CUPTI is not initialized. The gate only counts calls, and notes what an attach
+ * needs. attaching   A collection period is due. It waits to bring the job to rest, and initialize
+ * CUPTI. collecting  CUPTI's data goes to the daemon. detaching   The period is over, but the job
+ * could not be brought to rest yet to finalize CUPTI.
+ *
+ * For the collector's thread, and before that for cuInit's.
+ */
+#ifndef PCSAMP_INJECT_MACHINE_H
+#define PCSAMP_INJECT_MACHINE_H
+
+#include "inject/control/attach.h"
+#include "inject/control/progress.h"
+#include "inject/control/quiesce.h"
+
+/* What the order asks for at this time. */
+enum demand {
+    DEMAND_NONE,
+    DEMAND_PERIOD,
+    DEMAND_SKIPPED, /* a period that the budget does not allow */
+    DEMAND_FAILED,  /* one that could not begin or go on; the next is tried anew */
+};
+
+struct machine {
+    struct hooks *hooks;
+    enum phase state;
+    struct order order;
+    enum demand demand;
+    uint64_t period; /* the number of the duty's cycle that `demand` is for */
+    bool at_birth;   /* inside cuInit, where the job has no context yet */
+    struct attachment attachment;
+    struct quiesce quiesce;
+    struct progress progress;
+    int64_t next_tick;
+};
+
+void machine_init(struct machine *machine, struct hooks *hooks,
+                  const struct environment *environment, struct exit_guard *exit_guard,
+                  const _Atomic int64_t *mail_since);
+/* Ends the collection period if the order does, and has posted its last data when it returns. */
+void machine_obey(struct machine *machine, struct order order);
+/* Whether the next step may load CUPTI. */
+bool machine_may_load(const struct machine *machine);
+/* Does whatever is due, and returns when to call again. */
+int64_t machine_step(struct machine *machine);
+/* Posts what CUPTI has, and the state. Returns the time up to which the windows are complete. */
+int64_t machine_flush(struct machine *machine);
+/* The job exits: posts the last data, and leaves CUPTI as it is. No step may follow. */
+void machine_finish(struct machine *machine);
+
+#endif

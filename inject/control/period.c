@@ -1,0 +1,80 @@
+#include "inject/control/period.h"
+
+#include "inject/log.h"
+#include "inject/pace.h"
+
+/* CUPTI's worker needs a few of its rounds to decode the samples of a kernel that just ended. */
+static const int64_t DECODE_LAG = PACE(30 * MILLISECOND);
+
+void period_open_trace(struct attachment *attachment)
+{
+    struct hooks *hooks = attachment->hooks;
+
+    if (!attachment->settings.trace)
+        return;
+    stacks_begin(
+        &hooks->stacks, attachment->environment->stacks,
+        (struct callees){hooks->gate.port, cupti_address(&hooks->cupti), driver_address()});
+    tracer_open(&hooks->tracer);
+}
+
+void period_open(struct attachment *attachment, const struct settings *settings)
+{
+    struct hooks *hooks = attachment->hooks;
+
+    if (settings->tier == TIER_SERIALIZED)
+        bursts_begin(&hooks->bursts, settings);
+    if (settings->tier != TIER_OFF && attachment->may_sample)
+        sampling_begin(&hooks->sampling, settings);
+    period_open_trace(attachment);
+}
+
+int64_t period_collect(struct hooks *hooks)
+{
+    /* In a burst the launching threads can starve a flush, and then nobody would close it. */
+    if (hooks->bursts.open)
+        return hooks->bursts.accounted;
+    tracer_tick(&hooks->tracer);
+    sampling_drain(&hooks->sampling);
+    return hooks->bursts.on ? bursts_account(&hooks->bursts) : clock_monotonic();
+}
+
+int64_t period_flush(struct hooks *hooks)
+{
+    if (hooks->bursts.on)
+        bursts_interrupt(&hooks->bursts);
+    else if (hooks->sampling.live > 0)
+        thread_sleep(DECODE_LAG);
+    return period_collect(hooks);
+}
+
+void period_wind_down(struct hooks *hooks)
+{
+    sampling_end(&hooks->sampling);
+    bursts_end(&hooks->bursts);
+}
+
+uint64_t period_close_trace(struct hooks *hooks)
+{
+    uint64_t unfinished = tracer_close(&hooks->tracer, !hooks->cupti_gave_up);
+
+    stacks_end(&hooks->stacks);
+    return unfinished;
+}
+
+void period_close(struct attachment *attachment, bool exiting)
+{
+    struct hooks *hooks = attachment->hooks;
+
+    if (hooks->sampling.enabled > 0 && !hooks->contexts.frozen) {
+        log_line("the job is not at rest; the sampler stays on for now");
+        thread_sleep(DECODE_LAG);
+        sampling_mute(&hooks->sampling);
+    }
+    /* After a stop, a kernel that is still running lies outside the capture and is no loss. */
+    uint64_t unfinished = period_close_trace(hooks);
+    if (exiting)
+        inbox_count(&hooks->inbox, COUNTER_UNFINISHED, unfinished);
+    if (attachment->settings.tier == TIER_SERIALIZED)
+        bursts_account(&hooks->bursts);
+}

@@ -1,0 +1,92 @@
+#include "inject/control/samplers.h"
+
+#include "inject/control/period.h"
+#include "inject/hooks/callbacks.h"
+#include "inject/log.h"
+
+/* Returns the changes that are due. */
+static unsigned review(struct attachment *attachment)
+{
+    struct hooks *hooks = attachment->hooks;
+    unsigned due = sampling_review(&hooks->sampling);
+
+    if (!hooks->contexts.frozen)
+        callbacks_show_cubins(hooks, attachment->subscriber,
+                              hooks->sampling.everywhere && !hooks->modules.complete);
+    return due;
+}
+
+static void apply(struct attachment *attachment, unsigned allowed)
+{
+    struct hooks *hooks = attachment->hooks;
+
+    if (!exit_guard_enter(attachment->exit_guard)) {
+        sampling_end(&hooks->sampling);
+        return;
+    }
+    sampling_apply(&hooks->sampling, allowed);
+    exit_guard_leave(attachment->exit_guard);
+    review(attachment);
+}
+
+/* Only finalizing CUPTI brings back the kernels that it has hidden from its sampler. */
+static int reattach(struct attachment *attachment)
+{
+    struct settings settings = attachment->settings;
+
+    log_line("kernels have run without the sampler; initializing CUPTI anew");
+    period_close_trace(attachment->hooks);
+    attach_end(attachment);
+
+    int result = attach_begin(attachment, &settings, false);
+    if (result == 0)
+        period_open_trace(attachment);
+    return result;
+}
+
+static int change_at_rest(struct attachment *attachment, unsigned due)
+{
+    struct hooks *hooks = attachment->hooks;
+    struct error ignored;
+
+    if ((due & CHANGE_ENABLE) && hooks->kernels_hidden) {
+        if (!hooks_are_gated(hooks) || !budget_is_ample(&attachment->budget) ||
+            budget_check(&attachment->budget, contexts_free_bytes(&hooks->contexts), &ignored) < 0)
+            inbox_trouble(&hooks->inbox, COUNTER_KERNELS_EXPOSED, "%s", "");
+        else if (reattach(attachment) < 0)
+            return -1;
+    }
+    apply(attachment, CHANGE_ANY);
+    if (hooks->sampling.trace_broken && hooks->sampling.enabled == 0) {
+        hooks->sampling.trace_broken = false;
+        attach_restart_trace(attachment);
+    }
+    return 0;
+}
+
+int samplers_adjust(struct attachment *attachment, struct quiesce *quiesce)
+{
+    struct hooks *hooks = attachment->hooks;
+    unsigned due = review(attachment);
+    int result = 0;
+
+    if (due == 0 && quiesce->obstacle)
+        quiesce_reset(quiesce);
+    if (due == 0 || (!(due & CHANGE_ENABLE_UNUSED) && !quiesce_is_due(quiesce)))
+        return 0;
+    bursts_interrupt(&hooks->bursts);
+    if (hooks->bursts.open)
+        return 0;
+
+    if (due & CHANGE_ENABLE_UNUSED) {
+        if (!quiesce_launches(quiesce))
+            return 0;
+        apply(attachment, CHANGE_ENABLE_UNUSED);
+    } else {
+        if (!quiesce_job(quiesce, QUIESCE_BACKGROUND, true))
+            return 0;
+        result = change_at_rest(attachment, sampling_review(&hooks->sampling));
+    }
+    gate_open(&hooks->gate);
+    return result;
+}

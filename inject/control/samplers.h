@@ -1,0 +1,14 @@
+/*
+ * Switches samplers on and off within a collection period, as contexts, leases and overflows
+ * demand. For the collector's thread.
+ */
+#ifndef PCSAMP_INJECT_SAMPLERS_H
+#define PCSAMP_INJECT_SAMPLERS_H
+
+#include "inject/control/attach.h"
+#include "inject/control/quiesce.h"
+
+/* Makes the changes that are due, if the job allows. It fails if CUPTI is no longer attached. */
+int samplers_adjust(struct attachment *attachment, struct quiesce *quiesce);
+
+#endif

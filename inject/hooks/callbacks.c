@@ -1,0 +1,214 @@
+#include "inject/hooks/callbacks.h"
+
+#include "inject/hooks/preload.h"
+#include "inject/log.h"
+#include "protocol/wire/digest.h"
+
+#include <errno.h>
+
+/* In a call's correlation data, so that only a call that entered the gate here leaves it here. */
+static const uint64_t ENTERED = UINT64_C(0x706373616d70);
+
+/* True on our own thread, and inside a callback. */
+static _Thread_local bool ours;
+/* When this thread entered the launch that starts a sampler; or 0. */
+static _Thread_local int64_t starting_since;
+
+void callbacks_ignore_this_thread(bool ignore)
+{
+    ours = ignore;
+}
+
+static struct context *add_context(struct hooks *hooks, CUcontext handle,
+                                   enum context_origin origin)
+{
+    struct context *context = handle ? contexts_find(&hooks->contexts, handle) : NULL;
+    uint32_t device;
+
+    if (context || !handle || hooks->contexts.frozen ||
+        hooks->cupti.GetDeviceId(handle, &device) != CUPTI_SUCCESS)
+        return context;
+    return contexts_add(&hooks->contexts, handle, device, origin);
+}
+
+static void note_launch(struct hooks *hooks, const struct call *call,
+                        const CUpti_CallbackData *given)
+{
+    struct context *context = add_context(hooks, given->context, CONTEXT_LAUNCHED);
+
+    if (call->kind != CALL_GRAPH_LAUNCH && hooks->tracer.enabled)
+        kernel_names_note(&hooks->tracer.names, given->correlationId, given->symbolName);
+    if (!context)
+        return;
+    contexts_activate(&hooks->contexts, context);
+    context->launches++;
+    if (context->sampler_is_new && atomic_exchange(&context->sampler_is_new, false))
+        starting_since = clock_monotonic();
+    if (!context->has_sampler && !hooks->kernels_hidden &&
+        (call->kind == CALL_GRAPH_LAUNCH || !hooks->tracer.enabled))
+        hooks->kernels_hidden = true;
+}
+
+static void note_bypass(struct hooks *hooks, const char *function)
+{
+    static char first[GATE_NAME_SIZE];
+    static atomic_flag taken = ATOMIC_FLAG_INIT;
+
+    if (!hooks->gate.port || hooks->bypassed)
+        return;
+    if (atomic_flag_test_and_set(&taken)) {
+        atomic_compare_exchange_strong(&hooks->bypassed, &(const char *){NULL}, "the driver");
+        return;
+    }
+    span_copy(span_of(function), first, sizeof(first));
+    hooks->bypassed = first;
+    log_line("%s was called around the gate", first);
+}
+
+static void on_enter(struct hooks *hooks, const struct call *call, const CUpti_CallbackData *given)
+{
+    bool launches = call_launches(call->kind);
+
+    starting_since = 0;
+    *given->correlationData = 0;
+    if (call->kind != CALL_GET_TABLE && !preload_has_this_thread(hooks)) {
+        note_bypass(hooks, given->functionName);
+        hooks_enter(hooks, call);
+        *given->correlationData = ENTERED;
+    }
+    stacks_note_call(&hooks->stacks, given->correlationId, launches || call->kind == CALL_TRANSFER);
+    if (launches)
+        note_launch(hooks, call, given);
+}
+
+static void on_exit_of(struct hooks *hooks, struct call *call, const CUpti_CallbackData *given)
+{
+    if (starting_since)
+        pauses_add(&hooks->pauses, starting_since);
+    starting_since = 0;
+    if (*given->correlationData != ENTERED)
+        return;
+    *given->correlationData = 0;
+    call->result = *(const CUresult *)given->functionReturnValue;
+    hooks_leave(hooks, call);
+}
+
+static void on_call(struct hooks *hooks, CUpti_CallbackId id, const CUpti_CallbackData *given)
+{
+    if (ours)
+        return;
+    ours = true;
+
+    struct call call = call_from_cupti(id, given);
+    if (given->callbackSite == CUPTI_API_EXIT)
+        on_exit_of(hooks, &call, given);
+    else
+        on_enter(hooks, &call, given);
+    ours = false;
+}
+
+/* CUPTI's own checksum reads a few dozen bytes, and real cubins collide in it. */
+static void CUPTIAPI on_checksum(const void *cubin, size_t size, uint64_t *checksum)
+{
+    *checksum = cubin_checksum(cubin, size);
+}
+
+static void keep_module(struct hooks *hooks, const CUpti_ModuleResourceData *module, bool launching)
+{
+    CUpti_GetCubinCrcParams query = {CUpti_GetCubinCrcParamsSize, module->cubinSize, module->pCubin,
+                                     0};
+
+    if (!hooks->modules.keeping ||
+        (!modules_is_new(&hooks->modules, module->moduleId) && launching))
+        return;
+    if (launching)
+        pauses_begin(&hooks->pauses);
+    hooks->cupti.GetCubinCrc(&query);
+    modules_add(&hooks->modules, query.cubinCrc, module->pCubin, module->cubinSize);
+    if (launching)
+        pauses_end(&hooks->pauses);
+}
+
+static void on_resource(struct hooks *hooks, CUpti_CallbackId id,
+                        const CUpti_ResourceData *resource)
+{
+    const CUpti_ModuleResourceData *module = resource->resourceDescriptor;
+    bool was_ours = ours;
+
+    ours = true;
+    if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
+        add_context(hooks, resource->context, CONTEXT_BORN);
+    } else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
+        hooks->tracer.names.needed = true;
+        sampling_remove_context(&hooks->sampling, resource->context,
+                                hooks->stream_captures.open == 0);
+    } else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING) {
+        hooks->tracer.names.needed = true;
+        modules_forget_id(&hooks->modules, module->moduleId);
+        sampling_module_unloading(&hooks->sampling);
+    } else if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED ||
+               id == CUPTI_CBID_RESOURCE_MODULE_PROFILED) {
+        keep_module(hooks, module, id == CUPTI_CBID_RESOURCE_MODULE_PROFILED);
+    }
+    ours = was_ours;
+}
+
+/* CUPTI finalizes itself now, and its samplers with it. */
+static void on_fatal_error(struct hooks *hooks, const CUpti_StateData *state)
+{
+    const char *message = state->notification.message;
+
+    hooks->cupti_gave_up = true;
+    hooks->contexts.frozen = true;
+    inbox_trouble(&hooks->inbox, COUNTER_CUPTI_FAILED,
+                  "it gave up after error %d, and nothing later was collected: %s",
+                  (int)state->notification.result, message ? message : "");
+    bell_ring(&hooks->bell);
+}
+
+static void CUPTIAPI on_callback(void *hooks, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                 const void *data)
+{
+    int saved_errno = errno;
+
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
+        on_call(hooks, id, data);
+    else if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+        on_resource(hooks, id, data);
+    else if (domain == CUPTI_CB_DOMAIN_STATE && id == CUPTI_CBID_STATE_FATAL_ERROR)
+        on_fatal_error(hooks, data);
+    errno = saved_errno;
+}
+
+CUptiResult callbacks_subscribe(struct hooks *hooks, CUpti_SubscriberHandle *subscriber,
+                                struct error *error)
+{
+    static const CUpti_CallbackId resources[] = {
+        CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
+        CUPTI_CBID_RESOURCE_CONTEXT_CREATED,
+        CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING,
+        CUPTI_CBID_RESOURCE_MODULE_LOADED,
+    };
+    const struct cupti *cupti = &hooks->cupti;
+    CUptiResult result = cupti_subscribe(cupti, subscriber, on_callback, hooks, error);
+
+    if (result != CUPTI_SUCCESS) {
+        *subscriber = NULL;
+        return result;
+    }
+    result = CUPTI_CALL(cupti, error, EnableDomain, true, *subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
+    for (size_t i = 0; result == CUPTI_SUCCESS && i < sizeof(resources) / sizeof(resources[0]); i++)
+        result = CUPTI_CALL(cupti, error, EnableCallback, true, *subscriber,
+                            CUPTI_CB_DOMAIN_RESOURCE, resources[i]);
+    cupti->EnableCallback(true, *subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
+    cupti->RegisterComputeCrcCallback(on_checksum);
+    return result;
+}
+
+void callbacks_show_cubins(struct hooks *hooks, CUpti_SubscriberHandle subscriber, bool show)
+{
+    if (show != (hooks->graphs.showing != 0) &&
+        hooks->cupti.EnableCallback(show, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                                    CUPTI_CBID_RESOURCE_MODULE_PROFILED) == CUPTI_SUCCESS)
+        graphs_show(&hooks->graphs, show);
+}

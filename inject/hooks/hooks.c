@@ -1,0 +1,202 @@
+#include "inject/hooks/hooks.h"
+
+#include "inject/cupti/graph_nodes.h"
+
+void hooks_init(struct hooks *hooks)
+{
+    inbox_init(&hooks->inbox);
+    modules_init(&hooks->modules);
+    leases_init(&hooks->leases);
+    pauses_init(&hooks->pauses);
+    bell_init(&hooks->bell);
+    gate_init(&hooks->gate, &hooks->pauses);
+    stream_captures_init(&hooks->stream_captures);
+    graphs_init(&hooks->graphs, &hooks->pauses);
+    hooks->stacks.inbox = &hooks->inbox;
+    tracer_init(&hooks->tracer, &hooks->cupti, &hooks->inbox, &hooks->stacks);
+    hooks->contexts =
+        (struct contexts){.inbox = &hooks->inbox, .pauses = &hooks->pauses, .bell = &hooks->bell};
+    pthread_mutex_init(&hooks->contexts.lock, NULL);
+    hooks->sampling = (struct sampling){.cupti = &hooks->cupti,
+                                        .inbox = &hooks->inbox,
+                                        .contexts = &hooks->contexts,
+                                        .gate = &hooks->gate,
+                                        .leases = &hooks->leases};
+    hooks->bursts = (struct bursts){.sampling = &hooks->sampling, .bell = &hooks->bell};
+}
+
+bool hooks_are_gated(const struct hooks *hooks)
+{
+    return hooks->gate.port && !hooks->bypassed && !hooks->contexts.incomplete;
+}
+
+static void enter_gate(struct hooks *hooks, const struct call *call)
+{
+    gate_enter(&hooks->gate, call_class(call->kind),
+               call_launches(call->kind) ? &call->stream : NULL);
+}
+
+/*
+ * Returns the context whose sampler the call must wait for, or NULL. A new context waits at its
+ * first event if that comes before its first launch, so that the wait is outside what the job
+ * times.
+ */
+static struct context *find_awaited(struct hooks *hooks, const struct call *call)
+{
+    struct contexts *contexts = &hooks->contexts;
+    CUcontext handle = contexts_may_hold(contexts) ? driver_current_context() : NULL;
+    struct context *context = handle ? contexts_find(contexts, handle) : NULL;
+
+    if (!context || (call->kind == CALL_EVENT && !(context->newborn && context->launches == 0)))
+        return NULL;
+    return contexts_activate(contexts, context) ? context : NULL;
+}
+
+/* The collector closes the gate to switch a sampler, so a launch waits for that outside. */
+static void await_sampler(struct hooks *hooks, const struct call *call)
+{
+    struct context *context = find_awaited(hooks, call);
+
+    if (!context && (call->kind == CALL_EVENT || !(hooks->bursts.on || hooks->bursts.open)))
+        return;
+    gate_leave(&hooks->gate, call_class(call->kind));
+    if (context)
+        contexts_await_sampler(&hooks->contexts, context);
+    if (call->kind == CALL_GRAPH_LAUNCH)
+        bursts_refuse(&hooks->bursts);
+    else if (call->kind != CALL_EVENT && hooks->stream_captures.open == 0)
+        bursts_launching(&hooks->bursts);
+    enter_gate(hooks, call);
+}
+
+void hooks_enter(struct hooks *hooks, const struct call *call)
+{
+    enter_gate(hooks, call);
+    if ((call_launches(call->kind) || call->kind == CALL_EVENT) &&
+        (hooks->contexts.sampling || hooks->bursts.open))
+        await_sampler(hooks, call);
+
+    switch (call->kind) {
+    case CALL_GRAPH_LAUNCH:
+        if (hooks->stream_captures.open == 0 || !driver_is_capturing(call->stream))
+            graphs_launching(&hooks->graphs, call->arguments[0], call->stream);
+        break;
+    case CALL_CONTEXT_DESTROY:
+    case CALL_PRIMARY_RELEASE:
+        contexts_begin_ending(&hooks->contexts);
+        break;
+    case CALL_MODULE_UNLOAD:
+    case CALL_LIBRARY_UNLOAD:
+        graphs_unloading(&hooks->graphs,
+                         call->kind == CALL_MODULE_UNLOAD ? call->arguments[0] : NULL);
+        break;
+    case CALL_NODE_UPDATE:
+        hooks->graphs.nodes_updated = true;
+        break;
+    case CALL_GRAPH_DESTROY:
+        graphs_forget(&hooks->graphs, call->arguments[0]);
+        break;
+    case CALL_STREAM_DESTROY:
+        stream_captures_ended(&hooks->stream_captures, call->stream);
+        break;
+    default:
+        break;
+    }
+}
+
+struct naming {
+    struct hooks *hooks;
+    uint32_t graph;
+};
+
+/* A record has the executable graph's id, and the number that its node has in the source graph. */
+static void name_node(void *argument, CUgraphNode node, struct kernel_node *kernel, unsigned depth)
+{
+    const struct naming *naming = argument;
+    uint64_t id;
+
+    if (depth == 0 && naming->hooks->cupti.GetGraphNodeId(node, &id) == CUPTI_SUCCESS)
+        kernel_names_note(&naming->hooks->tracer.names,
+                          (uint64_t)naming->graph << 32 | (uint32_t)id, kernel_node_name(kernel));
+}
+
+static void note_graph(struct hooks *hooks, CUgraphExec runnable, CUgraph graph)
+{
+    struct naming naming = {.hooks = hooks};
+
+    if (hooks->gate.port)
+        graphs_note(&hooks->graphs, runnable, graph);
+    if (hooks->tracer.enabled && hooks->tracer.names.needed &&
+        hooks->cupti.GetGraphExecId(runnable, &naming.graph) == CUPTI_SUCCESS)
+        graph_visit_kernels(graph, name_node, &naming);
+}
+
+static void note_instantiation(struct hooks *hooks, const struct call *call)
+{
+    const CUDA_GRAPH_INSTANTIATE_PARAMS *parameters = call->arguments[2];
+    uint64_t flags = call->kind == CALL_INSTANTIATE_WITH_FLAGS    ? (uintptr_t)call->arguments[2]
+                     : call->kind == CALL_INSTANTIATE_WITH_PARAMS ? parameters->flags
+                                                                  : 0;
+
+    if (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH)
+        hooks->has_device_graphs = true;
+    note_graph(hooks, *(CUgraphExec *)call->arguments[0], call->arguments[1]);
+}
+
+/* The new context is the thread's current one. */
+static void note_context(struct hooks *hooks, CUcontext handle)
+{
+    uint32_t device;
+
+    if (driver_current_device(&device))
+        contexts_add(&hooks->contexts, handle, device, CONTEXT_CREATED);
+    else
+        hooks->contexts.incomplete = true;
+}
+
+static void note_success(struct hooks *hooks, const struct call *call)
+{
+    switch (call->kind) {
+    case CALL_BEGIN_CAPTURE:
+        stream_captures_began(&hooks->stream_captures, call->stream);
+        break;
+    case CALL_CONTEXT_CREATE:
+        if (hooks->gate.port)
+            note_context(hooks, *(CUcontext *)call->arguments[0]);
+        break;
+    case CALL_INSTANTIATE:
+    case CALL_INSTANTIATE_WITH_FLAGS:
+    case CALL_INSTANTIATE_WITH_PARAMS:
+        note_instantiation(hooks, call);
+        break;
+    case CALL_GRAPH_UPDATE:
+        note_graph(hooks, call->arguments[0], call->arguments[1]);
+        break;
+    default:
+        break;
+    }
+}
+
+static void note_context_ending(struct hooks *hooks, const struct call *call)
+{
+    bool destroyed = call->kind == CALL_CONTEXT_DESTROY && call->result == CUDA_SUCCESS;
+
+    contexts_finish_ending(&hooks->contexts, destroyed ? call->arguments[0] : NULL);
+    if (hooks->stream_captures.open > 0 && contexts_are_gone(&hooks->contexts))
+        stream_captures_forget(&hooks->stream_captures);
+}
+
+void hooks_leave(struct hooks *hooks, const struct call *call)
+{
+    if (call->result == CUDA_SUCCESS)
+        note_success(hooks, call);
+    /* Some errors end a stream capture, and some leave it open. */
+    if (call->kind == CALL_END_CAPTURE &&
+        (call->result == CUDA_SUCCESS || !driver_is_capturing(call->stream)))
+        stream_captures_ended(&hooks->stream_captures, call->stream);
+    if (call->kind == CALL_CONTEXT_DESTROY || call->kind == CALL_PRIMARY_RELEASE)
+        note_context_ending(hooks, call);
+    if (call_launches(call->kind) && call->kind != CALL_GRAPH_LAUNCH)
+        bursts_launched(&hooks->bursts);
+    gate_leave(&hooks->gate, call_class(call->kind));
+}

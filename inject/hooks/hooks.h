@@ -1,0 +1,53 @@
+/*
+ * What the library does on the job's threads, and the state that they share with the collector.
+ *
+ * A call of the driver reaches hooks_enter() and hooks_leave() in one of two ways. Through the
+ * preloaded gate (preload.c), it does so outside the driver and CUPTI, and at any time. Without
+ * that, or around it, CUPTI's callbacks bring it (callbacks.c). A thread that is held there is
+ * inside CUPTI, which then can be neither initialized nor finalized.
+ */
+#ifndef PCSAMP_INJECT_HOOKS_H
+#define PCSAMP_INJECT_HOOKS_H
+
+#include "inject/cupti/tracer.h"
+#include "inject/hooks/bursts.h"
+#include "inject/hooks/calls.h"
+#include "inject/hooks/graphs.h"
+#include "inject/hooks/stream_captures.h"
+#include "inject/modules.h"
+
+/* Each part says in its own header which threads may use it. A process has one, never freed. */
+struct hooks {
+    struct inbox inbox;
+    struct modules modules;
+    struct leases leases;
+    struct pauses pauses;
+    struct bell bell; /* wakes the collector */
+    struct cupti cupti;
+    struct gate gate;
+    struct contexts contexts;
+    struct stream_captures stream_captures;
+    struct graphs graphs;
+    struct stacks stacks;
+    struct tracer tracer;
+    struct sampling sampling;
+    struct bursts bursts;
+
+    /* The first function that was called around the preloaded gate, or NULL. */
+    _Atomic(const char *) bypassed;
+    /* Since CUPTI was initialized, a kernel has run in a way that hides it from a later sampler. */
+    atomic_bool kernels_hidden;
+    atomic_bool has_device_graphs;
+    atomic_bool cupti_gave_up;
+};
+
+void hooks_init(struct hooks *hooks);
+
+/* These may hold the calling thread. Calls that they make themselves must not come back here. */
+void hooks_enter(struct hooks *hooks, const struct call *call);
+void hooks_leave(struct hooks *hooks, const struct call *call);
+
+/* Whether all of the job's threads can be held outside CUPTI, and its GPUs be seen to be idle. */
+bool hooks_are_gated(const struct hooks *hooks);
+
+#endif

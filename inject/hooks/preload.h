@@ -1,0 +1,18 @@
+/* The library's side of the preloaded gate. */
+#ifndef PCSAMP_INJECT_PRELOAD_H
+#define PCSAMP_INJECT_PRELOAD_H
+
+#include "inject/hooks/hooks.h"
+
+/* From inside cuInit. It does nothing unless that call has come through the gate. */
+void preload_connect(struct hooks *hooks);
+/* In a forked child, where a gate that was closed would never open. */
+void preload_disconnect(struct hooks *hooks);
+/* Whether the hooks get every call, or only those that a later attach must know of. */
+void preload_hook_all(struct hooks *hooks, bool all);
+/* Whether the calling thread is in one of the gate's stubs. */
+bool preload_has_this_thread(const struct hooks *hooks);
+/* For good: this thread's calls are the library's own. */
+void preload_exempt_this_thread(struct hooks *hooks);
+
+#endif

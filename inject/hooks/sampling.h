@@ -1,0 +1,88 @@
+/*
+ * Each GPU's sampler, and the lease that it needs. It serves the first of the GPU's contexts to
+ * launch: a second on the same GPU would break both. The contexts' lock guards all of it, and only
+ * the collector's thread calls, except where said.
+ */
+#ifndef PCSAMP_INJECT_SAMPLING_H
+#define PCSAMP_INJECT_SAMPLING_H
+
+#include "inject/cupti/sampler.h"
+#include "inject/hooks/contexts.h"
+#include "inject/hooks/gate.h"
+#include "inject/leases.h"
+
+#include <stdatomic.h>
+
+/* What is due, as bits. The first needs no launch to be under way, and the others an idle GPU. */
+enum change {
+    CHANGE_ENABLE_UNUSED = 1 << 0, /* in a context that has not launched since the attach */
+    CHANGE_ENABLE = 1 << 1,
+    CHANGE_DISABLE = 1 << 2,
+    CHANGE_ANY = CHANGE_ENABLE_UNUSED | CHANGE_ENABLE | CHANGE_DISABLE,
+};
+
+struct gpu {
+    bool identified;
+    uint8_t uuid[GPU_UUID_SIZE];
+    struct sampler *sampler;
+    struct context *context; /* the sampler's */
+    uint64_t launches_seen;
+    int64_t last_launch;
+    unsigned silent_ticks;
+
+    /* What has been learnt under the daemon's present order. */
+    bool refused;
+    bool untuned;
+    unsigned overflows;
+};
+
+struct sampling {
+    const struct cupti *cupti;
+    struct inbox *inbox;
+    struct contexts *contexts;
+    struct gate *gate;
+    struct leases *leases;
+    struct settings settings;
+    atomic_int enabled; /* samplers */
+    atomic_int live;    /* of those, the ones whose samples are wanted */
+    bool trace_broken;  /* by a sampler that someone else held */
+    double share;       /* of the GPUs that have work, those that are sampled */
+    bool everywhere;    /* every GPU that has launched is sampled, and there is one */
+    struct function_names names;
+    uint32_t gpu_count;
+    struct gpu gpus[GPUS_MOST];
+};
+
+/* The daemon has given a new order, so whatever has failed is tried again. */
+void sampling_forgive(struct sampling *sampling);
+/* A sampler that an earlier period could not disable is used again, and must have these settings.
+ */
+void sampling_begin(struct sampling *sampling, const struct settings *settings);
+/* No more samplers are wanted. Those that stay enabled deliver until sampling_mute(). */
+void sampling_end(struct sampling *sampling);
+void sampling_mute(struct sampling *sampling);
+
+/* Asks for leases and gives them up. Returns the changes that are due. */
+unsigned sampling_review(struct sampling *sampling);
+/* Makes those changes that are due and `allowed`. */
+void sampling_apply(struct sampling *sampling, unsigned allowed);
+/* Those that are still wanted keep their leases, and are due again. */
+void sampling_disable_all(struct sampling *sampling);
+/* Once CUPTI is finalized. */
+void sampling_free_names(struct sampling *sampling);
+/* Notices launches, idleness and silence. */
+void sampling_tick(struct sampling *sampling);
+/* Gives every sampler up without a call to CUPTI. The contexts must be frozen. */
+void sampling_abandon(struct sampling *sampling);
+
+/* Returns whether any sampler delivered a sample. In a burst, launching threads call it too. */
+bool sampling_drain(struct sampling *sampling);
+/* With the gate closed. */
+bool sampling_start_burst(struct sampling *sampling); /* whether any sampler started */
+bool sampling_stop_burst(struct sampling *sampling);  /* whether all have stopped */
+
+/* From CUPTI's resource callbacks, on the job's threads. All waits are bounded. */
+void sampling_remove_context(struct sampling *sampling, CUcontext handle, bool may_disable);
+void sampling_module_unloading(struct sampling *sampling);
+
+#endif

@@ -1,0 +1,27 @@
+"""Trains timm's ResNet under DistributedDataParallel and NCCL. Each step forks new DataLoader workers."""
+
+import steps
+import timm
+import torch
+
+steps.await_turn()
+torch.manual_seed(0)
+torch.backends.cudnn.deterministic = True
+torch.distributed.init_process_group("nccl", store=torch.distributed.HashStore(), rank=0, world_size=1)
+model = torch.nn.parallel.DistributedDataParallel(timm.create_model("resnet18", num_classes=10).cuda())
+optimizer = torch.optim.SGD(model.parameters(), lr=0 if steps.SERVING else 1e-3)
+images = torch.utils.data.TensorDataset(torch.randn(128, 3, 128, 128), torch.randint(10, (128,)))
+batches = torch.utils.data.DataLoader(images, batch_size=32, num_workers=2, pin_memory=True, multiprocessing_context="fork")
+
+
+def step():
+    for pixels, labels in batches:
+        optimizer.zero_grad()
+        loss = torch.nn.functional.cross_entropy(model(pixels.cuda(non_blocking=True)), labels.cuda(non_blocking=True))
+        loss.backward()
+        optimizer.step()
+    return loss.item()
+
+
+steps.main(step, 4)
+torch.distributed.destroy_process_group()

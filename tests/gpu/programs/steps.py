@@ -1,0 +1,63 @@
+"""Runs a program's step, and prints what a test needs to compare it with its plain run.
+
+    PROGRAM [MODE] run      a fixed number of steps; prints each one's result
+    PROGRAM [MODE] serve    steps until its input ends, and fails if a result changes
+
+In `serve`, each line of input is answered with the steps' times since the last, in milliseconds. The
+line "profile" is answered with the number of GPU events that torch.profiler records in a step.
+"""
+
+import fcntl
+import math
+import os
+import select
+import statistics
+import sys
+import time
+
+SERVING = sys.argv[-1] == "serve"
+MODE = sys.argv[1]
+
+
+def await_turn():
+    """Call it after the imports. Tests start several programs at once, but a GPU has one sampler."""
+    if path := os.environ.get("GPU_TURN"):
+        fcntl.lockf(os.open(path, os.O_RDWR | os.O_CREAT), fcntl.LOCK_EX)
+
+
+def gpu_events(step):
+    import torch
+
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profiler:
+        step()
+    return sum(event.device_type.name == "CUDA" for event in profiler.events())
+
+
+def serve(step):
+    expected = [step() for _ in range(4)][-1]
+    count, times = 0, []
+    print("ready", flush=True)
+    while True:
+        start = time.perf_counter()
+        result = step()
+        times.append(1e3 * (time.perf_counter() - start))
+        count += 1
+        assert math.isclose(result, expected, rel_tol=1e-5), (result, expected)
+        if not select.select([sys.stdin], [], [], 0)[0]:
+            continue
+        if not (line := sys.stdin.readline()):
+            break
+        if "profile" in line:
+            print("events", gpu_events(step), flush=True)
+        else:
+            print("best", min(times), "median", statistics.median(times), "worst", max(times), flush=True)
+        times.clear()
+    print("ran", count)
+
+
+def main(step, count):
+    """`step` waits for the GPU, and returns a number."""
+    if SERVING:
+        serve(step)
+    else:
+        print("results", *(step() for _ in range(count)))
