@@ -57,12 +57,18 @@ static bool open_source(struct source *source)
            holds(source, source->names.sh_offset, source->names.sh_size);
 }
 
+static bool has_text(const struct source *source, const Elf64_Shdr *table, uint64_t offset,
+                     const char *text)
+{
+    size_t size = strlen(text) + 1;
+
+    return offset + size <= table->sh_size &&
+           memcmp(source->bytes + table->sh_offset + offset, text, size) == 0;
+}
+
 static bool is_named(const struct source *source, const Elf64_Shdr *section, const char *name)
 {
-    size_t size = strlen(name) + 1;
-
-    return (uint64_t)section->sh_name + size <= source->names.sh_size &&
-           memcmp(source->bytes + source->names.sh_offset + section->sh_name, name, size) == 0;
+    return has_text(source, &source->names, section->sh_name, name);
 }
 
 static bool relocates_lines(const struct source *source, const Elf64_Shdr *relocations)
@@ -171,4 +177,23 @@ int cubin_trim(const void *cubin, size_t size, size_t limit, struct buffer *trim
     copy(&source, out);
     trimmed->size += total;
     return 0;
+}
+
+bool cubin_has_symbol(const struct buffer *trimmed, uint32_t number, const char *name)
+{
+    struct source source = {.bytes = trimmed->data, .size = trimmed->size};
+    Elf64_Shdr table = {0};
+    Elf64_Sym symbol;
+
+    if (!open_source(&source))
+        return false;
+    for (size_t i = 1; i < source.section_count && table.sh_type != SHT_SYMTAB; i++)
+        table = read_section(&source, i);
+    if (table.sh_type != SHT_SYMTAB || number >= table.sh_size / sizeof(symbol) ||
+        table.sh_link >= source.section_count)
+        return false;
+    memcpy(&symbol, source.bytes + table.sh_offset + number * sizeof(symbol), sizeof(symbol));
+
+    Elf64_Shdr names = read_section(&source, table.sh_link);
+    return names.sh_type == SHT_STRTAB && has_text(&source, &names, symbol.st_name, name);
 }

@@ -11,4 +11,7 @@
  */
 int cubin_trim(const void *cubin, size_t size, size_t limit, struct buffer *trimmed);
 
+/* Whether a copy that cubin_trim() has made has a symbol with this number and name. */
+bool cubin_has_symbol(const struct buffer *trimmed, uint32_t number, const char *name);
+
 #endif

@@ -97,6 +97,21 @@ void modules_add(struct modules *modules, uint64_t cupti_checksum, const void *c
     pthread_mutex_unlock(&modules->lock);
 }
 
+uint64_t modules_identify(struct modules *modules, uint64_t checksum, uint32_t symbol,
+                          const char *function)
+{
+    uint64_t identified = checksum;
+    unsigned found = 0;
+
+    pthread_mutex_lock(&modules->lock);
+    for (const struct module *module = modules->list; module; module = module->next) {
+        if (module->checksums[1] == checksum && cubin_has_symbol(&module->cubin, symbol, function))
+            identified = found++ == 0 ? module->checksums[0] : checksum;
+    }
+    pthread_mutex_unlock(&modules->lock);
+    return identified;
+}
+
 static bool is_due(struct module *module, uint64_t checksum, uint64_t connection)
 {
     for (size_t i = 0; i < MODULE_CHECKSUMS; i++) {

@@ -41,6 +41,12 @@ bool modules_is_new(struct modules *modules, uint32_t id);
 void modules_forget_id(struct modules *modules, uint32_t id);
 void modules_forget_ids(struct modules *modules);
 void modules_add(struct modules *modules, uint64_t cupti_checksum, const void *cubin, size_t size);
+/*
+ * CUPTI's checksum is often the same for small cubins. If just one of those has this function, this
+ * returns our own checksum of it, and otherwise the one given.
+ */
+uint64_t modules_identify(struct modules *modules, uint64_t checksum, uint32_t symbol,
+                          const char *function);
 /* Holds a module with that checksum that `connection` has not had yet, or returns NULL. */
 struct module *modules_take(struct modules *modules, uint64_t checksum, uint64_t connection);
 void modules_clear(struct modules *modules);

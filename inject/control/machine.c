@@ -204,7 +204,7 @@ static void step_collecting(struct machine *machine)
         return;
     }
     tick(machine);
-    if (hooks->has_device_graphs && machine->order.settings.trace)
+    if (hooks->has_device_graphs)
         inbox_trouble(&hooks->inbox, COUNTER_DEVICE_GRAPHS, "%s", "");
     if (samplers_adjust(&machine->attachment, &machine->quiesce) < 0) {
         period_wind_down(hooks);

@@ -19,8 +19,8 @@ static const int64_t SILENCE_WAIT_MAX = 150 * MILLISECOND;
 static const int64_t RETRY_GAP_MIN = PACE(250 * MILLISECOND);
 static const int64_t RETRY_GAP_MAX = PACE(30 * SECOND);
 static const int64_t POLL = PACE(500 * MICROSECOND);
-/* By then, a thread that was let through to dlopen has taken the loader's lock. */
-static const int64_t DLOPEN_SETTLING = 5 * MILLISECOND;
+/* By then, a thread that has passed the gate holds the loader's lock, or shows in its counter. */
+static const int64_t SETTLING = 5 * MILLISECOND;
 /* By then, CUPTI has decoded the samples of every kernel that has ended. */
 static const int64_t SILENCE = PACE(35 * MILLISECOND);
 
@@ -36,15 +36,15 @@ static const char LOADING[] = "waits for the job to finish loading a library";
  */
 static const char *seal(struct gate *gate, unsigned classes)
 {
-    int64_t last_dlopen = gate->last_dlopen;
+    int64_t last_unseen = gate->last_unseen;
 
-    if (clock_monotonic() < last_dlopen + DLOPEN_SETTLING)
+    if (clock_monotonic() < last_unseen + SETTLING)
         return LOADING;
     loader_enter();
     loader_leave();
     if (!gate_seal(gate, classes, SEAL_WAIT_MAX))
         return CALLING;
-    if (gate->last_dlopen == last_dlopen)
+    if (gate->last_unseen == last_unseen)
         return NULL;
     gate_unseal(gate);
     return LOADING;

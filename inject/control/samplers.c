@@ -34,7 +34,7 @@ static int reattach(struct attachment *attachment)
 {
     struct settings settings = attachment->settings;
 
-    log_line("kernels have run without the sampler; initializing CUPTI anew");
+    log_line("initializing CUPTI anew");
     period_close_trace(attachment->hooks);
     attach_end(attachment);
 
@@ -44,14 +44,21 @@ static int reattach(struct attachment *attachment)
     return result;
 }
 
-static int change_at_rest(struct attachment *attachment, unsigned due)
+static bool may_reattach(struct attachment *attachment)
 {
     struct hooks *hooks = attachment->hooks;
     struct error ignored;
 
+    return hooks_are_gated(hooks) && budget_is_ample(&attachment->budget) &&
+           budget_check(&attachment->budget, contexts_free_bytes(&hooks->contexts), &ignored) == 0;
+}
+
+static int change_at_rest(struct attachment *attachment, unsigned due)
+{
+    struct hooks *hooks = attachment->hooks;
+
     if ((due & CHANGE_ENABLE) && hooks->kernels_hidden) {
-        if (!hooks_are_gated(hooks) || !budget_is_ample(&attachment->budget) ||
-            budget_check(&attachment->budget, contexts_free_bytes(&hooks->contexts), &ignored) < 0)
+        if (!may_reattach(attachment))
             inbox_trouble(&hooks->inbox, COUNTER_KERNELS_EXPOSED, "%s", "");
         else if (reattach(attachment) < 0)
             return -1;
@@ -59,6 +66,8 @@ static int change_at_rest(struct attachment *attachment, unsigned due)
     apply(attachment, CHANGE_ANY);
     if (hooks->sampling.trace_broken && hooks->sampling.enabled == 0) {
         hooks->sampling.trace_broken = false;
+        if (may_reattach(attachment))
+            return reattach(attachment);
         attach_restart_trace(attachment);
     }
     return 0;

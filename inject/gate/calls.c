@@ -19,47 +19,29 @@ enum route {
 
 _Static_assert(sizeof(struct gate_entry) == GATE_ENTRY_SIZE, "stubs.S lays entries out");
 _Static_assert(sizeof(struct gate_call) == GATE_CALL_SIZE, "stubs.S lays calls out");
+_Static_assert(offsetof(struct gate_entry, quick) == GATE_ENTRY_QUICK, "stubs.S reads it");
+_Static_assert(offsetof(struct gate_port, hooks_all) == GATE_PORT_HOOKS_ALL, "stubs.S reads it");
 
-/* A counter that one thread has to itself needs no locked instruction on the way out. */
+/* Each has a cache line. The first threads have one to themselves, and later ones share. */
 static struct counter {
     _Alignas(64) atomic_uint inside;
 } counters[OWN_COUNTERS + SHARED_COUNTERS];
 
-static _Thread_local struct {
+/* stubs.S knows the first two fields. */
+__attribute__((tls_model("initial-exec"), visibility("hidden"))) _Thread_local struct {
+    struct counter *own_counter; /* or NULL */
     unsigned depth;
     struct counter *counter;
-} self __attribute__((tls_model("initial-exec")));
+} this_thread;
 
-static void count_out(void)
-{
-    if (self.counter < counters + OWN_COUNTERS)
-        atomic_store_explicit(&self.counter->inside, 0, memory_order_release);
-    else
-        self.counter->inside--;
-}
-
-static struct counter *claim_counter(void)
+static void claim_counter(void)
 {
     static atomic_ulong threads;
     unsigned long number = threads++;
 
-    return &counters[number < OWN_COUNTERS ? number : OWN_COUNTERS + number % SHARED_COUNTERS];
-}
-
-/* A thread counts itself in before it reads `hooks_all`, so whoever sets that sees it or stops it.
- */
-void *call_try_enter(struct gate_call *call)
-{
-    if (self.depth > 0 || !self.counter || !call->entry->unwatched)
-        return NULL;
-    self.counter->inside++;
-    if (GATE_PORT.hooks_all) {
-        count_out();
-        return NULL;
-    }
-    self.depth = 1;
-    call->route = ROUTE_COUNTED;
-    return call->entry->function;
+    this_thread.own_counter = number < OWN_COUNTERS ? &counters[number] : NULL;
+    this_thread.counter =
+        &counters[number < OWN_COUNTERS ? number : OWN_COUNTERS + number % SHARED_COUNTERS];
 }
 
 static int no_driver(void)
@@ -74,17 +56,17 @@ void *call_enter(struct gate_call *call)
     if (!entry->function)
         entry->function = loader_resolve(entry->name);
     call->route = ROUTE_NESTED;
-    if (self.depth++ > 0 || !entry->function)
+    if (this_thread.depth++ > 0 || !entry->function)
         return entry->function ? entry->function : (void *)no_driver;
 
-    if (!self.counter)
-        self.counter = claim_counter();
-    self.counter->inside++;
+    if (!this_thread.counter)
+        claim_counter();
+    this_thread.counter->inside++;
     call->route = ROUTE_COUNTED;
 
     const struct gate_hooks *hooks = GATE_PORT.hooks;
     if (hooks && (GATE_PORT.hooks_all || !entry->unwatched)) {
-        count_out();
+        this_thread.counter->inside--;
         call->route = ROUTE_HOOKED;
         hooks->enter(call);
     }
@@ -105,12 +87,14 @@ static void wrap_result(const struct gate_call *call)
 void call_leave(struct gate_call *call)
 {
     if (call->route == ROUTE_COUNTED)
-        count_out();
+        this_thread.counter->inside--;
     else if (call->route == ROUTE_HOOKED)
         GATE_PORT.hooks->leave(call);
-    self.depth--;
-    if (name_begins(call->entry->name + 2, "GetProcAddress"))
+    this_thread.depth--;
+    if (name_begins(call->entry->name, "cuGetProcAddress"))
         wrap_result(call);
+    else if (call->entry->unwatched && !call->entry->quick)
+        call->entry->quick = true;
 }
 
 static bool has_unhooked_calls(void)
@@ -124,7 +108,7 @@ static bool has_unhooked_calls(void)
 
 static unsigned *depth(void)
 {
-    return &self.depth;
+    return &this_thread.depth;
 }
 
 struct gate_port GATE_PORT = {.has_unhooked_calls = has_unhooked_calls, .depth = depth};

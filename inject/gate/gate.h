@@ -12,9 +12,7 @@
 
 __attribute__((visibility("default"))) extern struct gate_port GATE_PORT;
 
-/* calls.c, for stubs.S. Both return the function to call; the first leaves hard cases to the other.
- */
-void *call_try_enter(struct gate_call *call);
+/* calls.c, for stubs.S. The first returns the function to call. */
 void *call_enter(struct gate_call *call);
 void call_leave(struct gate_call *call);
 

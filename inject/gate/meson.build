@@ -13,7 +13,7 @@ libpcsamp_gate = shared_module(
   'sanitizer.c',
   'stubs.S',
   driver_functions,
-  c_args: ['-ffreestanding', '-fno-stack-protector', '-mgeneral-regs-only'],
+  c_args: ['-ffreestanding', '-fno-stack-protector'],
   include_directories: root_include,
   gnu_symbol_visibility: 'hidden',
   link_args: [

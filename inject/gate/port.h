@@ -16,6 +16,8 @@
 /* The layout that stubs.S relies on. */
 #define GATE_NAME_SIZE 68
 #define GATE_ENTRY_SIZE 80
+#define GATE_ENTRY_QUICK 11
+#define GATE_PORT_HOOKS_ALL 8
 #define GATE_STUB_SIZE 16
 #define GATE_STUBS 4096
 /* No function of the driver has more than nine words of arguments on the stack. */
@@ -32,9 +34,10 @@
 /* One function of the driver. */
 struct gate_entry {
     _Atomic(void *) function;
-    /* The hooks set these two, which begin as 0. */
-    atomic_ushort unwatched;
+    /* The hooks set the next two, which begin as 0. */
     atomic_ushort kind;
+    atomic_bool unwatched;
+    atomic_bool quick; /* the gate's own */
     /* As exported. From cuGetProcAddress it lacks the version's suffix, but has "_ptsz". */
     char name[GATE_NAME_SIZE];
 };
@@ -60,7 +63,10 @@ struct gate_port {
     /* Once set, they get the calls of every entry that they have not marked as unwatched. */
     _Atomic(const struct gate_hooks *) hooks;
     atomic_bool hooks_all;
-    /* Whether any thread is in a call that the hooks did not get. */
+    /*
+     * Whether any thread is in a call that the hooks did not get. A thread counts itself in without
+     * a fence, so ask no sooner than a millisecond after setting `hooks_all`.
+     */
     bool (*has_unhooked_calls)(void);
     /* How many stubs the calling thread is in. Raise it, and its calls pass unseen. */
     unsigned *(*depth)(void);

@@ -1,6 +1,8 @@
 /* The gate's entry points, for x86-64. They pass any arguments on unchanged, and can be unwound. */
 #include "inject/gate/port.h"
 
+#define OWN_COUNTER 0
+#define DEPTH 8
 #define REGISTERS (8 * GATE_STACK_WORDS)
 #define ENTRY (REGISTERS + 8 * GATE_REGISTER_WORDS)
 #define RESULT (ENTRY + 8)
@@ -10,8 +12,49 @@
     .text
 
 /*
- * Every stub jumps here with its entry in r11. The frame is a struct gate_call, which begins with a
- * copy of the caller's stack arguments, just where the driver expects them.
+ * Every stub jumps here with its entry in r11. This is all that a dormant job's calls go through: it
+ * is call_enter() and call_leave() for a thread with its own counter, and a call that no hook wants.
+ */
+    .p2align 6
+    .type pass_quickly, @function
+pass_quickly:
+    .cfi_startproc
+    cmpb $0, GATE_ENTRY_QUICK(%r11)
+    je pass_through_gate
+    mov this_thread@gottpoff(%rip), %r10
+    mov %fs:OWN_COUNTER(%r10), %rax
+    test %rax, %rax
+    jz pass_through_gate
+    cmpl $0, %fs:DEPTH(%r10)
+    jne pass_through_gate
+    movl $1, (%rax)
+    cmpb $0, GATE_PORT + GATE_PORT_HOOKS_ALL(%rip)
+    jne 1f
+    movl $1, %fs:DEPTH(%r10)
+    push %rax
+    .cfi_adjust_cfa_offset 8
+    .rept GATE_STACK_WORDS
+    push 8 + 8 * GATE_STACK_WORDS(%rsp)
+    .cfi_adjust_cfa_offset 8
+    .endr
+    call *(%r11)
+    add $8 * GATE_STACK_WORDS, %rsp
+    .cfi_adjust_cfa_offset -8 * GATE_STACK_WORDS
+    pop %rcx
+    .cfi_adjust_cfa_offset -8
+    mov this_thread@gottpoff(%rip), %r10
+    movl $0, %fs:DEPTH(%r10)
+    movl $0, (%rcx)
+    ret
+1:
+    movl $0, (%rax)
+    jmp pass_through_gate
+    .cfi_endproc
+    .size pass_quickly, . - pass_quickly
+
+/*
+ * The frame is a struct gate_call, which begins with a copy of the caller's stack arguments, just
+ * where the driver expects them.
  */
     .p2align 4
     .type pass_through_gate, @function
@@ -34,13 +77,14 @@ pass_through_gate:
     mov %\register, word(%rsp)
     .set word, word + 8
     .endr
-
-    /* The gate's own code leaves the floating-point registers alone; the loader and hooks do not. */
+    .irp number, 0, 1, 2, 3, 4, 5, 6, 7
+    movq %xmm\number, FLOATS + 8 * \number(%rsp)
+    .endr
     mov %rsp, %rdi
-    call call_try_enter
-    test %rax, %rax
-    jz 2f
-1:
+    call call_enter
+    .irp number, 0, 1, 2, 3, 4, 5, 6, 7
+    movq FLOATS + 8 * \number(%rsp), %xmm\number
+    .endr
     .set word, REGISTERS
     .irp register, rdi, rsi, rdx, rcx, r8, r9
     mov word(%rsp), %\register
@@ -51,28 +95,16 @@ pass_through_gate:
     mov %rsp, %rdi
     call call_leave
     mov RESULT(%rsp), %rax
-    .cfi_remember_state
     leave
     .cfi_def_cfa %rsp, 8
     ret
-    .cfi_restore_state
-2:
-    .irp number, 0, 1, 2, 3, 4, 5, 6, 7
-    movq %xmm\number, FLOATS + 8 * \number(%rsp)
-    .endr
-    mov %rsp, %rdi
-    call call_enter
-    .irp number, 0, 1, 2, 3, 4, 5, 6, 7
-    movq FLOATS + 8 * \number(%rsp), %xmm\number
-    .endr
-    jmp 1b
     .cfi_endproc
     .size pass_through_gate, . - pass_through_gate
 
     .macro stub entry
     endbr64
     lea \entry(%rip), %r11
-    jmp pass_through_gate
+    jmp pass_quickly
     .p2align 4
     .endm
 
@@ -109,11 +141,14 @@ gate_stubs_end:
 
 /* Asks loader.c, and then returns its answer or jumps on, with the caller's return address. */
     .macro intercept name
-    .globl old_\name, new_\name
+    .globl old_\name, new_\name, plain_\name
+    .type plain_\name, @function
     .type old_\name, @function
     .type new_\name, @function
+    .symver plain_\name, \name@PCSAMP_GATE
     .symver old_\name, \name@GLIBC_2.2.5
     .symver new_\name, \name@GLIBC_2.34
+plain_\name:
 old_\name:
 new_\name:
     .cfi_startproc
@@ -134,6 +169,7 @@ new_\name:
 1:
     ret
     .cfi_endproc
+    .size plain_\name, . - plain_\name
     .size old_\name, . - old_\name
     .size new_\name, . - new_\name
     .endm

@@ -100,7 +100,7 @@ void gate_enter(struct gate *gate, enum gate_class which, const CUstream *stream
 void gate_enter_loader(struct gate *gate)
 {
     gate_enter(gate, GATE_LAUNCH, NULL);
-    gate->last_dlopen = clock_monotonic();
+    gate->last_unseen = clock_monotonic();
     gate_leave(gate, GATE_LAUNCH);
 }
 

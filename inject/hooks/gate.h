@@ -41,14 +41,15 @@ struct gate {
     struct pauses *pauses;
     struct gate_port *port; /* NULL if the job's calls come through CUPTI's callbacks alone */
     atomic_uint inside[GATE_CLASSES];
-    atomic_uint closed, sealed;  /* sets of classes */
-    atomic_uint closings;        /* counts them */
-    _Atomic int64_t patience;    /* how long a launch is held while its own stream is busy */
-    atomic_bool overdue;         /* a thread has waited all that it may, so none is held any more */
-    atomic_uint_fast64_t holds;  /* how many calls had to wait */
-    _Atomic int64_t last_dlopen; /* when the job last began a dlopen or dlclose */
-    atomic_int rivals;           /* threads that wait to close it */
-    pthread_mutex_t control;     /* held from closing to opening; the contexts' lock nests in it */
+    atomic_uint closed, sealed; /* sets of classes */
+    atomic_uint closings;       /* counts them */
+    _Atomic int64_t patience;   /* how long a launch is held while its own stream is busy */
+    atomic_bool overdue;        /* a thread has waited all that it may, so none is held any more */
+    atomic_uint_fast64_t holds; /* how many calls had to wait */
+    _Atomic int64_t
+        last_unseen;         /* when a dlopen, or a call that no hook got, may last have begun */
+    atomic_int rivals;       /* threads that wait to close it */
+    pthread_mutex_t control; /* held from closing to opening; the contexts' lock nests in it */
 };
 
 void gate_init(struct gate *gate, struct pauses *pauses);

@@ -63,8 +63,9 @@ void preload_disconnect(struct hooks *hooks)
 
 void preload_hook_all(struct hooks *hooks, bool all)
 {
-    if (hooks->gate.port)
-        hooks->gate.port->hooks_all = all;
+    /* A call or a dlopen may have just missed it, and shows only a moment later. */
+    if (hooks->gate.port && !atomic_exchange(&hooks->gate.port->hooks_all, all))
+        hooks->gate.last_unseen = clock_monotonic();
 }
 
 bool preload_has_this_thread(const struct hooks *hooks)

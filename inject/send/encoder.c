@@ -87,8 +87,12 @@ static void put_sample_batch(struct encoder *encoder, const struct item *item, s
 
     for (size_t i = 0; i < count; i++) {
         if (i == 0 || !same_function(&samples[i], &samples[i - 1])) {
-            function = dictionary_function(&encoder->dictionary, &samples[i]);
-            offers_make(&encoder->offers, samples[i].checksum);
+            struct sample named = samples[i];
+
+            named.checksum = modules_identify(encoder->offers.modules, named.checksum, named.symbol,
+                                              named.function);
+            function = dictionary_function(&encoder->dictionary, &named);
+            offers_make(&encoder->offers, named.checksum);
         }
         if (function < 0)
             continue;

@@ -106,8 +106,9 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
          "Use -t continuous, which samples graphs fully"},
     [COUNTER_DEVICE_GRAPHS] =
         {"device_graphs", SOURCE_TROUBLE,
-         "processes with CUDA graphs that kernels may launch, whose runs CUPTI does not trace",
-         "Their time is missing; -t continuous --no-trace estimates it from their samples"},
+         "processes with CUDA graphs for launching from the device, which CUPTI does not sample, "
+         "nor trace when a kernel launches them",
+         "To profile them, instantiate them without that flag and launch them from the host"},
     [COUNTER_GRAPHS_HIDDEN] =
         {"graphs_hidden", SOURCE_TROUBLE,
          "processes whose CUDA graphs first ran while CUPTI was attached without the sampler, so "

@@ -30,39 +30,41 @@ class CyclingTest(HardwareTest):
         self.start_daemon()
 
     def one_cycle(self, job, options):
-        """Returns how long `stop` took, and the process's status afterwards."""
+        """Returns how long `stop` took, the process's status afterwards, and the longest steps in the attach and the detach."""
         self.ctl("start", *options, "--pid", job.pid)
         wanted = "samples_received" if options else "executions_received"
         wait_for(lambda: self.counters()[wanted], lambda: self.ctl("health").out + self.ctl("status").out)
+        attaching = self.ask(job)["worst"]
         start = time.monotonic()
         self.ctl("stop")
-        return time.monotonic() - start, self.await_state(job, "dormant")
+        return time.monotonic() - start, self.await_state(job, "dormant"), (attaching, self.ask(job)["worst"])
 
-    def cycle(self, job, count, tiers=EVERY_TIER, tolerated=(), stall_ms_max=STALL_MS_MAX):
+    def cycle(self, job, count, tiers=EVERY_TIER, tolerated=(), stall_ms_max=STALL_MS_MAX, settling=0.2):
         """A line to the job gets its longest step since the last. Returns the last continuous capture's profile."""
         count = max(len(tiers) + 1, round(count * SCALE))
         stops, stalls, memory, anomalies, notes = [], [], [], [], collections.Counter()
-        usual = self.pace(job, 0.3)["worst"]
+        usual = self.pace(job, settling)["worst"]
         for number, options in enumerate(itertools.islice(itertools.cycle(tiers), count), 1):
             try:
-                seconds, entry = self.one_cycle(job, options)
-                stalls.append(self.ask(job)["worst"] - usual)
+                seconds, entry, steps = self.one_cycle(job, options)
             except AssertionError as error:
                 raise AssertionError(f"cycle {number}, with {options}: {error}") from error
             stops.append(seconds)
+            stalls.append([step - usual for step in steps])
             notes[entry["note"]] += 1
             anomalies += self.anomalies_other_than(*tolerated)
             if options == CONTINUOUS and number + len(tiers) > count:
                 profile = self.dump()
-            if number in (len(tiers), count):
+            if number in (count // 2, count):
                 memory.append((resident_mib(job), gpu_mib()))
-        host, gpu = ((last - first) / (count - len(tiers)) for first, last in zip(*memory))
+        host, gpu = ((last - first) / (count - count // 2) for first, last in zip(*memory))
+        attaches, detaches = zip(*stalls)
         report(
             f"{count} cycles; slowest stop {max(stops):.2f} s; paused {entry['pause_ns'] / count / 1e6:.0f} ms a cycle, "
-            f"longest {entry['longest_pause_ns'] / 1e6:.0f} ms; a step grew by {stalls[0]:.0f} ms in the first and at most "
-            f"{max(stalls[1:]):.0f} ms later; {host:.2f} MiB of host and {gpu:.2f} MiB of GPU memory a cycle"
+            f"longest {entry['longest_pause_ns'] / 1e6:.0f} ms; a step grew by {attaches[0]:.0f} ms in the first attach, at most "
+            f"{max(attaches[1:]):.0f} in later ones and {max(detaches):.0f} in a detach; {host:.2f} MiB of host and {gpu:.2f} MiB of GPU memory a cycle"
         )
         self.assertEqual((anomalies[:3], set(notes)), ([], {""}))
         self.assertLess(max(stops), 2)
-        self.assertLess(max(stalls), stall_ms_max)
+        self.assertLess(max(attaches + detaches), stall_ms_max)
         return profile

@@ -110,6 +110,24 @@ class HardwareTest(ProductTest):
             self.fail(self.finish(job).out)
         return job
 
+    def on_one_core(self, job):
+        """Waits until it is ready, and suspends it. Cores differ in speed, so jobs that are compared share one."""
+        if job.stdout.readline() != "ready\n":
+            self.fail(job.stderr.read())
+        for task in os.listdir(f"/proc/{job.pid}/task"):
+            name = pathlib.Path(f"/proc/{job.pid}/task/{task}/comm").read_text()
+            if int(task) == job.pid or name == "endless\n":
+                os.sched_setaffinity(int(task), {max(os.sched_getaffinity(0))})
+        self.suspend(job)
+        return job
+
+    def best_pace(self, job, seconds):
+        """Of a job that is suspended before and afterwards."""
+        job.send_signal(signal.SIGCONT)
+        best = self.pace(job, seconds)["best"]
+        self.suspend(job)
+        return best
+
     def graph_job(self, microseconds, env=()):
         return self.waiting_job(endless(), "graph-replays", microseconds, env={"CUBIN": endless("-cubin"), **dict(env)})
 

@@ -58,7 +58,13 @@ class Cycles(CyclingTest):
 
     def test_cycles_graphs_that_the_device_launches(self):
         job = self.waiting_job(endless(), "device-graphs")
-        self.cycle_and_release(job, 12, UNSERIALIZED, {"device_graphs"})
+        for options in UNSERIALIZED * 2:
+            self.ctl("start", *options)
+            self.pace(job, 0.1)
+            self.ctl("stop")
+            self.await_state(job, "dormant")
+            self.assertEqual(set(self.causes()) - {"no_samples"}, {"device_graphs"})
+        self.release(job)
 
     def test_cycles_kernels_that_wait_for_each_other(self):
         for tiers, env in (UNSERIALIZED, {}), (UNSERIALIZED[::-1], {}), (UNSERIALIZED, {"CUDA_DEVICE_MAX_CONNECTIONS": 2}):

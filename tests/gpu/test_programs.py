@@ -1,10 +1,11 @@
 """Programs made of other people's code run as they do alone, and give samples and lines."""
 
+import concurrent.futures
+import itertools
 import math
 import os
 import signal
 import subprocess
-import time
 
 import tap
 from cycling import UNSERIALIZED, CyclingTest
@@ -25,6 +26,7 @@ PROGRAMS = {
     "cupy": (("cupy_filter.py", "cupy"), True),
     "numba": (("numba_paths.py", "numba"), True),
 }
+LAUNCH_BOUND = {"generate", "llama-eager", "convnet"}
 CHOSEN = [name for name in PROGRAMS if name in os.environ.get("PCSAMP_GPU_PROGRAMS", " ".join(PROGRAMS)).split()]
 
 
@@ -74,37 +76,46 @@ class Whole(Lines, HardwareTest):
 
 
 class Served(Lines, CyclingTest):
-    def best_steps(self, job):
-        return [self.pace(job, 0.4)["best"] for _ in range(3)]
+    def ratio(self, job, plain, rounds):
+        """Of the best steps of the two, which take turns."""
+        own, others = zip(*((self.best_pace(job, 0.15), self.best_pace(plain, 0.15)) for _ in range(rounds)))
+        job.send_signal(signal.SIGCONT)
+        return min(own) / min(others)
 
-    def cycle_and_compare(self, name, job):
-        before = self.best_steps(job)
-        self.cycle(job, 16 if name == "convnet" else 80, UNSERIALIZED)
+    def cycle_and_compare(self, name, job, plain):
+        rounds = 8 if name in LAUNCH_BOUND else 3
+        dormant = self.ratio(job, plain, rounds)
+        with self.subTest("cycles"):
+            self.cycle(job, 40, UNSERIALIZED, settling=1 if name == "convnet" else 0.2)
         self.ctl("start", *CONTINUOUS, "--pid", job.pid)
-        self.pace(job, 1)
+        self.pace(job, 0.5)
         self.ctl("stop")
-        time.sleep(1)
-        after = self.best_steps(job)
-        report(f"best steps: {' '.join(f'{ms:.3f}' for ms in before)} ms before, {' '.join(f'{ms:.3f}' for ms in after)} ms after")
+        self.pace(job, 0.7)
+        stopped = self.ratio(job, plain, rounds)
+        report(f"a step takes {dormant:.4f} of a plain job's when dormant, and {stopped:.4f} after the captures")
         report(self.assertHasSamplesAndLines(self.dump(), name))
-        if PROGRAMS[name][0][1] in ("transformers", "timm"):
+        if name in ("generate", "decode"):
             self.assertGreater(self.ask(job, "profile")["events"], 10)
         self.release(job)
-        self.assertLess(min(after), 1.01 * max(before))
+        self.assertLess(max(dormant, stopped), 1.01)
 
     def test_late_attaches_leave_results_and_speed_as_they_were(self):
         signal.alarm(0)
-        jobs = {name: self.injected(*command_of(name, "serve"), stdin=subprocess.PIPE) for name in CHOSEN}
-        ready = [job.stdout.readline() == "ready\n" and not self.suspend(job) for job in jobs.values()]
-        for is_ready, (name, job) in zip(ready, jobs.items()):
+        pairs = {name: [start(*command_of(name, "serve"), stdin=subprocess.PIPE) for start in (self.injected, self.spawn)] for name in CHOSEN}
+        with concurrent.futures.ThreadPoolExecutor(2 * len(pairs)) as pool:
+            list(pool.map(self.on_one_core, itertools.chain(*pairs.values())))
+        for name, pair in pairs.items():
             with self.subTest(name):
                 report(name)
-                self.assertTrue(is_ready, is_ready or job.stderr.read())
-                job.send_signal(signal.SIGCONT)
                 try:
-                    self.cycle_and_compare(name, job)
+                    self.cycle_and_compare(name, *pair)
+                except Exception as error:
+                    report(error)
+                    raise
                 finally:
-                    job.kill()
+                    for job in pair:
+                        job.kill()
+                        job.wait()
                     self.spawn(PCSAMPCTL, "stop").wait()
 
 

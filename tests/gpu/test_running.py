@@ -1,5 +1,6 @@
 """Jobs that are already running: what they keep, what they share, and what they survive."""
 
+import concurrent.futures
 import signal
 import statistics
 import subprocess
@@ -102,35 +103,38 @@ class Running(HardwareTest):
             self.assertAlmostEqual(profile.of_kernel("toil").total("samples") / profile.total("samples"), 1 / 3, delta=0.05)
 
     def compare_speeds(self, name, *command, env=()):
-        """The best steps of three plain jobs, and of three that are dormant and then captured."""
-        plain, dormant, stopped = [], [], []
-        for _ in range(3):
-            job = self.spawn(*command, stdin=subprocess.PIPE, env=env)
-            self.assertEqual(job.stdout.readline(), "ready\n")
-            plain.append((self.pace(job, 0.3)["best"], resident_mib(job)))
+        """Six plain jobs and six dormant ones take turns on one core, and again after a capture of each."""
+        with concurrent.futures.ThreadPoolExecutor(12) as pool:
+            jobs = list(pool.map(lambda start: self.on_one_core(start(*command, stdin=subprocess.PIPE, env=env)), [self.spawn, self.injected] * 6))
+        grown = statistics.median(map(resident_mib, jobs[1::2])) - statistics.median(map(resident_mib, jobs[::2]))
+        before = [self.best_pace(job, 0.1) for job in jobs]
+        for job in jobs[1::2]:
+            job.send_signal(signal.SIGCONT)
+            self.ctl("start", *CONTINUOUS, "--pid", job.pid)
+            wait_for(lambda: self.counters()["samples_taken"], "samples")
+            self.ctl("stop")
+            self.assertEqual(self.await_state(job, "dormant")["note"], "")
+            self.suspend(job)
+        after = [self.best_pace(job, 0.1) for job in jobs]
+        for job in jobs:
+            job.send_signal(signal.SIGCONT)
             self.release(job)
-            job = self.waiting_job(*command, env=env)
-            dormant.append((self.pace(job, 0.3)["best"], resident_mib(job)))
-            self.one_cycle(job)
-            stopped.append(self.pace(job, 0.3)["best"])
-            self.release(job)
-        (plain, plain_mib), (dormant, dormant_mib) = zip(*plain), zip(*dormant)
-        grown = statistics.median(dormant_mib) - statistics.median(plain_mib)
-        report(f"{name}: plain {plain}, dormant {dormant}, after stop {stopped}; dormant is {grown:.2f} MiB larger")
+        ratios = [min(times[1::2]) / min(times[::2]) for times in (before, after)]
+        report(f"{name}: plain {min(before[::2])} to {max(before[::2])}; dormant {ratios[0]:.4f} and after a stop {ratios[1]:.4f} of that; {grown:.2f} MiB larger")
         self.assertLess(grown * 2**20, 2e6)
-        return [statistics.median(times) / statistics.median(plain) for times in (dormant, stopped)]
-
-    def one_cycle(self, job):
-        self.ctl("start", *CONTINUOUS, "--pid", job.pid)
-        time.sleep(0.3)
-        self.ctl("stop")
-        self.assertEqual(self.await_state(job, "dormant")["note"], "")
-
-    def test_speed_when_dormant_and_after_a_stop(self):
-        self.compare_speeds("ns per call that does nothing", endless(), "cheap-calls")
-        ratios = self.compare_speeds("us per empty kernel", endless(), "paced", 0)
-        ratios += self.compare_speeds("ms per ten graphs of empty kernels", endless(), "graph-replays", 0, env={"CUBIN": endless("-cubin")})
         self.assertLess(max(ratios), 1.01)
+
+    def test_speed_of_launches_when_dormant_and_after_a_stop(self):
+        self.compare_speeds("us per empty kernel", endless(), "paced", 0)
+
+    def test_speed_of_graphs_when_dormant_and_after_a_stop(self):
+        self.compare_speeds("ms per ten graphs of empty kernels", endless(), "graph-replays", 0, env={"CUBIN": endless("-cubin")})
+
+    def test_speed_through_the_gate_and_around_it(self):
+        job = self.waiting_job(endless(), "both-ways")
+        report(f"nanoseconds: {(times := self.ask(job))}")
+        self.release(job)
+        self.assertLess(times["gated_launch"], 1.01 * times["launch"])
 
     def test_torch_profiler_after_a_stop_and_then_as_the_holder(self):
         job = self.waiting_job(*python_job("torch_endless.py", "torch"))

@@ -81,8 +81,6 @@ class Past(SimulatedTest):
 
     def test_graphs_that_the_device_may_launch_are_reported(self):
         job = self.waiting_job(*SET_UP, f"{GRAPH} device-launch")
-        self.capture(job, NO_TRACE, GRAPH)
-        self.assertEqual(self.causes(), {})
         self.capture(job, (), GRAPH)
         self.assertEqual(self.causes(), {"device_graphs": 1})
 

@@ -104,6 +104,12 @@ class Preload(SimulatedTest):
         looked_up = '#define FIND(f) ((__typeof__(&f))dlsym(dlopen("libcuda.so.1", RTLD_NOW), #f))\n'
         self.assertEqual(self.assertUndisturbed(self.program(looked_up + calls)), expected)
 
+    def test_a_library_that_asks_for_no_version_of_dlsym_gets_a_stub_too(self):
+        """As do Python's wheels that are not linked with libdl."""
+        wheel = self.compiled("wheel.so", HEADERS + 'void *find(void) { return dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuInit"); }', *SHARED, "-nostdlib")
+        program = self.program("void *find(void); int main() { Dl_info found; dladdr(find(), &found); puts(found.dli_fname); }", wheel, "-Wl,--no-as-needed", self.driver())
+        self.assertEqual(self.execute(program, env={"LD_PRELOAD": GATE}).out, f"{GATE}\n")
+
     def test_another_library_that_stands_in_front_of_the_driver(self):
         sharing = self.compiled("sharing.so", HEADERS + """
             static void *real_dlsym(void *handle, const char *name) { return ((void *(*)(void *, const char *))dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5"))(handle, name); }

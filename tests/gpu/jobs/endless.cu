@@ -3,6 +3,7 @@
 #include "work.cuh"
 
 #include <algorithm>
+#include <dlfcn.h>
 
 using Clock = std::chrono::steady_clock;
 
@@ -388,15 +389,45 @@ static void brief()
     verify();
 }
 
-// A step is a million calls that do next to nothing, so its milliseconds are a call's nanoseconds.
-static void cheap_calls()
+// Each line is answered with the best nanoseconds per empty launch, and per call that
+// does nothing, through the gate and around it. Taking turns in one process cancels most noise.
+static void both_ways()
 {
-    repeat_in_threads({[](cudaStream_t) {
-        CUcontext context;
+    auto *own_dlsym = (decltype(&dlsym))dlsym(dlopen("libc.so.6", RTLD_LAZY), "dlsym");
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY);
+    decltype(&cuLaunchKernel) launchers[] = {
+        cuLaunchKernel, (decltype(&cuLaunchKernel))own_dlsym(driver, "cuLaunchKernel")};
+    decltype(&cuCtxGetCurrent) askers[] = {
+        cuCtxGetCurrent, (decltype(&cuCtxGetCurrent))own_dlsym(driver, "cuCtxGetCurrent")};
+    cudaStream_t stream = new_stream();
+    CUfunction function;
+    CUcontext context;
+    auto best_of = [](double &best, int count, const auto &call) {
+        Clock::time_point start = Clock::now();
 
-        for (int i = 0; i < 1000000; i++)
-            cuCtxGetCurrent(&context);
-    }});
+        for (int i = 0; i < count; i++)
+            call();
+        best = std::min(
+            best, std::chrono::duration<double, std::nano>(Clock::now() - start).count() / count);
+    };
+
+    CHECK(cudaGetFuncBySymbol(&function, (const void *)nothing));
+    for (puts("ready"); getchar() != EOF;) {
+        double launch_ns[] = {1e9, 1e9}, call_ns[] = {1e9, 1e9};
+
+        for (int turn = 0; turn < 1000; turn++) {
+            int way = turn % 2;
+
+            best_of(launch_ns[way], 200, [&] {
+                launchers[way](function, 1, 1, 1, 1, 1, 1, 0, stream, nullptr, nullptr);
+            });
+            CHECK(cudaStreamSynchronize(stream));
+            best_of(call_ns[way], 2000, [&] { askers[way](&context); });
+        }
+        printf("gated_launch %.1f launch %.1f gated_call %.2f call %.2f\n", launch_ns[0],
+               launch_ns[1], call_ns[0], call_ns[1]);
+    }
+    verify();
 }
 
 // Each line runs 50 short kernels and, without waiting, one of the given length. In between it
@@ -438,7 +469,7 @@ int main(int argc, char **argv)
         {"deep-queue", deep_queue},
         {"resets", resets},
         {"brief", brief},
-        {"cheap-calls", cheap_calls},
+        {"both-ways", both_ways},
         {"on-demand", on_demand},
     };
 
