@@ -39,7 +39,7 @@ static void before_exit_handlers(void *unused)
     errno = saved_errno;
 }
 
-/* It is registered several times, and acts on the first call. */
+/* It is registered twice, and acts on the first call. */
 static void at_exit(void)
 {
     int saved_errno = errno;

@@ -33,6 +33,16 @@ static int check_gate(const struct hooks *hooks, struct error *error)
                      "libpcsamp-gate.so in LD_PRELOAD, as pcsampctl env prints it");
 }
 
+int attach_check_cupti(const struct attachment *attachment, struct error *error)
+{
+    if (!attachment->hooks->sampling.collided)
+        return 0;
+    return error_set(
+        error, -EIO,
+        "its sampler collided with another process's, after which CUPTI cannot be used "
+        "in it: restart the job to profile it");
+}
+
 static int check_willing(const struct attachment *attachment, enum tier tier, bool at_birth,
                          struct error *error)
 {
@@ -40,6 +50,7 @@ static int check_willing(const struct attachment *attachment, enum tier tier, bo
     uint64_t room = headroom_bytes() >> 20;
 
     if (attach_mode_parse(attachment->environment->attach, error) == ATTACH_INVALID ||
+        attach_check_cupti(attachment, error) < 0 ||
         (!at_birth && check_gate(attachment->hooks, error) < 0) ||
         budget_check(&attachment->budget, UINT64_MAX, error) < 0)
         return -EPERM;
@@ -153,7 +164,9 @@ void attach_end(struct attachment *attachment)
     struct hooks *hooks = attachment->hooks;
 
     sampling_disable_all(&hooks->sampling);
-    tracer_disable(&hooks->tracer);
+    /* After a collision that would crash the job, while finalizing does not. */
+    if (!hooks->sampling.collided)
+        tracer_disable(&hooks->tracer);
     for (int attempt = 0;
          attempt < 2 && hooks->cupti.Unsubscribe(attachment->subscriber) != CUPTI_SUCCESS;
          attempt++)
@@ -170,10 +183,4 @@ void attach_end(struct attachment *attachment)
         sampling_free_names(&hooks->sampling);
     }
     kernel_names_clear(&hooks->tracer.names);
-}
-
-void attach_restart_trace(struct attachment *attachment)
-{
-    tracer_disable(&attachment->hooks->tracer);
-    trace(attachment);
 }

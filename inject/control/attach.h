@@ -23,13 +23,13 @@ struct attachment {
 
 /* Beside the running job: decides whether to attach, and loads CUPTI. */
 int attach_prepare(struct attachment *attachment, const struct settings *settings, bool at_birth);
+/* Whether CUPTI is still usable in this process. */
+int attach_check_cupti(const struct attachment *attachment, struct error *error);
 /* Initializes CUPTI, and traces if the settings say so. `at_birth` is inside cuInit. */
 int attach_begin(struct attachment *attachment, const struct settings *settings, bool at_birth);
 /* Disables the samplers and the trace, and finalizes CUPTI unless the job lacks the gate. */
 void attach_end(struct attachment *attachment);
 /* At any time: CUPTI has finalized itself after a fatal error. */
 void attach_forget(struct attachment *attachment);
-/* Switches the trace off and on. */
-void attach_restart_trace(struct attachment *attachment);
 
 #endif

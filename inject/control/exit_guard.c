@@ -3,9 +3,30 @@
 #include "inject/host/native/loader.h"
 #include "inject/thread.h"
 
-#include <stdlib.h>
+#include <stddef.h>
 
 static const int64_t WAIT_MAX = 30 * SECOND;
+
+/* The C++ ABI's atexit(). With an owner of its own, a handler can be taken off the list again. */
+int __cxa_atexit(void (*handler)(void *), void *argument, void *owner);
+void __cxa_finalize(void *owner);
+
+static _Thread_local bool renewing;
+
+static void run_at_exit(void *guard)
+{
+    if (!renewing)
+        ((struct exit_guard *)guard)->at_exit();
+}
+
+/* Adding one more each time would grow the list for as long as the job runs. */
+static void renew_handler(struct exit_guard *guard)
+{
+    renewing = true;
+    __cxa_finalize(guard);
+    renewing = false;
+    __cxa_atexit(run_at_exit, guard, guard);
+}
 
 bool exit_guard_enter(struct exit_guard *guard)
 {
@@ -21,7 +42,7 @@ bool exit_guard_enter(struct exit_guard *guard)
 void exit_guard_leave(struct exit_guard *guard)
 {
     loader_leave();
-    atexit(guard->at_exit);
+    renew_handler(guard);
     guard->setting_up = false;
 }
 

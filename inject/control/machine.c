@@ -1,6 +1,7 @@
 #include "inject/control/machine.h"
 
 #include "inject/control/period.h"
+#include "inject/control/probes.h"
 #include "inject/control/samplers.h"
 #include "inject/hooks/preload.h"
 #include "inject/log.h"
@@ -144,10 +145,6 @@ static void give_up(struct machine *machine)
 
 static void step_dormant(struct machine *machine)
 {
-    struct modules *modules = &machine->hooks->modules;
-
-    if (!machine->order.collect && modules->bytes > 0)
-        modules_clear(modules);
     if (machine->demand != DEMAND_PERIOD)
         return;
     if (attach_prepare(&machine->attachment, &machine->order.settings, machine->at_birth) == 0)
@@ -156,18 +153,25 @@ static void step_dormant(struct machine *machine)
         machine->demand = DEMAND_FAILED;
 }
 
+static bool bring_to_rest(struct machine *machine)
+{
+    if (!quiesce_is_due(&machine->quiesce))
+        return false;
+    if (machine->order.settings.tier != TIER_OFF && machine->attachment.may_sample)
+        probes_run_ahead(&machine->attachment);
+    return quiesce_job(&machine->quiesce, QUIESCE_BACKGROUND, false);
+}
+
 static void step_attaching(struct machine *machine)
 {
     struct hooks *hooks = machine->hooks;
-    struct quiesce *quiesce = &machine->quiesce;
 
     if (machine->demand != DEMAND_PERIOD) {
         change_state(machine, PHASE_DORMANT);
         return;
     }
-    if (!machine->at_birth &&
-        !(quiesce_is_due(quiesce) && quiesce_job(quiesce, QUIESCE_BACKGROUND, false))) {
-        if (quiesce->undecidable) {
+    if (!machine->at_birth && !bring_to_rest(machine)) {
+        if (machine->quiesce.undecidable) {
             inbox_trouble(&hooks->inbox, COUNTER_ATTACH_DECLINED,
                           "its driver cannot tell whether the GPU is idle, as after a fault or "
                           "before release 555: upgrade that, or start the capture before the job");
@@ -198,7 +202,12 @@ static void tick(struct machine *machine)
 static void step_collecting(struct machine *machine)
 {
     struct hooks *hooks = machine->hooks;
+    struct error error;
 
+    if (attach_check_cupti(&machine->attachment, &error) < 0) {
+        inbox_trouble(&hooks->inbox, COUNTER_CUPTI_FAILED, "%s", error.text);
+        machine->demand = DEMAND_FAILED;
+    }
     if (machine->demand != DEMAND_PERIOD) {
         stop_collecting(machine);
         return;
@@ -220,7 +229,8 @@ static bool can_resume(const struct machine *machine)
     const struct settings *wanted = &machine->order.settings;
 
     return had->tier == wanted->tier && had->trace == wanted->trace &&
-           had->period_log2 == wanted->period_log2 && !machine->hooks->contexts.incomplete;
+           had->period_log2 == wanted->period_log2 && !machine->hooks->contexts.incomplete &&
+           !machine->hooks->sampling.collided;
 }
 
 static void step_detaching(struct machine *machine)

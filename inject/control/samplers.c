@@ -1,6 +1,7 @@
 #include "inject/control/samplers.h"
 
 #include "inject/control/period.h"
+#include "inject/control/probes.h"
 #include "inject/hooks/callbacks.h"
 #include "inject/log.h"
 
@@ -49,7 +50,8 @@ static bool may_reattach(struct attachment *attachment)
     struct hooks *hooks = attachment->hooks;
     struct error ignored;
 
-    return hooks_are_gated(hooks) && budget_is_ample(&attachment->budget) &&
+    return hooks_are_gated(hooks) && !hooks->sampling.collided &&
+           budget_is_ample(&attachment->budget) &&
            budget_check(&attachment->budget, contexts_free_bytes(&hooks->contexts), &ignored) == 0;
 }
 
@@ -64,12 +66,6 @@ static int change_at_rest(struct attachment *attachment, unsigned due)
             return -1;
     }
     apply(attachment, CHANGE_ANY);
-    if (hooks->sampling.trace_broken && hooks->sampling.enabled == 0) {
-        hooks->sampling.trace_broken = false;
-        if (may_reattach(attachment))
-            return reattach(attachment);
-        attach_restart_trace(attachment);
-    }
     return 0;
 }
 
@@ -79,6 +75,10 @@ int samplers_adjust(struct attachment *attachment, struct quiesce *quiesce)
     unsigned due = review(attachment);
     int result = 0;
 
+    if (due & CHANGE_PROBE) {
+        probes_run(attachment);
+        due = review(attachment) & CHANGE_ANY;
+    }
     if (due == 0 && quiesce->obstacle)
         quiesce_reset(quiesce);
     if (due == 0 || (!(due & CHANGE_ENABLE_UNUSED) && !quiesce_is_due(quiesce)))

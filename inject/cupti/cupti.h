@@ -6,6 +6,8 @@
 
 #include <cupti.h>
 #include <cupti_pcsampling.h>
+#include <cupti_pmsampling.h>
+#include <cupti_profiler_target.h>
 
 #define CUPTI_FUNCTIONS(F)                 \
     F(GetVersion)                          \
@@ -27,6 +29,8 @@
     F(ActivityGetNumDroppedRecords)        \
     F(RegisterComputeCrcCallback)          \
     F(GetCubinCrc)                         \
+    F(ProfilerInitialize)                  \
+    F(PmSamplingGetCounterAvailability)    \
     F(PCSamplingEnable)                    \
     F(PCSamplingDisable)                   \
     F(PCSamplingStart)                     \

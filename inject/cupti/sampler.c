@@ -51,13 +51,18 @@ static const char *explanation_of(CUptiResult result)
     }
 }
 
+static void report(const struct sampler_plan *plan, CUptiResult result, const struct error *error)
+{
+    inbox_trouble(plan->inbox, trouble_for(result), "GPU %u: %s%s", plan->device, error->text,
+                  explanation_of(result));
+}
+
 static bool succeeded(struct sampler *sampler, CUptiResult result, const struct error *error)
 {
     if (trouble_for(result) == COUNTER_SAMPLER_BUSY)
-        sampler->taken = sampler->lost = true;
+        *sampler->plan.collided = sampler->lost = true;
     if (result != CUPTI_SUCCESS && !sampler->muted)
-        inbox_trouble(sampler->plan.inbox, trouble_for(result), "GPU %u: %s%s",
-                      sampler->plan.device, error->text, explanation_of(result));
+        report(&sampler->plan, result, error);
     return result == CUPTI_SUCCESS;
 }
 
@@ -71,7 +76,10 @@ struct sampler *sampler_enable(const struct sampler_plan *plan)
         return NULL;
     }
     sampler->plan = *plan;
-    if (!succeeded(sampler, CONTROL(sampler, &error, Enable), &error)) {
+
+    CUptiResult result = CONTROL(sampler, &error, Enable);
+    if (result != CUPTI_SUCCESS) {
+        report(plan, result, &error);
         sampler_free(sampler);
         return NULL;
     }

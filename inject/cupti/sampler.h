@@ -14,6 +14,7 @@ struct sampler_plan {
     const struct cupti *cupti;
     struct inbox *inbox;
     struct function_names *names;
+    atomic_bool *collided; /* is set if the sampler finds its hardware taken */
     struct settings settings;
     CUcontext context;
     uint32_t device;
@@ -30,7 +31,6 @@ struct sampler {
     uint32_t id;                     /* the same for every sampler with this device and period */
     bool muted;                      /* it is only read so that it does not overflow */
     bool lost;                       /* it will never deliver, and only awaits Disable */
-    bool taken;                      /* lost, because someone else has the hardware */
     bool overflowed;                 /* it delivers nothing more until it is enabled anew */
     bool delivered;
     bool failing;

@@ -7,7 +7,7 @@ static const int64_t CHANGE_LIMIT = 10 * SECOND;
 /* How long a first launch waits: at a job's start nothing may be missed, later nothing may stall.
  */
 static const int64_t NEWBORN_HOLD_MAX = 2 * SECOND;
-static const int64_t RUNNING_HOLD_MAX = 100 * MILLISECOND;
+static const int64_t RUNNING_HOLD_MAX = 200 * MILLISECOND;
 
 bool contexts_lock(struct contexts *contexts, int64_t limit)
 {

@@ -1,6 +1,7 @@
 #include "inject/hooks/sampling.h"
 
 #include "inject/log.h"
+#include "inject/pace.h"
 
 #include <string.h>
 
@@ -11,6 +12,9 @@ static const int64_t UNLOAD_LIMIT = 50 * MILLISECOND;
 static const int64_t IDLE_AFTER = SECOND;
 /* An idle holder gives way within this, so a new job waits that long rather than go unsampled. */
 static const int64_t HANDOVER = 300 * MILLISECOND;
+/* How long a probe's answer holds. */
+static const int64_t FREE_SPAN = SECOND;
+static const int64_t TAKEN_SPAN = PACE(2 * SECOND);
 
 enum {
     SILENT_TICKS_MOST = 10
@@ -64,6 +68,7 @@ void sampling_forgive(struct sampling *sampling)
     EACH_GPU (sampling, gpu) {
         gpu->refused = gpu->untuned = false;
         gpu->overflows = 0;
+        gpu->taken_until = 0;
     }
 }
 
@@ -160,9 +165,61 @@ static void shorten_hold(struct context *context)
         atomic_compare_exchange_strong(&context->hold_until, &until, sooner);
 }
 
+/* Whether a probe would disturb a sampler of ours on another GPU is not known, so there is none. */
+bool sampling_needs_probe(const struct sampling *sampling, uint32_t device)
+{
+    const struct gpu *gpu = &sampling->gpus[device];
+    int64_t now = clock_monotonic();
+
+    return sampling->enabled == 0 && now >= gpu->free_until && now >= gpu->taken_until;
+}
+
+void sampling_note_probe(struct sampling *sampling, uint32_t device, bool taken)
+{
+    struct gpu *gpu = &sampling->gpus[device];
+
+    gpu->free_until = taken ? 0 : clock_monotonic() + FREE_SPAN;
+    gpu->taken_until = taken ? clock_monotonic() + TAKEN_SPAN : 0;
+    if (taken)
+        inbox_trouble(sampling->inbox, COUNTER_SAMPLER_BUSY, "GPU %u", device);
+}
+
+static bool has_context(struct sampling *sampling, uint32_t device)
+{
+    EACH_CONTEXT (sampling->contexts, context) {
+        if (context->device == device)
+            return true;
+    }
+    return driver_has_primary_context(device);
+}
+
+bool sampling_ask_ahead(struct sampling *sampling)
+{
+    uint32_t count = driver_device_count();
+    bool answered = true;
+
+    if (!contexts_lock(sampling->contexts, LOCK_LIMIT))
+        return true;
+    for (uint32_t device = 0; device < count && device < GPUS_MOST; device++) {
+        if (!has_context(sampling, device) || !sampling_needs_probe(sampling, device))
+            continue;
+        if (device >= sampling->gpu_count)
+            sampling->gpu_count = device + 1;
+        answered &= want_lease(sampling, &sampling->gpus[device]) != LEASE_UNANSWERED;
+    }
+    unlock(sampling);
+    return answered;
+}
+
+static bool may_sample(const struct sampling *sampling, const struct gpu *gpu)
+{
+    return sampling->contexts->sampling && !sampling->collided && !gpu->refused &&
+           clock_monotonic() >= gpu->taken_until;
+}
+
 static unsigned review(struct sampling *sampling, struct gpu *gpu, struct context *context)
 {
-    bool wanted = context && sampling->contexts->sampling && !gpu->refused;
+    bool wanted = context && may_sample(sampling, gpu);
 
     if (context && (gpu->sampler || !wanted))
         context->hold_until = 0;
@@ -180,6 +237,8 @@ static unsigned review(struct sampling *sampling, struct gpu *gpu, struct contex
         shorten_hold(context);
     if (verdict < LEASE_GRANTED)
         return 0;
+    if (sampling_needs_probe(sampling, device_of(sampling, gpu)))
+        return CHANGE_PROBE;
     return is_unused(context) ? CHANGE_ENABLE_UNUSED : CHANGE_ENABLE;
 }
 
@@ -221,6 +280,7 @@ static void enable(struct sampling *sampling, struct gpu *gpu, struct context *c
         .cupti = sampling->cupti,
         .inbox = sampling->inbox,
         .names = &sampling->names,
+        .collided = &sampling->collided,
         .settings = sampling->settings,
         .context = context->handle,
         .device = context->device,
@@ -251,6 +311,7 @@ static void remove_sampler(struct sampling *sampling, struct gpu *gpu, bool may_
     else
         sampler_abandon(gpu->sampler);
     leases_stop_using(sampling->leases, device_of(sampling, gpu));
+    gpu->free_until = clock_monotonic() + FREE_SPAN;
     gpu->context->has_sampler = false;
     gpu->sampler = NULL;
     gpu->context = NULL;
@@ -266,7 +327,6 @@ static void disable(struct sampling *sampling, struct gpu *gpu)
         gpu->overflows += sampler->overflowed;
         gpu->untuned |= is_silenced(gpu);
     }
-    sampling->trace_broken |= sampler->taken;
     if (is_silenced(gpu))
         log_line("the sampler is silent; trying CUPTI's default period and buffer");
     /* It asks again with its next launch. */

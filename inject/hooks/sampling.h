@@ -13,11 +13,13 @@
 
 #include <stdatomic.h>
 
-/* What is due, as bits. The first needs no launch to be under way, and the others an idle GPU. */
+/* What is due, as bits. */
 enum change {
-    CHANGE_ENABLE_UNUSED = 1 << 0, /* in a context that has not launched since the attach */
-    CHANGE_ENABLE = 1 << 1,
+    /* In a context that has not launched since the attach; no launch may be under way. */
+    CHANGE_ENABLE_UNUSED = 1 << 0,
+    CHANGE_ENABLE = 1 << 1, /* this and the next need an idle GPU */
     CHANGE_DISABLE = 1 << 2,
+    CHANGE_PROBE = 1 << 3, /* it comes before an enable, and needs nothing of the job */
     CHANGE_ANY = CHANGE_ENABLE_UNUSED | CHANGE_ENABLE | CHANGE_DISABLE,
 };
 
@@ -29,6 +31,8 @@ struct gpu {
     uint64_t launches_seen;
     int64_t last_launch;
     unsigned silent_ticks;
+    int64_t free_until;  /* its hardware counts as free, after a probe or our own sampler */
+    int64_t taken_until; /* or as taken outside the daemon */
 
     /* What has been learnt under the daemon's present order. */
     bool refused;
@@ -43,11 +47,11 @@ struct sampling {
     struct gate *gate;
     struct leases *leases;
     struct settings settings;
-    atomic_int enabled; /* samplers */
-    atomic_int live;    /* of those, the ones whose samples are wanted */
-    bool trace_broken;  /* by a sampler that someone else held */
-    double share;       /* of the GPUs that have work, those that are sampled */
-    bool everywhere;    /* every GPU that has launched is sampled, and there is one */
+    atomic_int enabled;   /* samplers */
+    atomic_int live;      /* of those, the ones whose samples are wanted */
+    atomic_bool collided; /* with another process's sampler, which breaks CUPTI for good */
+    double share;         /* of the GPUs that have work, those that are sampled */
+    bool everywhere;      /* every GPU that has launched is sampled, and there is one */
     struct function_names names;
     uint32_t gpu_count;
     struct gpu gpus[GPUS_MOST];
@@ -64,6 +68,10 @@ void sampling_mute(struct sampling *sampling);
 
 /* Asks for leases and gives them up. Returns the changes that are due. */
 unsigned sampling_review(struct sampling *sampling);
+/* Asks for the leases that probes of the job's GPUs need. Returns whether all have an answer. */
+bool sampling_ask_ahead(struct sampling *sampling);
+bool sampling_needs_probe(const struct sampling *sampling, uint32_t device);
+void sampling_note_probe(struct sampling *sampling, uint32_t device, bool taken);
 /* Makes those changes that are due and `allowed`. */
 void sampling_apply(struct sampling *sampling, unsigned allowed);
 /* Those that are still wanted keep their leases, and are due again. */

@@ -19,6 +19,6 @@ host_native_sources = files(
   'native/unwind_tables.c',
   'native/walk.c',
 )
-# A private copy of libgcc's unwinder, which then asks native/unwind_tables.c.
-host_link_args = ['-static-libgcc']
+# A private copy of libgcc's unwinder, which then asks native/unwind_tables.c and cannot abort.
+host_link_args = ['-static-libgcc', '-Wl,--wrap=abort']
 host_sources = host_python_sources + host_native_sources

@@ -205,8 +205,10 @@ static void *run(void *argument)
         last = courier->collector->finished;
         deliver(courier, last);
         if (!courier->collecting && !busy && !courier->flushed_id &&
-            !courier->encoder.offers.open && link->out.size == 0)
+            !courier->encoder.offers.open && link->out.size == 0 && courier->owing) {
             courier->owing = false;
+            modules_clear(&courier->collector->hooks.modules);
+        }
     }
     link_close(link);
     courier->owing = false;

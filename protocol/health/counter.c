@@ -143,7 +143,7 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
          "NVreg_RestrictProfilingToAdminUsers=0; MIG and vGPU may forbid sampling outright"},
     [COUNTER_SAMPLER_BUSY] = {"sampler_busy", SOURCE_TROUBLE,
                               "processes that found their GPU's sampler in use outside this "
-                              "daemon, which interrupts their tracing too",
+                              "daemon",
                               "Pause DCGM's profiling and other profilers, and let all jobs on one "
                               "GPU share one pcsampd"},
     [COUNTER_SAMPLER_FAILED] =

@@ -104,6 +104,12 @@ class Walks(NativeTest):
         addresses, truncated = recorded()
         self.assertEqual((names(addresses), truncated), (["probe_record", "inner"], True))
 
+    def test_unwind_information_that_libgcc_aborts_on_ends_the_walk_too(self):
+        source = 'void entry(void (*f)(void)) { __asm__(".cfi_escape 0x3e"); f(); __asm__(""); }'
+        self.load(self.build("a.so", source)).entry(RECORD)
+        addresses, truncated = recorded()
+        self.assertEqual((names(addresses), truncated), (["probe_record", "entry"], True))
+
     def test_from_a_constructor_under_dlopen(self):
         self.load(self.build("a.so", f"__attribute__((constructor)) static void early(void) {{ ((void (*)(void)){RECORD.value}UL)(); }}"))
         addresses, truncated = recorded()

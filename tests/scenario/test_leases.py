@@ -121,14 +121,40 @@ class Leases(SimulatedTest):
         self.begin("--lease-time", "500ms", options=(*CONTINUOUS, "--duty", "400ms/1s"))
         self.await_samples(*(self.waiting_job(*SET_UP, BUSY) for _ in range(2)))
 
-    def test_tracing_resumes_beside_a_sampler_that_is_held_outside(self):
+    def hold_outside(self):
         self.begin()
-        self.waiting_job(*SET_UP, PLAIN)
+        holder = self.waiting_job(*SET_UP, PLAIN)
         self.socket += "2"
-        self.begin()
-        self.waiting_job(*SET_UP, BUSY)
+        self.start_daemon()
+        return holder
+
+    def test_a_job_is_traced_beside_a_sampler_that_is_held_outside_and_sampled_after_it(self):
+        holder = self.hold_outside()
+        job = self.waiting_job(*SET_UP, BUSY)
+        self.ctl("start", *CONTINUOUS)
         wait_for(lambda: self.counters()["executions_received"] > 50, "executions")
-        self.assertEqual((self.causes(), self.holders()), ({"sampler_busy": 1, "no_samples": 1}, []))
+        self.assertEqual((self.causes(), self.calls(job, "PCSamplingEnable")), ({"sampler_busy": 1, "no_samples": 1}, [0]))
+        self.release(holder)
+        self.await_samples(job)
+
+    def test_a_collision_that_the_probe_misses_ends_profiling_and_not_the_job(self):
+        self.hold_outside()
+        job = self.waiting_job(*SET_UP, BUSY, env={"SIM_FAIL": "cuptiPmSamplingGetCounterAvailability:999"})
+        self.ctl("start", *CONTINUOUS)
+        self.await_calls(job, "Finalize")
+        self.assertLessEqual({"sampler_busy", "cupti_failed"}, set(self.causes()))
+        self.ctl("stop")
+        self.ctl("start")
+        wait_for(lambda: self.causes() == {"attach_declined": 1}, "the refusal")
+        self.assertIn("restart the job", self.ctl("stop").err)
+        self.release(job)
+
+    def test_jobs_that_attach_together_do_not_take_each_other_for_outsiders(self):
+        self.start_daemon("--lease-time", "500ms")
+        jobs = [self.waiting_job(*SET_UP, BUSY, env={"SIM_CONTROL_MS": 20 * n}) for n in (1, 2, 3)]
+        self.ctl("start", *CONTINUOUS)
+        self.await_samples(*jobs)
+        self.assertEqual(self.causes(), {})
 
     def test_a_turn_that_ran_out_between_two_captures_blocks_nobody(self):
         self.start_daemon("--lease-time", "500ms")

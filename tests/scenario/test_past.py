@@ -75,6 +75,22 @@ class Past(SimulatedTest):
             counts = [profile.of_kernel(name).total("executions") for name in ("k_twin", "k_plain", "k_static")]
             self.assertEqual(counts, [2, 3, 4])
 
+    def test_samples_that_only_the_detach_yields_have_lines(self):
+        job = self.waiting_job(*SET_UP, env={"SIM_SAMPLES_LAG": 1, "SIM_CONTROL_MS": 0})
+        for _ in range(3):
+            self.capture(job, CONTINUOUS, LONG)
+            self.assertEqual((self.causes(), self.dump().by("gpu_src_status")), ({}, {"resolved": 8}))
+
+    def test_old_modules_with_one_checksum_are_told_apart_by_their_functions(self):
+        original = cubin("twin-a").read_bytes()
+        weak = lambda data: [data[i * len(data) // probes] for probes in [2 * (len(data) - 1).bit_length()] for i in range(probes)]
+        renamed = original.replace(b"k_twin", b"k_twiN")
+        self.assertEqual(weak(renamed), weak(original))
+        (self.directory / "renamed.cubin").write_bytes(renamed)
+        job = self.waiting_job("context 0", f"load a {cubin('twin-a')}", "load b renamed.cubin")
+        self.capture(job, CONTINUOUS, f"launch a {TWIN}", f"launch b {TWIN.replace('twin', 'twiN')}")
+        self.assertEqual((self.causes(), self.dump().by("gpu_src_status")), ({}, {"resolved": 10}))
+
     def test_another_tools_clock_is_not_kept(self):
         self.assertMatchesLedger(profile := self.simulate(*SET_UP, PLAIN, options=SERIALIZED, env={"SIM_FOREIGN_CLOCK": 1}))
         self.assertEqual(profile.values("gpu_serialized"), {"true"} if self.ledger()["serialized"] else {"false"})

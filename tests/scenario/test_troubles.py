@@ -67,8 +67,7 @@ class Troubles(SimulatedTest):
         holder = self.waiting_job(*SET_UP, PLAIN)
         self.socket += "2"
         self.start_daemon()
-        # Tracing may or may not be back by the time of its launch.
-        self.assertUnsampled("sampler_busy", "999", traced=(0, 1))
+        self.assertUnsampled("sampler_busy", "GPU 0")
         self.release(holder)
 
     def test_a_process_that_does_not_sample_keeps_no_lease(self):

@@ -9,20 +9,37 @@
 #include "inject/host/native/unwind_tables.h"
 
 #include <pthread.h>
+#include <setjmp.h>
 #include <stdatomic.h>
 #include <unwind.h>
+
+enum {
+    OWN_FRAMES = 2 /* unwind() and its caller */
+};
 
 struct walk {
     uintptr_t *addresses;
     size_t most;
     size_t count;
     struct extent boundary;
-    bool left_own_frame;
+    unsigned own_frames;
     bool complete;
 };
 
 /* Publishes what unwind_tables_prepare() has set. */
 static _Atomic enum native_support support = NATIVE_ABSENT;
+
+/* Where the walk that this thread is in gives up. */
+static _Thread_local jmp_buf *escape;
+
+/* The linker puts this in the place of abort(), which libgcc calls on tables that it cannot read.
+ */
+_Noreturn void __wrap_abort(void);
+
+_Noreturn void __wrap_abort(void)
+{
+    longjmp(*escape, 1);
+}
 
 static _Unwind_Reason_Code step(struct _Unwind_Context *context, void *argument)
 {
@@ -30,8 +47,8 @@ static _Unwind_Reason_Code step(struct _Unwind_Context *context, void *argument)
     int is_interrupted = 0;
     uintptr_t address = _Unwind_GetIPInfo(context, &is_interrupted);
 
-    if (!walk->left_own_frame) {
-        walk->left_own_frame = true;
+    if (walk->own_frames < OWN_FRAMES) {
+        walk->own_frames++;
         return _URC_NO_REASON;
     }
     /* A thread's outermost frame declares that it returns nowhere. */
@@ -41,6 +58,16 @@ static _Unwind_Reason_Code step(struct _Unwind_Context *context, void *argument)
     /* Below a signal handler lies an instruction's own address, not the one after a call. */
     walk->addresses[walk->count++] = address + (is_interrupted != 0);
     return _URC_NO_REASON;
+}
+
+__attribute__((noinline)) static void unwind(struct walk *walk)
+{
+    jmp_buf here;
+
+    escape = &here;
+    if (setjmp(here) == 0)
+        _Unwind_Backtrace(step, walk);
+    escape = NULL;
 }
 
 /* A fiber's stack may end in any value, and libgcc would read the code that it points to. */
@@ -67,7 +94,7 @@ __attribute__((noinline)) size_t native_walk(uintptr_t *addresses, size_t most,
 
     if (known != NATIVE_ABSENT && is_on_own_stack((uintptr_t)__builtin_frame_address(0)) &&
         (known != NATIVE_LOCKING || loader_try_enter())) {
-        _Unwind_Backtrace(step, &walk);
+        unwind(&walk);
         if (known == NATIVE_LOCKING)
             loader_leave();
     }
@@ -83,7 +110,7 @@ enum native_support native_prepare(void)
     enum native_support found = unwind_tables_prepare();
     /* The first walk sets up libgcc's tables, under a lock. */
     if (found != NATIVE_ABSENT)
-        _Unwind_Backtrace(step, &(struct walk){0});
+        unwind(&(struct walk){0});
     support = found;
     return found;
 }

@@ -201,6 +201,7 @@ EXPORT CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
     ENTER(cuptiActivityDisable);
     if (!is_simulated(kind))
         return CUPTI_ERROR_INVALID_KIND;
+    sim_rule_check(RULE_UNTRACE_AFTER_COLLISION, !sampler_has_collided(), __func__);
     if (kinds & BIT(kind))
         control_end_tracing(__func__);
     kinds &= ~BIT(kind);

@@ -104,6 +104,7 @@ CUptiResult library_attach(void)
     if (!sim_hooks()) {
         if (!atomic_flag_test_and_set(&registered))
             atexit(note_exit);
+        sim_rule_check(RULE_SETUP_AFTER_COLLISION, !sampler_has_collided(), "initializing");
         check_at_rest("initializing");
         /* The real one takes the loader's lock too. */
         dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);

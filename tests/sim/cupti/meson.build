@@ -9,6 +9,7 @@ sim_cupti = shared_library(
   'library.c',
   'names.c',
   'pending.c',
+  'probe_api.c',
   'resources.c',
   'results.c',
   'sampler.c',

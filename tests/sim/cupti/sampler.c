@@ -34,6 +34,7 @@ static struct sampler samplers[SIM_CONTEXTS];
 static atomic_uint enabled_count;
 /* Since CUPTI was initialized, it has sampled, or begun to trace in a context that was there. */
 static atomic_bool primed;
+static atomic_bool collided;
 
 static struct sampler *lock_sampler(CUcontext context)
 {
@@ -93,11 +94,30 @@ CUptiResult sampler_enable(CUcontext context)
         sampler->enabled = true;
         sampler->device = context->device;
         sampler->has_hardware = hardware_take(context->device);
-        if (!sampler->has_hardware)
+        if (!sampler->has_hardware) {
+            collided = true;
             activity_fail();
+        }
     }
     pthread_mutex_unlock(&lock);
     return result;
+}
+
+CUptiResult sampler_probe(uint32_t device)
+{
+    pthread_mutex_lock(&lock);
+    bool is_free = hardware_take(device);
+    if (is_free) {
+        sim_wait_until(sim_now() + sim_knobs()->control_ns);
+        hardware_release(device);
+    }
+    pthread_mutex_unlock(&lock);
+    return is_free ? CUPTI_SUCCESS : CUPTI_ERROR_HARDWARE_BUSY;
+}
+
+bool sampler_has_collided(void)
+{
+    return collided;
 }
 
 CUptiResult sampler_disable(CUcontext context)

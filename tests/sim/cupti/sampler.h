@@ -8,6 +8,10 @@
 
 /* What the entry points of the same names do, once their parameters are checked. */
 CUptiResult sampler_enable(CUcontext context);
+/* Holds the hardware for a moment, if it is free. */
+CUptiResult sampler_probe(uint32_t device);
+/* Whether an Enable in this process has ever found the hardware taken. */
+bool sampler_has_collided(void);
 CUptiResult sampler_disable(CUcontext context);
 CUptiResult sampler_start_or_stop(CUcontext context, bool start);
 CUptiResult sampler_get_data(CUcontext context, CUpti_PCSamplingData *page);

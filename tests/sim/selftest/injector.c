@@ -123,7 +123,11 @@ static void on_sync(bool entering)
     end_sampling();
     if (makes("setup-during-call"))
         sem_wait(&thread_held);
+    if (makes("untrace-after-collision"))
+        CALL(cuptiActivityDisable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
     CALL(cuptiFinalize);
+    if (makes("setup-after-collision"))
+        CALL(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_MEMCPY);
 }
 
 static void on_api(CUpti_CallbackId id, bool entering)

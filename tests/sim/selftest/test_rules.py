@@ -1,5 +1,6 @@
 """Each rule aborts a profiler that breaks it, and the same job passes under one that does not."""
 
+import fcntl
 import re
 import signal
 
@@ -30,7 +31,7 @@ JOBS = {
     "dlclose": [],
     "timestamp-callback": [],
 }
-OWN_TESTS = {"foreign-nvperf", "call-after-fork", "setup-during-call"}
+OWN_TESTS = {"foreign-nvperf", "call-after-fork", "setup-during-call", "untrace-after-collision", "setup-after-collision"}
 
 
 class Rules(JobTest):
@@ -70,6 +71,14 @@ class Rules(JobTest):
         job = self.job("context 0", "fork-exit", INJECTOR_MISTAKE="call-after-fork")
         self.assert_broken(job, "call-after-fork", status=1)
         self.passes("context 0", "fork-exit")
+
+    def test_after_a_collision(self):
+        for rule in "untrace-after-collision", "setup-after-collision":
+            self.passes("context 0", "sync", INJECTOR_MISTAKE=rule)
+            with open(self.dir / "sampler-0.lock", "w") as hardware:
+                fcntl.flock(hardware, fcntl.LOCK_EX)
+                self.assert_broken(self.job("context 0", "sync", INJECTOR_MISTAKE=rule), rule)
+                self.passes("context 0", "sync")
 
     def test_setup_during_call(self):
         job = self.job("context 0", "thread launch - k", "sync", INJECTOR_MISTAKE="setup-during-call")
