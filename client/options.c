@@ -80,7 +80,7 @@ static const struct {
      "serialized: the most time spent in bursts (5)"},
     {TAKES_CAPTURE, OPTION_TAG, "--tag", "KEY=VALUE",
      "add a label to every sample; may be repeated"},
-    {TAKES_CAPTURE, OPTION_DUTY, "--duty", "ON/CYCLE", "collect in spells, as in 2s/60s"},
+    {TAKES_CAPTURE, OPTION_DUTY, "--duty", "ON/CYCLE", "collect periodically, as in 2s/60s"},
     {TAKES_DELAY, OPTION_DELAY, "--delay", "TIME", "begin this long after the command starts"},
     {TAKES_CAPTURE, OPTION_DURATION, "--duration", "TIME",
      "end by itself after this long, as in 30s"},

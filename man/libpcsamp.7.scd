@@ -6,19 +6,22 @@ libpcsamp - the library that streams a CUDA job's kernels and PC samples
 
 # SYNOPSIS
 
+*LD_PRELOAD=*_PREFIX_*/lib/pcsamp/libpcsamp-gate.so*++
 *CUDA_INJECTION64_PATH=*_PREFIX_*/lib/pcsamp/libpcsamp.so* _COMMAND_
 
 # DESCRIPTION
 
 The CUDA driver loads the library when a job initializes CUDA; *pcsampctl run*
-sets the variable for that, and *pcsampctl env* prints it. The library waits up
+sets the variables, and *pcsampctl env* prints them. The library waits up
 to 2 s for *pcsampd*(8) to say what to collect. With no daemon or no capture it
 stays dormant: it does not load CUPTI, and keeps looking for a daemon.
 
 It attaches when a capture selects the process, and detaches when the last has
-ended, any number of times. Both hold the job's CUDA calls until its queued
-kernels have ended, and every such pause is reported. It declines if the job's
-cgroup has too little memory left.
+ended. For both, the preloaded gate holds the job's CUDA calls until its queued
+kernels have ended, and every such pause is reported. A job whose GPU does not
+drain runs on, and the library tries again. It declines if the job's cgroup or
+GPU has too little memory left. Without the gate, a job is profiled only if a
+capture selects it as it initializes CUDA.
 
 It prints nothing and installs no signal handler. If the daemon lags, it holds
 some tens of megabytes, and then drops data and counts it. It delays *exit*(3) by
@@ -34,13 +37,13 @@ at most 3 s to deliver the rest, and by up to 30 s more if CUPTI is initializing
 	another, or the value is refused, the process runs with *off*.
 
 *PCSAMP_ATTACH*
-	*on-demand* (the default), *startup* or *never*.
+	With *never* the library does nothing, and the daemon does not see the job. The
+	default is *on-demand*, for which *startup* is another name.
 
-	*startup* subscribes to CUPTI at once and stays. Use it for source lines in
-	CUDA graphs that are built early. Also use it if a kernel may wait for one that
-	the same process has yet to launch: the first late attach can hang such a job.
-
-	With *never* the library does nothing, and the daemon does not see the job.
+*PCSAMP_MAX_ATTACHES*
+	How often the process may be attached; by default 512. CUPTI keeps 0.6 MiB of
+	GPU memory each time. After half of them, ever more periods of a duty are
+	skipped.
 
 *PCSAMP_TAGS*
 	Labels for this process, as _key_=_value_,...
@@ -59,10 +62,12 @@ at most 3 s to deliver the rest, and by up to 30 s more if CUPTI is initializing
 	*pcsampctl run* sets it unless it names another tool, and *env* prints it.
 
 *PCSAMP_CUPTI*
-	The libcupti to use, from CUDA 12.8 to 13.x. Otherwise it is the first of: one
-	that the job has mapped; the one beside the job's CUDA runtime; the loader's;
-	one under *$CUDA_HOME*, *$CUDA_PATH*, *$CONDA_PREFIX*, _/usr/local/cuda_ or
-	_/opt/cuda_.
+	The libcupti to use, from CUDA 12.8 to 13.x; no other is then tried. Otherwise
+	it is the one that the job has loaded, or else the first fit one: among the job's
+	Python packages; beside its CUDA runtime; on the loader's search path; under
+	*$CUDA_HOME*, *$CUDA_PATH*, *$CONDA_PREFIX*, _/usr/local/cuda_ or _/opt/cuda_. One
+	with _libnvperf_host.so_ beside it is preferred. Each is judged from its file,
+	and a refused one is not loaded.
 
 *PCSAMP_LOG*
 	*stderr*, or a file to append to. Troubles reach the health report either way.

@@ -74,11 +74,12 @@ reach all, and can write another user's capture as _UID_/_NAME_.
 	named and left out, and the exit status is then 1.
 
 *env*
-	Print the variables that inject the library, for a shell's *eval*.
+	Print the variables that inject the library, for a shell's *eval*. They put
+	its gate first in *LD_PRELOAD*, and keep what is there; see *libpcsamp*(7).
 
 *doctor*
-	Check the driver, permissions, CUPTI, the library, the socket and the
-	variables. It creates no CUDA context, so it is safe beside running jobs. The
+	Check the driver, permissions, CUPTI, the library and its gate, the socket
+	and the variables. It creates no CUDA context, so it is safe beside running jobs. The
 	exit status is 1 if a check fails.
 
 *replay* _FILE_
@@ -125,8 +126,7 @@ For *run* and *start*.
 	is seconds.
 
 *--delay* _TIME_
-	With *run*: begin this long after the command starts, to skip a warm-up. It
-	sets *PCSAMP_ATTACH* to *startup*, unless that is set.
+	With *run*: begin this long after the command starts, to skip a warm-up.
 
 *--tag* _KEY_=_VALUE_
 	Add a label to every sample, up to 32 times.

@@ -31,10 +31,10 @@ static void balance_books(uint64_t *counters)
 /* A process that runs no kernel is no anomaly beside some that were sampled, or in a mere span. */
 static bool lacks_samples(const struct share *share, bool may_idle)
 {
-    bool before_first_spell =
+    bool before_first_period =
         share->settings.duty.cycle_ms && share->counters[COUNTER_ATTACHED_NS] == 0;
 
-    return share->collected && !before_first_spell && share->settings.tier != TIER_OFF &&
+    return share->collected && !before_first_period && share->settings.tier != TIER_OFF &&
            share->counters[COUNTER_SAMPLES_RECEIVED] == 0 &&
            (share->counters[COUNTER_EXECUTIONS_RECEIVED] > 0 || !may_idle);
 }

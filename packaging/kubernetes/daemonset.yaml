@@ -69,14 +69,16 @@ spec:
             - sh
             - -euc
             - |
-              library=$1 destination=$2 sockets=$3 state=$4
+              libraries=$1 destination=$2 sockets=$3 state=$4
               # By rename: running jobs have the old file mapped, and would crash if it changed.
-              install -m 644 "$library" "$destination/.libpcsamp.so.new"
-              mv -f "$destination/.libpcsamp.so.new" "$destination/libpcsamp.so"
+              for library in "$libraries"/*.so; do
+                install -m 644 "$library" "$destination/.new"
+                mv -f "$destination/.new" "$destination/${library##*/}"
+              done
               mkdir -p "$sockets/producer"
               chown 60777:60777 "$sockets" "$sockets/producer" "$state"
             - prepare-node
-          args: [/usr/lib/pcsamp/libpcsamp.so, /opt/pcsamp/lib, /run/pcsamp, /var/lib/pcsamp]
+          args: [/usr/lib/pcsamp, /opt/pcsamp/lib, /run/pcsamp, /var/lib/pcsamp]
           securityContext:
             runAsUser: 0
             runAsGroup: 0

@@ -10,6 +10,9 @@ spec:
               value: /opt/pcsamp/lib/libpcsamp.so
             - name: NVTX_INJECTION64_PATH
               value: /opt/pcsamp/lib/libpcsamp.so
+            # This replaces the image's own value, if it has one: add that after a colon.
+            - name: LD_PRELOAD
+              value: /opt/pcsamp/lib/libpcsamp-gate.so
             - name: K8S_NAMESPACE
               valueFrom:
                 fieldRef: {fieldPath: metadata.namespace}

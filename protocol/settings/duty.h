@@ -1,4 +1,4 @@
-/* Collection in spells. They follow the wall clock, so that all ranks of a job pause together. */
+/* Collection periods. They follow the wall clock, so that all ranks of a job pause together. */
 #ifndef PCSAMP_DUTY_H
 #define PCSAMP_DUTY_H
 
@@ -21,7 +21,7 @@ struct duty {
 };
 
 bool duty_is_valid(struct duty duty);
-/* Whether `wall` lies in a spell. `left` is how long that stays so, or INT64_MAX. */
+/* Whether `wall` lies in a period. `left` is how long that stays so, or INT64_MAX. */
 bool duty_is_on(struct duty duty, int64_t wall, int64_t *left);
 
 #endif

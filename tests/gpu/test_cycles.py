@@ -3,6 +3,7 @@
 import collections
 import math
 import random
+import signal
 import time
 
 import tap
@@ -21,7 +22,7 @@ class Cycles(CyclingTest):
         self.cycle_and_release(self.waiting_job(endless(), "one-stream"), 60)
 
     def test_cycles_four_threads(self):
-        self.cycle_and_release(self.waiting_job(endless(), "threads"), 120)
+        self.cycle_and_release(self.waiting_job(endless(), "threads"), 160)
 
     def count_and_stop_flat_out(self, job):
         self.ctl("start", "--pid", job.pid)
@@ -38,22 +39,22 @@ class Cycles(CyclingTest):
         for transfers in 0, 1:
             with self.subTest(transfers=transfers):
                 job = self.waiting_job(endless(), "flat-out", transfers)
-                seen = [self.count_and_stop_flat_out(job) for _ in range(math.ceil(100 * SCALE))]
+                seen = [self.count_and_stop_flat_out(job) for _ in range(math.ceil(150 * SCALE))]
                 self.release(job)
                 report(f"{len(seen)} cycles; executions and transfers: {collections.Counter(seen)}")
                 self.assertEqual(set(seen), {(100, 16)})
 
     def test_cycles_modules(self):
-        self.cycle_and_release(self.waiting_job(endless(), "modules", env={"CUBIN": endless("-cubin")}), 240)
+        self.cycle_and_release(self.waiting_job(endless(), "modules", env={"CUBIN": endless("-cubin")}), 320)
 
     def test_cycles_captures_alone(self):
-        self.cycle_and_release(self.waiting_job(endless(), "captures-alone"), 120, UNSERIALIZED)
+        self.cycle_and_release(self.waiting_job(endless(), "captures-alone"), 160, UNSERIALIZED)
 
     def test_cycles_captures_beside_launches(self):
-        self.cycle_and_release(self.waiting_job(endless(), "captures-beside-launches"), 120, UNSERIALIZED)
+        self.cycle_and_release(self.waiting_job(endless(), "captures-beside-launches"), 160, UNSERIALIZED)
 
     def test_cycles_graphs(self):
-        profile = self.cycle_and_release(self.graph_job(100), 120, UNSERIALIZED)
+        profile = self.cycle_and_release(self.graph_job(100), 160, UNSERIALIZED)
         self.assertEqual(set(profile.by("gpu_src_status")), {"resolved"})
 
     def test_cycles_graphs_that_the_device_launches(self):
@@ -68,7 +69,26 @@ class Cycles(CyclingTest):
 
     def test_cycles_kernels_that_wait_for_each_other(self):
         for tiers, env in (UNSERIALIZED, {}), (UNSERIALIZED[::-1], {}), (UNSERIALIZED, {"CUDA_DEVICE_MAX_CONNECTIONS": 2}):
-            self.cycle_and_release(self.waiting_job(endless(), "mutual", env=env), 80, tiers)
+            self.cycle_and_release(self.waiting_job(endless(), "mutual", env=env), 100, tiers)
+
+    def test_cycles_that_each_probe_the_sampler(self):
+        """A job trusts its last sampler's word for a second, which the other jobs' turns outlast."""
+        jobs = []
+        for shape in "modules", "captures-alone", "captures-beside-launches", "mutual":
+            jobs.append(self.waiting_job(endless(), shape, env={"CUBIN": endless("-cubin")}))
+            self.suspend(jobs[-1])
+        steps, count = [], math.ceil(5 * SCALE)
+        for job in jobs * count:
+            job.send_signal(signal.SIGCONT)
+            self.pace(job, 0.05)
+            steps += self.one_cycle(job, CONTINUOUS)[2]
+            self.assertEqual(self.anomalies_other_than(), [])
+            self.suspend(job)
+        for job in jobs:
+            job.send_signal(signal.SIGCONT)
+            self.release(job)
+        report(f"{len(jobs) * count} cycles; the longest step took {max(steps):.0f} ms")
+        self.assertLess(max(steps), STALL_MS_MAX)
 
     def test_cycles_device_resets(self):
         # A step that follows a reset creates the context anew.
@@ -79,7 +99,7 @@ class Cycles(CyclingTest):
         self.cycle_and_release(self.waiting_job(endless(), "deep-queue", 400), 3, [CONTINUOUS, ()], stall_ms_max=400 + STALL_MS_MAX)
 
     def test_cycles_exit_during_a_capture(self):
-        chance, count = random.Random(0), math.ceil(40 * SCALE)
+        chance, count = random.Random(0), math.ceil(60 * SCALE)
         for number in range(count):
             job = self.waiting_job(endless(), "brief", chance.randrange(300))
             print(file=job.stdin, flush=True)

@@ -75,9 +75,11 @@ class Running(HardwareTest):
         self.ctl("start", *CONTINUOUS)
         wait_for(lambda: "sampler_busy" in self.causes(), "the anomaly")
         self.pace(job, 0.3)
+        self.assertGreater(self.counters()["executions_received"], 0)
+        self.release(outside)
+        wait_for(lambda: self.counters()["samples_resolved"], "samples once the holder has gone")
         self.ctl("stop")
         self.await_state(job, "dormant")
-        self.release(outside)
         self.profile_briefly(job)
         self.release(job)
 
@@ -119,10 +121,15 @@ class Running(HardwareTest):
         for job in jobs:
             job.send_signal(signal.SIGCONT)
             self.release(job)
-        ratios = [min(times[1::2]) / min(times[::2]) for times in (before, after)]
-        report(f"{name}: plain {min(before[::2])} to {max(before[::2])}; dormant {ratios[0]:.4f} and after a stop {ratios[1]:.4f} of that; {grown:.2f} MiB larger")
         self.assertLess(grown * 2**20, 2e6)
-        self.assertLess(max(ratios), 1.01)
+        report(f"{name}: {statistics.median(before[::2])} plain; {grown:.2f} MiB larger when dormant")
+        for when, times in ("dormant", before), ("after a stop", after), ("after against before", [b / a for a, b in zip(before, after)]):
+            # Two plain jobs differ by more than 1%, so only a slowdown that stands out from that can be seen.
+            plain = statistics.median(times[::2])
+            ratio, noise = statistics.median(times[1::2]) / plain, statistics.stdev(times[::2]) / plain
+            report(f"{when}: {ratio:.4f} of plain, where plain jobs have a standard deviation of {noise:.4f}")
+            with self.subTest(when):
+                self.assertLess(ratio, 1.01 + noise)
 
     def test_speed_of_launches_when_dormant_and_after_a_stop(self):
         self.compare_speeds("us per empty kernel", endless(), "paced", 0)

@@ -75,7 +75,7 @@ class UpgradeTest(SimulatedTest):
         old = new + b"an older release"
         library.write_bytes(old)
         self.start_daemon()
-        job = self.waiting_job(*SET_UP, env={"CUDA_INJECTION64_PATH": library})
+        job = self.waiting_job(*SET_UP, env={"CUDA_INJECTION64_PATH": library, "LD_PRELOAD": library.with_name("libpcsamp-gate.so")})
         with library.open("rb") as mapped:
             inode = os.fstat(mapped.fileno()).st_ino
             self.assertRegex(pathlib.Path(f"/proc/{job.pid}/maps").read_text(), rf" {inode} +{library}\n")
@@ -84,7 +84,7 @@ class UpgradeTest(SimulatedTest):
         self.assertTrue(library.read_bytes() == new, "the library was not replaced")
 
         self.ctl("start", *CONTINUOUS)
-        self.call_until(job, "collecting")
+        self.await_state(job, "collecting")
         self.tell(job, PLAIN)
         self.release(job)
         self.assertEqual(self.dump().total("executions"), 1)

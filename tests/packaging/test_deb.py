@@ -38,6 +38,7 @@ class Contents(InstalledTest):
         root = self.unpack()
         out = self.execute(root / "usr/bin/pcsampctl", "--socket", self.socket, "env").out
         self.assertIn(f"CUDA_INJECTION64_PATH={root}/usr/lib/pcsamp/libpcsamp.so\n", out)
+        self.assertIn(f"LD_PRELOAD={root}/usr/lib/pcsamp/libpcsamp-gate.so\n", out)
 
     def test_it_has_every_manual_page(self):
         packed = {path.stem for path in self.unpack().glob("usr/share/man/*/*.gz")}

@@ -3,11 +3,12 @@
 import json
 import os
 import re
+import shutil
 import unittest
 
 import tap
 from installed import UpgradeTest, await_listening, moved_below
-from product import CONTINUOUS, LIBRARY, PCSAMPCTL, PCSAMPD, ROOT
+from product import CONTINUOUS, GATE, LIBRARY, PCSAMPCTL, PCSAMPD, ROOT
 from simulated import PLAIN, SET_UP
 
 try:
@@ -45,7 +46,11 @@ class Kubernetes(UpgradeTest):
         owner = "{runAsUser}:{runAsGroup}".format(**self.container["securityContext"])
         self.assertIn(f"chown {owner} ", container["command"][2])
         command = [word.replace(owner, f"{os.getuid()}:{os.getgid()}") for word in container["command"]]
-        self.execute(*command, LIBRARY, *moved_below(self.directory, container["args"][1:]))
+        libraries, *places = moved_below(self.directory, container["args"])
+        os.makedirs(libraries, exist_ok=True)
+        for library in LIBRARY, GATE:
+            shutil.copy(library, libraries)
+        self.execute(*command, libraries, *places)
 
     def test_a_patched_workload_is_profiled_with_its_identity(self):
         self.prepare_node()
@@ -65,9 +70,9 @@ class Kubernetes(UpgradeTest):
             env = {name: re.sub(f"^{inside}/", f"{self.directory}{outside}/", value) for name, value in env.items()}
         self.assertEqual(env["PCSAMP_SOCKET"], f"{self.directory}/run/pcsamp/producer/pcsampd.sock")
 
-        self.ctl("start", *CONTINUOUS)
         job = self.waiting_job(*SET_UP, env=env)
-        self.call_until(job, "collecting")
+        self.ctl("start", *CONTINUOUS)
+        self.await_state(job, "collecting")
         self.tell(job, PLAIN)
         self.release(job)
         profile = self.dump()

@@ -15,7 +15,7 @@ class Duty(SimulatedTest):
         super().setUp()
         self.start_daemon()
 
-    def test_spells_follow_the_wall_clock_and_nothing_is_scaled(self):
+    def test_periods_follow_the_wall_clock_and_nothing_is_scaled(self):
         now = int(time.time())
         jobs = [self.waiting_job(f"context {gpu}", SET_UP[1], f"step-clock {DAY - now % DAY + 7200}", env=RIGGED) for gpu in (0, 1)]
         self.ctl("start", *CONTINUOUS, "--duty", "1h/24h")
@@ -40,12 +40,12 @@ class Duty(SimulatedTest):
         self.assertTrue(0 < counters["attached_ns"] < counters["selected_ns"], counters)
         self.assertIn(f"attached {100 * counters['attached_ns'] / counters['selected_ns']:.1f}% and sampled", profile.summary)
 
-    def test_many_spells_in_each_tier(self):
+    def test_many_periods_in_each_tier(self):
         for options in CONTINUOUS, SERIALIZED, ():
             self.ctl("start", *options, "--duty", " 0.2 S / 500MS ")
             job = self.waiting_job(*SET_UP, BUSY)
             awaited = "samples_received" if options else "executions_received"
-            wait_for(lambda: self.calls(job, "Subscribe_v2")[0] >= 3 and self.counters()[awaited], "three spells")
+            wait_for(lambda: self.calls(job, "Subscribe_v2")[0] >= 3 and self.counters()[awaited], "three periods")
             self.release(job)
             self.ctl("stop")
             profile, ledger = self.dump(), self.ledger()

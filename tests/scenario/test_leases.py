@@ -117,7 +117,7 @@ class Leases(SimulatedTest):
         self.await_samples(waiter)
         self.assertEqual(self.causes(), {})
 
-    def test_jobs_with_one_duty_share_their_spells(self):
+    def test_jobs_with_one_duty_share_their_periods(self):
         self.begin("--lease-time", "500ms", options=(*CONTINUOUS, "--duty", "400ms/1s"))
         self.await_samples(*(self.waiting_job(*SET_UP, BUSY) for _ in range(2)))
 

@@ -45,7 +45,7 @@ def add_rounds(name, arms, workloads, seconds, warm_up, **defaults):
 parser = argparse.ArgumentParser(prog="tests/gpu/bench BUNDLE")
 commands = parser.add_subparsers(required=True)
 command = add_rounds("overhead", overhead.ARMS, overhead.NATIVE + overhead.PYTHON, 0.3, 0.075, bench=overhead.Overhead, sum_up=tables.print_overhead)
-command.add_argument("--duty-seconds", type=float, default=3.6, help="from a spell's start; 59 is nearly a whole cycle")
+command.add_argument("--duty-seconds", type=float, default=3.6, help="from a period's start; 59 is nearly a whole cycle")
 add_rounds("callbacks", callbacks.ARMS, ("empty", "torch-launch"), 3, 1, bench=callbacks.Callbacks, sum_up=tables.print_callbacks)
 command = commands.add_parser("accuracy", formatter_class=argparse.ArgumentDefaultsHelpFormatter)
 command.add_argument("--results", type=pathlib.Path, default="accuracy", help="a folder; a run that it holds is not made again")

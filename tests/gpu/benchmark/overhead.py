@@ -128,9 +128,9 @@ class Overhead(HardwareTest):
         return results
 
     def measure_duty(self, workload, seconds):
-        """One spell of 2 s, with the job's own speed before it as the baseline.
+        """One period of 2 s, with the job's own speed before it as the baseline.
 
-        Spells follow the wall clock, so the cycle is one near 60 s whose next spell is about to come.
+        Periods follow the wall clock, so the cycle is one near 60 s whose next period is about to come.
         """
         with self.job("duty", [workload]) as job:
             job.run(workload, 0)
@@ -142,10 +142,10 @@ class Overhead(HardwareTest):
             times = job.run(workload, begins + seconds - time.time())
             self.confirm("duty", job)
         before = [moment for moment in times if moment < begins]
-        spell = [moment for moment in times if before[-1] <= moment < begins + 2.6]
-        base, after = statistics.mean(gaps(before)), statistics.mean(gaps([moment for moment in times if moment >= spell[-1]]))
-        lost = spell[-1] - spell[0] - (len(spell) - 1) * base
-        return [{"workload": workload, "lost": lost, "after": after / base, "pause": max(gaps(spell)) - base}]
+        period = [moment for moment in times if before[-1] <= moment < begins + 2.6]
+        base, after = statistics.mean(gaps(before)), statistics.mean(gaps([moment for moment in times if moment >= period[-1]]))
+        lost = period[-1] - period[0] - (len(period) - 1) * base
+        return [{"workload": workload, "lost": lost, "after": after / base, "pause": max(gaps(period)) - base}]
 
     def run_round(self, arms, workloads, options, out):
         """The arms of one round are compared with each other, and their order is drawn."""

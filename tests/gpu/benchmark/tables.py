@@ -55,7 +55,7 @@ def print_overhead(results):
         *((f"{arm} / plain", [arm, "plain"], ratio, 4) for arm in timed),
         *((f"{one} / {other}", [one, other], ratio, 4) for one, other in (*((arm, "floor") for arm in ("continuous", *STACKS)), ("torch.profiler", "continuous"), ("proton", "continuous"))),
     ])
-    table("A spell", [
+    table("A period", [
         ("lost, ms", ["duty"], lambda duty: duty["lost"] * 1000, 0),
         ("step after / before", ["duty"], lambda duty: duty["after"], 4),
         ("a cycle of 60 s, from those", ["duty"], lambda duty: 60 / (2.6 - duty["lost"] + 57.4 / duty["after"]), 4),
