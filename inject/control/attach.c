@@ -39,7 +39,7 @@ int attach_check_cupti(const struct attachment *attachment, struct error *error)
         return 0;
     return error_set(
         error, -EIO,
-        "its sampler collided with another process's, after which CUPTI cannot be used "
+        "its sampler failed as it does beside another process's, after which CUPTI cannot be used "
         "in it: restart the job to profile it");
 }
 
@@ -131,7 +131,8 @@ int attach_begin(struct attachment *attachment, const struct settings *settings,
     struct hooks *hooks = attachment->hooks;
     struct error error;
 
-    if ((!at_birth && check_gate(hooks, &error) < 0) ||
+    if (attach_check_cupti(attachment, &error) < 0 ||
+        (!at_birth && check_gate(hooks, &error) < 0) ||
         budget_check(&attachment->budget, contexts_free_bytes(&hooks->contexts), &error) < 0) {
         inbox_trouble(&hooks->inbox, COUNTER_ATTACH_DECLINED, "%s", error.text);
         return -EPERM;

@@ -30,19 +30,22 @@ static void renew_handler(struct exit_guard *guard)
 
 bool exit_guard_enter(struct exit_guard *guard)
 {
+    /* First, as a constructor that exits holds the loader's lock, and would wait for us. */
+    loader_enter();
     guard->setting_up = true;
     if (guard->exiting) {
         guard->setting_up = false;
+        loader_leave();
         return false;
     }
-    loader_enter();
     return true;
 }
 
 void exit_guard_leave(struct exit_guard *guard)
 {
-    loader_leave();
+    /* First, or a child could inherit the lock of the handlers' list. */
     renew_handler(guard);
+    loader_leave();
     guard->setting_up = false;
 }
 

@@ -173,6 +173,7 @@ bool quiesce_job(struct quiesce *quiesce, enum quiesce_urgency urgency, bool att
 {
     struct hooks *hooks = quiesce->hooks;
     uint64_t holds = hooks->gate.holds;
+    int64_t began = clock_monotonic();
 
     quiesce->obstacle = CALLING;
     quiesce->marked = 0;
@@ -189,6 +190,7 @@ bool quiesce_job(struct quiesce *quiesce, enum quiesce_urgency urgency, bool att
         plan_retry(quiesce, hooks->gate.holds != holds);
         return false;
     }
+    sampling_renew_probes(&hooks->sampling, began);
     quiesce_reset(quiesce);
     return true;
 }

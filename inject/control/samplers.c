@@ -75,14 +75,16 @@ int samplers_adjust(struct attachment *attachment, struct quiesce *quiesce)
     unsigned due = review(attachment);
     int result = 0;
 
-    if (due & CHANGE_PROBE) {
-        probes_run(attachment);
-        due = review(attachment) & CHANGE_ANY;
-    }
     if (due == 0 && quiesce->obstacle)
         quiesce_reset(quiesce);
     if (due == 0 || (!(due & CHANGE_ENABLE_UNUSED) && !quiesce_is_due(quiesce)))
         return 0;
+    if (due & CHANGE_PROBE) {
+        probes_run(attachment);
+        due = review(attachment);
+        if (due == 0)
+            return 0;
+    }
     bursts_interrupt(&hooks->bursts);
     if (hooks->bursts.open)
         return 0;

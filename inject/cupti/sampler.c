@@ -51,18 +51,25 @@ static const char *explanation_of(CUptiResult result)
     }
 }
 
-static void report(const struct sampler_plan *plan, CUptiResult result, const struct error *error)
+static void report(const struct sampler_plan *plan, enum counter trouble, CUptiResult result,
+                   const struct error *error)
 {
-    inbox_trouble(plan->inbox, trouble_for(result), "GPU %u: %s%s", plan->device, error->text,
+    inbox_trouble(plan->inbox, trouble, "GPU %u: %s%s", plan->device, error->text,
                   explanation_of(result));
 }
 
 static bool succeeded(struct sampler *sampler, CUptiResult result, const struct error *error)
 {
-    if (trouble_for(result) == COUNTER_SAMPLER_BUSY)
-        *sampler->plan.collided = sampler->lost = true;
+    enum counter trouble = trouble_for(result);
+
+    sampler->lost |= trouble == COUNTER_SAMPLER_BUSY;
+    /* One that has delivered has the hardware. */
+    if (trouble == COUNTER_SAMPLER_BUSY && sampler->delivered)
+        trouble = COUNTER_SAMPLER_FAILED;
+    if (trouble == COUNTER_SAMPLER_BUSY)
+        *sampler->plan.collided = true;
     if (result != CUPTI_SUCCESS && !sampler->muted)
-        report(&sampler->plan, result, error);
+        report(&sampler->plan, trouble, result, error);
     return result == CUPTI_SUCCESS;
 }
 
@@ -79,7 +86,7 @@ struct sampler *sampler_enable(const struct sampler_plan *plan)
 
     CUptiResult result = CONTROL(sampler, &error, Enable);
     if (result != CUPTI_SUCCESS) {
-        report(plan, result, &error);
+        report(plan, trouble_for(result), result, &error);
         sampler_free(sampler);
         return NULL;
     }

@@ -6,8 +6,9 @@
 enum {
     OWN_COUNTERS = 240,
     SHARED_COUNTERS = 16,
-    /* Of cuda.h: what NVIDIA's own stand-in for a missing driver gives, and a flag. */
+    /* Of cuda.h: what NVIDIA's own stand-in for a missing driver gives, any failure, and a flag. */
     ERROR_STUB_LIBRARY = 34,
+    ERROR_UNKNOWN = 999,
     PER_THREAD_DEFAULT_STREAM = 2,
 };
 
@@ -32,6 +33,7 @@ __attribute__((tls_model("initial-exec"), visibility("hidden"))) _Thread_local s
     struct counter *own_counter; /* or NULL */
     unsigned depth;
     struct counter *counter;
+    struct gate_call *call; /* the outermost, unless that passes quickly */
 } this_thread;
 
 static void claim_counter(void)
@@ -54,7 +56,7 @@ void *call_enter(struct gate_call *call)
     struct gate_entry *entry = call->entry;
 
     if (!entry->function)
-        entry->function = loader_resolve(entry->name);
+        loader_resolve(entry);
     call->route = ROUTE_NESTED;
     if (this_thread.depth++ > 0 || !entry->function)
         return entry->function ? entry->function : (void *)no_driver;
@@ -62,6 +64,7 @@ void *call_enter(struct gate_call *call)
     if (!this_thread.counter)
         claim_counter();
     this_thread.counter->inside++;
+    this_thread.call = call;
     call->route = ROUTE_COUNTED;
 
     const struct gate_hooks *hooks = GATE_PORT.hooks;
@@ -86,15 +89,33 @@ static void wrap_result(const struct gate_call *call)
 
 void call_leave(struct gate_call *call)
 {
+    const struct gate_hooks *hooks = GATE_PORT.hooks;
+
     if (call->route == ROUTE_COUNTED)
         this_thread.counter->inside--;
-    else if (call->route == ROUTE_HOOKED)
-        GATE_PORT.hooks->leave(call);
+    else if (call->route == ROUTE_HOOKED && hooks)
+        hooks->leave(call);
+    if (call->route != ROUTE_NESTED)
+        this_thread.call = NULL;
     this_thread.depth--;
     if (name_begins(call->entry->name, "cuGetProcAddress"))
         wrap_result(call);
     else if (call->entry->unwatched && !call->entry->quick)
         call->entry->quick = true;
+}
+
+_Unwind_Reason_Code call_unwinding(int version, _Unwind_Action actions)
+{
+    (void)version;
+    if (!(actions & _UA_CLEANUP_PHASE) || this_thread.depth == 0)
+        return _URC_CONTINUE_UNWIND;
+    if (this_thread.depth == 1 && this_thread.call) {
+        this_thread.call->result = ERROR_UNKNOWN;
+        call_leave(this_thread.call);
+    } else if (--this_thread.depth == 0 && this_thread.own_counter) {
+        this_thread.own_counter->inside = 0;
+    }
+    return _URC_CONTINUE_UNWIND;
 }
 
 static bool has_unhooked_calls(void)

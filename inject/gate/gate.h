@@ -8,6 +8,8 @@
 
 #include "inject/gate/port.h"
 
+#include <unwind.h>
+
 #pragma GCC visibility push(hidden)
 
 __attribute__((visibility("default"))) extern struct gate_port GATE_PORT;
@@ -15,12 +17,15 @@ __attribute__((visibility("default"))) extern struct gate_port GATE_PORT;
 /* calls.c, for stubs.S. The first returns the function to call. */
 void *call_enter(struct gate_call *call);
 void call_leave(struct gate_call *call);
+/* The stubs' personality routine: a thread that is cancelled in the driver has left it too. */
+_Unwind_Reason_Code call_unwinding(int version, _Unwind_Action actions);
 
 /* entries.c: returns the stub for a function, or the function itself if it is to have none. */
 void *entries_wrap(void *function, const char *name, const char *suffix);
 
-/* loader.c: where a call of a linked function would have gone without the gate, or NULL. */
-void *loader_resolve(const char *name);
+/* loader.c: finds where the call of a linked function would have gone without the gate, if
+ * anywhere. */
+void loader_resolve(struct gate_entry *entry);
 
 /* loader.c, for stubs.S, which returns `answer`, or else jumps to `next`. */
 struct interception {

@@ -10,6 +10,10 @@
 /* musl lacks it, and never calls this file: it ignores the hidden versions in exports.map. */
 #pragma weak dlvsym
 
+/* In stubs.S: those of the exported stubs. */
+__attribute__((visibility("hidden"))) extern struct gate_entry linked_entries[],
+    linked_entries_end[];
+
 typedef void *lookup(void *handle, const char *name);
 
 static struct {
@@ -55,17 +59,40 @@ static void *find_in_driver(const char *name, int flags)
  * A library that was opened locally has the driver out of the global scope. Or it has stubs of its
  * own under the driver's names, which would have loaded the driver by now.
  */
-void *loader_resolve(const char *name)
+static void *find_linked(const char *name)
 {
-    if (!dlvsym)
-        return NULL;
-    find_next();
-
     void *interposed = libc_dlsym()(RTLD_NEXT, name);
     void *own = find_in_driver(name, interposed ? RTLD_NOLOAD : 0);
     if (!own)
         dlerror();
     return interposed ? interposed : own;
+}
+
+/*
+ * Once the driver is there, all are resolved at once. A later first call then neither clears the
+ * job's dlerror() nor waits for the loader's lock, whose holder may be waiting for that thread.
+ */
+static void resolve_all(void)
+{
+    static atomic_bool done;
+
+    if (atomic_exchange(&done, true))
+        return;
+    for (struct gate_entry *entry = linked_entries; entry < linked_entries_end; entry++) {
+        if (!entry->function)
+            entry->function = find_linked(entry->name);
+    }
+}
+
+void loader_resolve(struct gate_entry *entry)
+{
+    if (!dlvsym)
+        return;
+    find_next();
+    entry->function = find_linked(entry->name);
+    if (entry->function && find_in_driver(entry->name, RTLD_NOLOAD))
+        resolve_all();
+    dlerror();
 }
 
 /* Their threads must go on while the gate is closed, or CUPTI would wait for itself. */
@@ -91,6 +118,7 @@ struct interception loader_dlsym(void *handle, const char *name, const void *cal
     if (!name || !name_begins(name, "cu") || name[2] < 'A' || name[2] > 'Z' ||
         handle == RTLD_NEXT || is_driver_or_cupti(caller) || !find_in_driver(name, RTLD_NOLOAD))
         return pass_on;
+    resolve_all();
 
     /* What is not found from here may still be in the caller's own scope. */
     void *function = next.dlsym(handle, name);

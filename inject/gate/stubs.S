@@ -1,6 +1,7 @@
 /* The gate's entry points, for x86-64. They pass any arguments on unchanged, and can be unwound. */
 #include "inject/gate/port.h"
 
+#define PC_RELATIVE_INT32 0x1b
 #define OWN_COUNTER 0
 #define DEPTH 8
 #define REGISTERS (8 * GATE_STACK_WORDS)
@@ -19,6 +20,7 @@
     .type pass_quickly, @function
 pass_quickly:
     .cfi_startproc
+    .cfi_personality PC_RELATIVE_INT32, call_unwinding
     cmpb $0, GATE_ENTRY_QUICK(%r11)
     je pass_through_gate
     mov this_thread@gottpoff(%rip), %r10
@@ -60,6 +62,7 @@ pass_quickly:
     .type pass_through_gate, @function
 pass_through_gate:
     .cfi_startproc
+    .cfi_personality PC_RELATIVE_INT32, call_unwinding
     push %rbp
     .cfi_def_cfa_offset 16
     .cfi_offset %rbp, -16
@@ -111,7 +114,6 @@ pass_through_gate:
 /* For programs that link with the driver. exports.map says why the version is a hidden one. */
     .macro export name
     .pushsection .data
-    .p2align 3
 .Lentry_\name:
     .zero GATE_ENTRY_SIZE - GATE_NAME_SIZE
     .ascii "\name"
@@ -125,9 +127,13 @@ linked_\name:
     .size linked_\name, . - linked_\name
     .endm
 
+    .globl gate_stubs, gate_stubs_end, linked_entries, linked_entries_end
+    .hidden gate_stubs, gate_stubs_end, linked_entries, linked_entries_end
+    .data
+    .p2align 3
+linked_entries:
+    .text
     .p2align 4
-    .globl gate_stubs, gate_stubs_end
-    .hidden gate_stubs, gate_stubs_end
 gate_stubs:
     .cfi_startproc
     .set number, 0
@@ -138,6 +144,9 @@ gate_stubs:
 #include "driver_functions.inc"
     .cfi_endproc
 gate_stubs_end:
+    .data
+linked_entries_end:
+    .text
 
 /* Asks loader.c, and then returns its answer or jumps on, with the caller's return address. */
     .macro intercept name

@@ -154,11 +154,22 @@ static void note_context(struct hooks *hooks, CUcontext handle)
         hooks->contexts.incomplete = true;
 }
 
+/* Behind the gate, a context that the job has not created is a primary one. */
+static void note_stream_capture(struct hooks *hooks, CUstream stream)
+{
+    CUcontext handle = driver_current_context();
+    const struct context *context = handle ? contexts_find(&hooks->contexts, handle) : NULL;
+
+    stream_captures_began(&hooks->stream_captures, stream, handle,
+                          hooks_are_gated(hooks) &&
+                              !(context && context->origin == CONTEXT_CREATED));
+}
+
 static void note_success(struct hooks *hooks, const struct call *call)
 {
     switch (call->kind) {
     case CALL_BEGIN_CAPTURE:
-        stream_captures_began(&hooks->stream_captures, call->stream);
+        note_stream_capture(hooks, call->stream);
         break;
     case CALL_CONTEXT_CREATE:
         if (hooks->gate.port)
@@ -179,9 +190,12 @@ static void note_success(struct hooks *hooks, const struct call *call)
 
 static void note_context_ending(struct hooks *hooks, const struct call *call)
 {
-    bool destroyed = call->kind == CALL_CONTEXT_DESTROY && call->result == CUDA_SUCCESS;
+    CUcontext destroyed = call->kind == CALL_CONTEXT_DESTROY && call->result == CUDA_SUCCESS
+                              ? call->arguments[0]
+                              : NULL;
 
-    contexts_finish_ending(&hooks->contexts, destroyed ? call->arguments[0] : NULL);
+    contexts_finish_ending(&hooks->contexts, destroyed);
+    stream_captures_prune(&hooks->stream_captures, destroyed);
     if (hooks->stream_captures.open > 0 && contexts_are_gone(&hooks->contexts))
         stream_captures_forget(&hooks->stream_captures);
 }

@@ -184,6 +184,14 @@ void sampling_note_probe(struct sampling *sampling, uint32_t device, bool taken)
         inbox_trouble(sampling->inbox, COUNTER_SAMPLER_BUSY, "GPU %u", device);
 }
 
+void sampling_renew_probes(struct sampling *sampling, int64_t since)
+{
+    EACH_GPU (sampling, gpu) {
+        if (gpu->free_until > since)
+            gpu->free_until = clock_monotonic() + FREE_SPAN;
+    }
+}
+
 static bool has_context(struct sampling *sampling, uint32_t device)
 {
     EACH_CONTEXT (sampling->contexts, context) {
@@ -237,9 +245,8 @@ static unsigned review(struct sampling *sampling, struct gpu *gpu, struct contex
         shorten_hold(context);
     if (verdict < LEASE_GRANTED)
         return 0;
-    if (sampling_needs_probe(sampling, device_of(sampling, gpu)))
-        return CHANGE_PROBE;
-    return is_unused(context) ? CHANGE_ENABLE_UNUSED : CHANGE_ENABLE;
+    return (is_unused(context) ? CHANGE_ENABLE_UNUSED : CHANGE_ENABLE) |
+           (sampling_needs_probe(sampling, device_of(sampling, gpu)) ? CHANGE_PROBE : 0);
 }
 
 unsigned sampling_review(struct sampling *sampling)
@@ -348,7 +355,8 @@ void sampling_apply(struct sampling *sampling, unsigned allowed)
             disable(sampling, gpu);
 
         struct context *context = choose_context(sampling, gpu);
-        if (review(sampling, gpu, context) & allowed & ~(unsigned)CHANGE_DISABLE)
+        unsigned due = review(sampling, gpu, context);
+        if ((due & allowed & ~(unsigned)CHANGE_DISABLE) && !(due & CHANGE_PROBE))
             enable(sampling, gpu, context);
     }
     unlock(sampling);

@@ -19,7 +19,7 @@ enum change {
     CHANGE_ENABLE_UNUSED = 1 << 0,
     CHANGE_ENABLE = 1 << 1, /* this and the next need an idle GPU */
     CHANGE_DISABLE = 1 << 2,
-    CHANGE_PROBE = 1 << 3, /* it comes before an enable, and needs nothing of the job */
+    CHANGE_PROBE = 1 << 3, /* beside an enable: it must come first, and needs nothing of the job */
     CHANGE_ANY = CHANGE_ENABLE_UNUSED | CHANGE_ENABLE | CHANGE_DISABLE,
 };
 
@@ -72,6 +72,8 @@ unsigned sampling_review(struct sampling *sampling);
 bool sampling_ask_ahead(struct sampling *sampling);
 bool sampling_needs_probe(const struct sampling *sampling, uint32_t device);
 void sampling_note_probe(struct sampling *sampling, uint32_t device, bool taken);
+/* Answers that held at `since` hold on, however long the job then took to come to rest. */
+void sampling_renew_probes(struct sampling *sampling, int64_t since);
 /* Makes those changes that are due and `allowed`. */
 void sampling_apply(struct sampling *sampling, unsigned allowed);
 /* Those that are still wanted keep their leases, and are due again. */

@@ -8,23 +8,36 @@
 #include <cuda.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
     STREAM_CAPTURES_MAX = 256
 };
 
+/* The context that was current as it began. */
+struct stream_capture {
+    uintptr_t origin;
+    CUcontext context;
+    uint32_t device;
+    bool is_primary;
+};
+
 struct stream_captures {
-    atomic_uint open;     /* past the maximum, one counts as open until its context is gone */
-    pthread_mutex_t lock; /* guards the rest, and changes of `open`; nothing nests in it */
+    atomic_uint open; /* past the maximum, one counts as open until every context is gone */
+    pthread_mutex_t
+        lock; /* guards the rest, and changes of `open`; only the driver's locks nest in it */
     unsigned listed;
-    uintptr_t origins[STREAM_CAPTURES_MAX];
+    struct stream_capture list[STREAM_CAPTURES_MAX];
 };
 
 void stream_captures_init(struct stream_captures *captures);
-void stream_captures_began(struct stream_captures *captures, CUstream stream);
+void stream_captures_began(struct stream_captures *captures, CUstream stream, CUcontext context,
+                           bool is_primary);
 /* The stream is not capturing now, whether or not it was. */
 void stream_captures_ended(struct stream_captures *captures, CUstream stream);
+/* After a call that may have ended a primary context, or has ended `destroyed`. */
+void stream_captures_prune(struct stream_captures *captures, CUcontext destroyed);
 /* The job's last context is gone. */
 void stream_captures_forget(struct stream_captures *captures);
 

@@ -161,6 +161,26 @@ class Attach(SimulatedTest):
             self.ctl("stop")
             self.await_state(job, "dormant")
 
+    def test_a_stream_capture_ends_with_its_context_and_with_no_other(self):
+        for kind in "context", "primary":
+            job = self.waiting_job(*SET_UP, f"{kind} 1", "capture-begin", "context 2", "destroy", "primary 3", "destroy")
+            self.ctl("start")
+            self.await_note(job, "stream capture to end")
+            self.tell(job, "use 1", "destroy", "use 0")
+            self.await_state(job, "collecting")
+            self.ctl("stop")
+            self.release(job)
+
+    def test_a_probes_answer_outlasts_the_wait_for_a_deep_queue(self):
+        self.ctl("start", *CONTINUOUS)
+        holder = self.waiting_job(*SET_UP, PLAIN, LAUNCHERS[0])
+        queued = f"{PLAIN} queued ns=100000000"
+        job = self.waiting_job(*SET_UP, f"{queued} count=15", f"thread repeat {queued}; sleep 100")
+        self.release(holder)
+        self.await_calls(job, "PCSamplingEnable")
+        # Two calls make a probe, and each attempt has one.
+        self.assertLessEqual(self.calls(job, "PmSamplingGetCounterAvailability")[0], 2 * 5)
+
     def test_a_new_tier_waits_for_the_sampler_of_the_last(self):
         job = self.waiting_job(*SET_UP)
         self.start(job, *NO_TRACE)

@@ -151,6 +151,34 @@ class Loading(SimulatedTest):
             }""")
         self.profile((), job)
 
+    def test_an_exit_in_a_constructor_does_not_wait_for_an_attach_that_waits_for_the_loader(self):
+        plugin = self.library("plugin.so", '__attribute__((constructor)) static void begin(void) { puts("loading"); fflush(0); exit(getchar() != EOF); }')
+        self.start_daemon()
+        job = self.injected(self.job(f'int main(void) {{ sim_command("context 0"); getchar(); return !!dlopen("{plugin}", RTLD_NOW); }}'), stdin=subprocess.PIPE)
+        self.await_state(job, "dormant")
+        print(file=job.stdin, flush=True)
+        self.assertEqual(job.stdout.readline(), "loading\n")
+        self.ctl("start")
+        job.stdin.close()
+        self.assertEqual(job.wait(timeout=25), 0, "it waited out the 30 s that CUPTI's setup may take")
+
+    def test_children_that_are_forked_during_attaches_can_exit(self):
+        job = self.job("""
+            static void nothing(void) {}
+            int main(void) {
+                int status = 0;
+                /* So many keep the list's lock taken for long. */
+                for (int i = 0; i < 20000; i++) atexit(nothing);
+                sim_command("context 0");
+                for (int i = 0; i < 1500 && status == 0; i++) {
+                    sim_command("launch - k");
+                    if (fork() == 0) alarm(60), exit(0);
+                    wait(&status);
+                }
+                return status != 0;
+            }""")
+        self.profile((*CONTINUOUS, "--duty", "100ms/200ms"), job)
+
     def test_a_constructor_that_starts_cuda_and_forks(self):
         plugin = self.library("plugin.so", """
             __attribute__((constructor)) static void begin(void) {

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import tap
-from product import GATE, PCSAMPCTL
+from product import GATE, PCSAMPCTL, ROOT
 from simulated import SIM_JOB, SimulatedTest
 
 SHARED = "-shared", "-fPIC"
@@ -18,6 +18,7 @@ DRIVER = HEADERS + """
     int cuIpcOpenMemHandle_v2(long a, struct handle h, long b) { return printf("%ld %ld %ld %ld\\n", a, h.words[0], h.words[7], b); }
     int cuTensorMapEncodeIm2col(long a, long b, long c, long d, long e, long f, long g, long h, long i, long j, long k, long l, long m, long n, long o)
     { return printf("%ld\\n", a + 2 * b + 3 * c + 4 * d + 5 * e + 6 * f + 7 * g + 8 * h + 9 * i + 10 * j + 11 * k + 12 * l + 13 * m + 14 * n + 15 * o); }
+    int cuCtxSynchronize(void (*waiting)(void)) { waiting(); return 0; }
     int cuInit(unsigned flags)
     {
         void *frames[16];
@@ -103,6 +104,40 @@ class Preload(SimulatedTest):
         self.assertEqual(self.assertUndisturbed(self.program("#define FIND(f) f\n" + calls, driver)), expected)
         looked_up = '#define FIND(f) ((__typeof__(&f))dlsym(dlopen("libcuda.so.1", RTLD_NOW), #f))\n'
         self.assertEqual(self.assertUndisturbed(self.program(looked_up + calls)), expected)
+
+    def test_a_functions_first_call_does_not_use_the_loader(self):
+        plugin = self.compiled("plugin.so", """#include <pthread.h>
+            int cuParamSetf(long, float, double);
+            static void *call(void *unused) { cuParamSetf(1, 2, 3); return unused; }
+            __attribute__((constructor)) static void begin(void) { pthread_t thread; pthread_create(&thread, 0, call, 0); pthread_join(thread, 0); }""", *SHARED, self.driver())
+        for first in "cuInit(0)", 'dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuInit")':
+            program = self.program(f"""int cuInit(unsigned), cuCtxSynchronize(void *);
+                int main() {{ {first}; dlopen("absent.so", RTLD_NOW); cuCtxSynchronize(rand); puts(dlerror()); dlopen("{plugin}", RTLD_NOW); }}""", self.driver())
+            self.assertRegex(self.assertUndisturbed(program), "absent.so: .*\n1 2 3\n$")
+
+    def test_a_thread_that_is_cancelled_in_the_driver_has_left_it(self):
+        program = self.program("""#include <pthread.h>
+            #include "inject/gate/port.h"
+            int cuCtxSynchronize(void *), inside;
+            void enter(struct gate_call *call) { inside++; }
+            void leave(struct gate_call *call) { inside--, call->entry->unwatched = true; }
+            void cancel(void) { pthread_cancel(pthread_self()); pthread_testcancel(); }
+            void nest(void) { cuCtxSynchronize(cancel); }
+            void *run(void *calls) { for (long i = 1; i < (long)calls; i++) cuCtxSynchronize(rand); cuCtxSynchronize(nest); return 0; }
+            int main() {
+                struct gate_port *port = dlsym(RTLD_DEFAULT, GATE_PORT_NAME);
+                /* With no hooks, through them, and past them. */
+                for (long calls = 0; calls < 3; calls++) {
+                    static struct gate_hooks hooks = {enter, leave};
+                    pthread_t thread;
+                    void *result;
+                    port->hooks = calls ? &hooks : 0;
+                    pthread_create(&thread, 0, run, (void *)calls);
+                    pthread_join(thread, &result);
+                    printf("%d%d%d ", result == PTHREAD_CANCELED, inside, port->has_unhooked_calls());
+                }
+            }""", f"-I{ROOT}", self.driver())
+        self.assertEqual(self.execute(program, env={"LD_PRELOAD": GATE}).out, "100 " * 3)
 
     def test_a_library_that_asks_for_no_version_of_dlsym_gets_a_stub_too(self):
         """As do Python's wheels that are not linked with libdl."""

@@ -49,6 +49,20 @@ void sim_capture_call(struct sim_call *call)
     sim_call_exit(call);
 }
 
+void sim_capture_forget(CUcontext context)
+{
+    struct capture *capture, *next;
+
+    pthread_mutex_lock(&lock);
+    DL_FOREACH_SAFE (captures, capture, next) {
+        if (capture->context == context) {
+            DL_DELETE(captures, capture);
+            free(capture);
+        }
+    }
+    pthread_mutex_unlock(&lock);
+}
+
 bool sim_capture_active(CUcontext context, uint32_t stream)
 {
     pthread_mutex_lock(&lock);

@@ -6,6 +6,7 @@
 
 /* Makes a call that begins or ends a capture, as its API says. */
 void sim_capture_call(struct sim_call *call);
+void sim_capture_forget(CUcontext context);
 bool sim_capture_active(CUcontext context, uint32_t stream);
 bool sim_capture_any(void);
 /* The change alone, with no callback. */

@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "tests/sim/driver/capture.h"
 #include "tests/sim/driver/hooks.h"
 #include "tests/sim/driver/knobs.h"
 #include "tests/sim/driver/module.h"
@@ -51,6 +52,7 @@ void sim_context_destroy(CUcontext context)
 {
     announce(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, context);
     sim_module_unload_all(context);
+    sim_capture_forget(context);
     alive[context->number] = false;
 }
 
