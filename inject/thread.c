@@ -1,6 +1,7 @@
 #include "inject/thread.h"
 
 #include <signal.h>
+#include <unistd.h>
 
 bool thread_start(const char *name, void *(*run)(void *), void *argument)
 {
@@ -17,6 +18,12 @@ bool thread_start(const char *name, void *(*run)(void *), void *argument)
         pthread_detach(thread);
     }
     return started;
+}
+
+void thread_park(void)
+{
+    for (;;)
+        pause();
 }
 
 void thread_sleep(int64_t nanoseconds)

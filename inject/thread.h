@@ -10,6 +10,8 @@
 
 /* Starts a detached thread with every signal blocked. */
 bool thread_start(const char *name, void *(*run)(void *), void *argument);
+/* For a thread that is done as the job exits: a leak checker would misjudge one that is ending. */
+_Noreturn void thread_park(void);
 void thread_sleep(int64_t nanoseconds);
 
 /* Deadlines are monotonic. These return false once the deadline has passed. */

@@ -139,8 +139,10 @@ static void explain_emptiness(const struct request *request, const json_t *healt
                     "empty; shorten --delay");
     else if (no_data && request->duty.cycle_ms && health_counted(health, COUNTER_SELECTED_NS) > 0 &&
              health_counted(health, COUNTER_ATTACHED_NS) == 0)
-        complain(0, "the command ran between two collection periods, which follow the wall clock; shorten "
-                    "--duty's cycle");
+        complain(
+            0,
+            "the command ran between two collection periods, which follow the wall clock; shorten "
+            "--duty's cycle");
     else if (health_counted(health, COUNTER_PROCESSES) == 0)
         complain(0, "the command never loaded libpcsamp.so, so the profile is empty. The CUDA "
                     "driver loads it at cuInit: the command may not use CUDA or may have found no "

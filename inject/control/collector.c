@@ -106,7 +106,7 @@ static void *run(void *argument)
         bell_await(&collector->hooks.bell, next);
     }
     finish(collector);
-    return NULL;
+    thread_park();
 }
 
 /* These two need the lock. */

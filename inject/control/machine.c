@@ -20,9 +20,12 @@ void machine_init(struct machine *machine, struct hooks *hooks,
 {
     *machine = (struct machine){
         .hooks = hooks,
-        .attachment = {hooks, environment, exit_guard, .remains = ""},
-        .quiesce = {hooks, mail_since},
-        .progress = {&hooks->inbox, &hooks->pauses},
+        .attachment = {.hooks = hooks,
+                       .environment = environment,
+                       .exit_guard = exit_guard,
+                       .remains = ""},
+        .quiesce = {.hooks = hooks, .mail_since = mail_since},
+        .progress = {.inbox = &hooks->inbox, .pauses = &hooks->pauses},
     };
     budget_init(&machine->attachment.budget, environment->max_attaches);
 }

@@ -233,8 +233,8 @@ void sampler_disable(struct sampler *sampler)
         sampler_abandon(sampler);
         return;
     }
-    if (!sampler->lost)
-        post_page(sampler, &sampler->configured);
+    sampler->muted |= sampler->lost;
+    post_page(sampler, &sampler->configured);
     sampler_free(sampler);
 }
 

@@ -99,7 +99,7 @@ void graphs_note(struct graphs *graphs, CUgraphExec runnable, CUgraph graph)
     pthread_mutex_lock(&graphs->lock);
     drop(graphs, find(graphs, runnable));
     while (noted && graphs->table && graphs->bytes + noted->bytes > BYTES_MAX)
-        drop(graphs, graphs->table);
+        drop(graphs, graphs->table); /* NOLINT(clang-analyzer-unix.Malloc): it moves the head */
     if (noted)
         HASH_ADD_PTR(graphs->table, runnable, noted);
     if (noted && noted->hh.tbl)

@@ -212,7 +212,7 @@ static void *run(void *argument)
     }
     link_close(link);
     courier->owing = false;
-    return NULL;
+    thread_park();
 }
 
 bool courier_start(struct courier *courier, struct collector *collector)

@@ -45,8 +45,9 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph,
                                      unsigned long long flags)
 {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): as in the parameters' struct */
-    struct sim_call call = {sim_api_find(__func__), sim_context_current(),
-                            .words = {phGraphExec, hGraph, (void *)flags}};
+    struct sim_call call = {
+        sim_api_find(__func__), sim_context_current(),
+        .words = {phGraphExec, hGraph, (void *)flags}}; /* NOLINT(performance-no-int-to-ptr) */
 
     sim_call_enter(&call);
     if (hGraph->function->module)

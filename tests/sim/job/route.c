@@ -49,7 +49,7 @@ void *route_find(const char *name, void *linked)
 {
     __typeof__(dlsym) *own_dlsym;
 
-    switch (chosen) {
+    switch (atomic_load(&chosen)) {
     case ROUTE_DLSYM:
         return dlsym(driver, name);
     case ROUTE_PROC_ADDRESS:
