@@ -7,12 +7,13 @@ import os
 import signal
 import statistics
 import subprocess
+import time
 
 import tap
 from cycling import UNSERIALIZED, CyclingTest
 from hardware import HardwareTest, program, report
 from pprof import Samples
-from product import CONTINUOUS, PCSAMPCTL
+from product import CONTINUOUS, PCSAMPCTL, wait_for
 
 LLAMA_RUNS = int(os.environ.get("PCSAMP_GPU_LLAMA_RUNS", 10))
 # The command, and whether any of its kernels was built with line information.
@@ -29,14 +30,15 @@ PROGRAMS = {
 }
 LAUNCH_BOUND = {"generate", "llama-eager", "convnet"}
 CHOSEN = [name for name in PROGRAMS if name in os.environ.get("PCSAMP_GPU_PROGRAMS", " ".join(PROGRAMS)).split()]
+RUNS = [name for name in CHOSEN for _ in range(LLAMA_RUNS if "llama" in name else 1)]
 
 
 def command_of(name, manner):
     return program(*PROGRAMS[name][0], manner)
 
 
-def results_of(process):
-    return [float(word) for word in process.out.split("results")[1].split()]
+def results_of(output):
+    return [float(word) for word in output.split("results")[1].split()]
 
 
 class Lines:
@@ -53,10 +55,10 @@ class Lines:
 
 
 class Whole(Lines, HardwareTest):
-    def check_run(self, name, run, path, expected):
+    def check_run(self, name, run, path, expected, output=None):
         profile = self.read_profile(self.finish(run), path)
         self.keep(profile, name)
-        for found, plain in zip(results_of(run), expected, strict=True):
+        for found, plain in zip(results_of(output or run.out), expected, strict=True):
             # Two plain runs of Llama differ in the fifth digit.
             self.assertTrue(math.isclose(found, plain, rel_tol=2e-4), (found, plain))
         return self.assertHasSamplesAndLines(profile, name)
@@ -64,16 +66,44 @@ class Whole(Lines, HardwareTest):
     def test_run_gives_the_plain_results(self):
         signal.alarm(0)
         plain = {name: self.spawn(*command_of(name, "run")) for name in CHOSEN}
-        expected = {name: results_of(self.finish(process)) for name, process in plain.items()}
+        expected = {name: results_of(self.finish(process).out) for name, process in plain.items()}
         # Up to four import their modules, while one has the GPU.
-        wanted = [name for name in CHOSEN for _ in range(LLAMA_RUNS if "llama" in name else 1)]
         started = []
-        for number, name in enumerate(wanted):
-            while len(started) < min(number + 5, len(wanted)):
-                command = command_of(wanted[len(started)], "run")
+        for number, name in enumerate(RUNS):
+            while len(started) < min(number + 5, len(RUNS)):
+                command = command_of(RUNS[len(started)], "run")
                 started.append(self.spawn(PCSAMPCTL, "run", *CONTINUOUS, "-o", len(started), "--", *command, env={"GPU_TURN": self.directory / "turn"}))
             with self.subTest(name, number=number):
                 report(f"{name}: {self.check_run(name, started[number], str(number), expected[name])}")
+
+    def take_a_turn(self, run, pid):
+        wait_for(lambda: self.ask(run) and self.holders() == [pid] and not any(lease["waiting"] for lease in self.status()["leases"]), "its turn")
+        end = time.monotonic() + 0.9
+        while time.monotonic() < end:
+            self.ask(run)
+
+    def test_runs_that_share_the_gpu(self):
+        """Eight at a time start and compile together, and then each gets the sampler."""
+        signal.alarm(0)
+        self.start_daemon("--lease-time", "2s")
+        plain = {name: self.spawn(*command_of(name, "run")) for name in CHOSEN}
+        expected, groups = {}, math.ceil(len(RUNS) / 8)
+        for first in range(groups):
+            runs = {
+                number: self.spawn(PCSAMPCTL, "run", *CONTINUOUS, "-o", number, "--", *command_of(RUNS[number], "share"), stdin=subprocess.PIPE)
+                for number in range(first, len(RUNS), groups)
+            }
+            outputs = {number: (run.stdout.readline(), run.stdout.readline()) for number, run in runs.items()}
+            expected = expected or {name: results_of(self.finish(process).out) for name, process in plain.items()}
+            for number, run in runs.items():
+                with self.subTest(RUNS[number], number=number):
+                    self.assertTrue(outputs[number][1], "it has ended")
+                    self.take_a_turn(run, int(outputs[number][1]))
+                run.stdin.close()
+            for number, run in runs.items():
+                with self.subTest(RUNS[number], number=number):
+                    name = RUNS[number]
+                    report(f"{name}: {self.check_run(name, run, str(number), expected[name], outputs[number][0])}")
 
 
 class Served(Lines, CyclingTest):

@@ -1,6 +1,7 @@
 """Runs a program's step, and prints what a test needs to compare it with its plain run.
 
     PROGRAM [MODE] run      a fixed number of steps; prints each one's result
+    PROGRAM [MODE] share    the same; then prints its pid, and takes a step for each line of input
     PROGRAM [MODE] serve    steps until its input ends, and fails if a result changes
 
 In `serve`, each line of input is answered with the steps' times since the last, in milliseconds. The
@@ -59,5 +60,9 @@ def main(step, count):
     """`step` waits for the GPU, and returns a number."""
     if SERVING:
         serve(step)
-    else:
-        print("results", *(step() for _ in range(count)))
+        return
+    print("results", *(step() for _ in range(count)), flush=True)
+    if sys.argv[-1] == "share":
+        print(os.getpid(), flush=True)
+        for _ in sys.stdin:
+            print("result", step(), flush=True)
