@@ -56,7 +56,10 @@ int __cxa_thread_atexit_impl(void (*destructor)(void *), void *argument, void *i
 
 static void before_fork(void)
 {
-    native_before_fork();
+    int64_t began = clock_monotonic();
+
+    if (native_before_fork())
+        pauses_add(&guest.collector.hooks.pauses, began);
     link_before_fork(&guest.courier.link);
 }
 

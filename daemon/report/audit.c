@@ -1,5 +1,7 @@
 #include "daemon/report/audit.h"
 
+#include "protocol/base/clock.h"
+
 #include "protocol/base/map.h"
 
 #include <inttypes.h>
@@ -37,6 +39,18 @@ static bool lacks_samples(const struct share *share, bool may_idle)
     return share->collected && !before_first_period && share->settings.tier != TIER_OFF &&
            share->counters[COUNTER_SAMPLES_RECEIVED] == 0 &&
            (share->counters[COUNTER_EXECUTIONS_RECEIVED] > 0 || !may_idle);
+}
+
+/* As behind one long kernel: the attach came only when the job's work was done. */
+static bool attached_too_late(const struct share *share)
+{
+    const uint64_t *counters = share->counters;
+
+    return !share->settings.duty.cycle_ms && counters[COUNTER_SELECTED_NS] > (uint64_t)SECOND &&
+           counters[COUNTER_ATTACHED_NS] > 0 &&
+           counters[COUNTER_ATTACHED_NS] < counters[COUNTER_SELECTED_NS] / 2 &&
+           counters[COUNTER_EXECUTIONS_RECEIVED] + counters[COUNTER_SAMPLES_TAKEN] == 0 &&
+           !counters[COUNTER_CUPTI_FAILED];
 }
 
 static bool is_notable(uint64_t part, uint64_t whole)
@@ -77,6 +91,7 @@ static void audit_share(struct share *share, bool may_idle, struct health *healt
     balance_books(counters);
     counters[COUNTER_ATTACH_PENDING] &=
         counters[COUNTER_ATTACHED_NS] == 0 && !counters[COUNTER_NOT_FLUSHED];
+    counters[COUNTER_ATTACH_PENDING] |= attached_too_late(share);
     counters[COUNTER_LEASE_DENIED] += counters[COUNTER_LEASE_WAITS] > 0 &&
                                       counters[COUNTER_LEASE_TURNS] == 0 &&
                                       counters[COUNTER_SAMPLES_TAKEN] == 0;

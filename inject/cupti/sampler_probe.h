@@ -8,7 +8,7 @@
 #include "inject/cupti/cupti.h"
 
 /*
- * It takes up to 150 ms, beside the running job, and needs no subscriber. The caller holds the
+ * It takes about 150 ms, beside the running job, and needs no subscriber. The caller holds the
  * GPU's lease, and has no sampler enabled. False also if CUPTI cannot tell.
  */
 bool sampler_probe_is_taken(const struct cupti *cupti, uint32_t device);

@@ -81,7 +81,7 @@ uint64_t native_unloads(void);
 /* The addresses [start, end) of the module that holds `address_inside`. Reads no file. */
 bool native_module_range(const void *address_inside, uintptr_t *start, uintptr_t *end);
 /* For pthread_atfork. A fork waits up to 2 s for our threads to leave the loader. */
-void native_before_fork(void);
+bool native_before_fork(void); /* whether it had to wait */
 void native_after_fork(bool in_child);
 
 #endif

@@ -91,7 +91,7 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
                                  "processes whose library declined to attach",
                                  "Change that, and start the capture again"},
     [COUNTER_ATTACH_PENDING] = {"attach_pending", SOURCE_DAEMON,
-                                "processes that have not finished attaching",
+                                "processes that were still waiting to attach",
                                 "pcsampctl status says what each waits for: capture for longer, "
                                 "or start the capture before the job"},
     [COUNTER_PERIODS_SKIPPED] =

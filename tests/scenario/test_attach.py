@@ -203,6 +203,15 @@ class Attach(SimulatedTest):
         self.tell(job, PLAIN)
         self.assertEqual((self.causes(), self.dump().total("executions")), ({}, 1))
 
+    def test_an_attach_that_came_only_after_the_work_is_reported(self):
+        job = self.waiting_job(*SET_UP, f"{PLAIN} unfinished")
+        self.ctl("start")
+        wait_for(lambda: self.counters()["selected_ns"] > 3e9, "a long wait")
+        self.tell(job, "sync")
+        self.await_state(job, "collecting")
+        self.release(job)
+        self.assertEqual(self.causes(), {"attach_pending": 1})
+
     def test_a_suspended_job_is_named_and_its_late_data_goes_nowhere(self):
         job = self.waiting_job(*SET_UP, LAUNCHERS[0])
         self.start(job, *CONTINUOUS)

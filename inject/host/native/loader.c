@@ -104,13 +104,16 @@ void loader_leave(void)
         threads_inside--;
 }
 
-void native_before_fork(void)
+bool native_before_fork(void)
 {
     int64_t deadline = clock_monotonic() + FORK_WAIT_MAX;
 
     threads_forking++;
+
+    bool waits = threads_inside > 0;
     while (threads_inside > 0 && clock_monotonic() < deadline)
         nap();
+    return waits;
 }
 
 void native_after_fork(bool in_child)
