@@ -1,7 +1,6 @@
 #include "daemon/report/audit.h"
 
 #include "protocol/base/clock.h"
-
 #include "protocol/base/map.h"
 
 #include <inttypes.h>
