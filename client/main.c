@@ -30,7 +30,7 @@ static const struct command {
     {"stop", "[NAME]", 0, 1, FLEET, command_stop, "End a capture; its data stays in the daemon"},
     {"dump", "[NAME]", 0, 1, TAKES_OUTPUT | TAKES_CAP | TAKES_LAYOUT | TAKES_SPAN | FLEET,
      command_dump, "Write a capture's profile (-o - for standard output)"},
-    {"health", "[NAME]", 0, 1, TAKES_JSON | TAKES_CHECK | TAKES_CAP | TAKES_SPAN | FLEET,
+    {"health", "[NAME | FILE]", 0, 1, TAKES_JSON | TAKES_CHECK | TAKES_CAP | TAKES_SPAN | FLEET,
      command_health, "Report what a capture received, and what it lost"},
     {"status", "", 0, 0, TAKES_JSON | FLEET, command_status,
      "List the daemon's captures and processes"},

@@ -129,9 +129,11 @@ static bool is_taken(size_t index, unsigned groups)
     return table[index].group == 0 || (table[index].group & groups);
 }
 
+const char OUTPUT_DEFAULT[] = "gpu.pb.gz";
+
 void options_init(struct options *options)
 {
-    *options = (struct options){.output = "gpu.pb.gz",
+    *options = (struct options){.output = OUTPUT_DEFAULT,
                                 .query.pc_label_cap = PC_LABEL_CAP_DEFAULT,
                                 .parallel = PARALLEL_DEFAULT};
     options->view = (struct view_options){.output = "-", .by = BY_DEFAULT, .limit = ROWS_DEFAULT};

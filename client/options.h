@@ -63,6 +63,9 @@ struct view_options {
     enum value value;
 };
 
+/* `output` points here unless it was given. */
+extern const char OUTPUT_DEFAULT[];
+
 struct options {
     char socket[PATH_MAX];
     bool socket_named;

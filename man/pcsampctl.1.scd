@@ -27,6 +27,11 @@ reach all, and can write another user's capture as _UID_/_NAME_.
 	It uses the daemon at the socket. If no socket was named and none answers,
 	it starts a private one. Jobs that share a GPU should share a daemon.
 
+	Under a launcher with several ranks, the default file is _gpu-%r.pb.gz_. If
+	another program writes the file meanwhile, the profile gets a name of its own. An
+	empty profile never replaces one with data: that stays if the command has failed,
+	and else becomes _gpu-previous.pb.gz_.
+
 	Signals are passed on, unless the job got them too, as from a terminal or a
 	scheduler; an idle process, _pcsamp-witness_, tells which. SIGTERM, SIGHUP and
 	SIGINT are held for up to 0.5 s, so that the job's last data can leave. If the
@@ -35,6 +40,7 @@ reach all, and can write another user's capture as _UID_/_NAME_.
 *start*
 	Capture injected processes, both running and yet to start, and print the
 	capture's name. It returns once the running ones have attached, or after 1.5 s.
+	It fails for a *--pid* that does not exist, or was started without the library.
 
 *stop* [_NAME_]
 	End a capture, by default the latest that runs. Its data stays in the daemon.
@@ -43,8 +49,9 @@ reach all, and can write another user's capture as _UID_/_NAME_.
 *dump* [_NAME_]
 	Write the profile of what a capture has collected. It may still run.
 
-*health* [_NAME_]
-	Report what a capture received, and what it lost.
+*health* [_NAME_ | _FILE_]
+	Report what a capture received, and what it lost. A _FILE_ is a profile with .pb or
+	.pprof in its name, a path with a slash, or *-*.
 
 *status*
 	List the daemon's captures, its connected processes with their states and
@@ -129,7 +136,8 @@ For *run* and *start*.
 	With *run*: begin this long after the command starts, to skip a warm-up.
 
 *--tag* _KEY_=_VALUE_
-	Add a label to every sample, up to 32 times.
+	Add a label to every sample, up to 32 times. The profiler's own labels' names are
+	refused.
 
 *--name* _NAME_
 	Name the capture, with up to 64 letters, digits, dots, dashes and underscores, the
@@ -235,7 +243,8 @@ or not, or *-* for standard input. Without one they show the latest capture.
 	keeps; or *fleet*, which fits the limits of profile servers.
 
 *--since* _WHEN_, *--until* _WHEN_
-	With *dump*, *health*, and the views of a capture: only this span of time. _WHEN_
+	With *dump*, *health*, and the views of a capture: only this span of time. With no
+	name, the standing capture answers if your latest has under half as much of it. _WHEN_
 	is how long ago (9h), a time of the last 24 hours (14:30), a date, _today_ or
 	_yesterday_, with or without a time and a zone (2026-03-01T14:30Z),
 	or @_SECONDS_ since 1970. Times are local
@@ -260,8 +269,8 @@ or not, or *-* for standard input. Without one they show the latest capture.
 	_bytes_, _saved_ns_) and _problems_ (each with _cause_, _text_).
 
 *--check*
-	With *health*: exit with status 3 if there are anomalies. A capture that no
-	process has joined has none; _counters.processes_ in *--json* tells that case.
+	With *health*: exit with status 3 if there are anomalies, or if no process has
+	joined the capture.
 
 *--socket* _PATH_
 	The daemon's socket, or one that is forwarded to it. If it is repeated, the last

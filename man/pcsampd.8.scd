@@ -45,7 +45,7 @@ Without *--state-dir* its data is in memory only.
 
 *--lease-time* _TIME_
 	How long a process keeps a GPU's sampler while others wait for it (default
-	30s, at least 500ms).
+	30s, at least 500ms). The first turns are a thirtieth of that, or a second.
 
 *--max-history* _SIZE_
 	Memory for collected data that is not on the disk, as in 512M (default 1G). Past

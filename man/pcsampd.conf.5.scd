@@ -30,7 +30,7 @@ blank or a comma.
 	reload, a process whose tier is no longer allowed is only traced.
 
 *lease-time* = _TIME_
-	A turn at a GPU's sampler that several want (default 30s).
+	The longest turn at a GPU's sampler that several want (default 30s).
 
 # [limits]
 
@@ -55,7 +55,8 @@ that all share is passed, the user with the most gives way.
 	Line tables in memory (default 512M).
 
 *max-stopped-captures* = _N_
-	How many of each user's stopped captures are kept (default 32).
+	How many of each user's stopped captures are kept (default 32). Named and
+	unnamed ones are counted apart.
 
 *peer-timeout* = _TIME_
 	How long a peer may leave a frame half sent, say no HELLO, or read nothing of

@@ -1,12 +1,18 @@
 /* start, stop, dump and health: the life of a capture in running daemons. */
 #include "client/commands/commands.h"
 #include "client/remote/gather.h"
+#include "client/session/injected.h"
+#include "client/subject/profile_file.h"
 #include "client/views/lines.h"
 #include "protocol/base/arguments.h"
 #include "protocol/base/clock.h"
 #include "protocol/health/sum.h"
+#include "protocol/profile/merge/origin.h"
+#include "protocol/profile/pprof.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 struct start {
@@ -32,7 +38,10 @@ static void note_missing(const struct selector *selector, const char *place, con
 static enum status ask_to_start(struct session *session, const void *request, struct reply *reply,
                                 struct error *error)
 {
-    return session_start(session, request, reply, error);
+    enum status status =
+        injected_check(session, &((const struct request *)request)->selector, error);
+
+    return status == STATUS_DONE ? session_start(session, request, reply, error) : status;
 }
 
 static void show_start(void *context, const char *host, const json_t *capture)
@@ -139,16 +148,64 @@ int command_dump(struct options *options)
     return status;
 }
 
+/* A file that only happens to have a capture's name is not meant. */
+static bool names_file(const struct options *options)
+{
+    const char *operand = options->operand_count ? options->operands[0] : "";
+    struct stat status;
+
+    return !strcmp(operand, "-") || strstr(operand, ".pb") || strstr(operand, ".pprof") ||
+           (strchr(operand, '/') && stat(operand, &status) == 0);
+}
+
+static enum status read_report(const struct options *options, struct reply *reply)
+{
+    const char *path = options->operands[0];
+    struct profile *profile = NULL;
+    struct origins origins = {0};
+    struct error error;
+
+    if (options->hosts.count > 0 || options->query.since || options->query.until)
+        return (enum status)complain(STATUS_REFUSED,
+                                     "a saved profile has one report; leave out --host, --since "
+                                     "and --until, or name a capture");
+    if (profile_file_read(path, &reply->profile, &error) == 0)
+        profile = pprof_read(&reply->profile, &error);
+    if (!profile)
+        return (enum status)complain(STATUS_FAILED, "cannot read %s: %s", path, error.text);
+
+    struct profile *scratch = profile_create();
+    origins_add(&origins, scratch, &(struct merge_part){.name = text_basename(path)}, profile);
+    reply->document = health_json(&origins.health);
+    origins_release(&origins);
+    profile_destroy(scratch);
+    profile_destroy(profile);
+    return STATUS_DONE;
+}
+
+static int check(const json_t *health)
+{
+    if (json_array_size(json_object_get(health, "anomalies")) > 0)
+        return STATUS_ANOMALIES;
+    if (health_counted(health, COUNTER_PROCESSES) > 0)
+        return STATUS_DONE;
+    return complain(STATUS_ANOMALIES,
+                    "the capture has no process, so nothing was checked; start the job with the "
+                    "variables of pcsampctl env, and see that the capture selects it");
+}
+
 int command_health(struct options *options)
 {
     struct reply reply = {0};
-    enum status status = fetch(options, MESSAGE_HEALTH, NULL, &reply);
-    bool anomalous = json_array_size(json_object_get(reply.document, "anomalies")) > 0;
+    int status = (int)(names_file(options) ? read_report(options, &reply)
+                                           : fetch(options, MESSAGE_HEALTH, NULL, &reply));
 
     if (reply.document && options->json)
         lines_print_json(stdout, reply.document);
     else if (reply.document)
         lines_print_health(stdout, reply.document);
+    if (status == STATUS_DONE && options->check)
+        status = check(reply.document);
     reply_release(&reply);
-    return status == STATUS_DONE && options->check && anomalous ? STATUS_ANOMALIES : (int)status;
+    return status;
 }

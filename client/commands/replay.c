@@ -102,7 +102,8 @@ static int play(struct playback *playback, const struct own_capture *capture, st
     return result;
 }
 
-static int replay(struct playback *playback, const struct options *options, const char *path)
+static int replay(struct playback *playback, const struct options *options,
+                  struct destination *destination)
 {
     struct own_capture capture;
     struct error error;
@@ -115,7 +116,8 @@ static int replay(struct playback *playback, const struct options *options, cons
     if (status == STATUS_DONE)
         status = own_capture_collect(&capture, options, &error);
     if (status == STATUS_DONE)
-        status = own_capture_present(&capture, path, strcmp(path, "-") ? stdout : stderr);
+        status = own_capture_present(&capture, destination,
+                                     strcmp(destination->path, "-") ? stdout : stderr);
     else
         complain(0, "%s", error.text);
     own_capture_close(&capture);
@@ -124,17 +126,17 @@ static int replay(struct playback *playback, const struct options *options, cons
 
 int command_replay(struct options *options)
 {
-    char *path = output_expand(options->output, getpid());
+    struct destination destination = {0};
     struct playback playback;
     struct error error;
     int status;
 
     if (playback_open(&playback, options->operands[0], &error) < 0 ||
-        output_probe(path, &error) < 0)
+        destination_open(&destination, options->output, &error) < 0)
         status = complain(STATUS_FAILED, "%s", error.text);
     else
-        status = replay(&playback, options, path);
+        status = replay(&playback, options, &destination);
     playback_close(&playback);
-    free(path);
+    destination_release(&destination);
     return status;
 }

@@ -8,6 +8,7 @@
 #include "protocol/health/counter.h"
 #include "protocol/health/sum.h"
 #include "protocol/settings/attach_mode.h"
+#include "protocol/settings/launcher.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -27,7 +28,7 @@ struct run {
     struct job job;
     struct own_capture capture;
     struct recording recording;
-    char *path;
+    struct destination destination;
     int64_t interim_due; /* or 0 */
     int64_t capture_end; /* with --duration, until the profile is written; or 0 */
     bool daemon_gone;
@@ -68,9 +69,9 @@ static bool write_interim(struct run *run)
     struct reply reply = {0};
     struct error error;
 
-    bool written = output_is_replaceable(run->path) &&
+    bool written = output_is_replaceable(run->destination.path) &&
                    ask_aside(run, MESSAGE_DUMP, 5 * INTERIM_AFTER_MS, &reply) == STATUS_DONE &&
-                   output_write(run->path, reply.profile.data, reply.profile.size, &error) == 0;
+                   destination_write(&run->destination, &reply, &error) == 0;
 
     reply_release(&reply);
     return written;
@@ -87,7 +88,8 @@ static int write_if_due(struct run *run)
     if (run->capture_end && clock_monotonic() >= run->capture_end) {
         run->capture_end = 0;
         if (write_interim(run))
-            complain(0, "the capture has ended and %s is written; the job runs on", run->path);
+            complain(0, "the capture has ended and %s is written; the job runs on",
+                     run->destination.path);
     }
 
     int64_t soon = clock_monotonic() + 60 * SECOND;
@@ -229,7 +231,8 @@ static void profile_job(struct run *run)
         complain(0, "%s", error.text);
     run->capture.session.recording = NULL;
     explain_emptiness(request, run->capture.result.document);
-    own_capture_present(&run->capture, run->path, stderr);
+    run->destination.job_failed = run->job.wait_status != 0;
+    own_capture_present(&run->capture, &run->destination, stderr);
 }
 
 static int run_job(struct run *run, const char *library, struct error *error)
@@ -252,6 +255,13 @@ static int run_job(struct run *run, const char *library, struct error *error)
     return status;
 }
 
+/* Each rank of a launcher runs a copy of this program. */
+static const char *output_of(const struct options *options)
+{
+    return options->output == OUTPUT_DEFAULT && launcher_has_other_ranks() ? "gpu-%r.pb.gz"
+                                                                           : options->output;
+}
+
 int command_run(struct options *options)
 {
     struct run run = {.options = options};
@@ -264,16 +274,15 @@ int command_run(struct options *options)
         return complain(STATUS_REFUSED,
                         "the profile and the recording would both go to %s; name two files",
                         options->record);
-    run.path = output_expand(options->output, getpid());
 
     int status = STATUS_FAILED;
-    if (output_probe(run.path, &error) == 0)
+    if (destination_open(&run.destination, output_of(options), &error) == 0)
         library = locate_part(PART_LIBRARY, &error);
     if (library && job_prepare(&run.job, &error) == 0) {
         status = run_job(&run, library, &error);
         job_release(&run.job);
     }
     free(library);
-    free(run.path);
+    destination_release(&run.destination);
     return status ? complain(status, "%s", error.text) : job_conclude(&run.job);
 }

@@ -94,12 +94,13 @@ static void rescue(const struct buffer *profile)
         unlink(path);
 }
 
-enum status own_capture_present(const struct own_capture *capture, const char *path, FILE *view)
+enum status own_capture_present(const struct own_capture *capture, struct destination *destination,
+                                FILE *view)
 {
     const struct buffer *file = &capture->result.profile;
     struct error write_error;
     struct error read_error;
-    bool written = output_write(path, file->data, file->size, &write_error) == 0;
+    int result = destination_write(destination, &capture->result, &write_error);
     struct profile *profile = pprof_read(file, &read_error);
 
     if (profile)
@@ -113,14 +114,14 @@ enum status own_capture_present(const struct own_capture *capture, const char *p
 
     fflush(view);
 
-    if (written) {
-        complain(0, "wrote %s", path);
-    } else {
+    if (result == 0) {
+        complain(0, "wrote %s", destination->path);
+    } else if (result < 0) {
         complain(0, "%s", write_error.text);
         rescue(file);
     }
     lines_print_health(stderr, capture->result.document);
-    return written ? STATUS_DONE : STATUS_FAILED;
+    return result < 0 ? STATUS_FAILED : STATUS_DONE;
 }
 
 void own_capture_close(struct own_capture *capture)

@@ -3,6 +3,7 @@
 #define PCSAMP_OWN_CAPTURE_H
 
 #include "client/options.h"
+#include "client/session/destination.h"
 #include "client/session/private_daemon.h"
 #include "client/session/session.h"
 
@@ -25,7 +26,8 @@ enum status own_capture_start(struct own_capture *capture, const struct options 
 enum status own_capture_collect(struct own_capture *capture, const struct options *options,
                                 struct error *error);
 /* Writes the profile, then prints the hottest kernels to `view` and the health report. */
-enum status own_capture_present(const struct own_capture *capture, const char *path, FILE *view);
+enum status own_capture_present(const struct own_capture *capture, struct destination *destination,
+                                FILE *view);
 void own_capture_close(struct own_capture *capture);
 
 #endif

@@ -5,10 +5,17 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <utlist.h>
 
 static const int64_t DEPARTURE_MOST = 5 * SECOND;
 static const int64_t DEPARTURE_POLL = 50 * MILLISECOND;
+/* A holder that has given the lease back asks again within this. */
+static const int64_t CONTENTION_BREAK_MAX = SECOND;
+
+enum {
+    FIRST_TURNS_PER_TERM = 30
+};
 
 /* A producer of minor version 0 asks once, and gives a lease back only when it is done. */
 static bool takes_turns(const struct claim *claim)
@@ -63,11 +70,33 @@ static struct claim *most_owed(const struct lease *lease, const struct claim *ex
     return owed;
 }
 
+static void note_contention(struct lease *lease, int64_t now)
+{
+    const struct claim *first = most_owed(lease, NULL);
+
+    if (!first || !most_owed(lease, first)) {
+        lease->contended_until = MIN(lease->contended_until, now);
+        return;
+    }
+    if (lease->contended_until < now - CONTENTION_BREAK_MAX)
+        lease->contended_since = now;
+    lease->contended_until = INT64_MAX;
+}
+
+/* A short capture needs short turns, and each costs a pause. So they grow as the sharing lasts. */
+static int64_t turn_length(const struct leases *leases, const struct lease *lease, int64_t now)
+{
+    int64_t shared =
+        lease->contended_until < now - CONTENTION_BREAK_MAX ? 0 : now - lease->contended_since;
+
+    return MIN(leases->term, MAX(shared / 2, MAX(SECOND, leases->term / FIRST_TURNS_PER_TERM)));
+}
+
 static void begin_turn(const struct leases *leases, struct lease *lease, struct claim *claim,
                        int64_t now)
 {
     lease->turn = claim;
-    lease->turn_end = now + leases->term;
+    lease->turn_end = now + turn_length(leases, lease, now);
     claim->last_turn = now;
     ledger_subtract(&lease->last_turns, tenant_of(claim), UINT64_MAX);
     ledger_add(&lease->last_turns, tenant_of(claim), (uint64_t)now);
@@ -176,6 +205,7 @@ static int64_t settle(const struct leases *leases, struct lease *lease, int64_t 
     struct claim *next = turn_lasts ? lease->turn : most_owed(lease, NULL);
     int64_t again = INT64_MAX;
 
+    note_contention(lease, now);
     if (lease->departed && (lease->holder || now >= lease->departed_until ||
                             leases->is_gone(&lease->departed->identity)))
         forget_departed(lease);

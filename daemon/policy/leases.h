@@ -35,6 +35,8 @@ struct lease {
     bool revoked;
     struct claim *turn; /* whose turn it is; another may hold it while that one does not ask */
     int64_t turn_end;
+    int64_t contended_since;  /* several have wanted it since, but for short breaks */
+    int64_t contended_until;  /* INT64_MAX while they do */
     struct ledger last_turns; /* when each tenant's began */
     int64_t forfeit_at;       /* or 0 */
     /* A holder whose connection has ended keeps the hardware until its process is gone too. */

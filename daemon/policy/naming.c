@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <utlist.h>
 
 static bool is_own(const struct capture *capture, struct caller caller)
@@ -73,6 +74,35 @@ int naming_choose(struct registry *registry, struct caller caller, const struct 
            (!name[0] || within_sight(registry, caller, span_of(name), false)))
         snprintf(name, CAPTURE_NAME_SIZE, "%s-%" PRIu64, stem, ++registry->captures_started);
     return 0;
+}
+
+bool naming_is_chosen(const char *name)
+{
+    static const char *const stems[] = {"run-", "capture-", "replay-"};
+
+    for (size_t i = 0; i < COUNT_OF(stems); i++) {
+        const char *number = text_begins(name, stems[i]) ? name + strlen(stems[i]) : "";
+
+        if (number[0] && !number[strspn(number, "0123456789")])
+            return false;
+    }
+    return true;
+}
+
+static int64_t overlap(const struct capture *capture, int64_t since, int64_t until)
+{
+    int64_t end = capture->state == CAPTURE_STOPPED ? capture->wall_stop : INT64_MAX;
+
+    return capture->replayed ? 0 : MAX(0, MIN(end, until) - MAX(capture->wall_start, since));
+}
+
+struct capture *naming_for_span(const struct registry *registry, struct capture *own, int64_t since,
+                                int64_t until)
+{
+    struct capture *standing = naming_find_standing(registry, span_of(NULL));
+
+    return standing && overlap(own, since, until) < overlap(standing, since, until) / 2 ? standing
+                                                                                        : own;
 }
 
 /* Another user's, if only one of them has the name. */

@@ -1,5 +1,6 @@
 #include "daemon/policy/retention.h"
 
+#include "daemon/policy/naming.h"
 #include "protocol/base/clock.h"
 #include "protocol/base/memory.h"
 
@@ -18,31 +19,35 @@ int64_t retention_horizon(const struct retention *retention, int64_t now)
     return retention->durable ? MAX(0, now - (int64_t)retention->age_ms * MILLISECOND) : 0;
 }
 
+/* Named captures are counted apart, so that no number of unnamed runs displaces one. */
 static void forget_captures(const struct retention *retention, struct registry *registry,
                             int64_t horizon)
 {
-    struct ledger stopped = {0};
+    struct ledger counts[2] = {0};
     struct capture *capture;
     struct capture *next;
 
     DL_FOREACH (registry->captures, capture)
-        ledger_add(&stopped, (struct tenant){.uid = capture->owner.uid},
+        ledger_add(&counts[naming_is_chosen(capture->name)],
+                   (struct tenant){.uid = capture->owner.uid},
                    capture->state == CAPTURE_STOPPED && !capture->standing);
     DL_FOREACH_SAFE (registry->captures, capture, next) {
         struct tenant owner = {.uid = capture->owner.uid};
+        struct ledger *stopped = &counts[naming_is_chosen(capture->name)];
         bool surplus =
-            !capture->standing && ledger_get(&stopped, owner) > retention->stopped_captures;
+            !capture->standing && ledger_get(stopped, owner) > retention->stopped_captures;
 
         if (capture->standing)
             gaps_expire(&capture->gaps, horizon);
         if (capture->state != CAPTURE_STOPPED || capture->holds > 0 ||
             (!surplus && capture->wall_stop >= horizon))
             continue;
-        ledger_subtract(&stopped, owner, !capture->standing);
+        ledger_subtract(stopped, owner, !capture->standing);
         DL_DELETE(registry->captures, capture);
         capture_destroy(capture);
     }
-    ledger_release(&stopped);
+    ledger_release(&counts[0]);
+    ledger_release(&counts[1]);
 }
 
 static void forget_member(struct member *member, int64_t horizon)

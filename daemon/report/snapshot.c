@@ -200,6 +200,9 @@ static int64_t take_span(struct snapshot *snapshot, const struct view *view, int
         if (capture_shows(capture, view->caller, gap->uid) &&
             view_overlaps(view, gap->start, gap->end))
             take_gap(snapshot, gap);
+        if (capture->launched && !capture->replayed &&
+            (gap->kind == GAP_PAUSED || gap->kind == GAP_KILLED))
+            snapshot->counters[COUNTER_RUN_CUT_SHORT] = 1;
     }
     return end;
 }

@@ -10,6 +10,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 struct client {
     struct server *server;
@@ -72,6 +73,11 @@ static enum status choose_view(const struct client *client, enum message_kind ki
         naming_find(&server->registry, view->caller, query->name, kind == MESSAGE_STOP, error);
     if (!view->capture)
         return STATUS_FAILED;
+    if (query->name.size == 0 && (query->since || query->until) && !query->marks &&
+        kind != MESSAGE_STOP)
+        view->capture =
+            naming_for_span(&server->registry, view->capture, query->since,
+                            query->until ? MIN(query->until, clock_wall()) : clock_wall());
     if (kind == MESSAGE_STOP && view->capture->standing)
         return error_set(error, STATUS_REFUSED,
                          "%s is a standing capture; to end it, take it out of the daemon's "
@@ -164,7 +170,9 @@ static void on_closed(struct connection *connection, const char *fault)
     marks_remove(&client->server->registry.marks, &client->mark);
     if (client->owned) {
         client->owned->recorder = NULL;
-        task_for_stop(client->server, client->owned);
+        /* The next daemon then finds it unfinished, and says so. */
+        if (!client->server->ending)
+            task_for_stop(client->server, client->owned);
         client->owned->holds--;
     }
     buffer_release(&client->upload);

@@ -103,8 +103,10 @@ static void resume(const struct restoring *restoring, struct capture *capture)
         return;
     if (capture->state == CAPTURE_STOPPING)
         end = MIN(end, MAX(since, capture->wall_stop));
-    else if (capture->launched || (capture->selector.pid_count > 0 && !restoring->same_boot))
+    else if (capture->selector.pid_count > 0 && !restoring->same_boot)
         end = MIN(end, since);
+    else if (capture->launched)
+        end = MIN(end, MAX(since, restoring->now));
     gaps_add(&capture->gaps,
              (struct gap){restoring->ended_in_order ? GAP_PAUSED : GAP_KILLED, EVERY_UID, since,
                           MAX(since, MIN(end, restoring->now)), .count = 1});

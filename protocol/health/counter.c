@@ -222,6 +222,10 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
         {"outlived_run", SOURCE_DAEMON,
          "processes that were still running when the capture of pcsampctl run ended",
          "Have the command wait for its children, or capture with pcsampctl start"},
+    [COUNTER_RUN_CUT_SHORT] =
+        {"run_cut_short", SOURCE_DAEMON,
+         "runs that the daemon's end cut short, so that all their later work is missing",
+         "Run the command again, or use pcsampctl start, whose captures outlast a restart"},
     [COUNTER_SLICES_EVICTED] = {"slices_evicted", SOURCE_DAEMON, "slices of old data evicted",
                                 "Raise pcsampd's --max-history, or the retention in "
                                 "pcsampd.conf(5), or take shorter captures"},

@@ -8,6 +8,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+enum {
+    CAUSES_NAMED_MAX = 3
+};
+
 static json_t *take_string(struct buffer *text)
 {
     char *string = must_buffer_string(text);
@@ -117,12 +121,9 @@ static void put_samples(struct buffer *line, const struct health *health)
     }
     buffer_printf(line, "; %.1f%% non-user", non_user_percent);
     if (non_user_percent > NON_USER_PERCENT_TOLERATED)
-        buffer_printf(line,
-                      " (%sCUPTI gives no lines for device functions linked with -rdc, nor for "
-                      "kernels that it first saw run unsampled)",
+        buffer_printf(line, " (%s-rdc and other processes add to it)",
                       health_value(health, COUNTER_TRACED_NS)
-                          ? "tracing skews short kernels: -t continuous --no-trace gives unskewed "
-                            "line shares; also, "
+                          ? "tracing skews short kernels: try --no-trace; "
                           : "");
     buffer_printf(line, "; %" PRIu64 " gpu_pc values (cap %" PRIu64 ")",
                   health_value(health, COUNTER_PC_LABELS), health->pc_label_cap);
@@ -208,12 +209,25 @@ static void put_sources(struct buffer *line, const struct health *health)
     json_decref(asked);
 }
 
-static json_t *render_summary(const struct health *health, size_t warnings, size_t anomalies)
+/* What the reader must act on comes first. */
+static void put_causes(struct buffer *line, const json_t *anomalies)
+{
+    size_t count = json_array_size(anomalies);
+
+    for (size_t i = 0; i < count && i < CAUSES_NAMED_MAX; i++)
+        buffer_printf(line, "%s%s", i ? ", " : "see ",
+                      json_text(json_array_get(anomalies, i), "cause"));
+    if (count > 0)
+        buffer_printf(line, "%s below; ", count > CAUSES_NAMED_MAX ? " and more" : "");
+}
+
+static json_t *render_summary(const struct health *health, size_t warnings, const json_t *anomalies)
 {
     struct buffer line = {0};
     const char *joint = "tier ";
 
     buffer_printf(&line, "health: %s%s: ", health->capture, health->replayed ? " (replayed)" : "");
+    put_causes(&line, anomalies);
     for (enum tier tier = 0; tier < TIER_NOT_GIVEN; tier++) {
         if (health->tiers[tier]) {
             buffer_printf(&line, "%s%s", joint, tier_name(tier));
@@ -237,7 +251,7 @@ static json_t *render_summary(const struct health *health, size_t warnings, size
     buffer_printf(&line, "; ");
     put_count(&line, warnings, "warning", "warnings");
     buffer_printf(&line, ", ");
-    put_count(&line, anomalies, "anomaly", "anomalies");
+    put_count(&line, json_array_size(anomalies), "anomaly", "anomalies");
     return take_string(&line);
 }
 
@@ -308,7 +322,7 @@ json_t *health_json(const struct health *health)
         if (counter_info[counter].cure && entry->value > 0)
             json_array_append_new(anomalies, render_anomaly(counter, entry));
     }
-    json_t *summary = render_summary(health, json_array_size(warnings), json_array_size(anomalies));
+    json_t *summary = render_summary(health, json_array_size(warnings), anomalies);
     return json_pack("{s:i, s:s, s:b, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "version",
                      HEALTH_FORMAT_VERSION, "capture", health->capture, "running", health->running,
                      "replayed", health->replayed, "tiers", tiers, "summary", summary, "warnings",

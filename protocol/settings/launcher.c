@@ -23,6 +23,21 @@ struct span launcher_rank(void)
     return span_of(NULL);
 }
 
+/* SLURM_NTASKS is also set in a batch script, which runs once. */
+bool launcher_has_other_ranks(void)
+{
+    static const char *const sizes[] = {"WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE",
+                                        "SLURM_STEP_NUM_TASKS", NULL};
+    struct span rank = launcher_rank();
+    uint64_t number;
+
+    for (const char *const *name = sizes; rank.size > 0 && *name; name++) {
+        if (span_number(span_tidy(span_of(getenv(*name))), 2, UINT64_MAX, &number))
+            return true;
+    }
+    return false;
+}
+
 /* The scheduler first, as its id is the one that operators look up. */
 struct span launcher_job(void)
 {

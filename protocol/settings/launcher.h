@@ -7,5 +7,7 @@
 /* Both are empty if no launcher tells. They point into the environment. */
 struct span launcher_rank(void);
 struct span launcher_job(void);
+/* Whether the launcher has started this command more than once. */
+bool launcher_has_other_ranks(void);
 
 #endif

@@ -133,6 +133,14 @@ int request_precheck(const struct request *request, struct error *error)
     enum tier tier;
     int result = request_check(request, &tier, &tags, error);
 
+    /* The daemon only counts these, as a recording may hold one. */
+    for (size_t i = 0; result == 0 && i < tags.count; i++) {
+        if (tag_is_reserved(tags.items[i].key))
+            result = error_set(error, -EINVAL,
+                               "--tag: the name %s is reserved for the profiler's own labels; "
+                               "choose another, such as my_%s",
+                               tags.items[i].key, tags.items[i].key);
+    }
     tags_release(&tags);
     return result;
 }

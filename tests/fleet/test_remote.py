@@ -39,7 +39,7 @@ class ThroughSsh(FleetTest):
         self.three()
         self.assertRegex(self.name, r"^fleet-\w+$")
         running = self.dump(*flags(self.hosts))
-        self.assertRegex(self.ctl("stop", self.name, *flags(self.hosts)).err, rf"^health: {self.name}: tier continuous, 3 processes on 3 hosts; 3 executions")
+        self.assertRegex(self.ctl("stop", self.name, *flags(self.hosts)).err, rf"^health: {self.name}: see samples_no_module below; tier continuous, 3 processes on 3 hosts; 3 executions")
         parts = [self.dump("--socket", path) for path in self.sockets]
         for merged in running, self.dump(*flags(self.hosts)):
             self.assertEqual(totals(merged), [sum(column) for column in zip(*map(totals, parts))])
@@ -212,7 +212,7 @@ class Many(FleetTest):
         self.assertIn(f"may be of other work: 1: {self.sockets[1]} has y.", done.out)
         self.assertIn("none was stopped", self.ctl("stop", *self.both, status=2).err)
         self.assertTrue(self.health("--socket", self.sockets[1])["running"])
-        self.assertRegex(done.out, r"^health: merged: tier off and serialized, 2 processes on 2 hosts.* 4 warnings, 3 anomalies\n")
+        self.assertRegex(done.out, r"^health: merged: see [^;]* below; tier off and serialized, 2 processes on 2 hosts.* 4 warnings, 3 anomalies\n")
         self.assertIn(f"CUPTI: 6 (job[4500000]@{self.sockets[0]}, job[4500000]@{self.sockets[1]})", done.out)
 
         partial = json.loads(self.ctl("health", "x", *self.both, "--check", "--json", status=1).out)

@@ -27,7 +27,7 @@ class Health(WireTest):
     def test_the_standing_warning_needs_no_data_and_is_no_anomaly(self):
         self.start_daemon()
         self.ctl("start", *SERIALIZED)
-        lines = self.ctl("health", "--check").out.splitlines()
+        lines = self.ctl("health").out.splitlines()
         self.assertTrue(lines[0].endswith("; 4 warnings, 0 anomalies"), lines)
         for line, words in zip(lines[1:], ("three ways", "inflated.*hang", "off-CPU.*no mark", "graphs"), strict=True):
             self.assertRegex(line, f"^warning: .*{words}")

@@ -3,6 +3,7 @@
 import os
 
 import tap
+import wire
 from product import CONTINUOUS, SERIALIZED
 from wire import BARRIER, BURST, NAMELESS, TOTAL, WAIT_NOT_ISSUED, WINDOW, Producer, WireTest, cubin
 
@@ -65,13 +66,21 @@ class Labels(WireTest):
 
     def test_a_forged_tag_loses_by_value_and_by_absence(self):
         forged = "gpu_src_file=f,gpu_stall=f,gpu_serialized=f,gpu_ambiguous=f,GPU_PC=f,pid=f,pod=f,team=ml"
-        profile = self.every_status("--tag", "gpu_src_line=f", "--tag", "host=f", tags=forged)
+        profile = self.every_status(tags=f"{forged},gpu_src_line=f,host=f")
         self.assertEqual({key for s in profile for key, value in s.labels.items() if value == "f"}, set())
         self.assertEqual(profile.where(gpu_pc="0x80").values("gpu_src_file"), {"basic.cu"})
         [ambiguous] = profile.where(gpu_src_status="no-module", gpu_pc_attrib="kernel-ambiguous")
         self.assertEqual(set(ambiguous.labels), AT_A_PC | {"team"})
         self.assertEqual(set(profile.of_kernel("unsampled")[0].labels), ALWAYS | {"team"})
         self.assertCounters(tags_rejected=9)
+
+    def test_a_client_that_lets_a_reserved_tag_pass_forges_nothing(self):
+        self.start_daemon()
+        wire.Client(self).call(wire.START, "", "", "", False, False, 0, 0, 0, ["gpu_src_line=f", "host=f"], "", False, 0, 0)
+        wire.Producer(self).execution("k", 1)
+        [sample] = self.dump()
+        self.assertNotIn("f", sample.labels.values())
+        self.assertCounters(tags_rejected=2)
 
     def test_tags_as_people_type_them(self):
         tags = '\ufeff team = ml , note="a, b",stage=job,,broken,bell=\a\r\n'

@@ -70,8 +70,9 @@ class Users(ServiceTest):
 
     def test_no_selector_reaches_another_user(self):
         self.serve()
-        alices = self.current(uid=ALICE, pid=77, comm="train", token="guessed")
-        for selector in (), ("--pid", 77), ("--comm", "train"):
+        pid = self.injected("sleep", 600).pid
+        alices = self.current(uid=ALICE, pid=pid, comm="train", token="guessed")
+        for selector in (), ("--pid", pid), ("--comm", "train"):
             self.ctl_as(BOB, "start", *CONTINUOUS, *selector)
         self.assertIn("only root", self.ctl_as(BOB, "start", "--uid", ALICE, status=2).err)
         Client(self, uid=BOB).call(wire.START, "", "", "", False, False, 0, 0, 0, [], "guessed", True, 0, 0)
@@ -132,9 +133,10 @@ class Users(ServiceTest):
 
     def test_a_claimed_pid_does_not_pass_for_another_users_process(self):
         self.serve()
-        self.ctl("start", "--name", "by-pid", "--pid", 77)
-        self.assertFalse(self.current(uid=BOB, pid=77).collects)
-        self.assertFalse(self.current(path=self.contained, pid=77).collects)
+        pid = self.injected("sleep", 600).pid
+        self.ctl("start", "--name", "by-pid", "--pid", pid)
+        self.assertFalse(self.current(uid=BOB, pid=pid).collects)
+        self.assertFalse(self.current(path=self.contained, pid=pid).collects)
         self.ctl("start", "--name", "all")
         for uid in ALICE, BOB:
             self.current(uid=uid, pid=88, comm="train", tags=f"gpu_uid={ALICE}").execution("k", uid)

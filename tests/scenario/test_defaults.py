@@ -1,0 +1,125 @@
+"""With default settings nothing is lost without a word, and nothing succeeds with nothing done."""
+
+import json
+import subprocess
+
+import tap
+from product import CONTINUOUS, PCSAMPCTL, wait_for
+from pprof import Profile
+from service import ServiceTest, at
+from simulated import PLAIN, SET_UP, SIM_JOB, SimulatedTest
+
+BUSY = f"thread {PLAIN} count=forever gap_us=2000"
+
+
+class Runs(SimulatedTest):
+    def executions(self, pattern="gpu*.pb.gz"):
+        return {path.name: Profile(path).total("executions") for path in self.directory.glob(pattern)}
+
+    def test_an_empty_profile_never_replaces_one_with_data(self):
+        self.simulate(*SET_UP, PLAIN)
+        self.assertIn("still holds the earlier profile", self.ctl("run", "false", status=1).err)
+        self.assertEqual(self.executions(), {"gpu.pb.gz": 1})
+        for _ in range(2):
+            self.ctl("run", "true")
+            self.assertEqual(self.executions(), {"gpu.pb.gz": 0, "gpu-previous.pb.gz": 1})
+
+    def test_each_rank_has_its_own_file(self):
+        for rank in range(2):
+            self.ctl("run", SIM_JOB, *SET_UP, f"{PLAIN} count={rank + 1}", env={"SLURM_PROCID": rank, "SLURM_STEP_NUM_TASKS": 2})
+        self.ctl("run", SIM_JOB, *SET_UP, f"{PLAIN} count=3", env={"SLURM_PROCID": 0, "SLURM_NTASKS": 2})
+        self.assertEqual(self.executions(), {"gpu-0.pb.gz": 1, "gpu-1.pb.gz": 2, "gpu.pb.gz": 3})
+
+    def test_runs_that_name_one_file_all_keep_their_profiles(self):
+        command = PCSAMPCTL, "run", "-o", "one.pb.gz", SIM_JOB, *SET_UP
+        runs = [self.spawn(*command, f"{PLAIN} count={count}", "say ready", "-", stdin=subprocess.PIPE) for count in (1, 2, 3, 4)]
+        for run in runs:
+            self.assertEqual(run.stdout.readline(), "ready\n")
+        for run in runs:
+            run.stdin.close()
+        self.assertEqual(sum("another program has written" in self.finish(run).err for run in runs), 3)
+        self.assertEqual(sorted(self.executions("one*.pb.gz").values()), [1, 2, 3, 4])
+
+    def test_a_reserved_tag_is_refused_before_the_job_runs(self):
+        for tag in "host=a", "GPU_stall=b":
+            self.assertIn("is reserved", self.ctl("run", "--tag", tag, "touch", "ran", status=2).err)
+        self.assertFalse((self.directory / "ran").exists())
+
+    def test_the_health_of_a_file(self):
+        run = self.simulate(*SET_UP, f"{PLAIN} dropped=3")
+        report = self.ctl("health", "gpu.pb.gz", "--check", status=3).out
+        self.assertRegex(report, "^health: run-1: see hardware_dropped below; tier continuous")
+        self.assertIn(report.splitlines()[0] + "\nanomaly: samples dropped", run.err)
+        self.assertRegex(report, r"\nanomaly: samples dropped by the hardware: 3 \(sim-job")
+        self.assertEqual(json.loads(self.ctl("health", "--json", "./gpu.pb.gz").out)["counters"]["hardware_dropped"], 3)
+        self.assertIn("cannot read absent.pb.gz", self.ctl("health", "absent.pb.gz", status=1).err)
+
+
+class Captures(SimulatedTest):
+    def setUp(self):
+        super().setUp()
+        self.start_daemon()
+
+    def test_a_capture_with_no_process_fails_the_check(self):
+        self.ctl("start")
+        self.assertIn("has no process", self.ctl("health", "--check", status=3).err)
+        self.waiting_job(*SET_UP, PLAIN)
+        self.ctl("health", "--check")
+
+    def test_a_pid_that_can_never_connect_starts_nothing(self):
+        plain, early = (start(SIM_JOB, "say ready", "-", stdin=subprocess.PIPE) for start in (self.spawn, self.injected))
+        self.assertEqual([job.stdout.readline() for job in (plain, early)], ["ready\n"] * 2)
+        self.assertIn("started without the library", self.ctl("start", "--pid", f"{early.pid},{plain.pid}", status=1).err)
+        self.release(plain)
+        self.assertIn("there is no process", self.ctl("start", "--pid", plain.pid, status=1).err)
+        self.assertEqual(self.status()["captures"], [])
+        self.assertIn("waits for it", self.ctl("start", "--pid", early.pid).err)
+
+    def test_a_duty_counts_only_the_jobs_own_time(self):
+        self.ctl("start", "--duty", "100ms/1h")
+        self.release(self.waiting_job(*SET_UP, "sleep 100"))
+        health = self.health()
+        self.assertTrue(0 < health["counters"]["selected_ns"] <= health["span"]["until_ns"] - health["span"]["since_ns"], health)
+
+    def test_turns_at_the_sampler_begin_short(self):
+        self.stop_daemon(self.daemon)
+        # Its first turn is a thirtieth, and a whole one would outlast the test's patience.
+        self.start_daemon("--lease-time", "150s")
+        self.ctl("start", *CONTINUOUS)
+        jobs = [self.waiting_job(*SET_UP, PLAIN, BUSY) for _ in range(2)]
+        wait_for(lambda: self.dump().by("pid").keys() == {str(job.pid) for job in jobs}, "samples of both")
+
+
+class Service(ServiceTest):
+    def test_unnamed_captures_do_not_displace_a_named_one(self):
+        self.serve("[limits]\nmax-stopped-captures = 2\n")
+        for name in ["kept", None, None, None, None]:
+            self.ctl("start", *(["--name", name] if name else []))
+            self.ctl("stop")
+        wait_for(lambda: [capture["name"] for capture in self.status()["captures"]] == ["kept", "capture-3", "capture-4"], self.status)
+
+    def test_a_span_comes_from_the_capture_that_has_it(self):
+        self.serve("[capture always]\ntier = off\n")
+        self.ctl("start", "--name", "old")
+        self.ctl("stop")
+        stopped = self.health("old")["span"]["until_ns"]
+        self.assertEqual([self.health(*span)["capture"] for span in ([], ["--since", at(stopped + 1000000)])], ["old", "always"])
+        self.ctl("start", "--name", "new")
+        self.assertEqual(self.health("--since", at(self.health()["span"]["until_ns"]))["capture"], "new")
+
+    def test_a_run_that_a_restart_cuts_short_says_so(self):
+        self.serve()
+        for name, end in ("ended", "terminate"), ("killed", "kill"):
+            run = self.spawn(PCSAMPCTL, "run", "--name", name, "sh", "-c", "echo ready; cat", stdin=subprocess.PIPE)
+            self.assertEqual(run.stdout.readline(), "ready\n")
+            wait_for(lambda: any(name.encode() in path.read_bytes() for path in self.state.glob("*.capture")), "its file")
+            getattr(self.daemon, end)()
+            self.daemon.wait()
+            self.serve()
+            run.stdin.close()
+            self.finish(run)
+            self.assertIn("run_cut_short", self.causes(name))
+
+
+if __name__ == "__main__":
+    tap.main()
