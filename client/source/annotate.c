@@ -25,16 +25,6 @@ struct printer {
     bool marked_few, marked_inlined;
 };
 
-static bool is_traced(const json_t *kernel)
-{
-    return !strcmp(json_text(kernel, "clock"), TIME_TRACED);
-}
-
-static const char *clock_name(const json_t *kernel)
-{
-    return is_traced(kernel) ? "traced time" : "estimated SM time";
-}
-
 static const char *plural(long long count)
 {
     return count == 1 ? "" : "s";
@@ -149,7 +139,7 @@ static void print_kernel(struct printer *printer, const json_t *kernel)
     char time[24];
 
     fprintf(out, "\n== %s\n  %s, %.1f%% of %s", json_text(kernel, "name"), text_duration(time, ns),
-            json_percent(kernel, "share"), clock_name(kernel));
+            json_percent(kernel, "share"), json_text(kernel, "account"));
     if (runs > 0)
         fprintf(out, "; %lld run%s of %s", runs, plural(runs),
                 text_duration(time, ns / (uint64_t)runs));
@@ -162,33 +152,33 @@ static void print_kernel(struct printer *printer, const json_t *kernel)
     print_variants(printer, json_object_get(kernel, "variants"));
 }
 
-/* Prints the kernels of one kind of time, and returns how many there are. */
-static size_t print_kernels(struct printer *printer, bool traced)
+/* Prints the kernels from `first` on that are in its account, and returns the index after them. */
+static size_t print_account(struct printer *printer, const json_t *kernels, size_t first)
 {
-    const char *clock = NULL;
-    size_t shown = 0;
-    size_t hidden = 0;
+    const char *account = json_text(json_array_get(kernels, first), "account");
+    bool copies = json_is_true(json_object_get(json_array_get(kernels, first), "isCopy"));
+    size_t shown = printer->everything ? SIZE_MAX : copies ? 0 : KERNELS_SHOWN;
+    size_t count = 0;
+    uint64_t rest_ns = 0;
     double rest = 0;
-    json_t *kernel;
-    size_t index;
+    char time[24];
 
-    json_array_foreach (json_object_get(printer->annotation, "kernels"), index, kernel) {
-        if (is_traced(kernel) != traced)
-            continue;
-        if (printer->everything ||
-            (shown < KERNELS_SHOWN && !json_is_true(json_object_get(kernel, "isCopy")))) {
+    for (; first + count < json_array_size(kernels); count++) {
+        const json_t *kernel = json_array_get(kernels, first + count);
+
+        if (strcmp(json_text(kernel, "account"), account) != 0)
+            break;
+        if (count < shown) {
             print_kernel(printer, kernel);
-            shown++;
         } else {
-            clock = clock_name(kernel);
             rest += json_percent(kernel, "share");
-            hidden++;
+            rest_ns += (uint64_t)json_number(kernel, "ns");
         }
     }
-    if (hidden > 0)
-        fprintf(printer->out, "\nNot shown: %zu more %s with %.1f%% of %s; use --kernel.\n", hidden,
-                hidden == 1 ? "kernel or copy" : "kernels or copies", rest, clock);
-    return shown + hidden;
+    if (count > shown)
+        fprintf(printer->out, "\nNot shown: %zu more with %s, %.1f%% of %s; use --kernel.\n",
+                count - shown, text_duration(time, rest_ns), rest, account);
+    return first + count;
 }
 
 static void print_legend(const struct printer *printer)
@@ -208,17 +198,24 @@ static enum status render(FILE *out, const struct subject *subject, const struct
                           struct error *error)
 {
     bool everything = options->view.kernels.count > 0;
-    json_t *annotation = annotation_build(subject->profile, &options->view.source_paths,
-                                          everything ? &full : &brief, error);
+    struct analysis analysis;
 
+    analysis_build(&analysis, subject->profile, DETAIL_LISTINGS);
+
+    json_t *annotation = annotation_build(&analysis, &options->view.source_paths,
+                                          everything ? &full : &brief, error);
+    analysis_release(&analysis);
     if (!annotation)
         return STATUS_FAILED;
 
     struct printer printer = {
         .out = out, .annotation = annotation, .everything = everything, .explained = json_object()};
+    const json_t *kernels = json_object_get(annotation, "kernels");
+
     preamble_print(out, &subject->preamble);
-    size_t count = print_kernels(&printer, true);
-    if (count + print_kernels(&printer, false) == 0)
+    for (size_t next = 0; next < json_array_size(kernels);)
+        next = print_account(&printer, kernels, next);
+    if (json_array_size(kernels) == 0)
         fputs("\nThe profile holds no kernel.\n", out);
     print_legend(&printer);
     json_decref(printer.explained);

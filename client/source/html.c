@@ -81,12 +81,17 @@ static enum status render(FILE *out, const struct subject *subject, const struct
                           struct error *error)
 {
     const struct profile *profile = subject->profile;
+    struct analysis analysis;
 
     if (isatty(fileno(out)))
         return error_set(error, STATUS_REFUSED,
                          "a page is of no use on a terminal; name a file, as in -o gpu.html");
 
-    json_t *annotation = annotation_build(profile, &options->view.source_paths, &style, error);
+    analysis_build(&analysis, profile, DETAIL_LISTINGS);
+
+    json_t *annotation = annotation_build(&analysis, &options->view.source_paths, &style, error);
+    json_t *flame = annotation ? flame_build(&analysis) : NULL;
+    analysis_release(&analysis);
     if (!annotation)
         return STATUS_FAILED;
 
@@ -97,7 +102,7 @@ static enum status render(FILE *out, const struct subject *subject, const struct
     json_put(data, "busy", busy_lines(subject));
     json_put(data, "comments", comments_with(profile, ""));
     json_put(data, "annotation", annotation);
-    json_put(data, "flame", flame_build(profile));
+    json_put(data, "flame", flame);
 
     fputs((const char *)page_head, out);
     if (json_dump_callback(data, write_inert, out, JSON_COMPACT | JSON_REAL_PRECISION(9)) < 0)

@@ -1,8 +1,9 @@
 /* One line for each stack, as flame graph tools read them: frames joined by ';', then a count. */
+#include "client/analysis/account.h"
 #include "client/commands/commands.h"
 #include "client/subject/view.h"
-#include "client/views/table.h"
 #include "protocol/base/arguments.h"
+#include "protocol/base/map.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -11,41 +11,25 @@ enum {
     PLACE_WIDTH = 40,
 };
 
-/* Operation, then place, then stall reason. Without `by_line` there is one place. */
-static void add_sample(struct tables *tables, const struct profile *profile,
-                       const struct profile_sample *sample, bool by_line)
+static void print_lines(FILE *out, const struct tally *sampled)
 {
-    struct stack stack = stack_split(profile, sample);
-    struct rank **rows =
-        tables_add(tables, table_number(basis_of(profile, sample), stack.kind), sample);
-    struct rank *kernel = ranking_add(rows, profile->strings[stack.operation->name], sample);
+    struct tally_list lines = tally_children(sampled, TALLY_PLACE);
 
-    if (sample->values[VALUE_SAMPLES] == 0)
-        return;
-
-    char *place = by_line ? table_place(profile, sample) : NULL;
-    ranking_add(&ranking_add(&kernel->parts, place ? place : "", sample)->parts,
-                table_stall(profile, sample), sample);
-    free(place);
-}
-
-static void print_lines(FILE *out, const struct rank *kernel)
-{
-    const struct rank *line = kernel->parts;
-
-    for (int i = 0; line && i < LINES_SHOWN; i++, line = line->hh.next) {
-        double share = table_percent(line->values[VALUE_SAMPLES], kernel->values[VALUE_SAMPLES]);
+    for (size_t i = 0; i < lines.count && i < LINES_SHOWN; i++) {
+        double share = 100 * tally_share(lines.items[i], sampled);
 
         if (i > 0 && share < 1)
-            return;
-        fprintf(out, "%*s%5.1f%%  %-*s  ", NAME_COLUMN, "", share, PLACE_WIDTH, line->key);
-        table_print_stalls(out, line);
+            break;
+        fprintf(out, "%*s%5.1f%%  %-*s  ", NAME_COLUMN, "", share, PLACE_WIDTH,
+                lines.items[i]->key.name);
+        table_print_stalls(out, lines.items[i]);
         fputc('\n', out);
     }
+    free(lines.items);
 }
 
-static void print_operation(struct printer *printer, const struct rank *row,
-                            const struct rank *table)
+static void print_operation(struct printer *printer, const struct tally *row,
+                            const struct tally *table)
 {
     uint64_t nanoseconds = row->values[VALUE_NANOSECONDS];
     uint64_t executions = row->values[VALUE_EXECUTIONS];
@@ -58,7 +42,7 @@ static void print_operation(struct printer *printer, const struct rank *row,
     }
     table_print_time(printer->out, nanoseconds, table);
     fprintf(printer->out, " %9s %10s  ", runs, mean);
-    printer_print_operation(printer, row->key);
+    printer_print_operation(printer, row->key.name);
     if (nanoseconds == 0 && row->values[VALUE_SAMPLES] > 0)
         fprintf(printer->out, " (%" PRIu64 " samples without time)", row->values[VALUE_SAMPLES]);
     fputc('\n', printer->out);
@@ -66,34 +50,37 @@ static void print_operation(struct printer *printer, const struct rank *row,
 
 static void print_heading(FILE *out, unsigned number, bool has_lines)
 {
-    bool kernels = table_holds_kernels(number);
+    bool kernels = account_holds_kernels(number);
     char basis[BASIS_TEXT_SIZE];
 
     fprintf(out, "\n%s by %s\n%7s %10s %9s %10s  %s%s\n",
             kernels ? "Hottest kernels" : "Copies and memsets",
-            basis_describe(table_basis(number), basis), "SHARE", "TIME", "RUNS", "MEAN",
+            basis_describe(account_basis(number), basis), "SHARE", "TIME", "RUNS", "MEAN",
             kernels ? "KERNEL" : "OPERATION",
             has_lines ? ", and by its PC samples: lines, stall reasons" : "");
 }
 
-static void print_table(struct printer *printer, struct rank *table, unsigned number, bool by_line)
+static void print_table(struct printer *printer, const struct tally *table, bool by_line)
 {
+    struct tally_list rows = tally_children(table, TALLY_KERNEL);
     struct cutoff cutoff = {0};
     FILE *out = printer->out;
 
-    print_heading(out, number, by_line && table->values[VALUE_SAMPLES] > 0);
-    for (struct rank *row = table->parts; row; row = row->hh.next) {
-        if (!cutoff_admits(&cutoff, row, table, printer->limit))
+    print_heading(out, table->key.number, by_line && table->values[VALUE_SAMPLES] > 0);
+    for (size_t i = 0; i < rows.count; i++) {
+        const struct tally *sampled = tally_only(rows.items[i], TALLY_SAMPLED);
+
+        if (!cutoff_admits(&cutoff, rows.items[i], table, printer->limit))
             continue;
-        print_operation(printer, row, table);
-        ranking_sort(&row->parts, VALUE_SAMPLES);
+        print_operation(printer, rows.items[i], table);
         if (by_line) {
-            print_lines(out, row);
-        } else if (row->parts) {
+            print_lines(out, sampled);
+        } else if (sampled->values[VALUE_SAMPLES] > 0) {
             fprintf(out, "%*s", NAME_COLUMN + 2, "");
-            table_print_samples(out, row->parts);
+            table_print_samples(out, sampled);
         }
     }
+    free(rows.items);
     if (!by_line)
         table_print_end(out, &cutoff, table, COUNT_CELLS_WIDTH);
     else if (cutoff.left_out > 0)
@@ -104,16 +91,14 @@ static void print_table(struct printer *printer, struct rank *table, unsigned nu
 
 static void print_tables(struct printer *printer, const struct profile *profile, bool by_line)
 {
-    struct tables tables = {0};
+    struct analysis analysis;
 
-    for (size_t i = 0; i < profile->sample_count; i++)
-        add_sample(&tables, profile, &profile->samples[i], by_line);
-    tables_sort(&tables);
-    for (unsigned i = 0; i < TABLE_COUNT; i++) {
-        if (tables.of[i])
-            print_table(printer, tables.of[i], i, by_line);
+    analysis_build(&analysis, profile, by_line ? DETAIL_PLACES : DETAIL_NONE);
+    for (unsigned i = 0; i < ACCOUNT_COUNT; i++) {
+        if (analysis.accounts[i])
+            print_table(printer, analysis.accounts[i], by_line);
     }
-    tables_release(&tables);
+    analysis_release(&analysis);
 }
 
 void hottest_print(FILE *out, const struct profile *profile)

@@ -34,7 +34,7 @@ class Lines(ViewTest):
             self.annotate(profile),
             """\
 == k(int)
-  5.00 ms, 100.0% of traced time; 4 runs of 1.25 ms; 5000 PC samples, 20% not issued
+  5.00 ms, 100.0% of kernels' traced time; 4 runs of 1.25 ms; 5000 PC samples, 20% not issued
 
   k.cu
      OWN  INLINED      TIME    SAMPLES   LINE
@@ -155,27 +155,33 @@ class Kernels(ViewTest):
             add(profile, 1000 * number, name=f"k{number}")
         text = self.annotate(profile)
         self.assertEqual(re.findall("== (.*)", text), ["k6", "k5", "k4", "k3", "k2"])
-        self.assertIn("Not shown: 2 more kernels or copies with 60.0% of traced time", text)
+        self.assertIn("Not shown: 1 more with 1.00 ms, 4.8% of kernels' traced time;", text)
+        self.assertIn("Not shown: 1 more with 29.0 ms, 100.0% of copies' and memsets' traced time;", text)
         self.assertIn("Copies and memsets have no source", self.annotate(profile, "--kernel", "HtoD"))
 
     def test_the_two_kinds_of_time_are_never_added(self):
         profile = add(add(made(), 1000), 3000, labels={"gpu_time": "sm-estimate"})
         self.assertEqual(
             re.findall(r"== k\n  (.*?);", self.annotate(profile)),
-            ["1.00 ms, 100.0% of traced time", "3.00 ms, 100.0% of estimated SM time"],
+            ["1.00 ms, 100.0% of kernels' traced time",
+             "3.00 ms, 100.0% of kernels' sm-estimate, which is occupied SM time and not a duration"],
         )
 
-    def test_serialized_time_is_marked_under_the_standing_warning(self):
+    def test_serialized_time_stands_apart_under_the_standing_warning(self):
         profile = made(gpu_pc_sampling="serialized").add([LAUNCH, kernel("k")], ns=9_000_000)
         text = self.view("annotate", add(profile, 2000, labels={"gpu_serialized": "true"})).out
         self.assertEqual(len(re.findall("(?m)^warning: ", text)), 4)
-        self.assertIn("note: 2.00 ms of its time ran serialized", text)
+        self.assertEqual(re.findall(r"== k\n  ([^;\n]*)", text), [
+            "9.00 ms, 100.0% of kernels' traced time (tier serialized, between bursts)",
+            "2.00 ms, 100.0% of kernels' traced time (tier serialized, in bursts: durations are inflated)",
+        ])
+        self.assertIn("note: PC samples are taken in bursts", text)
 
     def test_no_samples_and_no_kernels(self):
         off = made(gpu_pc_sampling="off").add([LAUNCH, kernel("k")], ns=10, executions=1)
         self.assertEqual(
             self.annotate(off),
-            "== k\n  10 ns, 100.0% of traced time; 1 run of 10 ns\n"
+            "== k\n  10 ns, 100.0% of kernels' traced time; 1 run of 10 ns\n"
             "  note: The tier was off, so there are no PC samples. Capture with -t continuous.\n",
         )
         missed = made(gpu(18)).add([LAUNCH, kernel("k")], ns=10)

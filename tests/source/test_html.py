@@ -52,13 +52,13 @@ class Html(ViewTest):
         self.assertEqual(
             stacks_of(data_of(self.view("html", profile).out)["flame"]),
             {
-                f"root:traced > nvtx:[nvtx:step] > python:f /a/t.py:3 > native:run libx.so > {launch} > "
+                f"root:kernels' traced time > nvtx:[nvtx:step] > python:f /a/t.py:3 > native:run libx.so > {launch} > "
                 "kernel:k > line:k.cu:9 > line:h.cuh:4 > stall:wait": 4000,
-                f"root:traced > {launch} > kernel:tuned > module:aa > {end}": 1000,
-                f"root:traced > {launch} > kernel:tuned > module:bb > {end}": 2000,
-                f"root:sm-estimate > {launch} > kernel:k > {end}": 3000,
-                "root:traced > launch:[gpu:launch unsampled] > kernel:k": 7,
-                f"root:traced > {launch} > copy:[gpu:memset]": 8,
+                f"root:kernels' traced time > {launch} > kernel:tuned > module:aa > {end}": 1000,
+                f"root:kernels' traced time > {launch} > kernel:tuned > module:bb > {end}": 2000,
+                f"root:kernels' sm-estimate, which is occupied SM time and not a duration > {launch} > kernel:k > {end}": 3000,
+                "root:kernels' traced time > launch:[gpu:launch unsampled] > kernel:k": 7,
+                f"root:copies' and memsets' traced time > {launch} > copy:[gpu:memset]": 8,
             },
         )
 

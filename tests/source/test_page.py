@@ -17,12 +17,14 @@ MATCH = [0xF0, 0x7A, 0xD6, 0xFF]
 
 def job(*comments, **labels):
     """
-    all traced time, 10 ms
+    all kernels' traced time, 10 ms
     main
     forward                       | loss
     dispatch, which is folded     |
     [gpu:launch]                  | [gpu:launch]
-    gemm 6 ms         | relu 2 ms | relu 1.5 ms | memset 0.5 ms
+    gemm 6 ms         | relu 2 ms | relu 1.5 ms | fill 0.5 ms
+
+    and a memset of 10 ms, in a graph of its own.
     """
     main = Frame("main", "/app/train.py", 1)
     forward = [main, Frame("forward", "/app/model.py", 20), Frame("dispatch", module="libtorch.so")]
@@ -33,7 +35,7 @@ def job(*comments, **labels):
     add(profile, 2000, name="relu", host=forward, labels={"gpu_module": "aa"})
     add(profile, 1500, name="relu", host=loss, offset=0x20, labels={"gpu_module": "bb"})
     profile.add([*forward, LAUNCH, kernel("gemm")], executions=2).add([*loss, LAUNCH, kernel("relu")], executions=7)
-    return profile.add([*loss, LAUNCH, "[gpu:memset]"], ns=500_000)
+    return profile.add([*loss, LAUNCH, kernel("fill")], ns=500_000).add([*loss, LAUNCH, "[gpu:memset]"], ns=10_000_000)
 
 
 @unittest.skipIf(browser.OBSTACLE, browser.OBSTACLE)
@@ -69,12 +71,12 @@ class Page(ViewTest):
         self.open(job())
         self.point(0.7, 4)
         self.assertText("#box", "2.00 ms, 20.0% relu")
-        memset = self.colour(0.97, 4)
-        self.assertNotEqual(self.colour(0.8, 4), memset)
+        fill = self.colour(0.97, 4)
+        self.assertNotEqual(self.colour(0.8, 4), fill)
 
         self.point(0.9, 2, click=True)
         self.assertText("#box", "2.00 ms, 20.0% loss /app/train.py:30")
-        self.assertEqual(self.colour(0.8, 4), memset)
+        self.assertEqual(self.colour(0.8, 4), fill)
         self.point(0.1, 4)
         self.assertText("#box", "1.50 ms, 15.0% relu")
 
@@ -92,7 +94,7 @@ class Page(ViewTest):
         self.browser.press(LEFT + UP * 2)
         self.assertText("#box", "8.00 ms, 80.0% forward /app/model.py:20")
         self.browser.press(ESCAPE)
-        self.assertText("#box", "10.0 ms, 100.0% all traced time")
+        self.assertText("#box", "10.0 ms, 100.0% all kernels' traced time")
         self.assertText("#reset:disabled", "Reset zoom")
 
     def test_search(self):
@@ -151,11 +153,12 @@ class Page(ViewTest):
             [
                 ["gemm", "60.0%", "6.00 ms", "2", "3.00 ms", ""],
                 ["relu", "35.0%", "3.50 ms", "7", "500.0 µs", ""],
-                ["[gpu:memset]", "5.0%", "500.0 µs", "", "", ""],
+                ["fill", "5.0%", "500.0 µs", "", "", ""],
+                ["[gpu:memset]", "100.0%", "10.0 ms", "", "", ""],
             ],
         )
         self.browser.click("#kernels th:nth-child(4) button")
-        self.assertText(".name", "relu", "gemm", "[gpu:memset]")
+        self.assertText(".name", "relu", "gemm", "fill", "[gpu:memset]")
         self.browser.click("#filter")
         self.browser.press("rel")
         self.assertText(".name", "relu")
@@ -171,15 +174,21 @@ class Page(ViewTest):
         self.browser.press("/c10::" + ENTER)
         self.assertText("#box", f"1.00 ms, 100.0% {name}")
 
-    def test_the_two_kinds_of_time_are_never_added(self):
+    def test_estimates_and_copies_are_never_added_to_kernels(self):
+        estimate = "kernels' sm-estimate, which is occupied SM time and not a duration"
+        copies = "copies' and memsets' traced time"
         self.open(add(job(), 3000, name="gemm", labels={"gpu_time": "sm-estimate"}))
-        self.assertText("#box", "10.0 ms, 100.0% all traced time")
+        self.assertText("#box", "10.0 ms, 100.0% all kernels' traced time")
         self.assertEqual(
-            [row[:3] for row in self.browser.cells("#kernels tbody tr")[3:]],
-            [["Estimated SM time, which is no duration; shares are of this kind alone"], ["gemm", "100.0%", "3.00 ms"]],
+            [row[:3] for row in self.browser.cells("#kernels tbody tr")[4:]],
+            [[f"Shares of {estimate}"], ["gemm", "100.0%", "3.00 ms"], [f"Shares of {copies}"], ["[gpu:memset]", "100.0%", "10.0 ms"]],
         )
-        self.browser.click("#clock option:nth-child(2)")
-        self.assertText("#box", "3.00 ms, 100.0% all estimated SM time")
+        self.browser.click("#account option:nth-child(2)")
+        self.assertText("#box", f"3.00 ms, 100.0% all {estimate}")
+        self.browser.click("#account option:nth-child(3)")
+        self.assertText("#box", f"10.0 ms, 100.0% all {copies}")
+        self.point(0.5, 4, click=True)
+        self.assertText("#source h3", "[gpu:memset]")
 
     def test_tier_warning_and_estimates_are_on_the_first_screen(self):
         busy = "busy: 250 ns of 1000 ns, GPU 0, pid 812, host node"

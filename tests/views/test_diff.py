@@ -38,38 +38,62 @@ class Diff(ViewTest):
         new.add([UNSAMPLED, "[gpu:memset]"], ns=50 * MS)
         shown = self.diff(old, new)
         self.assertEqual(shown[KERNELS], [
-            "OLD NEW CHANGE OLD RUNS NEW RUNS OLD MEAN NEW MEAN PER RUN KERNEL",
-            "- 30.0 ms +30.0 ms new 0 3 - 10.0 ms - fused",
-            "100.0 ms 120.0 ms +20.0 ms +20.0% 10 40 10.0 ms 3.00 ms -70.0% gather(int)",
-            "8.00 ms - -8.00 ms gone 4 0 2.00 ms - - scale<2>(float*)",
+            "PER RUN OLD MEAN NEW MEAN OLD RUNS NEW RUNS OLD TOTAL NEW TOTAL CHANGE KERNEL",
+            "-70.0% 10.0 ms 3.00 ms 10 40 100.0 ms 120.0 ms +20.0 ms +20.0% gather(int)",
+            "new - 10.0 ms 0 3 - 30.0 ms +30.0 ms new fused",
+            "gone 2.00 ms - 4 0 8.00 ms - -8.00 ms gone scale<2>(float*)",
             "108.0 ms 150.0 ms +42.0 ms +38.9% in all",
         ])
         self.assertEqual(shown["Copies and memsets by change in traced time"][1],
-                         "1.00 ms 50.0 ms +49.0 ms x50 - - - - - [gpu:memset]")
+                         "1.00 ms 50.0 ms +49.0 ms x50 [gpu:memset]")
         self.assertEqual(self.diff(old, new, "--limit", "1")[KERNELS][2],
-                         "108.0 ms 120.0 ms +12.0 ms +11.1% in 2 more (--limit 0 shows all)")
+                         "8.00 ms 30.0 ms +22.0 ms +275.0% in 2 more (--limit 0 shows all)")
         self.assertEqual(self.diff(old, new, "--kernel", "fused")[KERNELS][1],
-                         "- 30.0 ms +30.0 ms new 0 3 - 10.0 ms - fused")
+                         "new - 10.0 ms 0 3 - 30.0 ms +30.0 ms new fused")
 
     def test_lines_and_stall_reasons(self):
         old = sampled({(33, "long_scoreboard"): 9000, (34, "wait"): 1000})
         new = sampled({(33, "long_scoreboard"): 900, (34, "wait"): 1020, (35, "wait"): 500})
         shown = self.diff(old, new)
         self.assertEqual(shown[LINES][1:], [
-            "90.0 ms 9.00 ms -81.0 ms -90.0% a.cu:33 in gather(int)",
-            "- 5.00 ms +5.00 ms new a.cu:35 in gather(int)",
+            "-90.0% 9.00 ms 900.0 us 10 10 90.0 ms 9.00 ms a.cu:33 in gather(int)",
+            "new - 500.0 us 10 10 - 5.00 ms a.cu:35 in gather(int)",
             "Not listed, as any change is within sampling noise: 1 of 3",
         ])
-        self.assertEqual(shown[STALLS][1:], ["90.0 ms 9.00 ms -81.0 ms -90.0% long_scoreboard",
-                                             "10.0 ms 15.2 ms +5.20 ms +52.0% wait"])
+        self.assertEqual(shown[STALLS][1:], ["-90.0% 9.00 ms 900.0 us 10 10 90.0 ms 9.00 ms long_scoreboard in gather(int)",
+                                             "+52.0% 1.00 ms 1.52 ms 10 10 10.0 ms 15.2 ms wait in gather(int)"])
         self.assertEqual(list(self.diff(old, new, "--by", "stall"))[1:], [STALLS])
+
+    def test_a_faster_kernel_that_ran_more_often_reads_as_faster(self):
+        old, new = sampled({(33, "wait"): 4000}, runs=10), sampled({(33, "wait"): 6000}, runs=60)
+        shown = self.diff(old, new)
+        cells = "-75.0% 4.00 ms 1.00 ms 10 60 40.0 ms 60.0 ms"
+        self.assertEqual(shown[KERNELS][1], f"{cells} +20.0 ms +50.0% gather(int)")
+        self.assertEqual(shown[LINES][1:], [f"{cells} a.cu:33 in gather(int)"])
+        self.assertEqual(shown[STALLS][1:], [f"{cells} wait in gather(int)"])
+
+    def test_more_runs_alone_change_no_line_and_equal_totals_hide_none(self):
+        old = sampled({(33, "wait"): 4000})
+        longer, faster = self.diff(old, sampled({(33, "wait"): 40000}, runs=100)), self.diff(old, sampled({(33, "wait"): 4000}, runs=20))
+        for title in LINES, STALLS:
+            self.assertEqual(longer[title][1:], ["Not listed, as any change is within sampling noise: 1 of 1"])
+            self.assertEqual(faster[title][1].split()[0], "-50.0%")
+
+    def test_lines_rank_by_their_change_for_each_run(self):
+        old, new = sampled({(1, "a"): 90000, (2, "b"): 40000}), sampled({(1, "a"): 800000, (2, "b"): 40000}, runs=100)
+        self.assertEqual([row.split()[0] for row in self.diff(old, new)[LINES][1:]], ["-90.0%", "-11.1%"])
+
+    def test_runs_without_samples_make_no_line_faster(self):
+        old = sampled({(33, "wait"): 4000})
+        new = sampled({(33, "wait"): 4000}).add(GATHER, ns=40 * MS, executions=10, pid="813")
+        self.assertEqual(self.diff(old, new)[LINES][1:], ["Not listed, as any change is within sampling noise: 1 of 1"])
 
     def test_the_same_shift_is_noise_with_few_samples_and_change_with_many(self):
         for scale, listed in (1, 0), (100, 3):
             old = sampled({(1, "a"): 7 * scale, (2, "b"): 3 * scale}, ns=MS // scale)
             new = sampled({(1, "a"): 2 * scale, (2, "b"): 6 * scale, (3, "c"): 2 * scale}, ns=MS // scale)
             shown = self.diff(old, new)
-            self.assertEqual([sum(" ms " in row for row in shown[title]) for title in (LINES, STALLS)], [listed] * 2)
+            self.assertEqual([sum(" in gather" in row for row in shown[title]) for title in (LINES, STALLS)], [listed] * 2)
 
     def test_estimated_kernel_time_is_subject_to_noise(self):
         title = "Kernels by change in sm-estimate, which is occupied SM time and not a duration"
@@ -77,6 +101,7 @@ class Diff(ViewTest):
         self.assertEqual(self.diff(old, new)[title][1:], [
             "10.0 ms 15.0 ms +5.00 ms +50.0% in all, which is within sampling noise",
             "Not listed, as any change is within sampling noise: 1 of 1",
+            "Runs are not counted here, so a change may be in how often a kernel ran.",
         ])
         self.assertEqual(self.diff(old, more)[title][1], "10.0 ms 100.0 ms +90.0 ms x10 gather(int)")
 
@@ -84,11 +109,11 @@ class Diff(ViewTest):
         old = sampled({(33, "wait"): 9000})
         off = MadeProfile(["tier: off, traced"], gpu_pc_sampling="off").add(GATHER, ns=45 * MS, executions=10)
         shown = self.diff(old, off)
-        self.assertEqual(shown[KERNELS][1], "90.0 ms 45.0 ms -45.0 ms -50.0% 10 10 9.00 ms 4.50 ms -50.0% gather(int)")
+        self.assertEqual(shown[KERNELS][1], "-50.0% 9.00 ms 4.50 ms 10 10 90.0 ms 45.0 ms -45.0 ms -50.0% gather(int)")
         self.assertIn("No lines are compared: that needs PC samples and one kind of time in both.", shown)
         new = MadeProfile().add(GATHER, ns=MS, executions=1).add(SCALE, ns=MS, samples=100, **pc("wait"))
         self.assertEqual(self.diff(old, new)[LINES][1:], [
-            "- 1.00 ms +1.00 ms new (no-lineinfo) in scale<2>(float*)",
+            "new - - 0 - - 1.00 ms (no-lineinfo) in scale<2>(float*)",
             "Kernels left out, as a profile has no PC samples of them: 1",
         ])
 
@@ -115,14 +140,14 @@ class Diff(ViewTest):
 
     def test_bursts_are_compared_only_with_bursts(self):
         old = MadeProfile([]).add(GATHER, ns=MS, executions=1)
-        new = MadeProfile([], gpu_pc_sampling="serialized").add(GATHER, ns=MS, executions=1).add(GATHER, ns=9 * MS, **BURST)
+        new = MadeProfile([], gpu_pc_sampling="serialized").add(GATHER, ns=MS, executions=1).add(GATHER, ns=9 * MS, executions=1, **BURST)
         shown = self.diff(old, new)
         self.assertEqual(shown[KERNELS][-1], "1.00 ms 1.00 ms 0 ns +0.0% in all")
         self.assertIn("Not compared, as only the new profile has it: 9.00 ms of kernels' traced time (in bursts: durations are inflated)", shown)
         self.assertEqual(self.diff(new, new)[KERNELS + " (in bursts: durations are inflated)"][-1], "9.00 ms 9.00 ms 0 ns +0.0% in all")
 
     def test_tiers_within_a_profile_are_not_added(self):
-        made = MadeProfile().add(GATHER, ns=MS).add(GATHER, ns=2 * MS, gpu_pc_sampling="off")
+        made = MadeProfile().add(GATHER, ns=MS, executions=1).add(GATHER, ns=2 * MS, executions=1, gpu_pc_sampling="off")
         shown = self.diff(made, made)
         self.assertEqual([shown[f"{KERNELS} (tier {tier})"][-1][:7] for tier in ("continuous", "off")], ["1.00 ms", "2.00 ms"])
 

@@ -59,12 +59,12 @@ class Preamble(ViewTest):
         shown = r"<b>\x1b[2J\x07\x0a\xc2\x9b\xe2\x80\xae\xe2\x81\xa6\xff\x00z"
         prefixes = b"tier: ", b"gpu: ", b"anomaly: ", b"coverage: ", b"busy: 1 ns of 2 ns, GPU "
         made = MadeProfile([prefix + evil for prefix in prefixes], tag=evil)
-        made.add([b"[nvtx:" + evil, Frame(evil, evil, 1), LAUNCH, b"[gpu:kernel:" + evil + b"]"], ns=MS, samples=9, **pc(evil, evil, evil))
+        made.add([b"[nvtx:" + evil, Frame(evil, evil, 1), LAUNCH, b"[gpu:kernel:" + evil + b"]"], ns=MS, samples=9, **pc(evil, evil, 1))
         counts = []
         for text in self.everywhere(made, "--label", f"tag={shown}", "--kernel", "\x1b", "--kernel", "z"):
             self.assertRegex(text, r"\A[ -~\n]*\Z")
             counts.append(text.count(shown))
-        self.assertEqual(counts, [8, 10, 8, 11, 9, 6])
+        self.assertEqual(counts, [8, 9, 8, 11, 9, 6])
 
 
 class Filter(ViewTest):

@@ -1,6 +1,5 @@
 #include "client/source/model/annotation.h"
 
-#include "client/source/model/breakdown.h"
 #include "client/source/model/stalls.h"
 #include "client/source/model/sums.h"
 #include "client/source/model/trust.h"
@@ -95,11 +94,17 @@ static json_t *variant_json(const struct annotation *annotation, const struct ta
 
 static json_t *why_unsampled(const struct annotation *annotation, const struct tally *kernel)
 {
-    if (kernel->key.number != OPERATION_KERNEL)
+    unsigned account = kernel->key.parent->key.number;
+    struct basis basis = account_basis(account);
+
+    if (!account_holds_kernels(account))
         return json_string("Copies and memsets have no source and no PC samples.");
-    if (tally_only(kernel, TALLY_TIER_OFF)->key.parent)
+    if (basis.tier == TIER_OFF)
         return json_string(
             "The tier was off, so there are no PC samples. Capture with -t continuous.");
+    if (basis.tier == TIER_SERIALIZED && basis.perturbation != PERTURBATION_CERTAIN)
+        return json_string(
+            "PC samples are taken in bursts, so any lines stand with the time in bursts.");
 
     char *advice = trust_advice(0, annotation->period_log2);
     json_t *note = json_string(advice);
@@ -112,13 +117,9 @@ static json_t *kernel_notes(const struct annotation *annotation, const struct ta
 {
     uint64_t time = kernel->values[VALUE_NANOSECONDS];
     uint64_t sampled = tally_only(kernel, TALLY_SAMPLED)->values[VALUE_NANOSECONDS];
-    uint64_t inflated = tally_only(kernel, TALLY_INFLATED)->values[VALUE_NANOSECONDS];
     json_t *notes = json_array();
     char shown[24];
 
-    if (inflated > 0)
-        json_push(notes, json_sprintf("%s of its time ran serialized, which inflates it.",
-                                      text_duration(shown, inflated)));
     if (variant_count == 0) {
         json_push(notes, why_unsampled(annotation, kernel));
         return notes;
@@ -137,18 +138,18 @@ static json_t *kernel_notes(const struct annotation *annotation, const struct ta
 
 static json_t *kernel_json(const struct annotation *annotation, const struct tally *kernel)
 {
-    const struct tally *clock = kernel->key.parent;
+    const struct tally *account = kernel->key.parent;
     const struct tally *sampled = tally_only(kernel, TALLY_SAMPLED);
     struct tally_list modules = tally_children(sampled, TALLY_MODULE);
     struct span name = stack_operation_name(kernel->key.name);
-    json_t *object = sums_json(kernel, clock);
+    json_t *object = sums_json(kernel, account);
     json_t *variants = json_array();
 
     for (size_t i = 0; i < modules.count; i++)
         json_push(variants, variant_json(annotation, modules.items[i]));
     json_put(object, "name", json_stringn(name.data, name.size));
-    json_put(object, "clock", json_string(clock->key.name));
-    json_put(object, "isCopy", json_boolean(kernel->key.number != OPERATION_KERNEL));
+    json_put(object, "account", json_string(account->key.name));
+    json_put(object, "isCopy", json_boolean(!account_holds_kernels(account->key.number)));
     json_put(object, "runs", json_integer((json_int_t)kernel->values[VALUE_EXECUTIONS]));
     json_put(object, "stalls", sums_stalls(sampled));
     json_put(object, "notes", kernel_notes(annotation, kernel, modules.count));
@@ -157,39 +158,38 @@ static json_t *kernel_json(const struct annotation *annotation, const struct tal
     return object;
 }
 
-static void add_kernels(const struct annotation *annotation, const struct tally *root,
-                        const char *clock_name)
+static void add_kernels(const struct annotation *annotation, const struct tally *account)
 {
-    for (const struct tally *clock = root->first_child; clock; clock = clock->next_sibling) {
-        if (strcmp(clock->key.name, clock_name) != 0)
-            continue;
+    struct tally_list kernels = tally_children(account, TALLY_KERNEL);
 
-        struct tally_list kernels = tally_children(clock, TALLY_KERNEL);
-        for (size_t i = 0; i < kernels.count; i++)
-            json_push(annotation->kernels, kernel_json(annotation, kernels.items[i]));
-        free(kernels.items);
-    }
+    for (size_t i = 0; i < kernels.count; i++)
+        json_push(annotation->kernels, kernel_json(annotation, kernels.items[i]));
+    free(kernels.items);
 }
 
-json_t *annotation_build(const struct profile *profile, const struct words *source_paths,
+json_t *annotation_build(const struct analysis *analysis, const struct words *source_paths,
                          const struct listing_style *style, struct error *error)
 {
+    const struct profile *profile = analysis->profile;
     struct annotation annotation = {
         .style = style, .sources = sources_create(), .period_log2 = trust_period(profile)};
-    struct tally_tree tree = {0};
     json_t *document = NULL;
 
-    breakdown_build(&tree, profile, annotation.sources);
+    for (const struct tally *node = analysis->tree.nodes; node; node = node->hh.next) {
+        if (node->key.kind == TALLY_LINE)
+            sources_want(annotation.sources, node->key.parent->key.name, node->key.number);
+    }
     if (sources_find(annotation.sources, profile, source_paths->items, source_paths->count,
                      error) == 0) {
         document = json_object();
         json_put(document, "kernels", annotation.kernels = json_array());
         json_put(document, "sources", annotation.texts = json_object());
         json_put(document, "advice", annotation.advice = json_object());
-        add_kernels(&annotation, &tree.root, TIME_TRACED);
-        add_kernels(&annotation, &tree.root, TIME_ESTIMATED);
+        for (unsigned i = 0; i < ACCOUNT_COUNT; i++) {
+            if (analysis->accounts[i])
+                add_kernels(&annotation, analysis->accounts[i]);
+        }
     }
-    tally_tree_release(&tree);
     sources_destroy(annotation.sources);
     return document;
 }

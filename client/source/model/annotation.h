@@ -2,11 +2,15 @@
 #ifndef PCSAMP_ANNOTATION_H
 #define PCSAMP_ANNOTATION_H
 
+#include "client/analysis/analysis.h"
 #include "client/options.h"
 #include "client/source/model/listing.h"
 
-/* A new object, whose text is safe on a terminal; or NULL if a source path is unusable. */
-json_t *annotation_build(const struct profile *profile, const struct words *source_paths,
+/*
+ * A new object, whose text is safe on a terminal; or NULL if a source path is unusable. The
+ * analysis has DETAIL_LISTINGS.
+ */
+json_t *annotation_build(const struct analysis *analysis, const struct words *source_paths,
                          const struct listing_style *style, struct error *error);
 
 #endif

@@ -1,6 +1,6 @@
 #include "client/source/model/flame.h"
 
-#include "client/source/model/spot.h"
+#include "client/analysis/spot.h"
 #include "client/source/model/sums.h"
 #include "protocol/profile/stack.h"
 
@@ -48,9 +48,8 @@ struct latest {
 };
 
 struct flame {
-    const struct profile *profile;
+    const struct analysis *analysis;
     struct tally_tree boxes;
-    struct tally_tree variants; /* KERNEL > MODULE */
     struct frame_number *numbers;
     struct latest latest;
     json_t *frames;
@@ -104,10 +103,19 @@ static struct caption host_caption(const struct profile *profile, const struct p
     return (struct caption){name, profile->strings[frame->module], 0, KIND_NATIVE};
 }
 
-static struct tally *variants_of(struct flame *flame, const struct stack *stack)
+static bool has_variants(const struct tally *kernel)
 {
-    return tally_add(&flame->variants, &flame->variants.root, TALLY_KERNEL,
-                     flame->profile->strings[stack->operation->name], 0, NULL);
+    size_t count = 0;
+
+    for (const struct tally *child = tally_only(kernel, TALLY_SAMPLED)->first_child;
+         child && count < 2; child = child->next_sibling)
+        count += child->key.kind == TALLY_MODULE;
+    return count > 1;
+}
+
+static struct tally *root_of(struct flame *flame, const struct tally *account)
+{
+    return descend(flame, &flame->boxes.root, named(KIND_ROOT, account->key.name));
 }
 
 static struct tally *descend_line(struct flame *flame, struct tally *parent, struct spot_line line)
@@ -115,10 +123,10 @@ static struct tally *descend_line(struct flame *flame, struct tally *parent, str
     return descend(flame, parent, (struct caption){line.file, NULL, line.number, KIND_LINE});
 }
 
-static struct tally *descend_pc(struct flame *flame, struct tally *box, const struct stack *stack,
+static struct tally *descend_pc(struct flame *flame, struct tally *box, const struct tally *kernel,
                                 const struct spot *spot)
 {
-    if (variants_of(flame, stack)->first_child->next_sibling)
+    if (has_variants(kernel))
         box = descend(flame, box, named(KIND_MODULE, spot->module));
     if (spot->site.file)
         box = descend_line(flame, box, spot->site);
@@ -131,7 +139,7 @@ static struct tally *descend_pc(struct flame *flame, struct tally *box, const st
 static struct tally *descend_stack(struct flame *flame, struct tally *root,
                                    const struct profile_sample *sample, const struct stack *stack)
 {
-    const struct profile *profile = flame->profile;
+    const struct profile *profile = flame->analysis->profile;
     const uint32_t *host = sample->stack + stack->device_depth + 1;
     uint32_t depth = sample->depth - stack->device_depth - 1;
     struct latest *latest = &flame->latest;
@@ -150,36 +158,28 @@ static struct tally *descend_stack(struct flame *flame, struct tally *root,
 
 static void add_sample(struct flame *flame, const struct profile_sample *sample)
 {
-    const struct profile *profile = flame->profile;
+    const struct profile *profile = flame->analysis->profile;
     struct stack stack = stack_split(profile, sample);
     struct spot spot = spot_of(profile, sample);
-    struct tally *box = descend(flame, &flame->boxes.root, named(KIND_ROOT, spot.clock));
+    const struct tally *kernel = analysis_kernel(flame->analysis, sample);
+    struct tally *box = descend_stack(flame, root_of(flame, kernel->key.parent), sample, &stack);
 
-    box = descend_stack(flame, box, sample, &stack);
     if (spot.status)
-        box = descend_pc(flame, box, &stack, &spot);
+        box = descend_pc(flame, box, kernel, &spot);
     box->values[VALUE_NANOSECONDS] += sample->values[VALUE_NANOSECONDS];
 }
 
-static void find_variants(struct flame *flame)
+json_t *flame_build(const struct analysis *analysis)
 {
-    for (size_t i = 0; i < flame->profile->sample_count; i++) {
-        const struct profile_sample *sample = &flame->profile->samples[i];
-        struct stack stack = stack_split(flame->profile, sample);
-        const char *module = spot_of(flame->profile, sample).module;
-
-        if (module)
-            tally_add(&flame->variants, variants_of(flame, &stack), TALLY_MODULE, module, 0, NULL);
-    }
-}
-
-json_t *flame_build(const struct profile *profile)
-{
-    struct flame flame = {.profile = profile, .frames = json_array()};
+    const struct profile *profile = analysis->profile;
+    struct flame flame = {.analysis = analysis, .frames = json_array()};
     json_t *document = json_object();
     json_t *nodes = json_array();
 
-    find_variants(&flame);
+    for (unsigned i = 0; i < ACCOUNT_COUNT; i++) {
+        if (analysis->accounts[i] && analysis->accounts[i]->values[VALUE_NANOSECONDS] > 0)
+            root_of(&flame, analysis->accounts[i]);
+    }
     for (size_t i = 0; i < profile->sample_count; i++) {
         if (profile->samples[i].values[VALUE_NANOSECONDS] > 0)
             add_sample(&flame, &profile->samples[i]);
@@ -195,7 +195,6 @@ json_t *flame_build(const struct profile *profile)
     json_put(document, "frames", flame.frames);
     json_put(document, "nodes", nodes);
     MAP_DESTROY(flame.numbers, free);
-    tally_tree_release(&flame.variants);
     tally_tree_release(&flame.boxes);
     return document;
 }

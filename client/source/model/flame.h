@@ -2,11 +2,11 @@
 #ifndef PCSAMP_FLAME_H
 #define PCSAMP_FLAME_H
 
-#include "protocol/profile/profile.h"
+#include "client/analysis/analysis.h"
 
 #include <jansson.h>
 
-/* A new object. Each kind of time has a root of its own. */
-json_t *flame_build(const struct profile *profile);
+/* A new object. Each account with time has a root, in their order. It needs DETAIL_LISTINGS. */
+json_t *flame_build(const struct analysis *analysis);
 
 #endif

@@ -55,10 +55,7 @@ static void pass_over(struct listing *listing, uint64_t number)
 
         if (line->key.number >= number)
             return;
-
-        const struct tally *own = tally_only(line, TALLY_OWN);
-        for (size_t i = 0; i < VALUE_COUNT; i++)
-            listing->unlisted.values[i] += own->values[i];
+        tally_count(&listing->unlisted, tally_only(line, TALLY_OWN)->values);
     }
 }
 

@@ -2,8 +2,8 @@
 #ifndef PCSAMP_SOURCE_LISTING_H
 #define PCSAMP_SOURCE_LISTING_H
 
+#include "client/analysis/tally.h"
 #include "client/source/files/sources.h"
-#include "client/source/model/tally.h"
 
 #include <jansson.h>
 

@@ -19,24 +19,12 @@ json_t *json_text_or_null(const char *text)
     return text ? json_string(text) : json_null();
 }
 
-static int compare_samples(const void *left, const void *right)
-{
-    const struct tally *a = *(const struct tally *const *)left;
-    const struct tally *b = *(const struct tally *const *)right;
-
-    if (a->values[VALUE_SAMPLES] != b->values[VALUE_SAMPLES])
-        return a->values[VALUE_SAMPLES] > b->values[VALUE_SAMPLES] ? -1 : 1;
-    return strcmp(a->key.name, b->key.name);
-}
-
 json_t *sums_stalls(const struct tally *node)
 {
-    struct tally_list stalls = tally_children(node, TALLY_STALL);
+    struct tally_list stalls = tally_stalls(node);
     json_t *array = json_array();
 
-    if (stalls.count > 0)
-        qsort(stalls.items, stalls.count, sizeof(*stalls.items), compare_samples);
-    for (size_t i = 0; i < stalls.count && stalls.items[i]->values[VALUE_SAMPLES] > 0; i++) {
+    for (size_t i = 0; i < stalls.count; i++) {
         json_push(array, json_pack("[sI]", stalls.items[i]->key.name,
                                    (json_int_t)stalls.items[i]->values[VALUE_SAMPLES]));
     }

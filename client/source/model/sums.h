@@ -2,7 +2,7 @@
 #ifndef PCSAMP_SUMS_H
 #define PCSAMP_SUMS_H
 
-#include "client/source/model/tally.h"
+#include "client/analysis/tally.h"
 
 #include <jansson.h>
 

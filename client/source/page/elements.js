@@ -61,8 +61,3 @@ function formatCount(count) {
 function shortKernelName(name) {
     return name.slice(0, 1000).replace(/(\b\w+|\(anonymous namespace\))::/g, "");
 }
-
-/** @param {string} clock */
-function clockName(clock) {
-    return clock === "traced" ? "traced time" : "estimated SM time";
-}

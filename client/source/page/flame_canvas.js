@@ -31,7 +31,7 @@ function frameColour({ kind, name }) {
 
 /** @param {Frame} frame */
 function frameLabel({ kind, name, place }) {
-    if (kind === "root") return `all ${clockName(name)}`;
+    if (kind === "root") return `all ${name}`;
     if (kind === "module") return `variant ${name}`;
     if (kind === "kernel") return shortKernelName(name);
     return kind === "python" ? `${name}  ${place.slice(place.lastIndexOf("/") + 1)}` : name;

@@ -13,7 +13,7 @@ class FlameGraph {
         this.onZoom = onZoom;
         this.view = new FlameCanvas();
         this.query = byId("search", HTMLInputElement);
-        this.clock = byId("clock", HTMLSelectElement);
+        this.account = byId("account", HTMLSelectElement);
         this.native = byId("native", HTMLInputElement);
         this.lines = byId("lines", HTMLInputElement);
         this.reset = byId("reset", HTMLButtonElement);
@@ -30,9 +30,9 @@ class FlameGraph {
 
     offerControls() {
         const { frames } = this.flame;
-        const clocks = frames.filter(({ kind }) => kind === "root").map(({ name }) => name);
-        this.clock.append(...clocks.sort().reverse().map((name) => new Option(clockName(name), name)));
-        this.clock.hidden = clocks.length < 2;
+        const accounts = frames.filter(({ kind }) => kind === "root").map(({ name }) => name);
+        this.account.append(...accounts.map((name) => new Option(name, name)));
+        this.account.hidden = accounts.length < 2;
         const kinds = new Set(frames.map(({ kind }) => kind));
         byId("native-label", HTMLElement).hidden = !kinds.has("native") || !kinds.has("python");
         byId("lines-label", HTMLElement).hidden = !kinds.has("stall");
@@ -42,7 +42,7 @@ class FlameGraph {
         const native = this.native.checked;
         const lines = this.lines.checked;
         // Where there is no Python frame, native ones are all the context that a launch has.
-        return new FlameTree(this.flame, this.clock.value, ({ kind }, parent) =>
+        return new FlameTree(this.flame, this.account.value, ({ kind }, parent) =>
             kind === "native" ? !native && parent.kind === "python" : !lines && DETAIL_KINDS.includes(kind),
         );
     }
@@ -58,7 +58,7 @@ class FlameGraph {
 
     listen() {
         const { canvas, scroller } = this.view;
-        for (const control of [this.clock, this.native, this.lines]) {
+        for (const control of [this.account, this.native, this.lines]) {
             control.addEventListener("change", () => {
                 this.tree = this.grow();
                 this.cursor = this.zoom = this.tree.boxOf[this.zoom.origin] ?? this.tree.root;

@@ -1,4 +1,4 @@
-// The flame graph's boxes for one kind of time, with unwanted frames folded into their parents.
+// The flame graph's boxes for one account, with unwanted frames folded into their parents.
 
 /**
  * @typedef {object} Box
@@ -17,10 +17,10 @@
 class FlameTree {
     /**
      * @param {Flame} flame
-     * @param {string} clock
+     * @param {string} account
      * @param {Folding} isFolded
      */
-    constructor(flame, clock, isFolded) {
+    constructor(flame, account, isFolded) {
         this.frames = flame.frames;
         /** @type {Box[]} Parents first */
         this.boxes = [];
@@ -29,17 +29,17 @@ class FlameTree {
         this.rows = 0;
         /** @type {boolean[]} By frame */
         this.matching = [];
-        this.gather(flame.nodes, clock, isFolded);
+        this.gather(flame.nodes, account, isFolded);
         this.arrange();
         this.root = this.boxes[0];
     }
 
     /**
      * @param {number[]} nodes
-     * @param {string} clock
+     * @param {string} account
      * @param {Folding} isFolded
      */
-    gather(nodes, clock, isFolded) {
+    gather(nodes, account, isFolded) {
         /** @type {Map<number, Box>} */
         const known = new Map();
         for (let origin = 0; 3 * origin < nodes.length; origin++) {
@@ -47,7 +47,7 @@ class FlameTree {
             const frame = nodes[3 * origin + 1];
             const parent = above < 0 ? null : this.boxOf[above];
             let box = parent;
-            if (above < 0 && this.frames[frame].name === clock) {
+            if (above < 0 && this.frames[frame].name === account) {
                 box = this.add(null, frame, origin);
             } else if (parent && !isFolded(this.frames[frame], this.frames[parent.frame])) {
                 const key = parent.origin * this.frames.length + frame;

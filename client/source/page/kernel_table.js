@@ -17,6 +17,7 @@ class KernelTable {
      */
     constructor(kernels, onSelect) {
         this.kernels = kernels;
+        this.accounts = [...new Set(kernels.map(({ account }) => account))];
         this.onSelect = onSelect;
         this.table = byId("kernels", HTMLTableElement);
         this.filter = byId("filter", HTMLInputElement);
@@ -44,15 +45,14 @@ class KernelTable {
         const key = this.order[1];
         const kernels = this.kernels
             .filter(({ name }) => name.toLowerCase().includes(wanted))
-            .sort((a, b) => Number(b.clock === "traced") - Number(a.clock === "traced") || key(b) - key(a));
+            .sort((a, b) => this.accounts.indexOf(a.account) - this.accounts.indexOf(b.account) || key(b) - key(a));
         const shown = kernels.slice(0, KERNEL_ROWS_MOST);
 
         this.rows = new Map(shown.map((kernel) => [kernel, this.row(kernel)]));
         this.body.replaceChildren(...this.rows.values());
-        const estimate = shown.find(({ clock }) => clock !== "traced");
-        if (estimate) {
-            const divider = this.remark("Estimated SM time, which is no duration; shares are of this kind alone");
-            this.rows.get(estimate)?.before(divider);
+        for (const account of this.accounts.length > 1 ? this.accounts : []) {
+            const first = shown.find((kernel) => kernel.account === account);
+            if (first) this.rows.get(first)?.before(this.remark(`Shares of ${account}`));
         }
         if (kernels.length > shown.length) {
             this.body.append(this.remark(`${formatCount(kernels.length - shown.length)} more; filter to see them`));

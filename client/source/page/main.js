@@ -44,13 +44,15 @@ function showViews({ annotation, flame }) {
     /** @param {Frame[]} path */
     function follow(path) {
         const name = path.find(({ kind }) => kind === "kernel" || kind === "copy")?.name;
-        const kernel = annotation.kernels.find((other) => other.name === name && other.clock === path[0].name);
+        const kernel = annotation.kernels.find((other) => other.name === name && other.account === path[0].name);
         if (!kernel) return;
         select(kernel, path.find(({ kind }) => kind === "module")?.name);
         pane.mark(path.filter(({ kind }) => kind === "line").pop()?.name ?? "");
     }
 
-    if (annotation.kernels.length > 0) select(annotation.kernels[0]);
+    // In the serialized tier, the hottest kernel's lines stand with its time in bursts.
+    const hottest = annotation.kernels.filter(({ name }) => name === annotation.kernels[0].name);
+    if (hottest.length > 0) select(hottest.find(({ variants }) => variants.length > 0) ?? hottest[0]);
     else pane.element.hidden = true;
     if (flame.nodes.length === 0) {
         byId("flame-panel", HTMLElement).replaceChildren(make("p", "muted", "This profile holds no GPU time."));

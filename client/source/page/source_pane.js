@@ -62,8 +62,8 @@ class SourcePane {
     }
 
     /** @param {Kernel} kernel */
-    summary({ ns, share, clock, samples, notIssued }) {
-        const time = `${formatTime(ns)}, ${formatShare(share)} of ${clockName(clock)}`;
+    summary({ ns, share, account, samples, notIssued }) {
+        const time = `${formatTime(ns)}, ${formatShare(share)} of ${account}`;
         if (samples === 0) return time;
         const idle = Math.round((100 * notIssued) / samples);
         return `${time}; ${formatCount(samples)} PC samples, ${idle}% with no instruction issued`;

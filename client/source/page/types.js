@@ -31,8 +31,8 @@
 
 /**
  * @typedef {Sums & {
- *   name: string, clock: string, isCopy: boolean, runs: number, notes: string[], variants: Variant[],
- * }} Kernel
+ *   name: string, account: string, isCopy: boolean, runs: number, notes: string[], variants: Variant[],
+ * }} Kernel Its share is of its account, which is also the name of its root in the flame graph
  */
 
 /**
@@ -45,7 +45,7 @@
 
 /**
  * @typedef {object} Annotation
- * @property {Kernel[]} kernels
+ * @property {Kernel[]} kernels Account by account
  * @property {Record<string, Source>} sources By basename
  * @property {Record<string, string>} advice By stall reason
  */

@@ -6,161 +6,201 @@ enum {
     STANDARD_ERRORS = 3
 };
 
-void changes_tabulate(struct tables *tables, const struct profile *profile, enum grouping by,
-                      bool keep_tiers)
+/* Walks the children of two nodes, and pairs those of one name. */
+struct pairing {
+    struct tally_list lists[SIDES];
+    size_t next[SIDES];
+    const struct tally *pair[SIDES]; /* one may be NULL */
+    const char *name;
+};
+
+static int compare_names(const void *left, const void *right)
 {
-    for (size_t i = 0; i < profile->sample_count; i++) {
-        const struct profile_sample *sample = &profile->samples[i];
-        struct stack stack = stack_split(profile, sample);
-        struct basis basis = basis_of(profile, sample);
+    return strcmp((*(const struct tally *const *)left)->key.name,
+                  (*(const struct tally *const *)right)->key.name);
+}
 
-        basis.tier = keep_tiers ? basis.tier : TIER_NOT_GIVEN;
+static struct pairing pairing_start(const struct tally *const parents[SIDES], enum tally_kind kind)
+{
+    struct pairing pairing = {0};
 
-        struct rank *kernel =
-            ranking_add(tables_add(tables, table_number(basis, stack.kind), sample),
-                        profile->strings[stack.operation->name], sample);
-        if (by == BY_KERNEL || sample->values[VALUE_SAMPLES] == 0)
-            continue;
+    for (enum side side = OLD; side < SIDES; side++) {
+        struct tally_list *list = &pairing.lists[side];
 
-        char *place = by == BY_LINE ? table_place(profile, sample) : NULL;
-        ranking_add(&kernel->parts, place ? place : table_stall(profile, sample), sample);
-        free(place);
+        if (parents[side])
+            *list = tally_children(parents[side], kind);
+        if (list->count > 0)
+            qsort(list->items, list->count, sizeof(*list->items), compare_names);
     }
+    return pairing;
 }
 
-static const struct rank *part_of(const struct rank *whole, const char *key)
+/* Releases the pairing when it returns false. */
+static bool pairing_next(struct pairing *pairing)
 {
-    struct rank *part = NULL;
+    const struct tally **pair = pairing->pair;
 
-    if (whole)
-        HASH_FIND_STR(whole->parts, key, part);
-    return part;
-}
+    for (enum side side = OLD; side < SIDES; side++) {
+        const struct tally_list *list = &pairing->lists[side];
 
-/* Steps through the keys of both wholes' parts, once each. Start with a zeroed `pair`. */
-static bool next_pair(const struct rank *const wholes[SIDES], const struct rank *pair[SIDES])
-{
-    const struct rank *next;
-
-    if (pair[OLD] || !pair[NEW]) {
-        next = pair[OLD] ? pair[OLD]->hh.next : wholes[OLD] ? wholes[OLD]->parts : NULL;
-        pair[OLD] = next;
-        if (next) {
-            pair[NEW] = part_of(wholes[NEW], next->key);
-            return true;
-        }
-        next = wholes[NEW] ? wholes[NEW]->parts : NULL;
-    } else {
-        next = pair[NEW]->hh.next;
+        pair[side] = pairing->next[side] < list->count ? list->items[pairing->next[side]] : NULL;
     }
-    while (next && part_of(wholes[OLD], next->key))
-        next = next->hh.next;
-    pair[NEW] = next;
-    return next != NULL;
-}
+    if (!pair[OLD] && !pair[NEW]) {
+        free(pairing->lists[OLD].items);
+        free(pairing->lists[NEW].items);
+        return false;
+    }
 
-static const char *key_of(const struct rank *const pair[SIDES])
-{
-    return pair[OLD] ? pair[OLD]->key : pair[NEW] ? pair[NEW]->key : "";
+    int order = !pair[OLD] ? 1 : !pair[NEW] ? -1 : compare_names(&pair[OLD], &pair[NEW]);
+    pairing->name = pair[order <= 0 ? OLD : NEW]->key.name;
+    if (order != 0)
+        pair[order < 0 ? NEW : OLD] = NULL;
+    for (enum side side = OLD; side < SIDES; side++)
+        pairing->next[side] += pair[side] != NULL;
+    return true;
 }
 
 /*
  * A count of n samples varies by its square root, and each stands for `weight` of time. One is
  * added to n, since a count of 0 does not show that there was nothing.
  */
-static double variance_of(const struct rank *row, const struct rank *kernel)
+static double variance_of(const struct tally *row, const struct tally *whole)
 {
-    if (!kernel || kernel->values[VALUE_SAMPLES] == 0)
+    if (whole->values[VALUE_SAMPLES] == 0)
         return 0;
 
-    double weight =
-        (double)kernel->values[VALUE_NANOSECONDS] / (double)kernel->values[VALUE_SAMPLES];
+    double weight = (double)whole->values[VALUE_NANOSECONDS] / (double)whole->values[VALUE_SAMPLES];
     return weight * weight * (double)((row ? row->values[VALUE_SAMPLES] : 0) + 1);
 }
 
-static struct change *add_pair(struct changes *changes, const char *key,
-                               const struct rank *const pair[SIDES])
+static struct figure kernel_figure(const struct tally *kernel)
 {
-    size_t size = strlen(key);
-    struct change *change;
+    if (!kernel)
+        return (struct figure){0};
 
-    HASH_FIND(hh, changes->list, key, size, change);
-    if (!change) {
-        change = must_calloc(1, sizeof(*change) + size + 1);
-        memcpy(change->key, key, size + 1);
-        HASH_ADD_KEYPTR(hh, changes->list, change->key, size, change);
-    }
-    for (enum side side = OLD; side < SIDES; side++) {
-        change->present[side] |= pair[side] != NULL;
-        for (size_t value = 0; pair[side] && value < VALUE_COUNT; value++)
-            change->values[side][value] += pair[side]->values[value];
-    }
-    return change;
+    bool estimated = account_basis(kernel->key.parent->key.number).estimated;
+    return (struct figure){
+        .present = true,
+        .nanoseconds = kernel->values[VALUE_NANOSECONDS],
+        .variance = estimated ? variance_of(kernel, kernel) : 0,
+        .runs = kernel->values[VALUE_EXECUTIONS],
+        .covered = (double)kernel->values[VALUE_EXECUTIONS],
+    };
 }
 
-static void add_parts(struct changes *changes, const struct rank *const kernels[SIDES],
-                      enum grouping by)
+/* `part` is NULL if no sample fell in it, and `sampled` if the kernel did not run. */
+static struct figure part_figure(const struct tally *part, const struct tally *sampled)
 {
-    const struct rank *pair[SIDES] = {0};
+    if (!sampled)
+        return (struct figure){0};
 
-    /* Its lines would seem to have come or gone. */
-    if ((kernels[OLD] && !kernels[OLD]->parts) || (kernels[NEW] && !kernels[NEW]->parts)) {
-        changes->unsampled++;
-        return;
-    }
-    while (next_pair(kernels, pair)) {
-        char *key = by == BY_LINE ? must_asprintf("%s\n%s", key_of(pair), key_of(kernels))
-                                  : must_strdup(key_of(pair));
+    const struct tally *kernel = sampled->key.parent;
+    return (struct figure){
+        .present = part != NULL,
+        .nanoseconds = part ? part->values[VALUE_NANOSECONDS] : 0,
+        .variance = variance_of(part, sampled),
+        .runs = kernel->values[VALUE_EXECUTIONS],
+        .covered = (double)kernel->values[VALUE_EXECUTIONS] * tally_share(sampled, kernel),
+    };
+}
 
-        add_pair(changes, key, pair)->variance +=
-            variance_of(pair[OLD], kernels[OLD]) + variance_of(pair[NEW], kernels[NEW]);
-        free(key);
+static void add(struct changes *changes, struct change change)
+{
+    changes->items = must_grow(changes->items, &changes->room, changes->count + 1, sizeof(change));
+    changes->items[changes->count++] = change;
+}
+
+static void add_parts(struct changes *changes, const struct pairing *kernels, enum tally_kind kind)
+{
+    const struct tally *sampled[SIDES] = {0};
+
+    for (enum side side = OLD; side < SIDES; side++) {
+        if (!kernels->pair[side])
+            continue;
+        sampled[side] = tally_only(kernels->pair[side], TALLY_SAMPLED);
+        /* Its lines would seem to have come or gone. */
+        if (sampled[side]->values[VALUE_SAMPLES] == 0) {
+            changes->unsampled++;
+            return;
+        }
     }
+    for (struct pairing parts = pairing_start(sampled, kind); pairing_next(&parts);)
+        add(changes, (struct change){kernels->name,
+                                     parts.name,
+                                     {part_figure(parts.pair[OLD], sampled[OLD]),
+                                      part_figure(parts.pair[NEW], sampled[NEW])}});
+}
+
+double figure_mean(const struct figure *figure)
+{
+    return figure->covered > 0 ? (double)figure->nanoseconds / figure->covered : 0;
 }
 
 int64_t change_in_time(const struct change *change)
 {
-    return (int64_t)change->values[NEW][VALUE_NANOSECONDS] -
-           (int64_t)change->values[OLD][VALUE_NANOSECONDS];
+    return (int64_t)change->of[NEW].nanoseconds - (int64_t)change->of[OLD].nanoseconds;
+}
+
+bool change_is_per_run(const struct change *change)
+{
+    return change->of[OLD].covered > 0 && change->of[NEW].covered > 0;
 }
 
 bool change_is_noise(const struct change *change)
 {
-    double difference = (double)change_in_time(change);
+    double difference = 0;
+    double variance = 0;
 
-    return difference * difference < STANDARD_ERRORS * STANDARD_ERRORS * change->variance;
+    for (enum side side = OLD; side < SIDES; side++) {
+        const struct figure *figure = &change->of[side];
+        double runs = change_is_per_run(change) ? figure->covered : 1;
+
+        difference += (side == NEW ? 1 : -1) * (double)figure->nanoseconds / runs;
+        variance += figure->variance / (runs * runs);
+    }
+    return difference * difference < STANDARD_ERRORS * STANDARD_ERRORS * variance;
 }
 
-static int compare(const struct change *a, const struct change *b)
+/* What the change for each run saves or costs over the new runs. More runs matter in a kernel. */
+static double weight_of(const struct change *change)
 {
-    long long first = llabs(change_in_time(a));
-    long long second = llabs(change_in_time(b));
+    double total = (double)llabs(change_in_time(change));
 
-    return first == second ? strcmp(a->key, b->key) : first > second ? -1 : 1;
+    if (!change_is_per_run(change))
+        return total;
+
+    double each = figure_mean(&change->of[NEW]) - figure_mean(&change->of[OLD]);
+    double weight = (each < 0 ? -each : each) * (double)change->of[NEW].runs;
+    return change->part || weight > total ? weight : total;
 }
 
-struct changes changes_find(const struct rank *const tables[SIDES], enum grouping by,
-                            bool estimated)
+static int compare_changes(const void *left, const void *right)
 {
-    const struct rank *kernels[SIDES] = {0};
+    const struct change *a = left;
+    const struct change *b = right;
+    double gap = weight_of(a) - weight_of(b);
+
+    if (gap != 0)
+        return gap > 0 ? -1 : 1;
+
+    int order = a->part ? strcmp(a->part, b->part) : 0;
+    return order ? order : strcmp(a->kernel, b->kernel);
+}
+
+struct changes changes_find(const struct tally *const accounts[SIDES], enum grouping by)
+{
     struct changes changes = {0};
 
-    while (next_pair(tables, kernels)) {
-        if (by != BY_KERNEL) {
-            add_parts(&changes, kernels, by);
-            continue;
-        }
-
-        struct change *change = add_pair(&changes, key_of(kernels), kernels);
-        if (estimated)
-            change->variance =
-                variance_of(kernels[OLD], kernels[OLD]) + variance_of(kernels[NEW], kernels[NEW]);
+    for (struct pairing kernels = pairing_start(accounts, TALLY_KERNEL); pairing_next(&kernels);) {
+        if (by == BY_KERNEL)
+            add(&changes, (struct change){kernels.name,
+                                          NULL,
+                                          {kernel_figure(kernels.pair[OLD]),
+                                           kernel_figure(kernels.pair[NEW])}});
+        else
+            add_parts(&changes, &kernels, by == BY_LINE ? TALLY_PLACE : TALLY_STALL);
     }
-    HASH_SORT(changes.list, compare);
+    if (changes.count > 0)
+        qsort(changes.items, changes.count, sizeof(*changes.items), compare_changes);
     return changes;
-}
-
-void changes_release(struct changes *changes)
-{
-    MAP_DESTROY(changes->list, free);
 }

@@ -2,8 +2,8 @@
 #ifndef PCSAMP_CHANGES_H
 #define PCSAMP_CHANGES_H
 
+#include "client/analysis/analysis.h"
 #include "client/options.h"
-#include "client/views/table.h"
 
 enum side {
     OLD,
@@ -11,32 +11,40 @@ enum side {
     SIDES
 };
 
-/* A list is a pointer to its first entry, NULL while it is empty; hh.next leads on. */
+/* What one profile has of a row. */
+struct figure {
+    bool present;
+    uint64_t nanoseconds;
+    double variance; /* of that time, as far as sampling causes it */
+    uint64_t runs;   /* of the row's kernel; 0 if they are not counted */
+    double covered;  /* how many of them the time stands for: some may have no PC samples */
+};
+
+/* Its names last as long as the analyses. */
 struct change {
-    UT_hash_handle hh;
-    uint64_t values[SIDES][VALUE_COUNT];
-    bool present[SIDES];
-    double variance; /* of the difference in time, as far as sampling causes it */
-    /* An operation's frame name; a stall reason; or a place, a newline and a frame name. */
-    char key[];
+    const char *kernel; /* an operation's frame name */
+    const char *part;   /* a place or a stall reason in it, or NULL for all of it */
+    struct figure of[SIDES];
 };
 
 struct changes {
-    struct change *list; /* the largest difference first */
-    size_t unsampled;    /* kernels left out, as one side has their time but no PC samples */
+    struct change *items; /* the one that matters most first; the caller frees them */
+    size_t count, room;
+    size_t unsampled; /* kernels left out, as one side has their time but no PC samples */
 };
 
-/* Fills tables with operations, whose parts are lines or stall reasons if `by` says so. */
-void changes_tabulate(struct tables *tables, const struct profile *profile, enum grouping by,
-                      bool keep_tiers);
-/* Compares two such tables, either of which may be NULL. `estimated`: their time is from samples.
- */
-struct changes changes_find(const struct rank *const tables[SIDES], enum grouping by,
-                            bool estimated);
-void changes_release(struct changes *changes);
+/* Compares two accounts, either of which may be NULL. BY_LINE needs DETAIL_PLACES. */
+struct changes changes_find(const struct tally *const accounts[SIDES], enum grouping by);
 
+/* The time for each run, or 0 if runs are not counted. */
+double figure_mean(const struct figure *figure);
 int64_t change_in_time(const struct change *change);
-/* Whether it lies within three standard errors. Never true of traced time, which is not sampled. */
+/* Whether both profiles count the kernel's runs. */
+bool change_is_per_run(const struct change *change);
+/*
+ * Whether it lies within three standard errors: for each run if that is known, and else in total.
+ * Never true of a kernel's traced time, which is not sampled.
+ */
 bool change_is_noise(const struct change *change);
 
 #endif

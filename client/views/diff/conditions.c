@@ -2,6 +2,7 @@
 
 #include "client/views/diff/changes.h"
 
+#include <jansson.h>
 #include <stdlib.h>
 
 static const char *const side_names[SIDES] = {"old", "new"};
@@ -15,23 +16,15 @@ static const struct aspect {
     {"gpu: ", ", sampled every", "GPU"},
 };
 
-/* A ranking with nothing added up serves as a set. */
-static void insert(struct rank **set, const char *text)
+static bool contains(const json_t *set, const char *text)
 {
-    ranking_add(set, text, &(struct profile_sample){0});
+    return json_object_get(set, text) != NULL;
 }
 
-static bool contains(struct rank *set, const char *text)
+/* A new object, whose keys are the set. */
+static json_t *collect(const struct preamble *preamble, const struct aspect *aspect)
 {
-    struct rank *found;
-
-    HASH_FIND_STR(set, text, found);
-    return found != NULL;
-}
-
-static struct rank *collect(const struct preamble *preamble, const struct aspect *aspect)
-{
-    struct rank *set = NULL;
+    json_t *set = json_object();
 
     for (size_t i = 0; i < preamble->count; i++) {
         if (!text_begins(preamble->remarks[i].text, aspect->prefix))
@@ -41,7 +34,8 @@ static struct rank *collect(const struct preamble *preamble, const struct aspect
         char *end = aspect->ending ? strstr(text, aspect->ending) : NULL;
         if (end)
             *end = '\0';
-        insert(&set, text);
+        if (json_object_set_new_nocheck(set, text, json_true()) < 0)
+            memory_exhausted();
         free(text);
     }
     return set;
@@ -50,17 +44,13 @@ static struct rank *collect(const struct preamble *preamble, const struct aspect
 /* A profile without PC samples does not name its GPU, which is no difference. */
 static bool differs(const struct subject *subjects, const struct aspect *aspect)
 {
-    struct rank *old = collect(&subjects[OLD].preamble, aspect);
-    struct rank *new = collect(&subjects[NEW].preamble, aspect);
-    bool same = HASH_COUNT(old) == HASH_COUNT(new);
+    json_t *old = collect(&subjects[OLD].preamble, aspect);
+    json_t *new = collect(&subjects[NEW].preamble, aspect);
+    bool differ = json_object_size(old) > 0 && json_object_size(new) > 0 && !json_equal(old, new);
 
-    for (const struct rank *entry = old; same && entry; entry = entry->hh.next)
-        same = contains(new, entry->key);
-
-    bool known = old && new;
-    ranking_release(&old);
-    ranking_release(&new);
-    return known && !same;
+    json_decref(old);
+    json_decref(new);
+    return differ;
 }
 
 static unsigned kinds_of_time(const struct profile *profile)
@@ -75,8 +65,8 @@ static unsigned kinds_of_time(const struct profile *profile)
 static void print_preambles(FILE *out, const struct subject *subjects)
 {
     const struct aspect everything = {.prefix = ""};
-    struct rank *sets[SIDES] = {collect(&subjects[OLD].preamble, &everything),
-                                collect(&subjects[NEW].preamble, &everything)};
+    json_t *sets[SIDES] = {collect(&subjects[OLD].preamble, &everything),
+                           collect(&subjects[NEW].preamble, &everything)};
 
     for (enum remark_kind kind = REMARK_SETTING; kind <= REMARK_ANOMALY; kind++) {
         for (enum side side = OLD; side < SIDES; side++) {
@@ -95,8 +85,8 @@ static void print_preambles(FILE *out, const struct subject *subjects)
             }
         }
     }
-    ranking_release(&sets[OLD]);
-    ranking_release(&sets[NEW]);
+    json_decref(sets[OLD]);
+    json_decref(sets[NEW]);
 }
 
 static void warn(FILE *out, const char *what)

@@ -2,6 +2,7 @@
 #include "client/subject/view.h"
 #include "client/views/diff/changes.h"
 #include "client/views/diff/conditions.h"
+#include "client/views/table.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -11,6 +12,17 @@
 enum {
     CELL_SIZE = 48,
     RUN_CELLS_WIDTH = 47
+};
+
+/* One profile's accounts, numbered so that those with one number may be compared. */
+struct ledger {
+    struct analysis analysis;
+    const struct tally *accounts[ACCOUNT_COUNT];
+};
+
+struct shape {
+    enum grouping by;
+    bool has_runs;
 };
 
 static const char *signed_time(char out[static CELL_SIZE], int64_t nanoseconds)
@@ -36,112 +48,129 @@ static const char *ratio(char out[static CELL_SIZE], double old, double new)
     return out;
 }
 
-static void print_times(FILE *out, const struct change *change)
+/* A line's total moves with its kernel's runs, so beside them its change would only mislead. */
+static bool shows_total_change(struct shape shape)
 {
-    uint64_t old = change->values[OLD][VALUE_NANOSECONDS];
-    uint64_t new = change->values[NEW][VALUE_NANOSECONDS];
-    char cells[4][CELL_SIZE];
+    return shape.by == BY_KERNEL || !shape.has_runs;
+}
 
-    fprintf(out, "%10s %10s %10s %8s", change->present[OLD] ? text_duration(cells[0], old) : "-",
-            change->present[NEW] ? text_duration(cells[1], new) : "-",
-            signed_time(cells[2], change_in_time(change)),
-            !change->present[OLD]   ? "new"
-            : !change->present[NEW] ? "gone"
-                                    : ratio(cells[3], (double)old, (double)new));
+static const char *verdict(char out[static CELL_SIZE], const struct change *change, double old,
+                           double new)
+{
+    if (!change->of[OLD].present)
+        return "new";
+    return change->of[NEW].present ? ratio(out, old, new) : "gone";
+}
+
+static void print_totals(FILE *out, const struct change *change, struct shape shape)
+{
+    const struct figure *of = change->of;
+    char cells[SIDES][CELL_SIZE];
+
+    for (enum side side = OLD; side < SIDES; side++)
+        fprintf(out, side == OLD ? "%10s" : " %10s",
+                of[side].present ? text_duration(cells[side], of[side].nanoseconds) : "-");
+    if (shows_total_change(shape))
+        fprintf(
+            out, " %10s %8s", signed_time(cells[0], change_in_time(change)),
+            verdict(cells[1], change, (double)of[OLD].nanoseconds, (double)of[NEW].nanoseconds));
 }
 
 static void print_runs(FILE *out, const struct change *change)
 {
-    char cells[SIDES + 1][CELL_SIZE] = {"-", "-"};
-    double means[SIDES] = {0};
+    const struct figure *of = change->of;
+    bool comparable = change_is_per_run(change) || !of[OLD].present || !of[NEW].present;
+    char cell[CELL_SIZE];
 
+    fprintf(out, "%8s",
+            comparable ? verdict(cell, change, figure_mean(&of[OLD]), figure_mean(&of[NEW])) : "-");
+    for (enum side side = OLD; side < SIDES; side++)
+        fprintf(out, " %9s",
+                of[side].present && of[side].covered > 0
+                    ? text_duration(cell, (uint64_t)figure_mean(&of[side]))
+                    : "-");
     for (enum side side = OLD; side < SIDES; side++) {
-        const uint64_t *values = change->values[side];
-
-        if (values[VALUE_EXECUTIONS] == 0)
-            continue;
-        means[side] = (double)values[VALUE_NANOSECONDS] / (double)values[VALUE_EXECUTIONS];
-        text_duration(cells[side], values[VALUE_NANOSECONDS] / values[VALUE_EXECUTIONS]);
+        if (of[side].runs == 0 && of[side].present)
+            fprintf(out, " %8s", "-");
+        else
+            fprintf(out, " %8" PRIu64, of[side].runs);
     }
-    if (change->values[OLD][VALUE_EXECUTIONS] + change->values[NEW][VALUE_EXECUTIONS] == 0)
-        fprintf(out, " %8s %8s", "-", "-");
-    else
-        fprintf(out, " %8" PRIu64 " %8" PRIu64, change->values[OLD][VALUE_EXECUTIONS],
-                change->values[NEW][VALUE_EXECUTIONS]);
-    fprintf(out, " %9s %9s %8s", cells[OLD], cells[NEW],
-            means[NEW] > 0 ? ratio(cells[SIDES], means[OLD], means[NEW]) : "-");
+    fputc(' ', out);
 }
 
-static void print_change(struct printer *printer, const struct change *change, enum grouping by,
-                         bool has_runs)
+static void print_change(struct printer *printer, const struct change *change, struct shape shape)
 {
-    const char *kernel = by == BY_LINE ? strchr(change->key, '\n') + 1 : change->key;
-
-    print_times(printer->out, change);
-    if (has_runs)
+    if (shape.has_runs)
         print_runs(printer->out, change);
+    print_totals(printer->out, change, shape);
     fputs("  ", printer->out);
-    if (by == BY_LINE)
-        fprintf(printer->out, "%.*s in ", (int)(kernel - 1 - change->key), change->key);
-    if (by == BY_STALL)
-        fputs(change->key, printer->out);
-    else
-        printer_print_operation(printer, kernel);
+    if (change->part)
+        fprintf(printer->out, "%s in ", change->part);
+    printer_print_operation(printer, change->kernel);
     fputc('\n', printer->out);
 }
 
 static void add_to(struct change *sums, const struct change *change)
 {
-    sums->variance += change->variance;
     for (enum side side = OLD; side < SIDES; side++) {
-        sums->present[side] = true;
-        sums->values[side][VALUE_NANOSECONDS] += change->values[side][VALUE_NANOSECONDS];
+        sums->of[side].present = true;
+        sums->of[side].nanoseconds += change->of[side].nanoseconds;
+        sums->of[side].variance += change->of[side].variance;
     }
 }
 
-static void print_heading(FILE *out, unsigned number, enum grouping by, bool has_runs)
+static void print_sums(FILE *out, const struct change *sums, struct shape shape)
+{
+    fprintf(out, "%*s", shape.has_runs ? RUN_CELLS_WIDTH : 0, "");
+    print_totals(out, sums, shape);
+}
+
+static void print_heading(FILE *out, unsigned number, struct shape shape)
 {
     static const char *const titles[] = {"Kernels by change in", "Lines by estimated change in",
                                          "Stall reasons by estimated change in"};
     static const char *const columns[] = {"KERNEL", "LINE", "STALL REASON"};
-    bool kernels = table_holds_kernels(number);
+    bool kernels = account_holds_kernels(number);
     char basis[BASIS_TEXT_SIZE];
 
-    fprintf(out, "\n%s %s\n%10s %10s %10s %8s",
-            kernels ? titles[by] : "Copies and memsets by change in",
-            basis_describe(table_basis(number), basis), "OLD", "NEW", "CHANGE", "");
-    if (has_runs)
-        fprintf(out, " %8s %8s %9s %9s %8s", "OLD RUNS", "NEW RUNS", "OLD MEAN", "NEW MEAN",
-                "PER RUN");
-    fprintf(out, "  %s\n", kernels ? columns[by] : "OPERATION");
+    fprintf(out, "\n%s %s\n", kernels ? titles[shape.by] : "Copies and memsets by change in",
+            basis_describe(account_basis(number), basis));
+    if (shape.has_runs)
+        fprintf(out, "%8s %9s %9s %8s %8s ", "PER RUN", "OLD MEAN", "NEW MEAN", "OLD RUNS",
+                "NEW RUNS");
+    fprintf(out, "%10s %10s", "OLD TOTAL", "NEW TOTAL");
+    if (shows_total_change(shape))
+        fprintf(out, " %10s %8s", "CHANGE", "");
+    fprintf(out, "  %s\n", kernels ? columns[shape.by] : "OPERATION");
 }
 
-static void print_changes(struct printer *printer, const struct changes *changes, enum grouping by,
-                          bool has_runs)
+static void print_changes(struct printer *printer, const struct changes *changes,
+                          struct shape shape)
 {
     struct change more = {0};
     struct change all = {0};
-    int gap = has_runs ? RUN_CELLS_WIDTH + 2 : 2;
     uint64_t clear = 0;
     uint64_t noisy = 0;
 
-    for (const struct change *change = changes->list; change; change = change->hh.next) {
+    for (size_t i = 0; i < changes->count; i++) {
+        const struct change *change = &changes->items[i];
+
         add_to(&all, change);
         if (change_is_noise(change))
             noisy++;
         else if (clear++ < printer->limit)
-            print_change(printer, change, by, has_runs);
+            print_change(printer, change, shape);
         else
             add_to(&more, change);
     }
     if (clear > printer->limit) {
-        print_times(printer->out, &more);
-        fprintf(printer->out, "%*sin %" PRIu64 " more (--limit 0 shows all)\n", gap, "",
+        print_sums(printer->out, &more, shape);
+        fprintf(printer->out, "  in %" PRIu64 " more (--limit 0 shows all)\n",
                 clear - printer->limit);
     }
-    if (by == BY_KERNEL) {
-        print_times(printer->out, &all);
-        fprintf(printer->out, "%*sin all%s\n", gap, "",
+    if (shape.by == BY_KERNEL) {
+        print_sums(printer->out, &all, shape);
+        fprintf(printer->out, "  in all%s\n",
                 change_is_noise(&all) ? ", which is within sampling noise" : "");
     }
     if (noisy > 0)
@@ -153,59 +182,75 @@ static void print_changes(struct printer *printer, const struct changes *changes
                 changes->unsampled);
 }
 
-/* Whether the profile has time on this table's basis, or is empty and so has none on any. */
-static bool can_compare(const struct tables *tables, const struct profile *profile, unsigned number)
+/* Whether the profile has time on this account's basis, or is empty and so has none on any. */
+static bool can_compare(const struct ledger *ledger, unsigned number)
 {
-    return profile->sample_count == 0 || tables->of[number % BASIS_COUNT] ||
-           tables->of[number % BASIS_COUNT + BASIS_COUNT];
+    struct basis basis = account_basis(number);
+
+    return ledger->analysis.profile->sample_count == 0 ||
+           ledger->accounts[account_number(basis, OPERATION_KERNEL)] ||
+           ledger->accounts[account_number(basis, OPERATION_MEMCPY)];
 }
 
-static void print_one_sided(FILE *out, unsigned number, const struct rank *const pair[SIDES])
+static void print_one_sided(FILE *out, unsigned number, const struct tally *const pair[SIDES])
 {
-    char basis[BASIS_TEXT_SIZE];
+    char account[ACCOUNT_TEXT_SIZE];
     char time[24];
 
     for (enum side side = OLD; side < SIDES; side++) {
         if (pair[side])
-            fprintf(out, "\nNot compared, as only the %s profile has it: %s of %s %s\n",
+            fprintf(out, "\nNot compared, as only the %s profile has it: %s of %s\n",
                     side == OLD ? "old" : "new",
                     text_duration(time, pair[side]->values[VALUE_NANOSECONDS]),
-                    table_holds_kernels(number) ? "kernels'" : "copies' and memsets'",
-                    basis_describe(table_basis(number), basis));
+                    account_describe(number, account));
     }
 }
 
-/* Returns whether it compared anything. */
-static bool print_grouping(struct printer *printer, const struct subject *subjects,
-                           enum grouping by, bool keep_tiers)
+static bool counts_runs(const struct tally *account)
 {
-    struct tables tables[SIDES] = {0};
+    return account && account->values[VALUE_EXECUTIONS] > 0;
+}
+
+/* Returns whether it compared anything. */
+static bool print_grouping(struct printer *printer, const struct ledger *ledgers, enum grouping by)
+{
     bool compared = false;
 
-    for (enum side side = OLD; side < SIDES; side++)
-        changes_tabulate(&tables[side], subjects[side].profile, by, keep_tiers);
-    for (unsigned i = 0; i < (by == BY_KERNEL ? TABLE_COUNT : BASIS_COUNT); i++) {
-        const struct rank *pair[SIDES] = {tables[OLD].of[i], tables[NEW].of[i]};
-        bool estimated = table_basis(i).estimated;
+    for (unsigned i = 0; i < ACCOUNT_COUNT; i++) {
+        const struct tally *pair[SIDES] = {ledgers[OLD].accounts[i], ledgers[NEW].accounts[i]};
+        struct shape shape = {by, counts_runs(pair[OLD]) || counts_runs(pair[NEW])};
 
-        if (!can_compare(&tables[OLD], subjects[OLD].profile, i) ||
-            !can_compare(&tables[NEW], subjects[NEW].profile, i)) {
+        if (by != BY_KERNEL && !account_holds_kernels(i))
+            continue;
+        if (!can_compare(&ledgers[OLD], i) || !can_compare(&ledgers[NEW], i)) {
             if (by == BY_KERNEL)
                 print_one_sided(printer->out, i, pair);
             continue;
         }
 
-        struct changes changes = changes_find(pair, by, estimated);
-        if (changes.list) {
+        struct changes changes = changes_find(pair, by);
+        if (changes.count > 0) {
             compared = true;
-            print_heading(printer->out, i, by, by == BY_KERNEL && !estimated);
-            print_changes(printer, &changes, by, by == BY_KERNEL && !estimated);
+            print_heading(printer->out, i, shape);
+            print_changes(printer, &changes, shape);
+            if (!shape.has_runs && account_holds_kernels(i))
+                fputs("Runs are not counted here, so a change may be in how often a kernel ran.\n",
+                      printer->out);
         }
-        changes_release(&changes);
+        free(changes.items);
     }
-    for (enum side side = OLD; side < SIDES; side++)
-        tables_release(&tables[side]);
     return compared;
+}
+
+static void ledger_open(struct ledger *ledger, const struct profile *profile, enum detail detail,
+                        bool keep_tiers)
+{
+    analysis_build(&ledger->analysis, profile, detail);
+    for (unsigned i = 0; i < ACCOUNT_COUNT; i++) {
+        if (ledger->analysis.accounts[i])
+            ledger->accounts[keep_tiers ? i : account_without_tier(i)] =
+                ledger->analysis.accounts[i];
+    }
 }
 
 static enum status render(FILE *out, const struct subject *subjects, const struct options *options,
@@ -222,17 +267,23 @@ static enum status render(FILE *out, const struct subject *subjects, const struc
     /* Two tiers may be compared with each other, but not added up within one profile. */
     bool keep_tiers = basis_tiers_are_mixed(subjects[OLD].profile) ||
                       basis_tiers_are_mixed(subjects[NEW].profile);
+    enum detail detail =
+        view->by == BY_DEFAULT || view->by == BY_LINE ? DETAIL_PLACES : DETAIL_NONE;
+    struct ledger ledgers[SIDES] = {0};
 
     (void)error;
-    for (enum side side = OLD; side < SIDES; side++)
+    for (enum side side = OLD; side < SIDES; side++) {
         names_learn(&printer.names, subjects[side].profile);
+        ledger_open(&ledgers[side], subjects[side].profile, detail, keep_tiers);
+    }
     conditions_print(out, subjects);
     for (enum grouping by = BY_KERNEL; by <= BY_STALL; by++) {
-        if ((view->by == BY_DEFAULT || view->by == by) &&
-            !print_grouping(&printer, subjects, by, keep_tiers))
+        if ((view->by == BY_DEFAULT || view->by == by) && !print_grouping(&printer, ledgers, by))
             fprintf(out, "\n%s\n", lacks[by]);
     }
     printer_finish(&printer);
+    for (enum side side = OLD; side < SIDES; side++)
+        analysis_release(&ledgers[side].analysis);
     return STATUS_DONE;
 }
 

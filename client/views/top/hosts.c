@@ -16,23 +16,24 @@ struct host {
     uint32_t key[4];
     const struct profile_frame *frame; /* NULL for the launches that have none */
     const char *name, *path;
-    uint64_t self, total;
-    size_t last_sample;      /* counted from 1, so that recursion counts once */
-    struct rank *operations; /* of `self` */
+    struct tally self; /* with its operations as children */
+    uint64_t total;
+    size_t last_sample; /* counted from 1, so that recursion counts once */
 };
 
 struct sheet {
     struct host *hosts;
-    struct host **by_frame; /* the last is for no frame */
-    struct rank *sums;
+    struct host **by_frame;       /* the last is for no frame */
+    struct tally_tree operations; /* holds the children of each host's `self` */
     bool has_frames;
 };
 
 struct survey {
     const struct profile *profile;
+    const struct analysis *analysis;
     bool all_frames;
     enum origin *origins; /* by frame number */
-    struct sheet code[TABLE_COUNT], ranges[TABLE_COUNT];
+    struct sheet code[ACCOUNT_COUNT], ranges[ACCOUNT_COUNT];
     bool native_shown, some_hidden, truncated;
 };
 
@@ -97,16 +98,16 @@ static void charge(struct sheet *sheet, const struct survey *survey, size_t inde
         innermost = host_for(sheet, profile, profile->frame_count);
         innermost->total += nanoseconds;
     }
-    innermost->self += nanoseconds;
-    ranking_add(&innermost->operations, profile->strings[stack->operation->name], sample);
-    ranking_add(&sheet->sums, "", sample);
+    tally_count(&innermost->self, sample->values);
+    tally_add(&sheet->operations, &innermost->self, TALLY_KERNEL,
+              profile->strings[stack->operation->name], 0, sample->values);
 }
 
 static void add_sample(struct survey *survey, size_t index)
 {
     const struct profile_sample *sample = &survey->profile->samples[index];
     struct stack stack = stack_split(survey->profile, sample);
-    unsigned number = table_number(basis_of(survey->profile, sample), stack.kind);
+    unsigned number = analysis_account(survey->analysis, sample)->key.number;
     const unsigned python = 1U << ORIGIN_OWN_PYTHON | 1U << ORIGIN_LIBRARY_PYTHON;
     unsigned present = 0;
 
@@ -125,12 +126,17 @@ static void add_sample(struct survey *survey, size_t index)
     charge(&survey->ranges[number], survey, index, &stack, ORIGIN_RANGE, ORIGIN_RANGE);
 }
 
+static uint64_t self_of(const struct host *host)
+{
+    return host->self.values[VALUE_NANOSECONDS];
+}
+
 static int compare(const struct host *a, const struct host *b)
 {
     int order = strcmp(a->path, b->path);
 
-    if (a->self != b->self)
-        return a->self > b->self ? -1 : 1;
+    if (self_of(a) != self_of(b))
+        return self_of(a) > self_of(b) ? -1 : 1;
     if (a->total != b->total)
         return a->total > b->total ? -1 : 1;
     if (order == 0 && a->key[2] != b->key[2])
@@ -153,47 +159,48 @@ static void print_name(struct printer *printer, const struct host *host)
     free(name);
 }
 
-static void print_host(struct printer *printer, struct host *host, const struct sheet *sheet,
-                       const char *none)
+static void print_host(struct printer *printer, const struct host *host,
+                       const struct tally *account, const char *none)
 {
     FILE *out = printer->out;
 
-    table_print_time(out, host->self, sheet->sums);
+    table_print_time(out, self_of(host), account);
     fputc(' ', out);
-    table_print_time(out, host->total, sheet->sums);
+    table_print_time(out, host->total, account);
     fputs("  ", out);
     if (host->frame)
         print_name(printer, host);
     else
         fputs(none, out);
     fputc('\n', out);
-    if (host->self == 0)
+    if (self_of(host) == 0)
         return;
-    ranking_sort(&host->operations, VALUE_NANOSECONDS);
+
+    struct tally_list operations = tally_children(&host->self, TALLY_KERNEL);
     fprintf(out, "%*s%.0f%% in ", NAME_COLUMN + 2, "",
-            table_percent(host->operations->values[VALUE_NANOSECONDS], host->self));
-    printer_print_operation(printer, host->operations->key);
+            100 * tally_share(operations.items[0], &host->self));
+    printer_print_operation(printer, operations.items[0]->key.name);
     fputc('\n', out);
+    free(operations.items);
 }
 
-static void print_sheet(struct printer *printer, struct sheet *sheet, unsigned number, bool ranges)
+static void print_sheet(struct printer *printer, struct sheet *sheet, const struct tally *account,
+                        bool ranges)
 {
     struct cutoff cutoff = {0};
-    char basis[BASIS_TEXT_SIZE];
+    char name[ACCOUNT_TEXT_SIZE];
 
-    fprintf(printer->out, "\n%s by %s %s\n%7s %10s %7s %10s  %s\n",
-            ranges ? "NVTX ranges" : "Host code",
-            table_holds_kernels(number) ? "kernels'" : "copies' and memsets'",
-            basis_describe(table_basis(number), basis), "SELF", "TIME", "TOTAL", "TIME",
-            ranges ? "RANGE" : "FRAME");
+    fprintf(printer->out, "\n%s by %s\n%7s %10s %7s %10s  %s\n",
+            ranges ? "NVTX ranges" : "Host code", account_describe(account->key.number, name),
+            "SELF", "TIME", "TOTAL", "TIME", ranges ? "RANGE" : "FRAME");
     HASH_SORT(sheet->hosts, compare);
     for (struct host *host = sheet->hosts; host; host = host->hh.next) {
-        struct rank row = {.values = {[VALUE_NANOSECONDS] = host->self}};
+        struct tally row = {.values = {[VALUE_NANOSECONDS] = self_of(host)}};
 
-        if (cutoff_admits(&cutoff, &row, sheet->sums, printer->limit))
-            print_host(printer, host, sheet, ranges ? "(in no range)" : "(no host frames)");
+        if (cutoff_admits(&cutoff, &row, account, printer->limit))
+            print_host(printer, host, account, ranges ? "(in no range)" : "(no host frames)");
     }
-    table_print_end(printer->out, &cutoff, sheet->sums, TOTAL_CELLS_WIDTH);
+    table_print_end(printer->out, &cutoff, account, TOTAL_CELLS_WIDTH);
 }
 
 static void print_legend(FILE *out, const struct survey *survey)
@@ -211,40 +218,37 @@ static void print_legend(FILE *out, const struct survey *survey)
                 "Some stacks were truncated: the frames that they lost have too little time.\n");
 }
 
-static void destroy(struct host *host)
-{
-    ranking_release(&host->operations);
-    free(host);
-}
-
 static void release(struct sheet *sheet)
 {
-    MAP_DESTROY(sheet->hosts, destroy);
-    ranking_release(&sheet->sums);
+    MAP_DESTROY(sheet->hosts, free);
+    tally_tree_release(&sheet->operations);
     free(sheet->by_frame);
 }
 
 void hosts_print(struct printer *printer, const struct profile *profile, bool all_frames)
 {
+    struct analysis analysis;
     struct survey survey = {
+        .analysis = &analysis,
         .profile = profile,
         .all_frames = all_frames,
         .origins = must_calloc(profile->frame_count, sizeof(*survey.origins)),
     };
     bool any = false;
 
+    analysis_build(&analysis, profile, DETAIL_NONE);
     for (size_t i = 0; i < profile->frame_count; i++)
         survey.origins[i] = origin_of(profile, &profile->frames[i]);
     for (size_t i = 0; i < profile->sample_count; i++)
         add_sample(&survey, i);
-    for (unsigned i = 0; i < TABLE_COUNT; i++)
+    for (unsigned i = 0; i < ACCOUNT_COUNT; i++)
         any |= survey.code[i].has_frames || survey.ranges[i].has_frames;
 
-    for (unsigned i = 0; i < TABLE_COUNT; i++) {
+    for (unsigned i = 0; i < ACCOUNT_COUNT; i++) {
         if (any && survey.code[i].hosts)
-            print_sheet(printer, &survey.code[i], i, false);
+            print_sheet(printer, &survey.code[i], analysis.accounts[i], false);
         if (survey.ranges[i].has_frames)
-            print_sheet(printer, &survey.ranges[i], i, true);
+            print_sheet(printer, &survey.ranges[i], analysis.accounts[i], true);
         release(&survey.code[i]);
         release(&survey.ranges[i]);
     }
@@ -254,5 +258,6 @@ void hosts_print(struct printer *printer, const struct profile *profile, bool al
         fprintf(printer->out,
                 "\nNo launch has host frames: the profile was taken with --no-trace, or "
                 "with a library or daemon that records none.\n");
+    analysis_release(&analysis);
     free(survey.origins);
 }

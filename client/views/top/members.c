@@ -4,6 +4,7 @@
 #include "client/views/work.h"
 
 #include <inttypes.h>
+#include <jansson.h>
 #include <stdlib.h>
 
 /* A process, or all of a host, as the busy comments name it. */
@@ -16,9 +17,9 @@ struct process {
 struct member {
     UT_hash_handle hh;
     uint64_t time[WORK_COUNT];
-    struct rank *processes; /* only the keys matter */
-    bool has_nameless;      /* processes, whose busy time cannot be found */
-    const char *host;       /* "" if it has several */
+    json_t *processes; /* only the keys matter */
+    bool has_nameless; /* processes, whose busy time cannot be found */
+    const char *host;  /* "" if it has several */
     char key[];
 };
 
@@ -104,6 +105,7 @@ static void add_sample(struct members *members, const struct profile_sample *sam
     if (!member) {
         member = must_calloc(1, sizeof(*member) + size + 1);
         member->host = host;
+        member->processes = json_object();
         memcpy(member->key, key, size + 1);
         HASH_ADD_KEYPTR(hh, *table, member->key, size, member);
     }
@@ -115,7 +117,8 @@ static void add_sample(struct members *members, const struct profile_sample *sam
     /* The fleet layout has no pid. */
     if (host && (pid || members->by == BY_NODE)) {
         key = pid ? must_asprintf("pid %s, host %s", pid, host) : must_asprintf("host %s", host);
-        ranking_add(&member->processes, key, sample);
+        if (json_object_set_new_nocheck(member->processes, key, json_true()) < 0)
+            memory_exhausted();
         free(key);
     } else {
         member->has_nameless = true;
@@ -146,11 +149,13 @@ static void print_row(FILE *out, const struct members *members, const struct mem
     double busy = 0;
     double attached = 0;
     bool whole = !member->has_nameless;
+    const char *key;
+    json_t *unused;
 
-    for (const struct rank *own = member->processes; own; own = own->hh.next) {
+    json_object_foreach (member->processes, key, unused) {
         const struct process *process;
 
-        HASH_FIND_STR(members->processes, own->key, process);
+        HASH_FIND_STR(members->processes, key, process);
         whole = whole && process;
         busy += process ? process->busy : 0;
         attached += process ? process->attached : 0;
@@ -213,7 +218,7 @@ static void print_table(struct printer *printer, const struct members *members, 
 
 static void destroy_member(struct member *member)
 {
-    ranking_release(&member->processes);
+    json_decref(member->processes);
     free(member);
 }
 

@@ -2,105 +2,118 @@
 
 #include <stdlib.h>
 
-#define UNSAMPLED "(no PC samples)"
-
 enum {
     NAME_COLUMN = 20
 };
 
-/* A line is kept by kernel, since files are known only by basename. No text holds a newline. */
-static void add_sample(struct tables *tables, const struct profile *profile,
-                       const struct profile_sample *sample, enum grouping by)
+/* A line is kept by kernel, since files are known only by basename. */
+static const char *kernel_of(const struct tally *place)
 {
-    struct stack stack = stack_split(profile, sample);
-    const char *kernel = profile->strings[stack.operation->name];
-
-    if (stack.kind != OPERATION_KERNEL)
-        return;
-
-    struct rank **rows =
-        tables_add(tables, table_number(basis_of(profile, sample), stack.kind), sample);
-    if (sample->values[VALUE_SAMPLES] == 0) {
-        if (sample->values[VALUE_NANOSECONDS] > 0)
-            ranking_add(rows, UNSAMPLED, sample);
-    } else if (by == BY_STALL) {
-        ranking_add(&ranking_add(rows, table_stall(profile, sample), sample)->parts, kernel,
-                    sample);
-    } else {
-        char *place = table_place(profile, sample);
-        char *key = must_asprintf("%s\n%s", place, kernel);
-
-        ranking_add(&ranking_add(rows, key, sample)->parts, table_stall(profile, sample), sample);
-        free(key);
-        free(place);
-    }
+    return place->key.parent->key.parent->key.name;
 }
 
-static void print_line(struct printer *printer, struct rank *row)
+static int compare_rows(const void *left, const void *right)
 {
-    const char *kernel = strchr(row->key, '\n');
+    const struct tally *a = *(const struct tally *const *)left;
+    const struct tally *b = *(const struct tally *const *)right;
+    int order = tally_compare(a, b);
 
-    fprintf(printer->out, "  %.*s in ", (int)(kernel - row->key), row->key);
-    printer_print_operation(printer, kernel + 1);
+    if (order || a->key.kind != TALLY_PLACE || b->key.kind != TALLY_PLACE)
+        return order;
+    return strcmp(kernel_of(a), kernel_of(b));
+}
+
+static bool is_row(const struct tally *node, const struct tally *table, enum grouping by)
+{
+    if (node->key.kind == TALLY_PLACE)
+        return node->key.parent->key.parent->key.parent == table;
+    if (node->key.parent != table)
+        return false;
+    if (node->key.kind == TALLY_UNSAMPLED)
+        return node->values[VALUE_NANOSECONDS] > 0;
+    return by == BY_STALL && node->key.kind == TALLY_STALL;
+}
+
+static struct tally_list rows_of(const struct analysis *analysis, const struct tally *table,
+                                 enum grouping by)
+{
+    struct tally_list rows = {0};
+    size_t room = 0;
+
+    for (const struct tally *node = analysis->tree.nodes; node; node = node->hh.next) {
+        if (!is_row(node, table, by))
+            continue;
+        rows.items = must_grow(rows.items, &room, rows.count + 1, sizeof(*rows.items));
+        rows.items[rows.count++] = node;
+    }
+    if (rows.count > 0)
+        qsort(rows.items, rows.count, sizeof(*rows.items), compare_rows);
+    return rows;
+}
+
+static void print_line(struct printer *printer, const struct tally *row)
+{
+    fprintf(printer->out, "  %s in ", row->key.name);
+    printer_print_operation(printer, kernel_of(row));
     fprintf(printer->out, "\n%*s", NAME_COLUMN + 2, "");
-    ranking_sort(&row->parts, VALUE_SAMPLES);
     table_print_samples(printer->out, row);
 }
 
-static void print_stall(struct printer *printer, const struct rank *row)
+static void print_stall(struct printer *printer, const struct tally *row)
 {
-    enum value by = row->values[VALUE_NANOSECONDS] ? VALUE_NANOSECONDS : VALUE_SAMPLES;
-    struct rank sums = {0};
+    struct tally_list kernels = tally_children(row, TALLY_KERNEL);
 
-    memcpy(sums.values, row->values, sizeof(sums.values));
-    fprintf(printer->out, "  %-20s ", row->key);
-    table_print_samples(printer->out, &sums);
+    fprintf(printer->out, "  %-20s ", row->key.name);
+    table_print_samples(printer->out, row);
     fprintf(printer->out, "%*s%.0f%% in ", NAME_COLUMN + 2, "",
-            table_percent(row->parts->values[by], row->values[by]));
-    printer_print_operation(printer, row->parts->key);
+            100 * tally_share(kernels.items[0], row));
+    printer_print_operation(printer, kernels.items[0]->key.name);
     fputc('\n', printer->out);
+    free(kernels.items);
 }
 
-static void print_table(struct printer *printer, struct rank *table, unsigned number,
-                        enum grouping by)
+static void print_table(struct printer *printer, const struct analysis *analysis,
+                        const struct tally *table, enum grouping by)
 {
+    struct tally_list rows = rows_of(analysis, table, by);
     struct cutoff cutoff = {0};
-    char basis[BASIS_TEXT_SIZE];
+    char account[ACCOUNT_TEXT_SIZE];
 
-    fprintf(printer->out, "\n%s by their estimated part of the kernels' %s\n%7s %10s  %s\n",
-            by == BY_LINE ? "Lines" : "Stall reasons", basis_describe(table_basis(number), basis),
+    fprintf(printer->out, "\n%s by their estimated part of the %s\n%7s %10s  %s\n",
+            by == BY_LINE ? "Lines" : "Stall reasons", account_describe(table->key.number, account),
             "SHARE", "TIME", by == BY_LINE ? "LINE" : "STALL REASON");
-    for (struct rank *row = table->parts; row; row = row->hh.next) {
+    for (size_t i = 0; i < rows.count; i++) {
+        const struct tally *row = rows.items[i];
+
         if (!cutoff_admits(&cutoff, row, table, printer->limit))
             continue;
         table_print_time(printer->out, row->values[VALUE_NANOSECONDS], table);
-        if (!row->parts)
-            fprintf(printer->out, "  %s\n", row->key);
+        if (row->key.kind == TALLY_UNSAMPLED)
+            fprintf(printer->out, "  %s\n", row->key.name);
         else if (by == BY_LINE)
             print_line(printer, row);
         else
             print_stall(printer, row);
     }
     table_print_end(printer->out, &cutoff, table, 2);
+    free(rows.items);
 }
 
 void sampled_print(struct printer *printer, const struct profile *profile, enum grouping by)
 {
-    struct tables tables = {0};
+    struct analysis analysis;
     bool sampled = false;
 
-    for (size_t i = 0; i < profile->sample_count; i++) {
-        add_sample(&tables, profile, &profile->samples[i], by);
-        sampled |= profile->samples[i].values[VALUE_SAMPLES] > 0;
-    }
-    tables_sort(&tables);
-    for (unsigned i = 0; sampled && i < TABLE_COUNT; i++) {
-        if (tables.of[i])
-            print_table(printer, tables.of[i], i, by);
+    analysis_build(&analysis, profile, by == BY_LINE ? DETAIL_PLACES : DETAIL_STALLS);
+    for (unsigned i = 0; i < ACCOUNT_COUNT; i++)
+        sampled |= analysis.accounts[i] && analysis.accounts[i]->values[VALUE_SAMPLES] > 0;
+    for (unsigned i = 0; sampled && i < ACCOUNT_COUNT; i++) {
+        if (analysis.accounts[i] && account_holds_kernels(i))
+            print_table(printer, &analysis, analysis.accounts[i], by);
     }
     if (!sampled)
         fprintf(printer->out,
                 "\nThere are no PC samples, and so no lines or stall reasons. They need "
                 "-t continuous, and short kernels a smaller --period-log2.\n");
-    tables_release(&tables);
+    analysis_release(&analysis);
 }

@@ -11,7 +11,6 @@ struct spot_line {
 
 /* Equal strings have one address, which stays valid as long as the profile. */
 struct spot {
-    const char *clock;  /* TIME_TRACED or TIME_ESTIMATED */
     const char *status; /* NULL, with all that follows, for time without PC samples */
     const char *module;
     const char *stall;
@@ -21,5 +20,7 @@ struct spot {
 };
 
 struct spot spot_of(const struct profile *profile, const struct profile_sample *sample);
+/* "file:line", with where it is inlined, or else why it has none. For the caller to free. */
+char *spot_describe(const struct spot *spot);
 
 #endif

@@ -1,4 +1,4 @@
-#include "client/views/basis.h"
+#include "client/analysis/basis.h"
 
 #include <stdio.h>
 

@@ -1,10 +1,11 @@
-#include "client/source/model/spot.h"
+#include "client/analysis/spot.h"
 
+#include "protocol/base/memory.h"
 #include "protocol/base/text.h"
 #include "protocol/profile/stack.h"
 
-static const char traced[] = TIME_TRACED;
-static const char estimated[] = TIME_ESTIMATED;
+#include <inttypes.h>
+
 static const char unknown[] = "unknown";
 static const char unnamed[] = "unnamed";
 static const char folded[] = FOLDED_AWAY;
@@ -31,8 +32,7 @@ static struct spot_line line_of(const struct profile *profile, const struct prof
 
 struct spot spot_of(const struct profile *profile, const struct profile_sample *sample)
 {
-    struct span clock = span_of(profile_label(profile, sample, LABEL_TIME));
-    struct spot spot = {.clock = span_equals(clock, estimated) ? estimated : traced};
+    struct spot spot = {0};
 
     if (sample->values[VALUE_SAMPLES] == 0 && !profile_label(profile, sample, LABEL_SOURCE_STATUS))
         return spot;
@@ -48,4 +48,16 @@ struct spot spot_of(const struct profile *profile, const struct profile_sample *
     if (spot.line.file && (site.file != spot.line.file || site.number != spot.line.number))
         spot.site = site;
     return spot;
+}
+
+char *spot_describe(const struct spot *spot)
+{
+    if (spot->status == folded)
+        return must_strdup(folded);
+    if (!spot->line.file)
+        return must_asprintf("(%s)", spot->status);
+    if (!spot->site.file)
+        return must_asprintf("%s:%" PRIu32, spot->line.file, spot->line.number);
+    return must_asprintf("%s:%" PRIu32 ", inlined at %s:%" PRIu32, spot->line.file,
+                         spot->line.number, spot->site.file, spot->site.number);
 }

@@ -6,12 +6,12 @@
 #include "protocol/profile/vocabulary.h"
 
 enum tally_kind {
-    TALLY_CLOCK, /* a value of gpu_time */
+    TALLY_ACCOUNT,
     TALLY_FRAME,
-    TALLY_KERNEL, /* its number is an enum operation */
-    TALLY_INFLATED,
-    TALLY_TIER_OFF,
+    TALLY_KERNEL,
+    TALLY_UNSAMPLED,
     TALLY_SAMPLED,
+    TALLY_PLACE,
     TALLY_MODULE,
     TALLY_FILE,
     TALLY_LINE,
@@ -24,7 +24,7 @@ enum tally_kind {
 
 struct tally_key {
     const struct tally *parent;
-    const char *name; /* compared by address: a constant, or one of a profile's strings */
+    const char *name; /* compared by address: a constant, a profile's string, or interned */
     uint32_t number;
     enum tally_kind kind;
 };
@@ -41,6 +41,7 @@ struct tally {
 struct tally_tree {
     struct tally root;
     struct tally *nodes; /* all but the root; along hh.next, a parent precedes its children */
+    struct tally_text *texts;
 };
 
 struct tally_list {
@@ -50,6 +51,12 @@ struct tally_list {
 
 void tally_tree_release(struct tally_tree *tree);
 
+/* A copy of the text that lasts as long as the tree. Equal texts get one address. */
+const char *tally_intern(struct tally_tree *tree, const char *text);
+/* The child, or NULL. */
+const struct tally *tally_find(const struct tally_tree *tree, const struct tally *parent,
+                               enum tally_kind kind, const char *name, uint32_t number);
+void tally_count(struct tally *node, const uint64_t *values);
 /* Finds or makes a child, adds `values` to it unless they are NULL, and returns it. */
 struct tally *tally_add(struct tally_tree *tree, struct tally *parent, enum tally_kind kind,
                         const char *name, uint32_t number, const uint64_t *values);
@@ -58,6 +65,8 @@ struct tally *tally_add(struct tally_tree *tree, struct tally *parent, enum tall
 int tally_compare(const struct tally *a, const struct tally *b);
 /* The children of one kind, in that order. The caller frees `items`. */
 struct tally_list tally_children(const struct tally *parent, enum tally_kind kind);
+/* Its stall reasons that have samples, most first. The caller frees `items`. */
+struct tally_list tally_stalls(const struct tally *parent);
 /* The child of a kind that has at most one, or an empty node. */
 const struct tally *tally_only(const struct tally *parent, enum tally_kind kind);
 /* By time, or by samples where the whole has no time; from 0 to 1. */

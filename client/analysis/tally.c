@@ -1,11 +1,47 @@
-#include "client/source/model/tally.h"
+#include "client/analysis/tally.h"
 
 _Static_assert(sizeof(struct tally_key) == 2 * sizeof(void *) + 2 * sizeof(uint32_t),
                "a key is hashed whole, so it must have no padding");
 
+struct tally_text {
+    UT_hash_handle hh;
+    char text[];
+};
+
 void tally_tree_release(struct tally_tree *tree)
 {
     MAP_DESTROY(tree->nodes, free);
+    MAP_DESTROY(tree->texts, free);
+}
+
+const char *tally_intern(struct tally_tree *tree, const char *text)
+{
+    size_t size = strlen(text);
+    struct tally_text *known;
+
+    HASH_FIND(hh, tree->texts, text, size, known);
+    if (!known) {
+        known = must_calloc(1, sizeof(*known) + size + 1);
+        memcpy(known->text, text, size + 1);
+        HASH_ADD_KEYPTR(hh, tree->texts, known->text, size, known);
+    }
+    return known->text;
+}
+
+const struct tally *tally_find(const struct tally_tree *tree, const struct tally *parent,
+                               enum tally_kind kind, const char *name, uint32_t number)
+{
+    struct tally_key key = {parent, name, number, kind};
+    struct tally *node;
+
+    HASH_FIND(hh, tree->nodes, &key, sizeof(key), node);
+    return node;
+}
+
+void tally_count(struct tally *node, const uint64_t *values)
+{
+    for (size_t i = 0; i < VALUE_COUNT; i++)
+        node->values[i] += values[i];
 }
 
 struct tally *tally_add(struct tally_tree *tree, struct tally *parent, enum tally_kind kind,
@@ -23,8 +59,8 @@ struct tally *tally_add(struct tally_tree *tree, struct tally *parent, enum tall
         parent->first_child = node;
         HASH_ADD(hh, tree->nodes, key, sizeof(key), node);
     }
-    for (size_t i = 0; values && i < VALUE_COUNT; i++)
-        node->values[i] += values[i];
+    if (values)
+        tally_count(node, values);
     return node;
 }
 
@@ -57,6 +93,27 @@ struct tally_list tally_children(const struct tally *parent, enum tally_kind kin
     }
     if (list.count > 0)
         qsort(list.items, list.count, sizeof(*list.items), compare_weights);
+    return list;
+}
+
+static int compare_samples(const void *left, const void *right)
+{
+    const struct tally *a = *(const struct tally *const *)left;
+    const struct tally *b = *(const struct tally *const *)right;
+
+    if (a->values[VALUE_SAMPLES] != b->values[VALUE_SAMPLES])
+        return a->values[VALUE_SAMPLES] > b->values[VALUE_SAMPLES] ? -1 : 1;
+    return strcmp(a->key.name, b->key.name);
+}
+
+struct tally_list tally_stalls(const struct tally *parent)
+{
+    struct tally_list list = tally_children(parent, TALLY_STALL);
+
+    if (list.count > 0)
+        qsort(list.items, list.count, sizeof(*list.items), compare_samples);
+    while (list.count > 0 && list.items[list.count - 1]->values[VALUE_SAMPLES] == 0)
+        list.count--;
     return list;
 }
 

@@ -1,0 +1,137 @@
+#include "client/analysis/analysis.h"
+
+#include "client/analysis/spot.h"
+
+/* One sample on its way down the tree. */
+struct descent {
+    struct tally_tree *tree;
+    const uint64_t *values;
+    struct spot spot;
+};
+
+static struct tally *add(const struct descent *descent, struct tally *parent, enum tally_kind kind,
+                         const char *name, uint32_t number)
+{
+    return tally_add(descent->tree, parent, kind, name, number, descent->values);
+}
+
+static struct tally *add_with_stall(const struct descent *descent, struct tally *parent,
+                                    enum tally_kind kind, const char *name, uint32_t number)
+{
+    struct tally *node = add(descent, parent, kind, name, number);
+
+    add(descent, node, TALLY_STALL, descent->spot.stall, 0);
+    return node;
+}
+
+static void add_lines(const struct descent *descent, struct tally *module)
+{
+    struct spot_line line = descent->spot.line;
+    struct spot_line site = descent->spot.site;
+    struct tally *file = add(descent, module, TALLY_FILE, line.file, 0);
+
+    add(descent, add_with_stall(descent, file, TALLY_LINE, NULL, line.number), TALLY_OWN, NULL, 0);
+    if (site.file) {
+        if (site.file != line.file)
+            file = add(descent, module, TALLY_FILE, site.file, 0);
+        add(descent, add_with_stall(descent, file, TALLY_LINE, NULL, site.number), TALLY_INLINED,
+            line.file, line.number);
+    }
+    add(descent, file, TALLY_OWN, NULL, 0);
+}
+
+static void add_listing(const struct descent *descent, struct tally *sampled)
+{
+    const struct spot *spot = &descent->spot;
+    struct tally *module = add_with_stall(descent, sampled, TALLY_MODULE, spot->module, 0);
+
+    if (spot->line.file) {
+        add_lines(descent, module);
+        return;
+    }
+
+    struct tally *status = add_with_stall(descent, module, TALLY_STATUS, spot->status, 0);
+    if (spot->offset)
+        add_with_stall(descent, status, TALLY_OFFSET, spot->offset, 0);
+}
+
+static void add_place(const struct descent *descent, struct tally *sampled)
+{
+    char *place = spot_describe(&descent->spot);
+
+    add_with_stall(descent, sampled, TALLY_PLACE, tally_intern(descent->tree, place), 0);
+    free(place);
+}
+
+static struct tally *open_account(struct analysis *analysis, unsigned number, bool mixed_tiers)
+{
+    bool with_tier = mixed_tiers || account_basis(number).tier == TIER_SERIALIZED;
+    struct tally_tree *tree = &analysis->tree;
+    char name[ACCOUNT_TEXT_SIZE];
+
+    account_describe(with_tier ? number : account_without_tier(number), name);
+    return tally_add(tree, &tree->root, TALLY_ACCOUNT, tally_intern(tree, name), number, NULL);
+}
+
+static void add_sample(struct analysis *analysis, const struct profile_sample *sample,
+                       enum detail detail, bool mixed_tiers)
+{
+    const struct profile *profile = analysis->profile;
+    struct descent descent = {&analysis->tree, sample->values, spot_of(profile, sample)};
+    struct stack stack = stack_split(profile, sample);
+    const char *name = profile->strings[stack.operation->name];
+    unsigned number = account_number(basis_of(profile, sample), stack.kind);
+
+    if (!analysis->accounts[number])
+        analysis->accounts[number] = open_account(analysis, number, mixed_tiers);
+
+    struct tally *account = analysis->accounts[number];
+    struct tally *kernel = add(&descent, account, TALLY_KERNEL, name, 0);
+
+    tally_count(account, sample->values);
+    if (!descent.spot.status) {
+        add(&descent, account, TALLY_UNSAMPLED, "(no PC samples)", 0);
+        return;
+    }
+
+    struct tally *sampled = add_with_stall(&descent, kernel, TALLY_SAMPLED, NULL, 0);
+    if (detail == DETAIL_STALLS)
+        add(&descent, add(&descent, account, TALLY_STALL, descent.spot.stall, 0), TALLY_KERNEL,
+            name, 0);
+    else if (detail == DETAIL_PLACES)
+        add_place(&descent, sampled);
+    else if (detail == DETAIL_LISTINGS)
+        add_listing(&descent, sampled);
+}
+
+void analysis_build(struct analysis *analysis, const struct profile *profile, enum detail detail)
+{
+    bool mixed_tiers = basis_tiers_are_mixed(profile);
+
+    *analysis = (struct analysis){.profile = profile};
+    for (size_t i = 0; i < profile->sample_count; i++)
+        add_sample(analysis, &profile->samples[i], detail, mixed_tiers);
+}
+
+void analysis_release(struct analysis *analysis)
+{
+    tally_tree_release(&analysis->tree);
+}
+
+const struct tally *analysis_account(const struct analysis *analysis,
+                                     const struct profile_sample *sample)
+{
+    const struct profile *profile = analysis->profile;
+
+    return analysis
+        ->accounts[account_number(basis_of(profile, sample), stack_split(profile, sample).kind)];
+}
+
+const struct tally *analysis_kernel(const struct analysis *analysis,
+                                    const struct profile_sample *sample)
+{
+    const struct profile *profile = analysis->profile;
+
+    return tally_find(&analysis->tree, analysis_account(analysis, sample), TALLY_KERNEL,
+                      profile->strings[stack_split(profile, sample).operation->name], 0);
+}

@@ -1,0 +1,33 @@
+/* How a sample's time was measured. Time on different bases is never added up. */
+#ifndef PCSAMP_BASIS_H
+#define PCSAMP_BASIS_H
+
+#include "protocol/profile/profile.h"
+#include "protocol/settings/tier.h"
+
+enum perturbation {
+    PERTURBATION_NONE,
+    PERTURBATION_POSSIBLE,
+    PERTURBATION_CERTAIN
+};
+
+struct basis {
+    enum tier tier;
+    enum perturbation perturbation;
+    bool estimated;
+};
+
+enum {
+    BASIS_COUNT = (TIER_NOT_GIVEN + 1) * 3 * 2,
+    BASIS_TEXT_SIZE = 160
+};
+
+struct basis basis_of(const struct profile *profile, const struct profile_sample *sample);
+/* Below BASIS_COUNT. The more trustworthy come first. */
+unsigned basis_number(struct basis basis);
+struct basis basis_numbered(unsigned number);
+/* Such as "traced time (tier continuous)". Returns `out`. */
+const char *basis_describe(struct basis basis, char out[static BASIS_TEXT_SIZE]);
+bool basis_tiers_are_mixed(const struct profile *profile);
+
+#endif
