@@ -202,7 +202,7 @@ static enum status render(FILE *out, const struct subject *subject, const struct
 
     analysis_build(&analysis, subject->profile, DETAIL_LISTINGS);
 
-    json_t *annotation = annotation_build(&analysis, &options->view.source_paths,
+    json_t *annotation = annotation_build(&analysis, &subject->facts, &options->view.source_paths,
                                           everything ? &full : &brief, error);
     analysis_release(&analysis);
     if (!annotation)

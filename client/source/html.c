@@ -89,7 +89,8 @@ static enum status render(FILE *out, const struct subject *subject, const struct
 
     analysis_build(&analysis, profile, DETAIL_LISTINGS);
 
-    json_t *annotation = annotation_build(&analysis, &options->view.source_paths, &style, error);
+    json_t *annotation =
+        annotation_build(&analysis, &subject->facts, &options->view.source_paths, &style, error);
     json_t *flame = annotation ? flame_build(&analysis) : NULL;
     analysis_release(&analysis);
     if (!annotation)

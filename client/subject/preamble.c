@@ -15,7 +15,6 @@ enum {
 
 /* What the samples say of themselves; comments can be lost when other tools rewrite a file. */
 struct traits {
-    bool tiers[TIER_NOT_GIVEN];
     bool split_time, estimated_time, split_samples, folded;
 };
 
@@ -38,12 +37,9 @@ static struct traits traits_of(const struct profile *profile)
 
     for (size_t i = 0; i < profile->sample_count; i++) {
         const struct profile_sample *sample = &profile->samples[i];
-        struct span tier = span_of(profile_label(profile, sample, LABEL_TIER));
         bool estimated =
             span_equals(span_of(profile_label(profile, sample, LABEL_TIME)), TIME_ESTIMATED);
 
-        for (enum tier known = 0; known < TIER_NOT_GIVEN; known++)
-            traits.tiers[known] |= span_equals(tier, tier_name(known));
         traits.estimated_time |= estimated;
         traits.folded = traits.folded || stack_is_folded(profile, sample) ||
                         profile_label(profile, sample, LABEL_FOLDED);
@@ -55,88 +51,71 @@ static struct traits traits_of(const struct profile *profile)
     return traits;
 }
 
-static const char *comment_with(const struct profile *profile, size_t index, const char *prefix)
-{
-    const char *text = profile->strings[profile->comments[index]];
-
-    return text_begins(text, prefix) ? text : NULL;
-}
-
-static size_t copy_comments(struct preamble *preamble, const struct profile *profile,
-                            enum remark_kind kind, const char *prefix)
+/* Passes on, once each, the lines that are only for people. */
+static void copy_comments(struct preamble *preamble, const struct profile *profile,
+                          enum remark_kind kind, const char *prefix)
 {
     bool *seen = must_calloc(profile->string_count, sizeof(*seen));
-    size_t before = preamble->count;
 
     for (size_t i = 0; i < profile->comment_count; i++) {
-        const char *text = comment_with(profile, i, prefix);
+        const char *text = profile->strings[profile->comments[i]];
 
-        if (text && !seen[profile->comments[i]])
+        if (text_begins(text, prefix) && !seen[profile->comments[i]])
             preamble_add(preamble, kind, "%s", text);
         seen[profile->comments[i]] = true;
     }
     free(seen);
-    return preamble->count - before;
 }
 
-static void add_tiers(struct preamble *preamble, const struct profile *profile,
-                      struct traits *traits)
+static void add_settings(struct preamble *preamble, const struct facts *facts)
 {
+    bool stated[TIER_NOT_GIVEN + 1] = {false};
     size_t first = preamble->count;
-    size_t end = first + copy_comments(preamble, profile, REMARK_SETTING, "tier: ");
 
+    for (size_t i = 0; i < facts->settings_count; i++) {
+        preamble_add(preamble, REMARK_SETTING, "%s", facts->settings[i].text);
+        stated[facts->settings[i].tier] = true;
+    }
     for (enum tier tier = 0; tier < TIER_NOT_GIVEN; tier++) {
-        const char *name = tier_name(tier);
-        bool stated = false;
-
-        for (size_t i = first; i < end; i++)
-            stated |= text_begins(preamble->remarks[i].text + strlen("tier: "), name);
-        if (traits->tiers[tier] && !stated)
-            preamble_add(preamble, REMARK_SETTING, "tier: %s", name);
-        traits->tiers[tier] |= stated;
+        if (facts->tiers[tier] && !stated[tier])
+            preamble_add(preamble, REMARK_SETTING, "tier: %s", tier_name(tier));
     }
     if (preamble->count == first)
         preamble_add(preamble, REMARK_SETTING, "tier: not stated");
-}
-
-static double percent_after(const char *text, const char *words)
-{
-    const char *found = strstr(text, words);
-
-    return found ? strtod(found + strlen(words), NULL) : 0;
+    for (size_t i = 0; i < facts->gpu_count; i++)
+        preamble_add(preamble, REMARK_SETTING, "%s", facts->gpus[i].text);
 }
 
 static int least_covered_first(const void *left, const void *right)
 {
-    static const char *const measures[] = {" was attached for ", " and sampled for "};
-    const struct remark *a = left;
-    const struct remark *b = right;
+    const struct coverage_fact *a = left;
+    const struct coverage_fact *b = right;
 
-    for (size_t i = 0; i < COUNT_OF(measures); i++) {
-        double gap = percent_after(a->text, measures[i]) - percent_after(b->text, measures[i]);
-
-        if (gap != 0)
-            return gap < 0 ? -1 : 1;
-    }
+    if (a->attached != b->attached)
+        return a->attached < b->attached ? -1 : 1;
+    if (a->sampled != b->sampled)
+        return a->sampled < b->sampled ? -1 : 1;
     return strcmp(a->text, b->text);
 }
 
 /* There is a line for each process, and there may be hundreds. */
-static void add_coverage(struct preamble *preamble, const struct profile *profile)
+static void add_coverage(struct preamble *preamble, const struct facts *facts)
 {
-    copy_comments(preamble, profile, REMARK_COVERAGE, "span: ");
+    size_t count = facts->coverage_count;
+    size_t shown = count <= COVERAGES_SHOWN + 1 ? count : COVERAGES_SHOWN;
 
-    size_t first = preamble->count;
-    size_t count = copy_comments(preamble, profile, REMARK_COVERAGE, "coverage: ");
-
-    if (count <= COVERAGES_SHOWN + 1)
+    if (count == 0)
         return;
-    qsort(preamble->remarks + first, count, sizeof(struct remark), least_covered_first);
-    while (preamble->count > first + COVERAGES_SHOWN)
-        free(preamble->remarks[--preamble->count].text);
-    preamble_add(preamble, REMARK_COVERAGE,
-                 "coverage: %zu more processes were attached at least as much",
-                 count - COVERAGES_SHOWN);
+
+    struct coverage_fact *coverages = must_memdup(facts->coverages, count, sizeof(*coverages));
+    if (shown < count)
+        qsort(coverages, count, sizeof(*coverages), least_covered_first);
+    for (size_t i = 0; i < shown; i++)
+        preamble_add(preamble, REMARK_COVERAGE, "%s", coverages[i].text);
+    if (shown < count)
+        preamble_add(preamble, REMARK_COVERAGE,
+                     "coverage: %zu more processes were attached at least as much", count - shown);
+    free(coverages);
 }
 
 static void add_estimates(struct preamble *preamble, const struct traits *traits)
@@ -164,20 +143,21 @@ static void add_standing_warning(struct preamble *preamble)
         preamble_add(preamble, REMARK_WARNING, "warning: (%d) %s", i + 1, tier_perturbations[i]);
 }
 
-void preamble_build(struct preamble *preamble, const struct profile *profile)
+void preamble_build(struct preamble *preamble, const struct profile *profile,
+                    const struct facts *facts)
 {
     struct traits traits = traits_of(profile);
 
-    add_tiers(preamble, profile, &traits);
-    copy_comments(preamble, profile, REMARK_SETTING, "gpu: ");
-    add_coverage(preamble, profile);
+    add_settings(preamble, facts);
+    copy_comments(preamble, profile, REMARK_COVERAGE, "span: ");
+    add_coverage(preamble, facts);
     add_estimates(preamble, &traits);
     copy_comments(preamble, profile, REMARK_ESTIMATE, "note: ");
     if (traits.folded)
         preamble_add(preamble, REMARK_ESTIMATE,
                      "note: the fleet layout has folded the smallest entries, so rows may lack "
                      "what " FRAME_FOLDED " and " LABEL_FOLDED " hold; totals are whole");
-    if (traits.tiers[TIER_SERIALIZED])
+    if (facts->tiers[TIER_SERIALIZED])
         add_standing_warning(preamble);
     copy_comments(preamble, profile, REMARK_ANOMALY, "anomaly: ");
 }

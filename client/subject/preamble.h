@@ -2,7 +2,7 @@
 #ifndef PCSAMP_SUBJECT_PREAMBLE_H
 #define PCSAMP_SUBJECT_PREAMBLE_H
 
-#include "protocol/profile/profile.h"
+#include "client/subject/facts.h"
 
 #include <stdio.h>
 
@@ -26,7 +26,8 @@ struct preamble {
 };
 
 /* Give it the profile before any filter, so that no filter can hide a warning. */
-void preamble_build(struct preamble *preamble, const struct profile *profile);
+void preamble_build(struct preamble *preamble, const struct profile *profile,
+                    const struct facts *facts);
 void preamble_add(struct preamble *preamble, enum remark_kind kind, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 void preamble_print(FILE *out, const struct preamble *preamble);

@@ -77,7 +77,8 @@ enum status subject_load(struct subject *subject, const char *path, const struct
     if (status != STATUS_DONE)
         return status;
     fleet_restore(subject->profile);
-    preamble_build(&subject->preamble, subject->profile);
+    facts_read(&subject->facts, subject->profile);
+    preamble_build(&subject->preamble, subject->profile, &subject->facts);
     narrow(subject, &options->view);
     return STATUS_DONE;
 }
@@ -85,6 +86,7 @@ enum status subject_load(struct subject *subject, const char *path, const struct
 void subject_release(struct subject *subject)
 {
     preamble_release(&subject->preamble);
+    facts_release(&subject->facts);
     profile_destroy(subject->profile);
     free(subject->name);
 }

@@ -11,6 +11,7 @@ struct subject {
     struct profile *profile; /* only the samples that pass the filter */
     size_t filtered_out;     /* how many did not */
     bool lacks_hosts;        /* some have failed, and have been named */
+    struct facts facts;
     struct preamble preamble;
 };
 

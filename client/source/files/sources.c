@@ -87,35 +87,19 @@ const struct source *sources_get(const struct sources *sources, const char *name
     return &find_entry(sources, name)->source;
 }
 
-/* Takes `words` and the number after them off the front of `rest`. */
-static bool take_number(const char **rest, const char *words, uint64_t *number)
-{
-    if (!text_begins(*rest, words))
-        return false;
-
-    const char *start = *rest + strlen(words);
-    struct span digits = {start, strspn(start, "0123456789")};
-    *rest = start + digits.size;
-    return span_number(digits, 0, UINT64_MAX, number);
-}
-
 static bool stamps_equal(struct stamp a, struct stamp b)
 {
     return a.size == b.size && a.mtime == b.mtime;
 }
 
-static void read_stamp(struct sources *sources, const char *comment)
+static void note_stamp(struct sources *sources, const struct source_fact *fact)
 {
-    struct stamp stamp;
+    struct stamp stamp = {fact->size, fact->mtime};
+    struct entry *entry = find_entry(sources, fact->name);
 
-    if (!take_number(&comment, "source: ", &stamp.size) ||
-        !take_number(&comment, " bytes, modified ", &stamp.mtime) || strncmp(comment, ", ", 2) != 0)
-        return;
-
-    struct entry *entry = find_entry(sources, comment + 2);
     if (!entry)
         return;
-    /* Only a stamp that tells something can show that two comments mean one file. */
+    /* Only a stamp that tells something can show that two facts mean one file. */
     entry->shared |= entry->has_stamp && (stamp.size == 0 || !stamps_equal(stamp, entry->compiled));
     entry->has_stamp = true;
     entry->compiled = entry->shared ? (struct stamp){0} : stamp;
@@ -283,14 +267,14 @@ static void settle(struct entry *entry, bool cut_short)
     }
 }
 
-int sources_find(struct sources *sources, const struct profile *profile, const char *const *paths,
+int sources_find(struct sources *sources, const struct facts *facts, const char *const *paths,
                  size_t path_count, struct error *error)
 {
     struct search search = {.wanted = on_name, .found = on_file, .argument = sources};
     struct error ignored;
 
-    for (size_t i = 0; i < profile->comment_count; i++)
-        read_stamp(sources, profile->strings[profile->comments[i]]);
+    for (size_t i = 0; i < facts->source_count; i++)
+        note_stamp(sources, &facts->sources[i]);
 
     /* With nothing to look for, the paths are only checked. */
     search.entries_most = sources->entries ? SEARCH_ENTRIES_MOST : 0;

@@ -3,7 +3,7 @@
 #define PCSAMP_SOURCES_H
 
 #include "client/source/files/source_text.h"
-#include "protocol/profile/profile.h"
+#include "client/subject/facts.h"
 
 /* Path and remarks are safe to show. */
 struct source {
@@ -21,7 +21,7 @@ void sources_destroy(struct sources *sources);
 /* Asks for a basename, as the profile spells it, that has samples on `line`. */
 void sources_want(struct sources *sources, const char *name, uint64_t line);
 /* Looks for all that were asked for under `paths`, or with none in the current directory. */
-int sources_find(struct sources *sources, const struct profile *profile, const char *const *paths,
+int sources_find(struct sources *sources, const struct facts *facts, const char *const *paths,
                  size_t path_count, struct error *error);
 /* The outcome for a name that was asked for. */
 const struct source *sources_get(const struct sources *sources, const char *name);

@@ -167,20 +167,20 @@ static void add_kernels(const struct annotation *annotation, const struct tally 
     free(kernels.items);
 }
 
-json_t *annotation_build(const struct analysis *analysis, const struct words *source_paths,
-                         const struct listing_style *style, struct error *error)
+json_t *annotation_build(const struct analysis *analysis, const struct facts *facts,
+                         const struct words *source_paths, const struct listing_style *style,
+                         struct error *error)
 {
-    const struct profile *profile = analysis->profile;
     struct annotation annotation = {
-        .style = style, .sources = sources_create(), .period_log2 = trust_period(profile)};
+        .style = style, .sources = sources_create(), .period_log2 = facts_period(facts)};
     json_t *document = NULL;
 
     for (const struct tally *node = analysis->tree.nodes; node; node = node->hh.next) {
         if (node->key.kind == TALLY_LINE)
             sources_want(annotation.sources, node->key.parent->key.name, node->key.number);
     }
-    if (sources_find(annotation.sources, profile, source_paths->items, source_paths->count,
-                     error) == 0) {
+    if (sources_find(annotation.sources, facts, source_paths->items, source_paths->count, error) ==
+        0) {
         document = json_object();
         json_put(document, "kernels", annotation.kernels = json_array());
         json_put(document, "sources", annotation.texts = json_object());

@@ -10,7 +10,8 @@
  * A new object, whose text is safe on a terminal; or NULL if a source path is unusable. The
  * analysis has DETAIL_LISTINGS.
  */
-json_t *annotation_build(const struct analysis *analysis, const struct words *source_paths,
-                         const struct listing_style *style, struct error *error);
+json_t *annotation_build(const struct analysis *analysis, const struct facts *facts,
+                         const struct words *source_paths, const struct listing_style *style,
+                         struct error *error);
 
 #endif

@@ -2,32 +2,12 @@
 
 #include "protocol/base/memory.h"
 #include "protocol/base/text.h"
-#include "protocol/settings/settings.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 enum {
     PERIOD_LOG2_SAFE = 16 /* shorter periods overflow the hardware's buffer */
 };
-
-unsigned trust_period(const struct profile *profile)
-{
-    static const char mark[] = "sampled every 2^";
-    uint64_t shortest = 0;
-
-    for (size_t i = 0; i < profile->comment_count; i++) {
-        const char *comment = profile->strings[profile->comments[i]];
-        const char *found = strncmp(comment, "gpu: ", 5) != 0 ? NULL : strstr(comment, mark);
-        struct span rest = span_of(found ? found + strlen(mark) : NULL);
-        uint64_t period;
-
-        if (span_number(span_split(&rest, " "), PERIOD_LOG2_LEAST, PERIOD_LOG2_MOST, &period) &&
-            (shortest == 0 || period < shortest))
-            shortest = period;
-    }
-    return (unsigned)shortest;
-}
 
 char *trust_advice(uint64_t samples, unsigned period_log2)
 {

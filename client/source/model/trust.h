@@ -2,15 +2,13 @@
 #ifndef PCSAMP_TRUST_H
 #define PCSAMP_TRUST_H
 
-#include "protocol/profile/profile.h"
+#include <stdint.h>
 
 enum {
     TRUST_LINE_SAMPLES = 100,    /* n samples are good to 2/sqrt(n), which is 20% here */
     TRUST_KERNEL_SAMPLES = 1000, /* so that a line with a tenth of them has enough */
 };
 
-/* The log2 of the shortest sampling period that the comments state, or 0. */
-unsigned trust_period(const struct profile *profile);
 /* Advice for a kernel with that many samples, for the caller to free; NULL if they are enough. */
 char *trust_advice(uint64_t samples, unsigned period_log2);
 

@@ -7,45 +7,53 @@
 
 static const char *const side_names[SIDES] = {"old", "new"};
 
-/* What is compared: the remarks that have the prefix, up to the ending. */
-static const struct aspect {
-    const char *prefix, *ending, *what;
-} aspects[] = {
-    {"tier: ", ",", "tier"},
-    {"tier: ", NULL, "settings"},
-    {"gpu: ", ", sampled every", "GPU"},
-};
+/* A set is an object, of which only the keys matter. */
+static void insert(json_t *set, struct span text)
+{
+    char *key = must_asprintf("%.*s", (int)text.size, text.data);
+
+    if (json_object_set_new_nocheck(set, key, json_true()) < 0)
+        memory_exhausted();
+    free(key);
+}
 
 static bool contains(const json_t *set, const char *text)
 {
     return json_object_get(set, text) != NULL;
 }
 
-/* A new object, whose keys are the set. */
-static json_t *collect(const struct preamble *preamble, const struct aspect *aspect)
+static json_t *remarks_of(const struct subject *subject)
 {
     json_t *set = json_object();
 
-    for (size_t i = 0; i < preamble->count; i++) {
-        if (!text_begins(preamble->remarks[i].text, aspect->prefix))
-            continue;
+    for (size_t i = 0; i < subject->preamble.count; i++)
+        insert(set, span_of(subject->preamble.remarks[i].text));
+    return set;
+}
 
-        char *text = must_strdup(preamble->remarks[i].text);
-        char *end = aspect->ending ? strstr(text, aspect->ending) : NULL;
-        if (end)
-            *end = '\0';
-        if (json_object_set_new_nocheck(set, text, json_true()) < 0)
-            memory_exhausted();
-        free(text);
-    }
+static json_t *settings_of(const struct subject *subject)
+{
+    json_t *set = json_object();
+
+    for (size_t i = 0; i < subject->facts.settings_count; i++)
+        insert(set, span_of(subject->facts.settings[i].text));
+    return set;
+}
+
+static json_t *gpus_of(const struct subject *subject)
+{
+    json_t *set = json_object();
+
+    for (size_t i = 0; i < subject->facts.gpu_count; i++)
+        insert(set, subject->facts.gpus[i].model);
     return set;
 }
 
 /* A profile without PC samples does not name its GPU, which is no difference. */
-static bool differs(const struct subject *subjects, const struct aspect *aspect)
+static bool differs(const struct subject *subjects, json_t *(*collect)(const struct subject *))
 {
-    json_t *old = collect(&subjects[OLD].preamble, aspect);
-    json_t *new = collect(&subjects[NEW].preamble, aspect);
+    json_t *old = collect(&subjects[OLD]);
+    json_t *new = collect(&subjects[NEW]);
     bool differ = json_object_size(old) > 0 && json_object_size(new) > 0 && !json_equal(old, new);
 
     json_decref(old);
@@ -64,9 +72,7 @@ static unsigned kinds_of_time(const struct profile *profile)
 
 static void print_preambles(FILE *out, const struct subject *subjects)
 {
-    const struct aspect everything = {.prefix = ""};
-    json_t *sets[SIDES] = {collect(&subjects[OLD].preamble, &everything),
-                           collect(&subjects[NEW].preamble, &everything)};
+    json_t *sets[SIDES] = {remarks_of(&subjects[OLD]), remarks_of(&subjects[NEW])};
 
     for (enum remark_kind kind = REMARK_SETTING; kind <= REMARK_ANOMALY; kind++) {
         for (enum side side = OLD; side < SIDES; side++) {
@@ -110,11 +116,14 @@ void conditions_print(FILE *out, const struct subject subjects[static 2])
         kinds[side] = kinds_of_time(profile);
     }
     print_preambles(out, subjects);
-    for (size_t i = 0; i < COUNT_OF(aspects); i++) {
-        /* Another tier has other settings anyway. */
-        if (differs(subjects, &aspects[i]) && (i != 1 || !differs(subjects, &aspects[0])))
-            warn(out, aspects[i].what);
-    }
+    /* Another tier has other settings anyway. */
+    if (memcmp(subjects[OLD].facts.tiers, subjects[NEW].facts.tiers,
+               sizeof(subjects->facts.tiers)) != 0)
+        warn(out, "tier");
+    else if (differs(subjects, settings_of))
+        warn(out, "settings");
+    if (differs(subjects, gpus_of))
+        warn(out, "GPU");
     if (kinds[OLD] && kinds[NEW] && kinds[OLD] != kinds[NEW])
         fprintf(out,
                 "warning: the profiles differ in their kind of time, and traced time is not "

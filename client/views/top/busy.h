@@ -4,13 +4,6 @@
 
 #include "client/subject/subject.h"
 
-struct busy {
-    uint64_t busy, attached;
-    const char *who; /* "GPU 0, pid 812, host NAME" */
-};
-
-/* False for any other comment. `who` points into it. */
-bool busy_parse(const char *comment, struct busy *busy);
 /*
  * Only what the daemon measured is shown: kernels overlap, so their sum is no busy time.
  * With a limit of 0, the lines for the GPUs are left to a table.

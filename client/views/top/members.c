@@ -1,13 +1,12 @@
 #include "client/views/top/members.h"
 
-#include "client/views/top/busy.h"
 #include "client/views/work.h"
 
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
 
-/* A process, or all of a host, as the busy comments name it. */
+/* A process, or all of a host. */
 struct process {
     UT_hash_handle hh;
     double busy, attached; /* summed over its GPUs */
@@ -47,14 +46,12 @@ bool members_span_hosts(const struct profile *profile)
     return varies(profile, LABEL_HOST);
 }
 
-static void add_busy(struct members *members, const struct busy *busy, const char *from)
+/* Takes `key`. */
+static void add_busy(struct members *members, const struct busy_fact *busy, char *key)
 {
-    const char *key = strstr(busy->who, from);
-    size_t size = key ? strlen(key) : 0;
+    size_t size = strlen(key);
     struct process *process;
 
-    if (!key)
-        return;
     HASH_FIND(hh, members->processes, key, size, process);
     if (!process) {
         process = must_calloc(1, sizeof(*process) + size + 1);
@@ -63,18 +60,18 @@ static void add_busy(struct members *members, const struct busy *busy, const cha
     }
     process->busy += (double)busy->busy;
     process->attached += (double)busy->attached;
+    free(key);
 }
 
-static void read_busy(struct members *members)
+static void read_busy(struct members *members, const struct facts *facts)
 {
-    const struct profile *profile = members->profile;
-    struct busy busy;
+    for (size_t i = 0; i < facts->busy_count; i++) {
+        const struct busy_fact *busy = &facts->busies[i];
 
-    for (size_t i = 0; i < profile->comment_count; i++) {
-        if (busy_parse(profile->strings[profile->comments[i]], &busy)) {
-            add_busy(members, &busy, "pid ");
-            add_busy(members, &busy, "host ");
-        }
+        if (!busy->host)
+            continue;
+        add_busy(members, busy, must_asprintf("pid %" PRIu64 ", host %s", busy->pid, busy->host));
+        add_busy(members, busy, must_asprintf("host %s", busy->host));
     }
 }
 
@@ -222,13 +219,14 @@ static void destroy_member(struct member *member)
     free(member);
 }
 
-void members_print(struct printer *printer, const struct profile *profile, enum grouping by)
+void members_print(struct printer *printer, const struct subject *subject, enum grouping by)
 {
+    const struct profile *profile = subject->profile;
     struct members members = {
         .profile = profile, .by = by, .many_jobs = by == BY_RANK && varies(profile, LABEL_JOB)};
     uint8_t *memo = must_calloc(profile->string_count, sizeof(*memo));
 
-    read_busy(&members);
+    read_busy(&members, &subject->facts);
     for (size_t i = 0; i < profile->sample_count; i++)
         add_sample(&members, &profile->samples[i], work_of(profile, &profile->samples[i], memo));
     for (unsigned number = 0; number < BASIS_COUNT; number++) {

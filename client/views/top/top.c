@@ -24,11 +24,11 @@ static enum status render(FILE *out, const struct subject *subject, const struct
     preamble_print(out, &subject->preamble);
     busy_print(out, subject, by_member || machines ? 0 : view->limit);
     if (machines)
-        members_print(&printer, profile, BY_NODE);
+        members_print(&printer, subject, BY_NODE);
     if (profile->sample_count == 0)
         fprintf(out, "\nThe profile is empty: no kernel was seen to run.\n");
     else if (by_member)
-        members_print(&printer, profile, view->by);
+        members_print(&printer, subject, view->by);
     else if (view->by == BY_HOST)
         hosts_print(&printer, profile, view->all_frames);
     else if (view->by == BY_LINE || view->by == BY_STALL)
