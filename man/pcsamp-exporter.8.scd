@@ -15,6 +15,9 @@ profile servers, pprof and Prometheus. It never starts a capture or changes one.
 processes that its user may see: all of them in the daemon's admin group. It stays in the
 foreground, and waits for a daemon that is away.
 
+By default it listens on loopback, and gives profiles and metrics only to root and to its own
+user. The kernel tells who owns a connection; any other user gets status 403.
+
 # OPTIONS
 
 *--socket* _PATH_
@@ -22,11 +25,12 @@ foreground, and waits for a daemon that is away.
 
 *--listen* _ADDRESS_:_PORT_
 	Where to serve; the default is 127.0.0.1:9847. A port alone means loopback, :_PORT_ every IPv4
-	address, and port 0 a free one. The address in use is printed to standard error.
+	address, and port 0 a free one. The address in use is printed to standard error. An address
+	beyond loopback needs *--token-file*.
 
 *--token-file* _FILE_
-	Ask for the word in _FILE_ as a bearer token, except at */healthz*. Without it, whoever can
-	connect can read the profiles, which on loopback is every local user. There is no TLS.
+	Serve whoever sends the word in _FILE_ as a bearer token, and nobody else. A file that every
+	user may read is refused. There is no TLS.
 
 *-h*, *--help*
 	Print the options.
@@ -52,7 +56,7 @@ foreground, and waits for a daemon that is away.
 	GPU time, stall reasons and health counters since the exporter started, for Prometheus.
 
 *GET /healthz*
-	200 if the daemon answers, otherwise 503.
+	200 if the daemon answers, otherwise 503. It is open to all.
 
 An error is a line of text with the cause and the cure.
 

@@ -1,5 +1,6 @@
 #include "client/exporter/http.h"
 
+#include "client/exporter/listen.h"
 #include "client/exporter/scrape.h"
 #include "protocol/base/memory.h"
 
@@ -9,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 enum {
     CONNECTIONS_MOST = 128,
@@ -35,6 +37,12 @@ static const char *header(const struct visit *visit, const char *name)
     return MHD_lookup_connection_value(visit->connection, MHD_HEADER_KIND, name);
 }
 
+static int client_fd(const struct visit *visit)
+{
+    return MHD_get_connection_info(visit->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+        ->connect_fd;
+}
+
 static unsigned get_profile(struct visit *visit)
 {
     const struct sockaddr *peer =
@@ -47,8 +55,7 @@ static unsigned get_profile(struct visit *visit)
         .scraper = parameter(visit, "scraper"),
         .address = address,
         .agent = header(visit, MHD_HTTP_HEADER_USER_AGENT),
-        .client = MHD_get_connection_info(visit->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
-                      ->connect_fd,
+        .client = client_fd(visit),
     };
 
     getnameinfo(
@@ -87,7 +94,7 @@ static const struct route {
     const char *path;
     unsigned (*get)(struct visit *visit);
     const char *type;
-    bool open; /* it needs no token */
+    bool open; /* to anyone, since it tells nothing of any job */
 } routes[] = {
     {"/debug/pprof/gpu", get_profile, "application/octet-stream", false},
     {"/metrics", get_metrics, "text/plain; version=0.0.4; charset=utf-8", false},
@@ -111,6 +118,28 @@ static bool has_token(const struct visit *visit)
     return offered.size == strlen(token) && difference == 0;
 }
 
+/* Without a token, it serves only those who could ask the daemon for the same themselves. */
+static unsigned authorize(struct visit *visit)
+{
+    uid_t uid;
+
+    if (visit->http->token && !has_token(visit))
+        return error_set(
+            &visit->error, MHD_HTTP_UNAUTHORIZED,
+            "send the contents of the exporter's --token-file, as Authorization: Bearer TOKEN");
+    if (visit->http->token)
+        return MHD_HTTP_OK;
+    if (listener_peer_uid(client_fd(visit), &uid) < 0)
+        return error_set(&visit->error, MHD_HTTP_FORBIDDEN,
+                         "the kernel does not tell which user is asking; start the exporter with "
+                         "--token-file, and send that token");
+    if (uid != 0 && uid != geteuid())
+        return error_set(&visit->error, MHD_HTTP_FORBIDDEN,
+                         "only root and the exporter's own user may read this; for others, start "
+                         "the exporter with --token-file, and send that token");
+    return MHD_HTTP_OK;
+}
+
 static unsigned serve(struct visit *visit, const char *method, const char *path, const char **type)
 {
     const struct route *route = routes;
@@ -124,12 +153,10 @@ static unsigned serve(struct visit *visit, const char *method, const char *path,
     if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 &&
         (strcmp(method, MHD_HTTP_METHOD_HEAD) != 0 || route->get == get_profile))
         return error_set(&visit->error, MHD_HTTP_METHOD_NOT_ALLOWED, "use GET");
-    if (visit->http->token && !route->open && !has_token(visit))
-        return error_set(
-            &visit->error, MHD_HTTP_UNAUTHORIZED,
-            "send the contents of the exporter's --token-file, as Authorization: Bearer TOKEN");
+
+    unsigned status = route->open ? MHD_HTTP_OK : authorize(visit);
     *type = route->type;
-    return route->get(visit);
+    return status == MHD_HTTP_OK ? route->get(visit) : status;
 }
 
 static enum MHD_Result respond(struct visit *visit, unsigned status, const char *type)

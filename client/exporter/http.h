@@ -7,7 +7,7 @@
 
 struct http {
     const char *socket;
-    const char *token; /* or NULL */
+    const char *token; /* if NULL, only root and the exporter's own user are served */
     struct scrapers *scrapers;
     struct metrics *metrics;
     struct MHD_Daemon *server;

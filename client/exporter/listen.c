@@ -3,7 +3,11 @@
 #include "protocol/base/text.h"
 
 #include <errno.h>
+#include <linux/inet_diag.h>
+#include <linux/netlink.h>
+#include <linux/sock_diag.h>
 #include <netdb.h>
+#include <netinet/tcp.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -73,10 +77,17 @@ static void describe(struct listener *listener)
                 NI_NUMERICHOST | NI_NUMERICSERV);
     snprintf(listener->address, sizeof(listener->address),
              bound.ss_family == AF_INET6 ? "[%s]:%s" : "%s:%s", host, port);
-    listener->loopback = text_begins(host, "127.") || !strcmp(host, "::1");
 }
 
-int listener_open(struct listener *listener, const char *text, struct error *error)
+static bool is_loopback(const struct addrinfo *address)
+{
+    char host[HOST_SIZE] = "";
+
+    getnameinfo(address->ai_addr, address->ai_addrlen, host, sizeof(host), NULL, 0, NI_NUMERICHOST);
+    return text_begins(host, "127.") || !strcmp(host, "::1");
+}
+
+int listener_open(struct listener *listener, const char *text, bool has_token, struct error *error)
 {
     struct addrinfo *found;
     int result = resolve(text, &found, error);
@@ -88,6 +99,12 @@ int listener_open(struct listener *listener, const char *text, struct error *err
     const struct addrinfo *chosen = found;
     while (chosen->ai_next && chosen->ai_family != AF_INET)
         chosen = chosen->ai_next;
+    if (!has_token && !is_loopback(chosen)) {
+        freeaddrinfo(found);
+        return error_set(error, -EINVAL,
+                         "--listen %s would show the profiles to the network; add --token-file",
+                         text);
+    }
     listener->fd = bind_to(chosen);
     freeaddrinfo(found);
     if (listener->fd < 0)
@@ -95,5 +112,74 @@ int listener_open(struct listener *listener, const char *text, struct error *err
                          "cannot listen on %s: %s; name another address or port with --listen",
                          text, strerror(-listener->fd));
     describe(listener);
+    return 0;
+}
+
+union endpoint {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+};
+
+static void copy_endpoint(const union endpoint *from, __be32 address[static 4], __be16 *port)
+{
+    if (from->any.sa_family == AF_INET) {
+        address[0] = from->v4.sin_addr.s_addr;
+        *port = from->v4.sin_port;
+    } else {
+        memcpy(address, &from->v6.sin6_addr, sizeof(from->v6.sin6_addr));
+        *port = from->v6.sin6_port;
+    }
+}
+
+/* See sock_diag(7). The kernel has queued its answer by the time that send() returns. */
+static int look_up_socket(const struct inet_diag_req_v2 *wanted, struct inet_diag_msg *found)
+{
+    struct {
+        struct nlmsghdr header;
+        struct inet_diag_req_v2 body;
+    } request = {{.nlmsg_len = sizeof(request),
+                  .nlmsg_type = SOCK_DIAG_BY_FAMILY,
+                  .nlmsg_flags = NLM_F_REQUEST},
+                 *wanted};
+    struct {
+        struct nlmsghdr header;
+        struct inet_diag_msg body;
+    } answer = {0};
+    int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+
+    if (fd < 0)
+        return -errno;
+
+    bool answered = send(fd, &request, sizeof(request), 0) == sizeof(request) &&
+                    recv(fd, &answer, sizeof(answer), MSG_DONTWAIT) == sizeof(answer) &&
+                    answer.header.nlmsg_type == SOCK_DIAG_BY_FAMILY;
+    close(fd);
+    *found = answer.body;
+    return answered ? 0 : -ENOENT;
+}
+
+int listener_peer_uid(int connection, uid_t *uid)
+{
+    struct inet_diag_req_v2 wanted = {
+        .sdiag_protocol = IPPROTO_TCP,
+        .id.idiag_cookie = {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE},
+    };
+    union endpoint near = {0};
+    union endpoint far = {0};
+    struct inet_diag_msg found = {0};
+
+    if (getsockname(connection, &near.any, &(socklen_t){sizeof(near)}) < 0 ||
+        getpeername(connection, &far.any, &(socklen_t){sizeof(far)}) < 0)
+        return -ENOTCONN;
+    wanted.sdiag_family = (uint8_t)far.any.sa_family;
+    copy_endpoint(&far, wanted.id.idiag_src, &wanted.id.idiag_sport);
+    copy_endpoint(&near, wanted.id.idiag_dst, &wanted.id.idiag_dport);
+
+    /* A socket that its owner has closed reads as root's, and a listener stands in for none. */
+    if (look_up_socket(&wanted, &found) < 0 || found.idiag_inode == 0 ||
+        found.idiag_state == TCP_LISTEN)
+        return -ENOENT;
+    *uid = found.idiag_uid;
     return 0;
 }

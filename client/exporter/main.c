@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -28,16 +29,21 @@ static const char help[] =
     "Serves what pcsampd's standing captures collect, to profile servers and Prometheus.\n\n"
     "      --socket PATH           the daemon's socket (default: $" ENV_SOCKET ")\n"
     "      --listen ADDRESS:PORT   where to serve HTTP (" LISTEN_DEFAULT ")\n"
-    "      --token-file FILE       ask for this bearer token, except at /healthz\n"
+    "      --token-file FILE       serve whoever sends this token, not just root and this user\n"
     "  -h, --help                  print this help\n"
     "  -V, --version               print the version\n";
 
 static int read_token(const char *path, char token[static TOKEN_MOST + 1], struct error *error)
 {
     char text[2 * TOKEN_MOST];
+    struct stat status;
 
-    if (access(path, R_OK) < 0)
+    if (access(path, R_OK) < 0 || stat(path, &status) < 0)
         return error_set(error, -EINVAL, "cannot read the token in %s: %s", path, strerror(errno));
+    if (S_ISREG(status.st_mode) && (status.st_mode & S_IROTH))
+        return error_set(error, -EINVAL,
+                         "every user may read the token in %s; make a new one, with mode 640",
+                         path);
 
     struct span found = span_tidy(file_read_start(text, sizeof(text), "%s", path));
     span_copy(found, token, TOKEN_MOST + 1);
@@ -103,8 +109,6 @@ static int serve(const struct command_line *given, const struct listener *listen
     if (http_start(&http, listener->fd, &error) < 0)
         return complain(STATUS_FAILED, "%s", error.text);
     metrics_tick(&metrics);
-    if (!listener->loopback && !http.token)
-        complain(0, "whoever reaches this address can read the profiles; consider --token-file");
     complain(0, "listening on http://%s", listener->address);
     while (sigtimedwait(&ends, NULL, &(struct timespec){.tv_sec = 1}) < 0) {
         scrapers_expire(&scrapers, clock_monotonic());
@@ -127,7 +131,7 @@ int main(int argc, char **argv)
     if (given.help || given.version)
         return fputs(given.help ? help : "pcsamp-exporter " PCSAMP_VERSION "\n", stdout) < 0;
 
-    int result = listener_open(&listener, given.listen, &error);
+    int result = listener_open(&listener, given.listen, given.token[0] != '\0', &error);
     if (result < 0)
         return complain(result == -EINVAL ? STATUS_REFUSED : STATUS_FAILED, "%s", error.text);
     return serve(&given, &listener);

@@ -13,9 +13,9 @@ scrape_configs:
     params:
       layout: [fleet]
       scraper: [parca]
-    # For an exporter with --token-file:
-    # authorization:
-    #   credentials_file: /etc/parca/pcsamp-token
+    # A copy of the exporter's --token-file that only Parca can read.
+    authorization:
+      credentials_file: /etc/parca/pcsamp-token
     static_configs:
       - targets: ["127.0.0.1:9847"]
     profiling_config:

@@ -1,4 +1,4 @@
-# Tried: the test suite runs this file in Prometheus 2.42, with another port and interval.
+# Tried: the test suite runs this file in Prometheus 2.42, with another port, interval and token.
 rule_files:
   - prometheus-rules.yml
 
@@ -6,8 +6,8 @@ scrape_configs:
   - job_name: pcsamp
     scrape_interval: 30s
     scrape_timeout: 20s
-    # For an exporter with --token-file:
-    # authorization:
-    #   credentials_file: /etc/prometheus/pcsamp-token
+    # A copy of the exporter's --token-file that only Prometheus can read.
+    authorization:
+      credentials_file: /etc/prometheus/pcsamp-token
     static_configs:
       - targets: ["127.0.0.1:9847"]

@@ -110,6 +110,11 @@ class ExporterTest(ServiceTest):
         self.addCleanup(self.stop_daemon, self.exporter)
         self.url = next(line for line in self.exporter.stderr if "listening" in line).split()[-1]
 
+    def token_file(self, content=b"secret\n"):
+        (path := self.directory / "token").write_bytes(content)
+        path.chmod(0o640)
+        return path
+
     def request(self, path, method="GET", **headers):
         connection = http.client.HTTPConnection(self.url.removeprefix("http://"), timeout=PATIENCE)
         self.addCleanup(connection.close)

@@ -1,7 +1,9 @@
 """The exporter's profiles, and its manners."""
 
 import concurrent.futures
+import os
 import select
+import shutil
 import socket
 import threading
 import time
@@ -13,6 +15,7 @@ from product import CONTINUOUS, EXPORTER, PATIENCE, wait_for
 from wire import Client
 
 GPU = "/debug/pprof/gpu?"
+ALICE, BOB = 61001, 61002
 
 
 class Scrapes(ExporterTest):
@@ -135,6 +138,53 @@ class Scrapes(ExporterTest):
         self.assertEqual(([capture["name"] for capture in self.status()["captures"]], job.collects, job.inbox.qsize()), (["mine"], False, 0))
 
 
+class Readers(ExporterTest):
+    def setUp(self):
+        if os.geteuid() != 0:
+            self.skipTest("acting as other users needs root")
+        super().setUp()
+        self.directory.chmod(0o1777)
+        self.serve("[capture always]")
+
+    def statuses(self, uid, **headers):
+        """Of a profile, the metrics and /healthz. A socket belongs to the user who made it."""
+        host, port = self.url.removeprefix("http://").rsplit(":", 1)
+        found = []
+        for path in GPU + "seconds=0.01", "/metrics", "/healthz":
+            os.seteuid(uid)
+            try:
+                client = socket.socket(socket.AF_INET6 if "[" in host else socket.AF_INET)
+            finally:
+                os.seteuid(0)
+            with client, client.makefile("rb") as answer:
+                client.connect((host.strip("[]"), int(port)))
+                client.sendall("\r\n".join([f"GET {path} HTTP/1.0", *map(": ".join, headers.items()), "", ""]).encode())
+                found.append(int(answer.read().split()[1]))
+        return found
+
+    def test_by_default_another_user_reads_nothing(self):
+        self.export(None)
+        self.assertEqual([self.statuses(uid) for uid in (0, ALICE)], [[200, 200, 200], [403, 403, 200]])
+
+    def test_nor_over_ipv6(self):
+        try:
+            socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+        except OSError:
+            self.skipTest("there is no IPv6 loopback")
+        self.export(None, "--listen", "[::1]:0")
+        self.assertEqual([self.statuses(uid) for uid in (0, ALICE)], [[200, 200, 200], [403, 403, 200]])
+
+    def test_a_users_exporter_serves_that_user_and_root(self):
+        exporter = self.spawn(shutil.copy(EXPORTER, self.directory), "--listen", "0", user=ALICE, group=ALICE, extra_groups=())
+        self.addCleanup(self.stop_daemon, exporter)
+        self.url = next(line for line in exporter.stderr if "listening" in line).split()[-1]
+        self.assertEqual([self.statuses(uid) for uid in (0, ALICE, BOB)], [[200, 200, 200], [200, 200, 200], [403, 403, 200]])
+
+    def test_a_token_lets_another_user_in(self):
+        self.export(None, "--token-file", self.token_file())
+        self.assertEqual([self.statuses(BOB), self.statuses(BOB, Authorization="Bearer secret")], [[401, 401, 200], [200, 200, 200]])
+
+
 class Manners(ExporterTest):
     def test_each_mistake_is_explained(self):
         self.export("[capture one]\n[capture two]\ncomm = x")
@@ -159,8 +209,7 @@ class Manners(ExporterTest):
         self.stop_daemon(self.exporter)
 
     def test_a_token(self):
-        (self.directory / "token").write_bytes(b"\xef\xbb\xbfsecret\r\n")
-        self.export("[capture always]", "--token-file", "token")
+        self.export("[capture always]", "--token-file", self.token_file(b"\xef\xbb\xbfsecret\r\n"))
         for path in "/metrics", GPU + "seconds=0.01":
             for wrong in {}, {"Authorization": "Bearer secre"}, {"Authorization": "Bearer secreT"}, {"Authorization": "Basic secret"}:
                 self.assertIn(b"--token-file", self.get(path, 401, **wrong))
@@ -169,12 +218,15 @@ class Manners(ExporterTest):
 
     def test_wrong_usage(self):
         self.export(None)
+        self.token_file().chmod(0o644)
         for arguments, status, why in [
             (["--listen", "127.0.0.1"], 2, "takes ADDRESS:PORT"),
             (["--listen", "127.0.0.1:65536"], 2, "takes ADDRESS:PORT"),
             (["--listen", self.url.removeprefix("http://")], 1, "Address already in use"),
             (["--token-file", "/dev/null"], 2, "must hold one word"),
             (["--token-file", "absent"], 2, "cannot read the token"),
+            (["--token-file", "token"], 2, "every user may read the token"),
+            (["--listen", "192.0.2.1:0"], 2, "would show the profiles to the network; add --token-file"),
             (["extra"], 2, "is no option"),
         ]:
             self.assertIn(why, self.execute(EXPORTER, "--socket", self.socket, *arguments, status=status).err)

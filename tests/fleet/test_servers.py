@@ -11,12 +11,19 @@ from product import ROOT, wait_for
 
 
 class Servers(ExporterTest):
-    def need(self, tool):
+    def need(self, tool, *options):
         if not shutil.which(tool):
             self.skipTest(f"{tool} is not installed")
-        self.export()
+        self.export("[capture always]\ntier = continuous", *options)
         self.job = self.current()
         self.work(self.job)
+
+    def sample_configuration(self):
+        shutil.copytree(ROOT / "examples/fleet", self.directory / "fleet")
+        config = self.directory / "fleet/prometheus.yml"
+        text = config.read_text().replace("127.0.0.1:9847", self.url.removeprefix("http://")).replace("30s", "500ms").replace("20s", "500ms")
+        config.write_text(text.replace("/etc/prometheus/pcsamp-token", str(self.token_file())))
+        return config
 
     def test_go_tool_pprof_fetches_an_interval(self):
         self.need("go")
@@ -42,13 +49,11 @@ class Servers(ExporterTest):
         self.assertIn(b"\npcsamp_stall_ratio{", page)
         with open(self.directory / "page") as file:
             self.assertEqual(self.execute("promtool", "check", "metrics", stdin=file).err, "")
-        self.execute("promtool", "check", "config", ROOT / "examples/fleet/prometheus.yml")
+        self.execute("promtool", "check", "config", self.sample_configuration())
 
     def test_prometheus_scrapes_with_the_sample_configuration(self):
-        self.need("prometheus")
-        shutil.copytree(ROOT / "examples/fleet", self.directory / "fleet")
-        config = self.directory / "fleet/prometheus.yml"
-        config.write_text(config.read_text().replace("127.0.0.1:9847", self.url.removeprefix("http://")).replace("30s", "500ms").replace("20s", "500ms"))
+        self.need("prometheus", "--token-file", self.token_file())
+        config = self.sample_configuration()
         address = f"127.0.0.1:{free_port()}"
         with open(self.directory / "log", "w") as log:
             self.spawn("prometheus", f"--config.file={config}", "--storage.tsdb.path=tsdb", f"--web.listen-address={address}", stderr=log)

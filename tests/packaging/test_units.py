@@ -97,7 +97,10 @@ class Units(ProductTest):
         for path in "/metrics", "/debug/pprof/gpu?seconds=0.01":
             urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url + path).close()
         self.stop_daemon(exporter)
-        called = set(re.findall(r"(?m)^\d+ +(\w+)\(", (self.directory / "trace").read_text()))
+        trace = (self.directory / "trace").read_text()
+        called = set(re.findall(r"(?m)^\d+ +(\w+)\(", trace))
+        self.assertIn("NETLINK_SOCK_DIAG", trace)
+        self.assertLessEqual(set(re.findall(r" socket\((\w+)", trace)), set(settings("RestrictAddressFamilies", EXPORTING)[0].split()))
         self.assertIn("accept4", called)
         self.assertEqual(called - self.allowed_calls(EXPORTING), set())
 
