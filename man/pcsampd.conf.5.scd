@@ -14,6 +14,8 @@ It is UTF-8 text, with lines of _KEY_ = _VALUE_ under [_SECTION_] headers. A com
 begins with # or ; after a blank. Values may be quoted. Case matters only in names,
 patterns and tags, and an underscore in a key is a dash. A line holds up to 197 bytes
 before its comment. A key may stand once, unless it says otherwise below.
+A no-break space, as text copied from a web page may hold, is an error outside
+quotes and comments.
 
 A _SIZE_ is written as 512M or 2G, in powers of 1024, and a _TIME_ as 500ms, 30s,
 5min, 12h or 7d. Sizes and *max-age* need their unit. In a _GLOB_, write ? for a

@@ -1,5 +1,6 @@
 #include "daemon/config/lines.h"
 
+#include "protocol/base/memory.h"
 #include "protocol/base/text.h"
 
 #include <ctype.h>
@@ -39,16 +40,47 @@ static bool read_raw(struct lines *lines, char raw[static RAW_MOST + 1])
     return !lines->failed && (size > 0 || letter != EOF);
 }
 
+/* What web pages and word processors put for a blank, and no editor shows. NULL for all else. */
+static const char *false_blank_at(const char *text, char before)
+{
+    static const struct {
+        const char *bytes, *name;
+    } blanks[] = {
+        {"\xc2\xa0", "a no-break space (U+00A0)"},
+        {"\xe2\x80\x87", "a no-break figure space (U+2007)"},
+        {"\xe2\x80\x89", "a thin space (U+2009)"},
+        {"\xe2\x80\x8b", "a zero-width space (U+200B)"},
+        {"\xe2\x80\xaf", "a narrow no-break space (U+202F)"},
+        {"\xe3\x80\x80", "an ideographic space (U+3000)"},
+        {"\xef\xbb\xbf", "a zero-width no-break space (U+FEFF)"},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(blanks); i++) {
+        if (text_begins(text, blanks[i].bytes))
+            return blanks[i].name;
+    }
+    return *text == '\xa0' && isascii(before) ? "a no-break space (Latin-1's 0xA0)" : NULL;
+}
+
 /*
  * A comment begins with # or ; after a blank, and outside quotes. inih would take a ; within quotes
- * for one too, so that gets a stand-in which no line can hold.
+ * for one too, so that gets a stand-in which no line can hold. It fails on a
+ * false blank outside both.
  */
-static void cut_comment(char *text)
+static void cut_comment(struct lines *lines, char *text)
 {
+    const char *start = text;
     const char *closing = NULL;
     char before = ' ';
 
     for (; *text; before = *text++) {
+        const char *blank = closing ? NULL : false_blank_at(text, before);
+
+        if (blank) {
+            FAIL(lines, "there is %s at byte %td; delete it, or type a plain space in its place",
+                 blank, text - start + 1);
+            return;
+        }
         if (closing) {
             if (*text == ';')
                 *text = QUOTED_SEMICOLON;
@@ -62,13 +94,13 @@ static void cut_comment(char *text)
     }
 }
 
-static struct span trim(char *raw)
+static struct span trim(struct lines *lines, char *raw)
 {
     static const char mark[] = "\xef\xbb\xbf";
     struct span text;
 
     raw += strncmp(raw, mark, strlen(mark)) ? 0 : strlen(mark);
-    cut_comment(raw);
+    cut_comment(lines, raw);
     text = span_of(raw + strspn(raw, " \t\f"));
     while (text.size > 0 && isspace((unsigned char)text.data[text.size - 1]))
         text.size--;
@@ -85,7 +117,9 @@ char *lines_next(char *line, int capacity, void *argument)
     if (lines->failed || (!lines->after_header && !read_raw(lines, raw)))
         return NULL;
     if (!lines->after_header)
-        text = trim(raw);
+        text = trim(lines, raw);
+    if (lines->failed)
+        return NULL;
     lines->after_header = text.size > 0 && text.data[0] == '[';
 
     int key = (int)strcspn(text.data, "=: \t");

@@ -95,12 +95,22 @@ class Config(ServiceTest):
             ("[capture a]\nexclude-uid = 5, nobody-at-all", "2: exclude-uid .* no user"),
             ("[capture a]\ncgroup = " + "x" * 300, "2: cgroup: the line has more than 197 bytes"),
             ("[limits]".encode("utf-16"), "1: this is not plain text; save the file as UTF-8"),
+            ("[retention]\nmax-age\u00a0= 1d", r"2: there is a no-break space \(U\+00A0\) at byte 8; delete it"),
+            ("[retention]\nmax-age = 1d\u00a0# why", "2: there is a no-break space"),
+            ("\u00a0\n[limits]", "1: there is a no-break space"),
+            ("[capture\u00a0a]", "1: there is a no-break space"),
+            ("[capture a]\ncomm =\u00a0python", "2: there is a no-break space"),
+            ("[capture a]\ncomm = python\u200b", "2: there is a zero-width space"),
+            (b"[capture a]\ncomm =\xa0python", "2: there is a no-break space"),
             ("x" * 10**6, "1: the line is too long"),
         ]:
             with self.subTest(message):
                 self.assertRegex(self.check(text), f"^pcsampd: pcsampd.conf:{message}")
         for path, message in ("absent", "cannot read absent"), ("/dev/zero", "not plain text"), (".", "Is a directory"):
             self.assertIn(message, self.execute(PCSAMPD, "--check-config", "--config", path, status=2).err)
+
+    def test_a_no_break_space_may_stand_in_quotes_and_comments(self):
+        self.assertEqual(self.check('[capture a] # a\u00a0b\ntag = note="a\u00a0b"\ntag = word=voil\u00e0', status=0), "")
 
     def test_the_shipped_file_and_the_manual_have_every_key(self):
         shipped = (ROOT / "packaging/service/pcsampd.conf").read_text()
