@@ -5,6 +5,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +13,12 @@
 enum {
     ENTRY_MOST = 512,
     FILE_BYTES_MOST = 8 << 20,
+    RANGE_DIGITS_MOST = 18,
+    SSH_PORT = 22,
+    SLOTS_MOST = 1023, /* so a larger number after a colon is a port */
 };
+
+#define RANGE_FORM "a range holds rising numbers, as in node[01-04,07]"
 
 bool socket_is_forwardable(const char *path)
 {
@@ -75,8 +81,10 @@ static const char *parse(struct host *host, char *text)
 
     if (at)
         *at = '\0';
-    if (strchr(name, '['))
-        return "list a Slurm range first, as in scontrol show hostnames | pcsampctl --hosts -";
+    if (strstr(name, "\xc2\xa0"))
+        return "it holds a no-break space (U+00A0); type a plain space in its place";
+    if (strpbrk(name, "[]"))
+        return RANGE_FORM;
     if ((at && !is_word(text, "@")) || !is_word(name, ":"))
         return "write [USER@]HOST[:PORT][:/SOCKET], with letters, digits and . _ - in the names, "
                "or give it a Host entry in ~/.ssh/config";
@@ -95,11 +103,25 @@ static void release_host(struct host *host)
     free(host->name);
 }
 
+static int refuse(struct span entry, const char *why, struct error *error)
+{
+    char shown[80];
+
+    return error_set(error, -EINVAL, "\"%s\" is no host: %s",
+                     text_escape_into(shown, sizeof(shown), entry), why);
+}
+
+static int too_many(struct error *error)
+{
+    return error_set(error, -E2BIG,
+                     "there are more than %d hosts; dump them in groups, and merge the files",
+                     HOSTS_MOST);
+}
+
 static int add(struct hosts *hosts, struct span entry, struct error *error)
 {
     struct host host = {0};
     char text[ENTRY_MOST + 1];
-    char shown[80];
 
     span_copy(entry, text, sizeof(text));
     for (size_t i = 0; i < hosts->count; i++) {
@@ -107,21 +129,120 @@ static int add(struct hosts *hosts, struct span entry, struct error *error)
             return 0;
     }
     if (hosts->count == HOSTS_MOST)
-        return error_set(error, -E2BIG,
-                         "there are more than %d hosts; dump them in groups, and merge the files",
-                         HOSTS_MOST);
+        return too_many(error);
     host.name = must_strdup(text);
 
     const char *wrong =
         strlen(text) < entry.size ? "it is too long, or not text" : parse(&host, text);
     if (wrong) {
         release_host(&host);
-        return error_set(error, -EINVAL, "\"%s\" is no host: %s",
-                         text_escape_into(shown, sizeof(shown), entry), wrong);
+        return refuse(entry, wrong, error);
     }
     hosts->items = must_grow(hosts->items, &hosts->room, hosts->count + 1, sizeof(host));
     hosts->items[hosts->count++] = host;
     return 0;
+}
+
+static bool is_number(struct span word)
+{
+    for (size_t i = 0; i < word.size; i++) {
+        if (!isdigit((unsigned char)word.data[i]))
+            return false;
+    }
+    return word.size > 0;
+}
+
+/* What stands between the first brackets, unless they hold an IPv6 address or lie in a path. */
+static struct span find_range(struct span entry)
+{
+    struct span rest = entry;
+    struct span name = span_split(&rest, "/[");
+
+    if (entry.size > strlen("ssh://") && !memcmp(entry.data, "ssh://", strlen("ssh://"))) {
+        rest = (struct span){entry.data + strlen("ssh://"), entry.size - strlen("ssh://")};
+        name = span_split(&rest, "/[");
+    }
+    if (rest.size == 0 || name.data[name.size] != '[' || !memchr(rest.data, ']', rest.size))
+        return span_of(NULL);
+
+    struct span range = span_split(&rest, "]");
+    return memchr(range.data, ':', range.size) ? span_of(NULL) : range;
+}
+
+/* One item of a range: 7, or 01-04, whose first number's digits give the width. */
+static bool read_bounds(struct span item, uint64_t *first, uint64_t *last, int *width)
+{
+    bool single = !memchr(item.data, '-', item.size);
+    struct span from = span_split(&item, "-");
+    struct span to = single ? from : item;
+
+    *width = (int)from.size;
+    return is_number(from) && is_number(to) && from.size <= RANGE_DIGITS_MOST &&
+           span_number(from, 0, INT64_MAX, first) && span_number(to, *first, INT64_MAX, last);
+}
+
+/* Appends a line for each name that the entry's first range gives. */
+static int expand_range(struct span entry, struct span range, struct buffer *names, size_t *count,
+                        struct error *error)
+{
+    const char *tail = range.data + range.size + 1;
+    uint64_t first;
+    uint64_t last;
+    int width;
+
+    for (struct span items = range; items.size > 0;) {
+        if (!read_bounds(span_tidy(span_split(&items, ",")), &first, &last, &width))
+            return refuse(entry, RANGE_FORM, error);
+        if (last - first >= HOSTS_MOST - *count)
+            return too_many(error);
+        for (; first <= last; first++, ++*count)
+            buffer_printf(names, "%.*s%0*" PRIu64 "%.*s\n", (int)(range.data - 1 - entry.data),
+                          entry.data, width, first, (int)(entry.data + entry.size - tail), tail);
+    }
+    return 0;
+}
+
+/* Slurm's and pdsh's node[01-04,07]. Each round expands one range of every name. */
+static int add_expanded(struct hosts *hosts, struct span entry, struct error *error)
+{
+    if (find_range(entry).size == 0 || entry.size > ENTRY_MOST ||
+        memchr(entry.data, '\n', entry.size) || memchr(entry.data, '\0', entry.size))
+        return add(hosts, entry, error);
+
+    char *names = must_asprintf("%.*s", (int)entry.size, entry.data);
+    int result = 0;
+
+    while (result == 0 && names[0]) {
+        struct buffer next = {0};
+        size_t count = 0;
+
+        for (struct span rest = span_of(names); result == 0 && rest.size > 0;) {
+            struct span name = span_split(&rest, "\n");
+            struct span range = find_range(name);
+
+            result = range.size > 0 ? expand_range(name, range, &next, &count, error)
+                                    : add(hosts, name, error);
+        }
+        free(names);
+        names = must_buffer_string(&next);
+    }
+    free(names);
+    return result;
+}
+
+/* As span_split(), but a separator between brackets does not count. */
+static struct span next_entry(struct span *rest, const char *separators)
+{
+    const char *start = rest->data;
+    struct span piece;
+    bool open = false;
+
+    do {
+        piece = span_split(rest, separators);
+        for (size_t i = 0; i < piece.size; i++)
+            open = piece.data[i] == '[' || (open && piece.data[i] != ']');
+    } while (open && rest->size > 0);
+    return span_tidy((struct span){start, (size_t)(piece.data + piece.size - start)});
 }
 
 int hosts_add(struct hosts *hosts, struct span list, struct error *error)
@@ -130,28 +251,96 @@ int hosts_add(struct hosts *hosts, struct span list, struct error *error)
 
     /* Quotes may stand around the list, or around each entry. */
     for (struct span rest = span_tidy(list); rest.size > 0;) {
-        struct span entry = span_tidy(span_split(&rest, ",\"'"));
+        struct span entry = next_entry(&rest, ",\"'");
 
-        if (entry.size > 0 && (result = add(hosts, entry, error)) < 0)
+        if (entry.size > 0 && (result = add_expanded(hosts, entry, error)) < 0)
             break;
     }
     return result;
 }
 
-/* MPI's and DeepSpeed's host files say more after the name, as in slots=8. */
+/* Empty at the line's end. */
+static struct span next_word(struct span *rest)
+{
+    struct span word = span_of(NULL);
+
+    while (word.size == 0 && rest->size > 0)
+        word = next_entry(rest, " \t\r,\"'");
+    return word;
+}
+
+/* If the word begins KEY=VALUE, with or without blanks around the sign, takes the rest of that. */
+static bool skip_setting(struct span word, struct span *rest)
+{
+    struct span value = word;
+    struct span key = span_split(&value, "=:/");
+    struct span after = *rest;
+
+    if (key.size == word.size) {
+        value = next_word(&after);
+        if (value.size == 0 || value.data[0] != '=')
+            return false;
+        value.size--;
+    } else if (word.data[key.size] != '=') {
+        return false;
+    }
+    if (value.size == 0)
+        next_word(&after);
+    *rest = after;
+    return true;
+}
+
+/* MPICH writes HOST:N for N processes, and ssh's users for a port. A user or a socket settles it.
+ */
+static int check_colon(struct span word, struct error *error)
+{
+    struct span number = word;
+    struct span name = span_split(&number, ":");
+    char shown[80];
+    uint64_t value;
+
+    if (memchr(name.data, '@', name.size) || memchr(name.data, '/', name.size) ||
+        !is_number(number) || !span_number(number, 1, SLOTS_MOST, &value) || value == SSH_PORT)
+        return 0;
+    text_escape_into(shown, sizeof(shown), word);
+    return error_set(error, -EINVAL,
+                     "\"%s\" may give a port or, as for MPICH, a number of processes; write "
+                     "ssh://%s for a port, or drop the numbers: cut -d: -f1 FILE | pcsampctl "
+                     "--hosts - ...",
+                     shown, shown);
+}
+
+/* Launchers' host files say more after a name: slots=8, or just 8. */
 static int add_line(struct hosts *hosts, struct span line, struct error *error)
 {
     struct span rest = span_tidy(span_split(&line, "#"));
-    int result = 0;
+    size_t names = 0;
+    size_t counts = 0;
 
-    while (result == 0 && rest.size > 0) {
-        struct span word = span_tidy(span_split(&rest, " \t\r,\"'"));
+    for (struct span word; (word = next_word(&rest)).size > 0;) {
+        int result = 0;
 
-        if (word.size > 0 &&
-            (!memchr(word.data, '=', word.size) || memchr(word.data, '/', word.size)))
-            result = add(hosts, word, error);
+        if (skip_setting(word, &rest)) {
+            if (names == 0)
+                return refuse(word, "it begins a setting; put the host's name first", error);
+        } else if (is_number(word)) {
+            if (++counts > names)
+                return refuse(word,
+                              "a number counts the slots of the name before it; write ssh:// "
+                              "before a host that is named by a number",
+                              error);
+        } else if ((result = check_colon(word, error)) == 0) {
+            result = add_expanded(hosts, word, error);
+            names++;
+        }
+        if (result < 0)
+            return result;
     }
-    return result;
+    if (counts > 0 && counts < names)
+        return error_set(error, -EINVAL,
+                         "some words have a number of slots and some have none, so not all may be "
+                         "hosts; keep only the names, as with awk '{print $1}'");
+    return 0;
 }
 
 static int read_whole(const char *path, struct buffer *text, struct error *error)

@@ -23,10 +23,10 @@ struct hosts {
     bool listed; /* a file named them, so that one alone is treated as a fleet of one */
 };
 
-/* Each entry is [USER@]HOST[:PORT][:/SOCKET], or /SOCKET. Commas separate them; repeats are
- * skipped. */
+/* Each entry is [USER@]HOST[:PORT][:/SOCKET], or /SOCKET. Commas separate them; ranges such as
+ * node[01-04] are expanded, and repeats are skipped. */
 int hosts_add(struct hosts *hosts, struct span list, struct error *error);
-/* A list on each line, with comments after #. "-" is standard input. */
+/* A list on each line, with launchers' slot counts, and comments after #. "-" is standard input. */
 int hosts_read(struct hosts *hosts, const char *path, struct error *error);
 /* Without user, port and directories, for a file's name. */
 const char *host_short_name(const struct host *host);

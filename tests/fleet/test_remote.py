@@ -151,11 +151,44 @@ class Names(FleetTest):
         with open(self.directory / "list") as file:
             self.assertEqual(self.destinations("--hosts", "-", "--host", "'g', 'h'", stdin=file), expected)
 
+    def test_launchers_host_files(self):
+        for text, expected in [
+            ("node[01-04]", "node01 node02 node03 node04"),
+            ("gpu[8-10,012],login,me@r[1-2]n[1,3].ib", "gpu8 gpu9 gpu10 gpu012 login me@r1n1.ib me@r1n3.ib me@r2n1.ib me@r2n3.ib"),
+            ("n1 8\nn2\t8\nn3,8", "n1 n2 n3"),
+            ("n1 8 n2 8", "n1 n2"),
+            ("n1 slots = 8\nn2 slots =8 max_slots= 16\nn3 slots=8 n4", "n1 n2 n3 n4"),
+            ("ssh://n[1-2]:8\nme@n3:8\nn4:22\nn5:2222", "-p 8 n1 -p 8 n2 -p 8 me@n3 -p 22 n4 -p 2222 n5"),
+        ]:
+            with self.subTest(text):
+                (self.directory / "list").write_text(text)
+                (self.directory / "asked").unlink(missing_ok=True)
+                self.assertEqual(" ".join(self.destinations("--hosts", "list")).replace("-- ", ""), expected)
+
+    def test_a_range_and_a_low_port_on_the_command_line(self):
+        self.assertEqual(self.destinations("--host", "n[1,3],m:8"), ["-- n1", "-- n3", "-p 8 -- m"])
+
+    def test_a_line_that_could_be_misread_is_refused(self):
+        self.fake_ssh(f"touch {self.directory}/ran")
+        for line, why in [
+            ("n1:8", '"n1:8" may give a port or, as for MPICH, a number of processes; write ssh://n1:8 .*cut -d: -f1'),
+            ("n[1-2]:128", "may give a port"),
+            ("n1:8:ifhn=n1-ib", "is no host"),
+            ("8 n1", '"8" is no host: a number counts the slots'),
+            ("n1 8 all.q@n1 UNDEFINED", "not all may be hosts"),
+            ("NodeName=n1", "put the host's name first"),
+            ("n1\u00a08", "no-break space"),
+            ("n[1-200]x[1-200]", "more than 10000 hosts"),
+            ("n[0-999999999999]", "more than 10000 hosts"),
+        ]:
+            (self.directory / "list").write_bytes(f"a\n{line}\n".encode())
+            self.assertRegex(self.ctl("--hosts", "list", "status", status=2).err, f"list, line 2: .*{why}")
+        self.assertFalse((self.directory / "ran").exists())
+
     def test_what_is_no_host_never_reaches_ssh(self):
         self.fake_ssh(f"touch {self.directory}/ran")
-        for name in "-oProxyCommand=true", "me@-v", "-l@a", "a;b", "$(b)", "`b`", "a b", "a\nb", "a|b", "%h", "@a", "a:0", "a:x", "a:/x:y", "a:/%d", "n[1-4]", "x" * 600, "":
+        for name in "-oProxyCommand=true", "me@-v", "-l@a", "a;b", "$(b)", "`b`", "a b", "a\nb", "a|b", "%h", "@a", "a:0", "a:x", "a:/x:y", "a:/%d", "n[4-1]", "n[1-", "n[]", "n[a-c]", "n[1;2]", "-n[1-2]", "x" * 600, "":
             self.assertRegex(self.ctl(f"--host={name}", "status", status=2).err, r"^pcsampctl: (\".*\" is no host: |--host takes).*\n$")
-        self.assertIn("scontrol show hostnames", self.ctl("--host", "n[1,3]", "status", status=2).err)
         self.assertFalse((self.directory / "ran").exists())
 
     def test_wrong_usage(self):
