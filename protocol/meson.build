@@ -66,6 +66,7 @@ host_library = static_library(
   'profile/fleet/write.c',
   'profile/merge/merge.c',
   'profile/merge/origin.c',
+  'profile/merge/overlap.c',
   'profile/pprof_read.c',
   'profile/pprof_write.c',
   'profile/profile.c',

@@ -20,23 +20,53 @@ static struct merge_part read_part(const char *path)
     return part;
 }
 
+static bool is_copy(const struct merge_part *a, const struct merge_part *b)
+{
+    return !a->error && !b->error && a->file.size > 0 && a->file.size == b->file.size &&
+           !memcmp(a->file.data, b->file.data, a->file.size);
+}
+
+/* One part for each distinct file, with its path in `paths`. Returns how many. */
+static size_t read_parts(const struct options *options, struct merge_part *parts,
+                         const char **paths)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < options->operand_count; i++) {
+        size_t original = 0;
+
+        paths[count] = options->operands[i];
+        parts[count] = read_part(paths[count]);
+        while (original < count && !is_copy(&parts[original], &parts[count]))
+            original++;
+        if (original == count) {
+            count++;
+            continue;
+        }
+        complain(0, "%s is the same profile as %s, and counts once", paths[count], paths[original]);
+        buffer_release(&parts[count].file);
+    }
+    return count;
+}
+
 /* A file that cannot be read is named and left out, as a host that is down would be. */
 static int merge(const struct options *options, const char *path)
 {
+    struct overlap overlap;
     struct merge_options merging = {
-        .finish = {options->query.pc_label_cap, (enum layout)options->query.layout}};
-    size_t count = options->operand_count;
-    struct merge_part *parts = must_calloc(count, sizeof(*parts));
+        .finish = {options->query.pc_label_cap, (enum layout)options->query.layout},
+        .overlap = &overlap};
+    struct merge_part *parts = must_calloc(options->operand_count, sizeof(*parts));
+    const char **paths = must_calloc(options->operand_count, sizeof(*paths));
+    size_t count = read_parts(options, parts, paths);
     size_t failed = 0;
     struct reply merged;
     struct error error;
 
-    for (size_t i = 0; i < count; i++)
-        parts[i] = read_part(options->operands[i]);
     gather_merge(parts, count, &merging, &merged);
     for (size_t i = 0; i < count; i++) {
         if (parts[i].error)
-            complain(0, "cannot read %s: %s", options->operands[i], parts[i].error);
+            complain(0, "cannot read %s: %s", paths[i], parts[i].error);
         failed += parts[i].error != NULL;
         free(parts[i].error);
         buffer_release(&parts[i].file);
@@ -44,10 +74,17 @@ static int merge(const struct options *options, const char *path)
     free(parts);
 
     int status = failed ? STATUS_FAILED : STATUS_DONE;
-    if (failed < count && output_write(path, merged.profile.data, merged.profile.size, &error) < 0)
+    if (overlap.found)
+        status = complain(STATUS_REFUSED,
+                          "%s and %s both hold %s, which would count twice; leave one out, or "
+                          "dump the whole span once, with --since and --until",
+                          paths[overlap.parts[0]], paths[overlap.parts[1]], overlap.what.text);
+    else if (failed < count &&
+             output_write(path, merged.profile.data, merged.profile.size, &error) < 0)
         status = complain(STATUS_FAILED, "%s", error.text);
     else if (failed < count)
         lines_print_health(stderr, merged.document);
+    free(paths);
     reply_release(&merged);
     return status;
 }

@@ -150,7 +150,9 @@ static void combine(const struct options *options, struct report_order order,
                     struct answer *answers, struct reply *reply)
 {
     struct merge_options merging = {
-        {options->query.pc_label_cap, (enum layout)options->query.layout}, order.prepare, options};
+        .finish = {options->query.pc_label_cap, (enum layout)options->query.layout},
+        .prepare = order.prepare,
+        .argument = options};
     struct merge_part *parts = must_calloc(options->hosts.count, sizeof(*parts));
     size_t count = list_parts(answers, options->hosts.count, parts);
     struct answer *answer = answers;

@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <limits.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 static uint64_t imbalance(const uint64_t *counters, enum counter received, enum counter attributed,
@@ -106,6 +107,36 @@ static void audit_share(struct share *share, bool may_idle, struct health *healt
                    share->process->identity.shown, share->details[counter]);
 }
 
+/* From when to when the report has each process's work, so that a merge can tell a repeat. */
+static json_t *list_processes(const struct snapshot *snapshot)
+{
+    json_t *processes = json_array();
+
+    for (size_t i = 0; i < snapshot->share_count; i++) {
+        const struct share *share = &snapshot->shares[i];
+        const struct identity *identity = &share->process->identity;
+        int64_t first = INT64_MAX;
+        int64_t last = 0;
+
+        for (size_t k = 0; k < share->slice_count; k++) {
+            if (slice_has_rows(share->slices[k])) {
+                first = MIN(first, share->slices[k]->start);
+                last = MAX(last, share->slices[k]->end);
+            }
+        }
+        if (first > last)
+            continue;
+        /* A replay's slices bear the time of the replay, not of the work. */
+        json_array_append_new(
+            processes,
+            snapshot->replayed
+                ? health_process_json(identity->host, identity->pid, 0, snapshot->span.first,
+                                      snapshot->span.last)
+                : health_process_json(identity->host, identity->pid, identity->born, first, last));
+    }
+    return processes;
+}
+
 /* Two dumps with the same id hold the same data where their spans overlap. */
 static void add_source(const struct snapshot *snapshot, struct health *health)
 {
@@ -119,7 +150,7 @@ static void add_source(const struct snapshot *snapshot, struct health *health)
                  snapshot->capture_start, snapshot->viewer, snapshot->replayed ? getpid() : 0);
     snprintf(id, sizeof(id), "%016" PRIx64,
              (uint64_t)XXH3_64bits(traits.text, strlen(traits.text)));
-    health_add_source(health, host, id);
+    health_add_source(health, host, id, list_processes(snapshot));
 }
 
 void audit_snapshot(struct snapshot *snapshot, struct health *health)

@@ -58,6 +58,20 @@ void gzip_end(struct gzip_writer *writer)
     free(writer);
 }
 
+static bool is_at_member(const z_stream *stream)
+{
+    return stream->avail_in >= 2 && stream->next_in[0] == 0x1f && stream->next_in[1] == 0x8b;
+}
+
+static bool is_at_padding(const z_stream *stream)
+{
+    for (uInt i = 0; i < stream->avail_in; i++) {
+        if (stream->next_in[i] != 0)
+            return false;
+    }
+    return true;
+}
+
 int gzip_expand(const void *bytes, size_t size, size_t limit, struct buffer *out)
 {
     z_stream stream = {.next_in = bytes, .avail_in = (uInt)size};
@@ -67,10 +81,15 @@ int gzip_expand(const void *bytes, size_t size, size_t limit, struct buffer *out
         return -E2BIG;
     if (inflateInit2(&stream, GZIP_WINDOW) != Z_OK)
         memory_exhausted();
-    while (result == Z_OK && out->size <= limit)
+    while (result == Z_OK && out->size <= limit) {
         result = step(inflate, &stream, Z_NO_FLUSH, out);
+        if (result == Z_STREAM_END && is_at_member(&stream))
+            result = inflateReset(&stream);
+    }
     inflateEnd(&stream);
     if (out->size > limit)
         return -E2BIG;
-    return result == Z_STREAM_END ? 0 : -EINVAL;
+    if (result != Z_STREAM_END)
+        return -EINVAL;
+    return is_at_padding(&stream) ? 0 : -EILSEQ;
 }

@@ -11,7 +11,10 @@ void gzip_write(struct gzip_writer *writer, const void *bytes, size_t size);
 /* Writes the trailer and frees the writer. */
 void gzip_end(struct gzip_writer *writer);
 
-/* Returns 0, -EINVAL for damaged or cut-off data, or -E2BIG if it expands past `limit`. */
+/*
+ * Expands every member, as zcat does. Returns 0, -EINVAL for damaged or cut-off data, -EILSEQ if
+ * something other than zeros follows the last member, or -E2BIG if it expands past `limit`.
+ */
 int gzip_expand(const void *bytes, size_t size, size_t limit, struct buffer *out);
 
 #endif

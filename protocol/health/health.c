@@ -38,18 +38,27 @@ void health_add(struct health *health, enum counter counter, uint64_t value, con
 json_t *health_source_json(const char *host, const char *capture, const char *id, json_int_t first,
                            json_int_t last, const char *error)
 {
-    return json_pack("{s:o, s:o, s:o, s:I, s:I, s:o}", "host", json_escaped(host), "capture",
+    return json_pack("{s:o, s:o, s:o, s:I, s:I, s:o, s:n}", "host", json_escaped(host), "capture",
                      json_escaped(capture), "id", json_escaped(id), "first_ns", first, "last_ns",
-                     last, "error", json_escaped(error));
+                     last, "error", json_escaped(error), "processes");
 }
 
-void health_add_source(struct health *health, const char *host, const char *id)
+json_t *health_process_json(const char *host, json_int_t pid, json_int_t born, json_int_t first,
+                            json_int_t last)
 {
+    return json_pack("{s:o, s:I, s:I, s:I, s:I}", "host", json_escaped(host), "pid", pid, "born_ns",
+                     born, "first_ns", first, "last_ns", last);
+}
+
+void health_add_source(struct health *health, const char *host, const char *id, json_t *processes)
+{
+    json_t *source =
+        health_source_json(host, health->capture, id, health->span.first, health->span.last, "");
+
+    json_object_set_new(source, "processes", processes);
     if (!health->sources)
         health->sources = json_array();
-    json_array_append_new(
-        health->sources,
-        health_source_json(host, health->capture, id, health->span.first, health->span.last, ""));
+    json_array_append_new(health->sources, source);
 }
 
 uint64_t health_value(const struct health *health, enum counter counter)

@@ -48,11 +48,17 @@ void health_add(struct health *health, enum counter counter, uint64_t value, con
                 const char *detail);
 /* Adds text to an entry's names or details, unless it is there or the list is full. */
 void health_remember(char *list[static HEALTH_NAMED_MOST], const char *text);
-/* An element of `sources`. */
+/* An element of `sources`, which does not tell its processes. */
 json_t *health_source_json(const char *host, const char *capture, const char *id, json_int_t first,
                            json_int_t last, const char *error);
-/* States which capture of which machine the report is about. Set `capture` and `span` first. */
-void health_add_source(struct health *health, const char *host, const char *id);
+/* An element of a source's `processes`. `born` is 0 if it is unknown. */
+json_t *health_process_json(const char *host, json_int_t pid, json_int_t born, json_int_t first,
+                            json_int_t last);
+/*
+ * States which capture of which machine the report is about, and takes the array of its processes
+ * over. Set `capture` and `span` first.
+ */
+void health_add_source(struct health *health, const char *host, const char *id, json_t *processes);
 uint64_t health_value(const struct health *health, enum counter counter);
 void health_release(struct health *health);
 

@@ -98,44 +98,43 @@ static void absorb_span(struct health *sum, struct health_span part, size_t weig
                                (long double)sum->asked_sum);
 }
 
-static bool repeats(const struct health *sum, const json_t *source)
+static json_t *processes_json(const json_t *given)
 {
-    const char *id = json_text(source, "id");
-    json_t *other;
+    json_t *processes = json_is_array(given) ? json_array() : json_null();
+    json_t *process;
     size_t index;
 
-    json_array_foreach (sum->sources, index, other) {
-        if (id[0] && !strcmp(json_text(other, "id"), id) &&
-            json_number(other, "first_ns") < json_number(source, "last_ns") &&
-            json_number(source, "first_ns") < json_number(other, "last_ns"))
-            return true;
-    }
-    return false;
+    json_array_foreach (given, index, process)
+        json_array_append_new(processes, health_process_json(json_text(process, "host"),
+                                                             json_amount(process, "pid"),
+                                                             json_amount(process, "born_ns"),
+                                                             json_amount(process, "first_ns"),
+                                                             json_amount(process, "last_ns")));
+    return processes;
 }
 
 static json_t *source_json(const char *host, const json_t *source, const char *error)
 {
-    return health_source_json(host, json_text(source, "capture"), json_text(source, "id"),
-                              json_amount(source, "first_ns"), json_amount(source, "last_ns"),
-                              error);
+    json_t *copy =
+        health_source_json(host, json_text(source, "capture"), json_text(source, "id"),
+                           json_amount(source, "first_ns"), json_amount(source, "last_ns"), error);
+
+    json_object_set_new(copy, "processes", processes_json(json_object_get(source, "processes")));
+    return copy;
 }
 
-static void absorb_sources(struct health *sum, const json_t *document, const char *name,
-                           const char *host)
+static void absorb_sources(struct health *sum, const json_t *document, const char *host)
 {
     json_t *sources = json_array();
-    bool twice = false;
     json_t *source;
     size_t index;
 
     json_array_foreach (json_object_get(document, "sources"), index, source) {
-        twice = twice || repeats(sum, source);
         json_array_append_new(sources, source_json(host ? host : json_text(source, "host"), source,
                                                    json_text(source, "error")));
     }
     if (json_array_size(sources) == 0)
         json_array_append_new(sources, source_json(host ? host : "", document, ""));
-    health_add(sum, COUNTER_MERGED_TWICE, twice, NULL, name);
     if (!sum->sources)
         sum->sources = json_array();
     json_array_extend(sum->sources, sources);
@@ -162,7 +161,7 @@ void health_absorb(struct health *sum, const json_t *document, const char *name,
     absorb_counters(sum, json_object_get(document, "counters"));
     json_array_foreach (json_object_get(document, "anomalies"), index, item)
         absorb_anomaly(sum, item, name, host ? host : health_sole_host(document));
-    absorb_sources(sum, document, name, host);
+    absorb_sources(sum, document, host);
 }
 
 void health_add_missing(struct health *sum, const char *name, bool is_host, const char *why)

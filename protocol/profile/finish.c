@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     HELD_MOST = 250000 /* samples */
@@ -21,10 +22,30 @@ static void count_cap(struct health *health, const struct cap *cap, uint64_t mos
     health_add(health, COUNTER_PC_LABELS_SUPPRESSED, cap->suppressed, NULL, detail.text);
 }
 
-static void add_comments(struct profile *profile, const struct health *health, json_t *document)
+/* In the fleet layout, the lists of processes give way before they crowd the report out. */
+static char *digest_within_limits(const json_t *document, bool fleet)
+{
+    char *digest = health_digest(document);
+    json_t *source;
+    size_t index;
+
+    if (!fleet || strlen(digest) <= FLEET_COMMENT_BYTES_MOST / 2)
+        return digest;
+    free(digest);
+
+    json_t *shorter = json_deep_copy(document);
+    json_array_foreach (json_object_get(shorter, "sources"), index, source)
+        json_object_set_new(source, "processes", json_null());
+    digest = health_digest(shorter);
+    json_decref(shorter);
+    return digest;
+}
+
+static void add_comments(struct profile *profile, const struct health *health, json_t *document,
+                         bool fleet)
 {
     json_t *lines = health_lines(document);
-    char *digest = health_digest(document);
+    char *digest = digest_within_limits(document, fleet);
     char *hidden = must_asprintf(COMMENT_HEALTH "%s", digest);
     struct buffer span = {0};
     json_t *line;
@@ -111,7 +132,7 @@ json_t *finish_end(struct finish *finish)
     json_t *document = health_json(finish->health);
     if (!finish->file)
         return document;
-    add_comments(finish->profile, finish->health, document);
+    add_comments(finish->profile, finish->health, document, fleet);
     if (finish->writer)
         finish->too_large = !pprof_end(finish->writer);
     else if (fleet)

@@ -383,12 +383,16 @@ bool pprof_may_begin(const uint8_t *bytes, size_t size)
     return file.state != FIELDS_MALFORMED;
 }
 
+#define USE_MERGE "join the original files with pcsampctl merge, not with cat"
+
 static void survey(struct reading *reading, struct fields file)
 {
     size_t counts[PART_STRING + 1] = {0};
+    size_t empty_strings = 0;
     struct field field;
 
     while (!reading->failed && fields_next(&file, &field)) {
+        empty_strings += field.number == PART_STRING && field.nested && !fields_remain(&field.body);
         if (!is_part(&field))
             file.state = FIELDS_MALFORMED;
         else if (field.number == PART_START)
@@ -401,6 +405,9 @@ static void survey(struct reading *reading, struct fields file)
     if (counts[PART_TYPE] == 0 || (file.state == FIELDS_MALFORMED && counts[PART_STRING] == 0))
         fail(reading, "it is not a pprof profile; name a file that pcsampctl run, dump or replay "
                       "has written");
+    /* Each profile brings its own sample types, and a string table that begins with "". */
+    if (counts[PART_TYPE] > VALUE_COUNT && empty_strings > 1)
+        fail(reading, "it holds several profiles, one after another; " USE_MERGE);
     if (file.state == FIELDS_CUT_OFF || counts[PART_STRING] == 0)
         fail(reading, "it is cut off; copy or dump it again");
     check(reading, &file);
@@ -452,6 +459,8 @@ static int expand(const struct buffer *file, struct buffer *out, struct error *e
     }
     if (result == -E2BIG)
         return error_set(error, result, TOO_LARGE, "it expands past 1 GiB, or more than 400-fold");
+    if (result == -EILSEQ)
+        return error_set(error, result, "other data follows its compressed profile; " USE_MERGE);
     if (result < 0)
         return error_set(error, result,
                          "it is cut off or damaged, as gzip -t confirms; copy or dump it again");

@@ -1,13 +1,19 @@
 """pcsampctl merge."""
 
+import gzip
+import itertools
 import json
+import random
 
 import tap
 import wire
 from fleet import FleetTest, totals
 from made_profile import COMMENTS, MadeProfile, pc
 from product import ROOT, SERIALIZED
+from service import ServiceTest, at
 from viewing import BURST, ESTIMATED, GATHER, RECORDING, training
+
+FIXTURES = ROOT / "tests/fleet/fixtures"
 
 
 def digest(profile):
@@ -48,18 +54,39 @@ class Merge(FleetTest):
         self.dumps(2, *SERIALIZED)
         self.assertEqual(len(self.merge("0.gz", "1.gz").warnings), 4)
 
-    def test_a_capture_merged_twice_is_an_anomaly(self):
-        self.dumps(1)
-        self.ctl("--socket", self.socket, "dump", "-o", "later.gz")
-        self.assertRegex(self.merge("0.gz", "later.gz").anomalies[0], r"repeat time from another dump of the same capture: 1: later.gz")
-
-    def test_the_source_layout_is_kept_and_equal_samples_add_up(self):
+    def test_the_source_layout_is_kept(self):
         self.start_daemon()
         source = self.read_profile(self.ctl("replay", RECORDING, "--layout", "source"))
-        merged = self.merge("gpu.pb.gz", "gpu.pb.gz")
-        self.assertEqual((len(merged), totals(merged)), (len(source), [2 * total for total in totals(source)]))
+        merged = self.merge("gpu.pb.gz")
+        self.assertEqual((len(merged), totals(merged)), (len(source), totals(source)))
         self.assertEqual(set(merged.frames), set(source.frames))
         self.assertEqual([c for c in merged.comments if c.startswith("source:")], [c for c in source.comments if c.startswith("source:")])
+
+    def test_equal_samples_add_up(self):
+        for ns in 5, 7:
+            MadeProfile().add(GATHER, ns=ns).write(self.directory / str(ns))
+        self.assertEqual([sample.ns for sample in self.merge("5", "7")], [12])
+
+    def test_concatenated_profiles_are_refused(self):
+        one, other = training().encode(), MadeProfile().add(GATHER, ns=5).encode()
+        for data in gzip.compress(one) + gzip.compress(other), one + other, gzip.compress(one + other), gzip.compress(one) + other:
+            (self.directory / "both").write_bytes(data)
+            for command in "top", "folded", "annotate", "merge":
+                refused = self.ctl(command, "both", status=1)
+                self.assertRegex(refused.err, "cannot read both: (it holds several profiles|other data follows).*with pcsampctl merge")
+                self.assertEqual(refused.out, "")
+
+    def test_one_profile_in_several_gzip_members_is_read_whole(self):
+        plain = MadeProfile().add(GATHER, ns=5).add(GATHER, ns=7, pid=9).encode()
+        (self.directory / "blocks").write_bytes(gzip.compress(plain[:90]) + gzip.compress(plain[90:]) + gzip.compress(b"") + bytes(100))
+        self.assertEqual(self.merge("blocks").total(), 12)
+
+    def test_the_fleet_layout_keeps_the_report_of_very_many_processes(self):
+        processes = [{"host": "node", "pid": pid, "first_ns": 10**18, "last_ns": 10**18 + 1} for pid in range(8000)]
+        health = {"version": 1, "capture": "x", "counters": {"processes": 8000}, "sources": [{"host": "node", "processes": processes}]}
+        training(comments=["#health: " + json.dumps(health)]).write(self.directory / "many.gz")
+        self.assertEqual(len(digest(self.merge("many.gz"))["sources"][0]["processes"]), 8000)
+        self.assertEqual(digest(self.merge("many.gz", "--layout", "fleet"))["counters"]["processes"], 8000)
 
     def test_different_bases_are_never_added(self):
         for name, labels in enumerate(({}, ESTIMATED, BURST, {"gpu_pc_sampling": "off"})):
@@ -80,7 +107,7 @@ class Merge(FleetTest):
         self.assertOneAnomaly(self.merge("new.gz"), "new.gz reports 4 of gremlins")
 
     def test_format_1_of_the_health_comment_opens_whole(self):
-        merged = self.merge(ROOT / "tests/fleet/fixtures/merged-1.pb.gz")
+        merged = self.merge(FIXTURES / "merged-1.pb.gz")
         self.assertIn("3 processes on 1 of 2 hosts; 3 executions, 700 ns traced", merged.summary)
         self.assertEqual([entry["cause"] for entry in digest(merged)["anomalies"]], ["hosts_missing", "stacks_off"])
 
@@ -100,6 +127,111 @@ class Merge(FleetTest):
         MadeProfile().add(GATHER, samples=1, **pc("wait")).write(self.directory / "p.gz")
         for arguments, why in ("", "usage: pcsampctl merge"), ("p.gz -o ./p.gz", "would replace p.gz"), ("p.gz --layout source", "cannot make it"):
             self.assertIn(why, self.ctl("merge", *arguments.split(), status=2).err)
+
+
+class CountedOnce(ServiceTest):
+    merge = Merge.merge
+
+    def save(self, name, *arguments):
+        return self.read_profile(self.ctl("dump", *arguments, "-o", name), name)
+
+    def refused(self, *files):
+        (self.directory / "all.gz").unlink(missing_ok=True)
+        err = self.ctl("merge", *files, "-o", "all.gz", status=2).err
+        self.assertRegex(err, r"(?m)^pcsampctl: \S+ and \S+ both hold .* which would count twice; leave one out.*\n\Z")
+        self.assertFalse((self.directory / "all.gz").exists())
+        return err
+
+    def test_a_file_given_twice_or_copied_counts_once(self):
+        path = MadeProfile().add(GATHER, ns=5).write(self.directory / "p.gz")
+        (self.directory / "copy.gz").write_bytes(path.read_bytes())
+        merged = self.merge("p.gz", "./p.gz", "copy.gz")
+        self.assertEqual(merged.total(), 5)
+        self.assertIn("copy.gz is the same profile as p.gz, and counts once", merged.err)
+
+    def test_overlapping_dumps_of_one_capture_are_refused_in_any_layout(self):
+        self.serve("")
+        self.ctl("start", "--name", "mine")
+        self.current().execution("k", 5)
+        self.save("early")
+        self.ctl("stop")
+        for layout in "stacks", "source", "fleet":
+            self.save(layout, "--layout", layout)
+        for one, other in itertools.combinations(("early", "stacks", "fleet"), 2):
+            self.assertIn(f"{one} and {other} both hold capture mine", self.refused(one, other))
+        self.refused("fleet", "source")
+
+    def test_a_process_in_two_captures_is_refused_also_after_a_merge_and_a_restart(self):
+        self.serve("[capture always]")
+        self.ctl("start", "--name", "mine")
+        self.current(pid=4_500_007).execution("k", 5)
+        self.save("named", "mine", "--layout", "fleet")
+        self.merge("named", name="merged")
+        self.restart()
+        self.save("standing", "always")
+        for name in "named", "merged":
+            self.assertIn("both hold process 4500007 on node", self.refused("standing", name))
+
+    def test_two_replays_of_one_recording_are_refused(self):
+        self.start_daemon()
+        for layout in "stacks", "fleet":
+            self.ctl("replay", RECORDING, "--layout", layout, "--name", layout, "-o", layout)
+        self.refused("stacks", "fleet")
+
+    def test_two_containers_may_use_one_host_name_and_pid(self):
+        for born in 1, 2:
+            process = {"host": "node", "pid": 812, "born_ns": born, "first_ns": 10, "last_ns": 20}
+            health = {"version": 1, "sources": [{"id": str(born), "first_ns": 10, "last_ns": 20, "processes": [process]}]}
+            MadeProfile(["#health: " + json.dumps(health)]).add(GATHER, ns=5).write(self.directory / str(born))
+        self.assertEqual(self.merge("1", "2").total(), 10)
+
+    def test_stored_profiles_with_and_without_lists_of_processes(self):
+        """Three captures at once: a standing one of two processes, and a named one of each."""
+        for kind in "unlisted", "listed":
+            standing, first, second = (FIXTURES / f"{kind}-{name}.pb.gz" for name in ("always", "first", "second"))
+            self.assertEqual(self.merge(first, second).by("pid", value="ns"), {"4500001": 100, "4500002": 200})
+            self.assertIn("process 4500002 on node", self.refused(standing, second))
+
+    def test_each_moment_of_each_process_counts_once(self):
+        """Every execution has a kernel of its own, so a dump shows which moments it holds."""
+        chance = random.Random(1)
+        self.serve("[capture always]", durable=False)
+        for comm in "ab":
+            self.ctl("start", "--name", comm, "--comm", comm)
+        jobs = {comm: self.current(pid=4_500_000 + ord(comm), comm=comm) for comm in "ab"}
+        held, cuts = {}, []
+        for step in range(5):
+            for comm, job in jobs.items():
+                job.execution(f"{comm}{step}", chance.randrange(1, 10**6))
+            cuts.append(self.health("always")["span"]["until_ns"])
+
+        def moments(profile):
+            return sorted((sample.stack[-1], sample.ns) for sample in profile)
+
+        for number in range(16):
+            capture, first = chance.choice(("always", "a", "b")), chance.randrange(5)
+            last = min(first + chance.choice((0, 0, 1)), 4)
+            since = ("--since", at(cuts[first - 1])) if first else ()
+            layout = chance.choice(("stacks", "source", "fleet"))
+            name = f"{capture}-{first}-{last}-{layout}"
+            held[name] = moments(self.save(name, capture, *since, "--until", at(cuts[last]), "--layout", layout))
+            self.assertEqual(len(held[name]), (last - first + 1) * (2 if capture == "always" else 1))
+
+        outcomes = set()
+        for number in range(80):
+            names = chance.sample(sorted(held), chance.randint(2, 3))
+            contents = {(self.directory / name).read_bytes(): name for name in names}
+            expected = sorted(moment for name in contents.values() for moment in held[name])
+            outcomes.add(disjoint := len(set(expected)) == len(expected))
+            names += chance.sample(names, chance.randint(0, 1))
+            with self.subTest(names):
+                if disjoint:
+                    name = f"merged-{number}"
+                    held[name] = moments(self.merge(*names, "--layout", chance.choice(("stacks", "fleet")), name=name))
+                    self.assertEqual(held[name], expected)
+                else:
+                    self.refused(*names)
+        self.assertEqual(outcomes, {True, False})
 
 
 if __name__ == "__main__":

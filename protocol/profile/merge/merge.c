@@ -101,14 +101,15 @@ static struct profile *end_reading(struct reading *reading)
 }
 
 /* False if the part is left out. */
-static bool account_for(struct merge *merge, struct merge_part *part, const struct profile *profile)
+static bool account_for(struct merge *merge, struct merge_part *part, size_t place,
+                        const struct profile *profile)
 {
     if (profile && !add_totals(merge, profile))
         part->error = must_strdup("its values would take a total past 2^63; merge fewer profiles");
     if (part->error)
         merge_part_report(&merge->origins.health, part, NULL);
     else
-        origins_add(&merge->origins, merge->profile, part, profile);
+        origins_add(&merge->origins, merge->profile, part, place, profile);
     return !part->error;
 }
 
@@ -124,7 +125,7 @@ static void take_parts(struct merge *merge, struct merge_part *parts, size_t cou
 
         if (i + READ_AHEAD < count)
             begin_reading(reading, merge->options, &parts[i + READ_AHEAD]);
-        if (merge->finish.again ? profile != NULL : account_for(merge, &parts[i], profile)) {
+        if (merge->finish.again ? profile != NULL : account_for(merge, &parts[i], i, profile)) {
             profile_adopt(merge->profile, profile);
             finish_make_room(&merge->finish);
         }
@@ -148,6 +149,8 @@ struct merge_result merge_parts(struct merge_part *parts, size_t count,
     } while (finish_needs_them_again(&merge.finish));
     result.health = finish_end(&merge.finish);
     result.too_large = merge.finish.too_large;
+    if (options->overlap)
+        claims_find_overlap(&merge.origins.claims, options->overlap);
     origins_release(&merge.origins);
     profile_destroy(merge.profile);
     return result;

@@ -7,6 +7,7 @@
 
 #include "protocol/base/error.h"
 #include "protocol/profile/finish.h"
+#include "protocol/profile/merge/overlap.h"
 
 struct merge_part {
     const char *name; /* of its host or file */
@@ -26,6 +27,8 @@ struct merge_options {
     /* If not NULL, it takes from each part what the caller has no use for, on another thread. */
     void (*prepare)(struct profile *part, const void *argument);
     const void *argument;
+    /* If not NULL, it is told whether the result counts some work twice. */
+    struct overlap *overlap;
 };
 
 struct merge_result {

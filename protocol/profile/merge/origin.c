@@ -107,7 +107,7 @@ static void add_times(struct profile *merged, const struct profile *profile)
 }
 
 void origins_add(struct origins *origins, struct profile *merged, const struct merge_part *part,
-                 const struct profile *profile)
+                 size_t place, const struct profile *profile)
 {
     json_t *health = part->health ? json_incref(part->health) : find_health(profile);
 
@@ -115,6 +115,7 @@ void origins_add(struct origins *origins, struct profile *merged, const struct m
     merge_part_report(&origins->health, part, health);
     if (!health)
         add_unread(&origins->health, part, profile);
+    claims_add(&origins->claims, place, health, profile);
     add_times(merged, profile);
     for (size_t i = 0; i < profile->comment_count; i++) {
         const char *comment = comment_at(profile, i);
@@ -139,6 +140,7 @@ void origins_add(struct origins *origins, struct profile *merged, const struct m
 void origins_release(struct origins *origins)
 {
     health_release(&origins->health);
+    claims_release(&origins->claims);
     free(origins->repeats);
 }
 

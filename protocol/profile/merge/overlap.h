@@ -1,0 +1,32 @@
+/*
+ * Finds work that two parts of a merge both hold. Samples bear no times, so a repeat cannot be
+ * taken out again; it can only be told from what each part claims: a capture from one time to
+ * another, and each of its processes likewise.
+ */
+#ifndef PCSAMP_PROFILE_MERGE_OVERLAP_H
+#define PCSAMP_PROFILE_MERGE_OVERLAP_H
+
+#include "protocol/base/error.h"
+#include "protocol/profile/profile.h"
+
+#include <jansson.h>
+
+/* Zero it. */
+struct claims {
+    struct claim *items;
+    size_t count, room;
+};
+
+struct overlap {
+    bool found;
+    size_t parts[2];   /* in rising order */
+    struct error what; /* that both hold, and when */
+};
+
+/* `health` is the part's report, or NULL. Where it tells no processes, the samples' labels do. */
+void claims_add(struct claims *claims, size_t part, const json_t *health,
+                const struct profile *profile);
+void claims_find_overlap(struct claims *claims, struct overlap *overlap);
+void claims_release(struct claims *claims);
+
+#endif
