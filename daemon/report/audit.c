@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static uint64_t imbalance(const uint64_t *counters, enum counter received, enum counter attributed,
@@ -110,6 +111,9 @@ static void audit_share(struct share *share, bool may_idle, struct health *healt
 /* From when to when the report has each process's work, so that a merge can tell a repeat. */
 static json_t *list_processes(const struct snapshot *snapshot)
 {
+    struct stat status;
+    json_int_t pid_namespace =
+        stat("/proc/self/ns/pid", &status) == 0 ? (json_int_t)status.st_ino : 0;
     json_t *processes = json_array();
 
     for (size_t i = 0; i < snapshot->share_count; i++) {
@@ -132,7 +136,7 @@ static json_t *list_processes(const struct snapshot *snapshot)
             snapshot->replayed
                 ? health_process_json(identity->host, identity->pid, 0, snapshot->span.first,
                                       snapshot->span.last)
-                : health_process_json(identity->host, identity->pid, identity->born, first, last));
+                : health_process_json(identity->host, identity->pid, pid_namespace, first, last));
     }
     return processes;
 }

@@ -107,7 +107,7 @@ static json_t *processes_json(const json_t *given)
     json_array_foreach (given, index, process)
         json_array_append_new(processes, health_process_json(json_text(process, "host"),
                                                              json_amount(process, "pid"),
-                                                             json_amount(process, "born_ns"),
+                                                             json_amount(process, "pid_namespace"),
                                                              json_amount(process, "first_ns"),
                                                              json_amount(process, "last_ns")));
     return processes;

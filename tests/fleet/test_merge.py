@@ -179,10 +179,10 @@ class CountedOnce(ServiceTest):
         self.refused("stacks", "fleet")
 
     def test_two_containers_may_use_one_host_name_and_pid(self):
-        for born in 1, 2:
-            process = {"host": "node", "pid": 812, "born_ns": born, "first_ns": 10, "last_ns": 20}
-            health = {"version": 1, "sources": [{"id": str(born), "first_ns": 10, "last_ns": 20, "processes": [process]}]}
-            MadeProfile(["#health: " + json.dumps(health)]).add(GATHER, ns=5).write(self.directory / str(born))
+        for pid_namespace in 1, 2:
+            process = {"host": "node", "pid": 812, "pid_namespace": pid_namespace, "first_ns": 10, "last_ns": 20}
+            health = {"version": 1, "sources": [{"id": str(pid_namespace), "first_ns": 10, "last_ns": 20, "processes": [process]}]}
+            MadeProfile(["#health: " + json.dumps(health)]).add(GATHER, ns=5).write(self.directory / str(pid_namespace))
         self.assertEqual(self.merge("1", "2").total(), 10)
 
     def test_stored_profiles_with_and_without_lists_of_processes(self):

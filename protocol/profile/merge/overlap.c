@@ -11,8 +11,8 @@
 #define PROCESS_FORMAT "process %lld on %s"
 
 struct claim {
-    char *subject; /* in words */
-    int64_t born;  /* parts two containers' processes of one host name and pid; 0 if unknown */
+    char *subject;         /* in words */
+    int64_t pid_namespace; /* two containers may use one host name and pid; 0 if unknown */
     int64_t first, last;
     size_t part;
 };
@@ -27,8 +27,8 @@ static void add_claim(struct claims *claims, struct claim claim)
 /* Of the object's `first_ns` to its `last_ns`. */
 static struct claim claim_of(size_t part, const json_t *object, char *subject)
 {
-    return (struct claim){subject, json_amount(object, "born_ns"), json_amount(object, "first_ns"),
-                          json_amount(object, "last_ns"), part};
+    return (struct claim){subject, json_amount(object, "pid_namespace"),
+                          json_amount(object, "first_ns"), json_amount(object, "last_ns"), part};
 }
 
 /* An object of hosts, each an object whose keys are pids. The fleet layout has none. */
@@ -150,7 +150,8 @@ void claims_find_overlap(struct claims *claims, struct overlap *overlap)
              late < end && late->first < early->last && !strcmp(late->subject, early->subject);
              late++) {
             if (late->part != early->part && late->first < late->last &&
-                (late->born == early->born || !late->born || !early->born)) {
+                (late->pid_namespace == early->pid_namespace || !late->pid_namespace ||
+                 !early->pid_namespace)) {
                 describe(early, late, overlap);
                 return;
             }
