@@ -72,13 +72,15 @@ reach all, and can write another user's capture as _UID_/_NAME_.
 	goes to standard error.
 
 *diff* _OLD_ _NEW_
-	Print what grew and shrank: kernels, in total and per run, lines and stall
-	reasons. Changes within sampling noise are not listed. It warns if the two
-	were taken with different settings or on different GPUs.
+	Print what grew and shrank: kernels, and their lines and stall reasons. Each
+	row leads with the change for each run, beside the run counts and totals.
+	Changes within sampling noise are not listed. It warns if the two were taken
+	with different settings or on different GPUs.
 
 *merge* _FILE_...
 	Add profiles up into one, with one health report. A file that cannot be read is
-	named and left out, and the exit status is then 1.
+	named and left out, and the exit status is then 1. A file given twice counts once.
+	Files that hold the same time of one capture or process are refused, with status 2.
 
 *env*
 	Print the variables that inject the library, for a shell's *eval*. They put
@@ -177,7 +179,9 @@ to it from this machine.
 
 *--hosts* _FILE_
 	Up to 10000 hosts from a file, or from standard input with *-*. # begins a
-	comment, and words such as slots=8 are skipped.
+	comment. Ranges such as node[01-04] are expanded, as in *--host*, and slot counts
+	(n1 8, n1 slots=8) are skipped. n1:8 may be a port or MPICH's count, so a number
+	below 1024 other than 22 is refused; write ssh://n1:8 for a port.
 
 *--parallel* _N_
 	The most hosts asked at once, up to 1000 (default 64).

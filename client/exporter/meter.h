@@ -2,8 +2,8 @@
 #ifndef PCSAMP_CLIENT_EXPORTER_METER_H
 #define PCSAMP_CLIENT_EXPORTER_METER_H
 
+#include "client/analysis/basis.h"
 #include "client/exporter/cursor.h"
-#include "client/views/basis.h"
 #include "client/views/work.h"
 #include "protocol/health/counter.h"
 

@@ -1,2 +1,0 @@
-/* The name by which the exporter includes it. */
-#include "client/analysis/basis.h"
