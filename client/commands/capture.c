@@ -175,7 +175,7 @@ static enum status read_report(const struct options *options, struct reply *repl
         return (enum status)complain(STATUS_FAILED, "cannot read %s: %s", path, error.text);
 
     struct profile *scratch = profile_create();
-    origins_add(&origins, scratch, &(struct merge_part){.name = text_basename(path)}, profile);
+    origins_add(&origins, scratch, &(struct merge_part){.name = text_basename(path)}, 0, profile);
     reply->document = health_json(&origins.health);
     origins_release(&origins);
     profile_destroy(scratch);
