@@ -128,11 +128,7 @@ class Served(Lines, CyclingTest):
         if name in ("generate", "decode"):
             self.assertGreater(self.ask(job, "profile")["events"], 10)
         self.release(job)
-        if name in LAUNCH_BOUND:
-            # Two plain processes of these differ by 2%, so the job is held to its own dormant speed.
-            self.assertLess(stopped / dormant, 1.01 + noise)
-        else:
-            self.assertLess(max(dormant, stopped), 1.01)
+        self.assertLess(max(dormant, stopped), 1.01)
 
     def test_late_attaches_leave_results_and_speed_as_they_were(self):
         signal.alarm(0)

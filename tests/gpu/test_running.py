@@ -124,12 +124,11 @@ class Running(HardwareTest):
         self.assertLess(grown * 2**20, 2e6)
         report(f"{name}: {statistics.median(before[::2])} plain; {grown:.2f} MiB larger when dormant")
         for when, times in ("dormant", before), ("after a stop", after), ("after against before", [b / a for a, b in zip(before, after)]):
-            # Two plain jobs differ by more than 1%, so only a slowdown that stands out from that can be seen.
             plain = statistics.median(times[::2])
             ratio, noise = statistics.median(times[1::2]) / plain, statistics.stdev(times[::2]) / plain
             report(f"{when}: {ratio:.4f} of plain, where plain jobs have a standard deviation of {noise:.4f}")
             with self.subTest(when):
-                self.assertLess(ratio, 1.01 + noise)
+                self.assertLess(ratio, 1.01)
 
     def test_speed_of_launches_when_dormant_and_after_a_stop(self):
         self.compare_speeds("us per empty kernel", endless(), "paced", 0)
