@@ -98,8 +98,9 @@ static int spare_earlier(const struct destination *destination, struct error *er
     const char *path = destination->path;
 
     if (destination->job_failed) {
-        complain(0, "the command failed before any GPU work, so %s still holds the earlier profile",
-                 path);
+        complain(
+            0, "the command failed and its profile is empty, so %s still holds the earlier profile",
+            path);
         return DESTINATION_KEPT;
     }
 
