@@ -118,20 +118,23 @@ void analysis_release(struct analysis *analysis)
     tally_tree_release(&analysis->tree);
 }
 
+static const struct tally *account_of(const struct analysis *analysis,
+                                      const struct profile_sample *sample, enum operation kind)
+{
+    return analysis->accounts[account_number(basis_of(analysis->profile, sample), kind)];
+}
+
 const struct tally *analysis_account(const struct analysis *analysis,
                                      const struct profile_sample *sample)
 {
-    const struct profile *profile = analysis->profile;
-
-    return analysis
-        ->accounts[account_number(basis_of(profile, sample), stack_split(profile, sample).kind)];
+    return account_of(analysis, sample, stack_split(analysis->profile, sample).kind);
 }
 
 const struct tally *analysis_kernel(const struct analysis *analysis,
                                     const struct profile_sample *sample)
 {
-    const struct profile *profile = analysis->profile;
+    struct stack stack = stack_split(analysis->profile, sample);
 
-    return tally_find(&analysis->tree, analysis_account(analysis, sample), TALLY_KERNEL,
-                      profile->strings[stack_split(profile, sample).operation->name], 0);
+    return tally_find(&analysis->tree, account_of(analysis, sample, stack.kind), TALLY_KERNEL,
+                      analysis->profile->strings[stack.operation->name], 0);
 }

@@ -1,6 +1,6 @@
 #include "client/session/injected.h"
 
-#include "protocol/wire/writer.h"
+#include "client/session/exchange.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -63,16 +63,13 @@ static enum status check(json_int_t pid, struct error *error)
 enum status injected_check(struct session *session, const struct selector *selector,
                            struct error *error)
 {
-    struct buffer message = {0};
     struct reply reply = {0};
 
     if (selector->pid_count == 0 || session->minor == 0)
         return STATUS_DONE;
 
-    struct writer writer = writer_begin(&message, MESSAGE_STATUS, 0);
-    writer_end(&writer);
-
-    enum status status = session_call(session, &message, &reply, error);
+    enum status status =
+        question_of_status.ask(session, question_of_status.argument, &reply, error);
     /* Behind a forwarded socket, or in another namespace, its pids are not ours. */
     bool is_local = status == STATUS_DONE && search(json_number(reply.document, "pid"), "comm",
                                                     '\n', "pcsampd\n") == FINDING_PRESENT;

@@ -7,15 +7,22 @@
 #include <stdlib.h>
 #include <string.h>
 
+static bool take(const char **rest, const char *words)
+{
+    bool found = text_begins(*rest, words);
+
+    *rest += found ? strlen(words) : 0;
+    return found;
+}
+
 /* Takes `words` and the number after them off the front of `rest`. */
 static bool take_number(const char **rest, const char *words, uint64_t *number)
 {
-    if (!text_begins(*rest, words))
+    if (!take(rest, words))
         return false;
 
-    const char *start = *rest + strlen(words);
-    struct span digits = {start, strspn(start, "0123456789")};
-    *rest = start + digits.size;
+    struct span digits = {*rest, strspn(*rest, "0123456789")};
+    *rest += digits.size;
     return span_number(digits, 0, UINT64_MAX, number);
 }
 
@@ -78,9 +85,9 @@ static void read_busy(struct facts *facts, const char *rest)
         return;
     busy.who = rest + strlen(" ns, ");
     if (take_number(&rest, " ns, GPU ", &device) && take_number(&rest, ", pid ", &pid) &&
-        text_begins(rest, ", host ")) {
+        take(&rest, ", host ")) {
         busy.pid = pid;
-        busy.host = rest + strlen(", host ");
+        busy.host = rest;
     }
     facts->busies =
         must_grow(facts->busies, &facts->busy_room, facts->busy_count + 1, sizeof(busy));
@@ -93,20 +100,12 @@ static void read_source(struct facts *facts, const char *rest)
     struct source_fact source;
 
     if (!take_number(&rest, "", &source.size) ||
-        !take_number(&rest, " bytes, modified ", &source.mtime) || !text_begins(rest, ", "))
+        !take_number(&rest, " bytes, modified ", &source.mtime) || !take(&rest, ", "))
         return;
-    source.name = rest + strlen(", ");
+    source.name = rest;
     facts->sources =
         must_grow(facts->sources, &facts->source_room, facts->source_count + 1, sizeof(source));
     facts->sources[facts->source_count++] = source;
-}
-
-static bool take(const char **rest, const char *words)
-{
-    bool found = text_begins(*rest, words);
-
-    *rest += found ? strlen(words) : 0;
-    return found;
 }
 
 /* Two processes or two files may look alike; any other repeat says nothing new. */

@@ -10,6 +10,9 @@
 #include <sys/param.h>
 #include <utlist.h>
 
+/* Of the names that a capture gets if it is given none. A number follows. */
+static const char RUN_STEM[] = "run-", CAPTURE_STEM[] = "capture-", REPLAY_STEM[] = "replay-";
+
 static bool is_own(const struct capture *capture, struct caller caller)
 {
     return !capture->standing && caller_is(caller, capture->owner.uid);
@@ -61,7 +64,9 @@ static void step_aside(const struct registry *registry, struct caller caller,
 int naming_choose(struct registry *registry, struct caller caller, const struct request *request,
                   char name[static CAPTURE_NAME_SIZE], struct error *error)
 {
-    const char *stem = request->replayed_start ? "replay" : request->token.size ? "run" : "capture";
+    const char *stem = request->replayed_start ? REPLAY_STEM
+                       : request->token.size   ? RUN_STEM
+                                               : CAPTURE_STEM;
     struct capture *namesake = within_sight(registry, caller, request->name, false);
 
     span_copy(request->name, name, CAPTURE_NAME_SIZE);
@@ -72,13 +77,13 @@ int naming_choose(struct registry *registry, struct caller caller, const struct 
         step_aside(registry, caller, namesake);
     while (request->name.size == 0 &&
            (!name[0] || within_sight(registry, caller, span_of(name), false)))
-        snprintf(name, CAPTURE_NAME_SIZE, "%s-%" PRIu64, stem, ++registry->captures_started);
+        snprintf(name, CAPTURE_NAME_SIZE, "%s%" PRIu64, stem, ++registry->captures_started);
     return 0;
 }
 
 bool naming_is_chosen(const char *name)
 {
-    static const char *const stems[] = {"run-", "capture-", "replay-"};
+    static const char *const stems[] = {RUN_STEM, CAPTURE_STEM, REPLAY_STEM};
 
     for (size_t i = 0; i < COUNT_OF(stems); i++) {
         const char *number = text_begins(name, stems[i]) ? name + strlen(stems[i]) : "";

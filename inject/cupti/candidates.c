@@ -2,6 +2,7 @@
 
 #include "inject/host/native/loader.h"
 #include "inject/host/native/search_path.h"
+#include "protocol/base/memory.h"
 #include "protocol/base/text.h"
 
 #include <dirent.h>
@@ -11,8 +12,6 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
 static const char *const sonames[] = {"libcupti.so.13", "libcupti.so.12"};
 
@@ -80,7 +79,7 @@ static void add_from(struct finder *finder, struct span root, const char *below)
 {
     char path[PATH_MAX];
 
-    for (size_t i = 0; root.size > 0 && i < LENGTH(sonames); i++) {
+    for (size_t i = 0; root.size > 0 && i < COUNT_OF(sonames); i++) {
         if (make_path(path, "%.*s%s/%s", (int)root.size, root.data, below, sonames[i]))
             add_if_new(path, finder);
     }
@@ -166,7 +165,7 @@ static void add_from_prefix(struct finder *finder, struct span prefix, const cha
     } layouts[] = {{"local/lib", "dist-packages"}, {"lib", "site-packages"}};
     char path[PATH_MAX];
 
-    for (size_t i = 0; i < LENGTH(layouts); i++) {
+    for (size_t i = 0; i < COUNT_OF(layouts); i++) {
         DIR *directory =
             make_path(path, "%.*s/%s", (int)prefix.size, prefix.data, layouts[i].libraries)
                 ? opendir(path)
@@ -202,7 +201,7 @@ static void add_from_python(struct finder *finder, const struct environment *env
 
     for (struct span rest = span_of(environment->python_path); is_python && rest.size > 0;)
         add_from_packages(finder, span_split(&rest, ":"));
-    for (size_t i = 0; is_python && i < LENGTH(environment->started_as); i++) {
+    for (size_t i = 0; is_python && i < COUNT_OF(environment->started_as); i++) {
         struct span prefix = prefix_of(environment->started_as[i]);
 
         if (make_path(path, "%.*s/pyvenv.cfg", (int)prefix.size, prefix.data) &&
@@ -222,10 +221,10 @@ static void add_installed(struct finder *finder, const struct environment *envir
     const char *roots[] = {environment->toolkits[0], environment->toolkits[1],
                            environment->toolkits[2], "/usr/local/cuda", "/opt/cuda"};
 
-    for (size_t i = 0; i < LENGTH(sonames); i++)
+    for (size_t i = 0; i < COUNT_OF(sonames); i++)
         search_path_each(sonames[i], environment->library_path, add_if_new, finder);
-    for (size_t i = 0; i < LENGTH(roots); i++) {
-        for (size_t j = 0; j < LENGTH(below); j++)
+    for (size_t i = 0; i < COUNT_OF(roots); i++) {
+        for (size_t j = 0; j < COUNT_OF(below); j++)
             add_from(finder, span_of(roots[i]), below[j]);
     }
 }
