@@ -2,6 +2,7 @@
 
 #include "daemon/report/audit.h"
 #include "daemon/report/comments.h"
+#include "daemon/report/coverage.h"
 #include "daemon/report/projection.h"
 #include "protocol/base/memory.h"
 #include "protocol/profile/fleet/fleet.h"
@@ -55,6 +56,7 @@ json_t *report_build(struct snapshot *snapshot, struct finish_options options, s
         project_all(snapshot, &finish);
     } while (finish_needs_them_again(&finish));
     audit_snapshot(snapshot, &health);
+    coverage_measure(&health.coverage, snapshot);
     if (pprof)
         comments_add(profile, snapshot);
 

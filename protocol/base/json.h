@@ -26,6 +26,12 @@ static inline long long json_amount(const json_t *object, const char *key)
     return json_number(object, key) > 0 ? json_number(object, key) : 0;
 }
 
+/* A count, or the largest that JSON's integers hold. */
+static inline json_t *json_count(uint64_t value)
+{
+    return json_integer(value > INT64_MAX ? INT64_MAX : (json_int_t)value);
+}
+
 /* Anyone's text as a string, cut to a few lines' length. NULL is empty. */
 static inline json_t *json_escaped(const char *text)
 {

@@ -69,6 +69,7 @@ uint64_t health_value(const struct health *health, enum counter counter)
 void health_release(struct health *health)
 {
     json_decref(health->sources);
+    coverage_release(&health->coverage);
     for (size_t counter = 0; counter < COUNTER_COUNT; counter++) {
         for (size_t i = 0; i < HEALTH_NAMED_MOST; i++) {
             free(health->entries[counter].names[i]);

@@ -3,6 +3,7 @@
 #define PCSAMP_HEALTH_H
 
 #include "protocol/health/counter.h"
+#include "protocol/health/coverage.h"
 #include "protocol/protocol.h"
 #include "protocol/settings/tier.h"
 
@@ -39,6 +40,7 @@ struct health {
     uint64_t pc_label_cap;
     struct health_span span;
     struct health_entry entries[COUNTER_COUNT];
+    struct coverage coverage;
     json_t *sources;              /* as in the document; NULL if there are none */
     __int128 asked_sum, held_sum; /* over the spans of the sources, in a sum of reports */
 };

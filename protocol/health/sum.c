@@ -142,6 +142,22 @@ static void absorb_sources(struct health *sum, const json_t *document, const cha
     json_decref(sources);
 }
 
+/* The host of all its processes; else its daemon's, beside which forwarded jobs keep their own. */
+static const char *own_host(const json_t *document)
+{
+    const json_t *coverage = json_object_get(document, "coverage");
+    const char *first = json_text(json_array_get(coverage, 0), "host");
+    const char *daemon = health_sole_host(document);
+    json_t *process;
+    size_t index;
+
+    json_array_foreach (coverage, index, process) {
+        if (strcmp(json_text(process, "host"), first) != 0)
+            return daemon ? daemon : "";
+    }
+    return first;
+}
+
 void health_absorb(struct health *sum, const json_t *document, const char *name, const char *host)
 {
     char capture[CAPTURE_NAME_SIZE];
@@ -162,6 +178,8 @@ void health_absorb(struct health *sum, const json_t *document, const char *name,
     json_array_foreach (json_object_get(document, "anomalies"), index, item)
         absorb_anomaly(sum, item, name, host ? host : health_sole_host(document));
     absorb_sources(sum, document, host);
+    coverage_absorb(&sum->coverage, json_object_get(document, "coverage"), own_host(document),
+                    host);
 }
 
 void health_add_missing(struct health *sum, const char *name, bool is_host, const char *why)

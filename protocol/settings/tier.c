@@ -38,6 +38,15 @@ const char *tier_name(enum tier tier)
     return names[tier];
 }
 
+enum tier tier_named(struct span name)
+{
+    enum tier tier = 0;
+
+    while (tier < TIER_NOT_GIVEN && !span_equals(name, tier_name(tier)))
+        tier++;
+    return tier;
+}
+
 static unsigned tiers_of_word(struct span word)
 {
     for (size_t i = 0; i < sizeof(spellings) / sizeof(spellings[0]); i++) {

@@ -24,6 +24,8 @@ enum {
 extern const char *const tier_perturbations[TIER_PERTURBATIONS];
 
 const char *tier_name(enum tier tier);
+/* The reverse, for stored data. TIER_NOT_GIVEN for anything but an exact name. */
+enum tier tier_named(struct span name);
 
 /*
  * Settles the tier from the flag's value and the variable's; either may be empty. A refusal

@@ -32,7 +32,7 @@ class Large(FleetTest):
         for cap, suppressed in (20000, []), (1000, ["100000"]):
             report = self.ctl("merge", *"0123", "--max-pc-labels", cap, "-o", "all.gz").err
             self.assertEqual(re.findall(r"by the cap: (\d+): the profile has 1250 distinct", report), suppressed)
-            self.assertIn(f"{min(cap, 1250)} gpu_pc values", report)
+            self.assertIn(f"{min(cap, 1250)} gpu_pc (cap", report)
             again = self.read_profile(self.ctl("merge", "all.gz", "--layout", "fleet"))
             assert_within_limits(self, again)
             self.assertEqual(totals(again), expected)

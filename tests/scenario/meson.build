@@ -19,6 +19,7 @@ scenarios = library_scenarios + [
   'activation',
   'commands',
   'config',
+  'coverage',
   'defaults',
   'cubins',
   'damage',

@@ -65,7 +65,7 @@ class Attach(SimulatedTest):
         self.assertEqual((entry["note"], self.calls(job, "PCSamplingDisable", "Finalize"), self.holders()), ("", [1, 1], []))
         counters = self.counters()
         self.assertEqual([counters[key] for key in ("pauses", "pause_ns", "longest_pause_ns")], [entry[key] for key in ("pauses", "pause_ns", "longest_pause_ns")])
-        self.assertRegex(self.health()["summary"], r"; \d+ pauses \(.* in all, longest .*\); 0 warnings")
+        self.assertTrue(counters["pauses"] > 0 and 0 < counters["longest_pause_ns"] <= counters["pause_ns"], counters)
 
     def test_a_call_that_is_under_way_puts_an_attach_off(self):
         job = self.waiting_job(*SET_UP, f"thread {PLAIN} ns=600000000000", "sleep 200")

@@ -75,7 +75,7 @@ class Frames(WireTest):
         profile = self.dump()
         self.assertEqual({s.stack[-1]: s.ns for s in profile}, {"[gpu:memcpy:DtoH]": 30, "[gpu:memset]": 4, "[gpu:memcpy:unknown]": 1})
         self.assertEqual((profile.total("executions"), self.causes()), (0, {"transfers_dropped": 1}))
-        self.assertIn("; 4 copies and memsets, 35 ns;", profile.summary)
+        self.assertCounters(transfers=4, transfer_ns=35)
 
     def busy(self):
         return {int(m[2]): int(m[1]) for c in self.dump().comments if (m := re.match(r"busy: (\d+) ns of \d+ ns, GPU (\d)", c))}

@@ -17,12 +17,36 @@ class Health(WireTest):
         producer.execution("k_plain", 1000)
         line = (
             "health: capture-1: tier continuous, 1 process; 2 executions, 2.50 us traced; 4 PC samples, "
-            "100.0% no-lineinfo, 100.0% kernel-ambiguous; 0.0% non-user; 1 gpu_pc values (cap 20000); "
-            "0 warnings, 0 anomalies\n"
+            "100% no-lineinfo, 100% kernel-ambiguous; 1 gpu_pc (cap 20000); 0 warnings, 0 anomalies\n"
         )
         self.assertEqual(self.ctl("health", "--check").out, line)
         self.assertEqual([self.ctl("dump").err, self.ctl("stop").err], [line, line])
         self.assertCounters(processes=1, executions_attributed=2, samples_received=4, samples_attributed=4)
+
+    def test_a_usual_summary_is_short_and_json_has_the_rest(self):
+        self.start_daemon()
+        profile = self.read_profile(self.ctl("replay", ROOT / "examples/hotspots/h100.recording"))
+        self.assertLess(len(profile.summary), 200, profile.summary)
+        self.assertRegex(profile.summary, r"tier continuous, .* kernel-ambiguous; \d+ gpu_pc \(cap 20000\).*; 0 warnings, 0 anomalies$")
+        counters = self.counters()
+        self.assertTrue(all(counters[name] for name in ("transfers", "stack_ns", "samples_resolved", "samples_non_user", "selected_ns")), counters)
+
+    def test_what_needs_action_leads_the_summary(self):
+        producer = self.capture(*CONTINUOUS)
+        producer.offer(wire.cubin("basic-plain").read_bytes())
+        producer.execution("k_plain", 1000)
+        producer.send(wire.SAMPLES, 0, 10, 2, 0, 5, [producer.function("k_plain", 1, 30), 0, 0, wire.WAIT, 8])
+        producer.send(wire.COUNTER, "activity_dropped", 3)
+        self.assertRegex(self.health()["summary"], r"^health: capture-1: see activity_dropped below; 20.0% non-user \(try --no-trace.*\); tier continuous, .*; 0 warnings, 1 anomaly$")
+
+    def test_a_share_is_not_rounded_to_all_or_nothing(self):
+        producer = self.capture(*CONTINUOUS)
+        producer.offer(wire.cubin("basic-plain").read_bytes())
+        for name, symbol, runs, samples in ("k_plain", 30, 1, 999), ("other", 0, 2, 1):
+            producer.sample(producer.function(name, 1 if symbol else 2, symbol), 0, samples)
+            for _ in range(runs):
+                producer.execution(name, 1000)
+        self.assertIn("1000 PC samples, >99% no-lineinfo, <1% kernel-ambiguous;", self.health()["summary"])
 
     def test_the_standing_warning_needs_no_data_and_is_no_anomaly(self):
         self.start_daemon()
@@ -49,7 +73,7 @@ class Health(WireTest):
     def test_json_has_one_shape_and_the_manual_has_every_counter(self):
         self.capture()
         document = self.health()
-        keys = "version capture running replayed tiers summary warnings anomalies pc_label_cap counters span sources"
+        keys = "version capture running replayed tiers summary warnings anomalies pc_label_cap counters span sources coverage"
         self.assertEqual(list(document), keys.split())
         documented = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/health.md").read_text(), re.M)
         self.assertEqual(set(document["counters"]) | set(document), set(documented))

@@ -157,7 +157,7 @@ class Labels(WireTest):
                 producer.sample(function, step * 16, step + 1)
         whole = self.dump("--max-pc-labels", "10")
         self.assertEqual(whole.anomalies, [])
-        self.assertIn("10 gpu_pc values (cap 10)", whole.summary)
+        self.assertIn("10 gpu_pc (cap 10)", whole.summary)
 
         capped = self.dump("--max-pc-labels", "3")
         self.assertEqual(capped.by("gpu_pc"), {"0x90": 20, "0x80": 18, "0x70": 16, None: 56})

@@ -71,7 +71,9 @@ class Orders(WireTest):
             producer.send(wire.TIMES, 1000, 500, 250, 2, 60, longest)
             producer.send(wire.TIMES, 1000, 500, 250, 1, 10, 10)
         self.assertCounters(selected_ns=4000, attached_ns=2000, sampled_ns=1000, pauses=6, pause_ns=140, longest_pause_ns=50)
-        self.assertIn("; attached 50.0% and sampled 25.0% of the time; 6 pauses (140 ns in all, longest 50 ns);", self.dump().summary)
+        self.assertIn("; attached 50.0% and sampled 25.0% of the time; 0 warnings", self.dump().summary)
+        producer.send(wire.TIMES, 0, 0, 0, 1, 2 * 10**9, 2 * 10**9)
+        self.assertIn("; 7 pauses (2.00 s in all, longest 2.00 s);", self.dump().summary)
 
     def test_a_capture_that_starts_while_another_stops_gets_the_process_afterwards(self):
         producer = self.capture("--name", "a", late=True)

@@ -40,7 +40,7 @@ class Python(SimulatedTest):
     def test_an_unknown_version_gives_a_note_and_no_frames(self):
         profile = self.run_on("3.9")
         self.assertEqual(profile.anomalies, [])
-        self.assertRegex(profile.summary, r"; no Python frames in 1 process \(.*3\.9")
+        self.assertRegex(profile.summary, r": no Python frames in 1 process \(.*3\.9")
         self.assertEqual([frame for frames in profile.frames for frame in frames if frame.file], [])
         self.assertEqual(profile.total("executions"), 10)
 

@@ -30,7 +30,9 @@ class Replay(ProductTest):
 
     def test_the_example_has_stacks_and_transfers(self):
         profile = self.read_profile(self.ctl("replay", EXAMPLE))
-        self.assertRegex(profile.summary, r"500 executions.* 2 copies and memsets.* 100.0% of the time has a host stack.*0 anomalies")
+        self.assertRegex(profile.summary, r"500 executions.*0 anomalies")
+        counters = self.counters("gpu.pb.gz")
+        self.assertEqual((counters["transfers"], counters["stack_ns"]), (2, counters["traced_ns"] + counters["transfer_ns"]))
         self.assertIn("main in hotspots", self.ctl("top", "gpu.pb.gz", "--by", "host").out)
 
     def test_they_are_small_and_name_only_neutral_places(self):

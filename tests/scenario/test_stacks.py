@@ -23,7 +23,7 @@ class Native(SimulatedTest):
             for site, runs in ("a", 3), ("b", 1):
                 own = profile.of_kernel("k_plain").under(f"launch_from_{site}")
                 self.assertEqual([own.total(), own.total("executions"), own.total("samples")], [1000 * runs, runs, 8 * runs])
-            self.assertIn("; 100.0% of the time has a host stack;", profile.summary)
+            self.assertCounters("gpu.pb.gz", stack_ns=profile.total())
 
     def test_frames_name_their_module_and_end_in_the_job(self):
         [frames] = self.simulate(*SET_UP, PLAIN, options=()).frames

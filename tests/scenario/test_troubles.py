@@ -100,7 +100,7 @@ class Troubles(SimulatedTest):
 
     def test_non_user_samples_point_to_no_trace_above_5_percent(self):
         few = self.simulate(*SET_UP, "launch m k_plain samples=0x0:wait:95 nonuser=5")
-        self.assertIn("5.0% non-user;", few.summary)
+        self.assertNotIn("non-user", few.summary)
         many = self.simulate(*SET_UP, "launch m k_plain samples=0x0:wait:94 nonuser=6")
         self.assertRegex(many.summary, r"6.0% non-user \(.*--no-trace.*0 anomalies")
         self.assertCounters(samples_non_user=6, samples_taken=100)

@@ -1,0 +1,10 @@
+/* The coverage of each process of a snapshot. */
+#ifndef PCSAMP_REPORT_COVERAGE_H
+#define PCSAMP_REPORT_COVERAGE_H
+
+#include "daemon/report/snapshot.h"
+
+/* After the snapshot has been projected and audited. */
+void coverage_measure(struct coverage *coverage, const struct snapshot *snapshot);
+
+#endif
