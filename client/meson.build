@@ -37,7 +37,6 @@ pcsampctl = executable(
   'session/scratch.c',
   'session/session.c',
   'session/witness.c',
-  'subject/facts.c',
   'subject/filter.c',
   'subject/names.c',
   'subject/preamble.c',

@@ -7,7 +7,7 @@
 #include "protocol/base/arguments.h"
 #include "protocol/base/clock.h"
 #include "protocol/health/sum.h"
-#include "protocol/profile/merge/origin.h"
+#include "protocol/profile/facts/read.h"
 #include "protocol/profile/pprof.h"
 
 #include <stdlib.h>
@@ -162,7 +162,8 @@ static enum status read_report(const struct options *options, struct reply *repl
 {
     const char *path = options->operands[0];
     struct profile *profile = NULL;
-    struct origins origins = {0};
+    struct facts facts = {0};
+    struct health health = {0};
     struct error error;
 
     if (options->hosts.count > 0 || options->query.since || options->query.until)
@@ -171,16 +172,17 @@ static enum status read_report(const struct options *options, struct reply *repl
                                      "and --until, or name a capture");
     if (profile_file_read(path, &reply->profile, &error) == 0)
         profile = pprof_read(&reply->profile, &error);
-    if (!profile)
-        return (enum status)complain(STATUS_FAILED, "cannot read %s: %s", path, error.text);
 
-    struct profile *scratch = profile_create();
-    origins_add(&origins, scratch, &(struct merge_part){.name = text_basename(path)}, 0, profile);
-    reply->document = health_json(&origins.health);
-    origins_release(&origins);
-    profile_destroy(scratch);
+    bool readable = profile && facts_read(&facts, profile, &error) == 0;
+    if (readable) {
+        facts_report(&facts, text_basename(path), &health);
+        reply->document = health_json(&health);
+    }
+    health_release(&health);
+    facts_release(&facts);
     profile_destroy(profile);
-    return STATUS_DONE;
+    return readable ? STATUS_DONE
+                    : (enum status)complain(STATUS_FAILED, "cannot read %s: %s", path, error.text);
 }
 
 static int check(const json_t *health)

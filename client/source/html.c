@@ -30,17 +30,25 @@ static void add_remarks(json_t *data, const struct preamble *preamble)
     json_put(data, "anomalies", anomalies);
 }
 
-static json_t *comments_with(const struct profile *profile, const char *prefix)
+static json_t *summaries(const json_t *report)
 {
-    json_t *comments = json_array();
+    json_t *lines = json_array();
+    json_t *line;
+    size_t index;
 
-    for (size_t i = 0; i < profile->comment_count; i++) {
-        const char *text = profile->strings[profile->comments[i]];
-
-        if (text_begins(text, prefix) && !text_begins(text, COMMENT_HEALTH))
-            json_push(comments, json_string(text));
+    json_array_foreach (report, index, line) {
+        if (text_begins(json_string_value(line), "health: "))
+            json_push(lines, json_incref(line));
     }
-    return comments;
+    return lines;
+}
+
+static json_t *all_lines(const struct subject *subject)
+{
+    json_t *lines = facts_lines(&subject->facts, &subject->health);
+
+    json_array_extend(lines, subject->report);
+    return lines;
 }
 
 static json_t *busy_lines(const struct subject *subject)
@@ -99,9 +107,9 @@ static enum status render(FILE *out, const struct subject *subject, const struct
     json_t *data = json_object();
     json_put(data, "title", json_string(text_basename(subject->name)));
     add_remarks(data, &subject->preamble);
-    json_put(data, "health", comments_with(profile, "health: "));
+    json_put(data, "health", summaries(subject->report));
     json_put(data, "busy", busy_lines(subject));
-    json_put(data, "comments", comments_with(profile, ""));
+    json_put(data, "comments", all_lines(subject));
     json_put(data, "annotation", annotation);
     json_put(data, "flame", flame);
 

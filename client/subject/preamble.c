@@ -1,5 +1,6 @@
 #include "client/subject/preamble.h"
 
+#include "protocol/base/json.h"
 #include "protocol/base/memory.h"
 #include "protocol/profile/stack.h"
 #include "protocol/settings/tier.h"
@@ -7,7 +8,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     COVERAGES_SHOWN = 3
@@ -51,71 +51,81 @@ static struct traits traits_of(const struct profile *profile)
     return traits;
 }
 
-/* Passes on, once each, the lines that are only for people. */
-static void copy_comments(struct preamble *preamble, const struct profile *profile,
-                          enum remark_kind kind, const char *prefix)
+/* Takes the line over. */
+static void add_line(struct preamble *preamble, enum remark_kind kind, char *line)
 {
-    bool *seen = must_calloc(profile->string_count, sizeof(*seen));
+    if (line[0])
+        preamble_add(preamble, kind, "%s", line);
+    free(line);
+}
 
-    for (size_t i = 0; i < profile->comment_count; i++) {
-        const char *text = profile->strings[profile->comments[i]];
+static void add_facts(struct preamble *preamble, enum remark_kind kind, const struct facts *facts,
+                      enum fact_kind which)
+{
+    json_t *fact;
+    size_t index;
 
-        if (text_begins(text, prefix) && !seen[profile->comments[i]])
-            preamble_add(preamble, kind, "%s", text);
-        seen[profile->comments[i]] = true;
+    json_array_foreach (facts->lists[which], index, fact)
+        add_line(preamble, kind, fact_schema[which].line(fact));
+}
+
+static void add_from_report(struct preamble *preamble, enum remark_kind kind, const json_t *report,
+                            const char *prefix)
+{
+    json_t *line;
+    size_t index;
+
+    json_array_foreach (report, index, line) {
+        if (text_begins(json_string_value(line), prefix))
+            preamble_add(preamble, kind, "%s", json_string_value(line));
     }
-    free(seen);
 }
 
 static void add_settings(struct preamble *preamble, const struct facts *facts)
 {
     bool stated[TIER_NOT_GIVEN + 1] = {false};
     size_t first = preamble->count;
+    json_t *settings;
+    size_t index;
 
-    for (size_t i = 0; i < facts->settings_count; i++) {
-        preamble_add(preamble, REMARK_SETTING, "%s", facts->settings[i].text);
-        stated[facts->settings[i].tier] = true;
-    }
+    add_facts(preamble, REMARK_SETTING, facts, FACT_SETTINGS);
+    json_array_foreach (facts->lists[FACT_SETTINGS], index, settings)
+        stated[tier_named(span_of(json_text(settings, "tier")))] = true;
     for (enum tier tier = 0; tier < TIER_NOT_GIVEN; tier++) {
         if (facts->tiers[tier] && !stated[tier])
             preamble_add(preamble, REMARK_SETTING, "tier: %s", tier_name(tier));
     }
     if (preamble->count == first)
         preamble_add(preamble, REMARK_SETTING, "tier: not stated");
-    for (size_t i = 0; i < facts->gpu_count; i++)
-        preamble_add(preamble, REMARK_SETTING, "%s", facts->gpus[i].text);
+    add_facts(preamble, REMARK_SETTING, facts, FACT_GPU);
 }
 
-static int least_covered_first(const void *left, const void *right)
+static void add_span(struct preamble *preamble, const struct health *health, const json_t *report)
 {
-    const struct coverage_fact *a = left;
-    const struct coverage_fact *b = right;
+    struct buffer line = {0};
 
-    if (a->attached != b->attached)
-        return a->attached < b->attached ? -1 : 1;
-    if (a->sampled != b->sampled)
-        return a->sampled < b->sampled ? -1 : 1;
-    return strcmp(a->text, b->text);
+    health_put_span(&line, &health->span, "span: ");
+    add_line(preamble, REMARK_COVERAGE, must_buffer_string(&line));
+    add_from_report(preamble, REMARK_COVERAGE, report, "span: ");
 }
 
-/* There is a line for each process, and there may be hundreds. */
-static void add_coverage(struct preamble *preamble, const struct facts *facts)
+/* There may be thousands of processes. */
+static void add_coverage(struct preamble *preamble, const struct coverage *coverage)
 {
-    size_t count = facts->coverage_count;
-    size_t shown = count <= COVERAGES_SHOWN + 1 ? count : COVERAGES_SHOWN;
+    struct process_coverage *ranking = coverage_ranking(coverage);
+    size_t shown = coverage->count <= COVERAGES_SHOWN + 1 ? coverage->count : COVERAGES_SHOWN;
+    struct buffer uneven = {0};
 
-    if (count == 0)
-        return;
-
-    struct coverage_fact *coverages = must_memdup(facts->coverages, count, sizeof(*coverages));
-    if (shown < count)
-        qsort(coverages, count, sizeof(*coverages), least_covered_first);
+    coverage_put_uneven(&uneven, coverage, "coverage: ");
+    add_line(preamble, REMARK_COVERAGE, must_buffer_string(&uneven));
     for (size_t i = 0; i < shown; i++)
-        preamble_add(preamble, REMARK_COVERAGE, "%s", coverages[i].text);
-    if (shown < count)
+        add_line(preamble, REMARK_COVERAGE, coverage_line(coverage, &ranking[i]));
+    if (shown < coverage->count)
         preamble_add(preamble, REMARK_COVERAGE,
-                     "coverage: %zu more processes were attached at least as much", count - shown);
-    free(coverages);
+                     "coverage: %zu more processes were covered at least as well; pcsampctl health "
+                     "--json lists them",
+                     coverage->count - shown);
+    free(ranking);
 }
 
 static void add_estimates(struct preamble *preamble, const struct traits *traits)
@@ -144,22 +154,22 @@ static void add_standing_warning(struct preamble *preamble)
 }
 
 void preamble_build(struct preamble *preamble, const struct profile *profile,
-                    const struct facts *facts)
+                    const struct facts *facts, const struct health *health, const json_t *report)
 {
     struct traits traits = traits_of(profile);
 
     add_settings(preamble, facts);
-    copy_comments(preamble, profile, REMARK_COVERAGE, "span: ");
-    add_coverage(preamble, facts);
+    add_span(preamble, health, report);
+    add_coverage(preamble, &health->coverage);
     add_estimates(preamble, &traits);
-    copy_comments(preamble, profile, REMARK_ESTIMATE, "note: ");
+    add_facts(preamble, REMARK_ESTIMATE, facts, FACT_NOTE);
     if (traits.folded)
         preamble_add(preamble, REMARK_ESTIMATE,
                      "note: the fleet layout has folded the smallest entries, so rows may lack "
                      "what " FRAME_FOLDED " and " LABEL_FOLDED " hold; totals are whole");
     if (facts->tiers[TIER_SERIALIZED])
         add_standing_warning(preamble);
-    copy_comments(preamble, profile, REMARK_ANOMALY, "anomaly: ");
+    add_from_report(preamble, REMARK_ANOMALY, report, "anomaly: ");
 }
 
 void preamble_print(FILE *out, const struct preamble *preamble)

@@ -2,7 +2,8 @@
 #ifndef PCSAMP_SUBJECT_PREAMBLE_H
 #define PCSAMP_SUBJECT_PREAMBLE_H
 
-#include "client/subject/facts.h"
+#include "protocol/profile/facts/facts.h"
+#include "protocol/profile/profile.h"
 
 #include <stdio.h>
 
@@ -25,9 +26,12 @@ struct preamble {
     size_t count, room;
 };
 
-/* Give it the profile before any filter, so that no filter can hide a warning. */
+/*
+ * Give it the profile before any filter, so that no filter can hide a warning. `report` has the
+ * lines of its health report.
+ */
 void preamble_build(struct preamble *preamble, const struct profile *profile,
-                    const struct facts *facts);
+                    const struct facts *facts, const struct health *health, const json_t *report);
 void preamble_add(struct preamble *preamble, enum remark_kind kind, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 void preamble_print(FILE *out, const struct preamble *preamble);

@@ -5,6 +5,7 @@
 #include "client/subject/profile_file.h"
 #include "client/subject/thinning.h"
 #include "protocol/base/memory.h"
+#include "protocol/profile/facts/read.h"
 #include "protocol/profile/fleet/fleet.h"
 #include "protocol/profile/pprof.h"
 
@@ -35,6 +36,16 @@ static char *name_of(const char *path, const json_t *health)
                                : strcmp(path, "-") ? path
                                                    : "standard input"));
     return must_buffer_string(&name);
+}
+
+static void load_report(struct subject *subject)
+{
+    facts_report(&subject->facts, subject->name, &subject->health);
+
+    json_t *document = health_json(&subject->health);
+    subject->report =
+        subject->facts.counted ? health_lines(document) : json_incref(subject->facts.stated);
+    json_decref(document);
 }
 
 static void narrow(struct subject *subject, const struct view_options *options)
@@ -69,7 +80,7 @@ enum status subject_load(struct subject *subject, const char *path, const struct
         subject->name = name_of(path, reply.document);
         if (!path || profile_file_read(path, &reply.profile, &cause) == 0)
             subject->profile = pprof_read(&reply.profile, &cause);
-        if (!subject->profile)
+        if (!subject->profile || facts_read(&subject->facts, subject->profile, &cause) < 0)
             status =
                 error_set(error, STATUS_FAILED, "cannot read %s: %s", subject->name, cause.text);
     }
@@ -77,8 +88,9 @@ enum status subject_load(struct subject *subject, const char *path, const struct
     if (status != STATUS_DONE)
         return status;
     fleet_restore(subject->profile);
-    facts_read(&subject->facts, subject->profile);
-    preamble_build(&subject->preamble, subject->profile, &subject->facts);
+    load_report(subject);
+    preamble_build(&subject->preamble, subject->profile, &subject->facts, &subject->health,
+                   subject->report);
     narrow(subject, &options->view);
     return STATUS_DONE;
 }
@@ -86,6 +98,8 @@ enum status subject_load(struct subject *subject, const char *path, const struct
 void subject_release(struct subject *subject)
 {
     preamble_release(&subject->preamble);
+    json_decref(subject->report);
+    health_release(&subject->health);
     facts_release(&subject->facts);
     profile_destroy(subject->profile);
     free(subject->name);

@@ -12,6 +12,8 @@ struct subject {
     size_t filtered_out;     /* how many did not */
     bool lacks_hosts;        /* some have failed, and have been named */
     struct facts facts;
+    struct health health;
+    json_t *report; /* the lines of its health report; none if it has no report */
     struct preamble preamble;
 };
 

@@ -1,8 +1,8 @@
 #include "daemon/report/report.h"
 
 #include "daemon/report/audit.h"
-#include "daemon/report/comments.h"
 #include "daemon/report/coverage.h"
+#include "daemon/report/facts.h"
 #include "daemon/report/projection.h"
 #include "protocol/base/memory.h"
 #include "protocol/profile/fleet/fleet.h"
@@ -46,8 +46,9 @@ json_t *report_build(struct snapshot *snapshot, struct finish_options options, s
     struct share *before = must_memdup(snapshot->shares, snapshot->share_count, sizeof(*before));
     struct profile *profile = profile_create();
     struct health health = {0};
+    struct facts facts = {0};
     struct finish finish = {
-        .profile = profile, .health = &health, .options = options, .file = pprof};
+        .profile = profile, .health = &health, .facts = &facts, .options = options, .file = pprof};
 
     profile->start = snapshot->wall_start;
     profile->duration = snapshot->duration;
@@ -58,9 +59,10 @@ json_t *report_build(struct snapshot *snapshot, struct finish_options options, s
     audit_snapshot(snapshot, &health);
     coverage_measure(&health.coverage, snapshot);
     if (pprof)
-        comments_add(profile, snapshot);
+        facts_collect(&facts, snapshot);
 
     json_t *document = finish_end(&finish);
+    facts_release(&facts);
     health_release(&health);
     profile_destroy(profile);
     free(before);

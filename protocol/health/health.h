@@ -70,7 +70,7 @@ void health_put_span(struct buffer *line, const struct health_span *span, const 
 json_t *health_json(const struct health *health);
 /* The lines of such a document, in order: summary, warnings, anomalies. The caller owns them. */
 json_t *health_lines(const json_t *document);
-/* Such a document without what can be rendered from the rest, on one line. Free it. */
-char *health_digest(const json_t *document);
+/* A copy of such a document without what can be rendered from the rest. The caller owns it. */
+json_t *health_digest(const json_t *document);
 
 #endif

@@ -130,7 +130,7 @@ json_t *health_lines(const json_t *document)
     return lines;
 }
 
-char *health_digest(const json_t *document)
+json_t *health_digest(const json_t *document)
 {
     json_t *digest = json_deep_copy(document);
     json_t *counters = json_object_get(digest, "counters");
@@ -148,10 +148,5 @@ char *health_digest(const json_t *document)
         if (json_integer_value(item) == 0)
             json_object_del(counters, name);
     }
-
-    char *text = json_dumps(digest, JSON_COMPACT | JSON_ENSURE_ASCII);
-    if (!text)
-        memory_exhausted();
-    json_decref(digest);
-    return text;
+    return digest;
 }

@@ -158,7 +158,9 @@ static const char *own_host(const json_t *document)
     return first;
 }
 
-void health_absorb(struct health *sum, const json_t *document, const char *name, const char *host)
+/* `suffix`, unless NULL, is the host that anomalies are said to be on. */
+static void absorb(struct health *sum, const json_t *document, const char *name, const char *host,
+                   const char *suffix)
 {
     char capture[CAPTURE_NAME_SIZE];
     json_t *item;
@@ -176,10 +178,23 @@ void health_absorb(struct health *sum, const json_t *document, const char *name,
     }
     absorb_counters(sum, json_object_get(document, "counters"));
     json_array_foreach (json_object_get(document, "anomalies"), index, item)
-        absorb_anomaly(sum, item, name, host ? host : health_sole_host(document));
+        absorb_anomaly(sum, item, name, suffix);
     absorb_sources(sum, document, host);
     coverage_absorb(&sum->coverage, json_object_get(document, "coverage"), own_host(document),
                     host);
+}
+
+void health_absorb(struct health *sum, const json_t *document, const char *name, const char *host)
+{
+    absorb(sum, document, name, host, host ? host : health_sole_host(document));
+}
+
+void health_load(struct health *health, const json_t *document, const char *name)
+{
+    absorb(health, document, name, NULL, NULL);
+    /* A sum's share of the span is rounded. */
+    health->span = span_of_document(document);
+    health->span.held = MIN(health->span.held, health->span.until - health->span.since);
 }
 
 void health_add_missing(struct health *sum, const char *name, bool is_host, const char *why)

@@ -1,12 +1,10 @@
 #include "protocol/profile/finish.h"
 
-#include "protocol/base/memory.h"
+#include "protocol/profile/facts/write.h"
 #include "protocol/profile/fleet/fleet.h"
 #include "protocol/profile/pprof.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum {
     HELD_MOST = 250000 /* samples */
@@ -20,47 +18,6 @@ static void count_cap(struct health *health, const struct cap *cap, uint64_t mos
     health->pc_label_cap = most;
     health->entries[COUNTER_PC_LABELS].value = cap->kept;
     health_add(health, COUNTER_PC_LABELS_SUPPRESSED, cap->suppressed, NULL, detail.text);
-}
-
-/* In the fleet layout, the lists of processes give way before they crowd the report out. */
-static char *digest_within_limits(const json_t *document, bool fleet)
-{
-    char *digest = health_digest(document);
-    json_t *source;
-    size_t index;
-
-    if (!fleet || strlen(digest) <= FLEET_COMMENT_BYTES_MOST / 2)
-        return digest;
-    free(digest);
-
-    json_t *shorter = json_deep_copy(document);
-    json_array_foreach (json_object_get(shorter, "sources"), index, source)
-        json_object_set_new(source, "processes", json_null());
-    digest = health_digest(shorter);
-    json_decref(shorter);
-    return digest;
-}
-
-static void add_comments(struct profile *profile, const struct health *health, json_t *document,
-                         bool fleet)
-{
-    json_t *lines = health_lines(document);
-    char *digest = digest_within_limits(document, fleet);
-    char *hidden = must_asprintf(COMMENT_HEALTH "%s", digest);
-    struct buffer span = {0};
-    json_t *line;
-    size_t index;
-
-    health_put_span(&span, &health->span, "span: ");
-    if (span.size > 0)
-        profile_comment(profile, (const char *)span.data);
-    profile_comment(profile, hidden);
-    json_array_foreach (lines, index, line)
-        profile_comment(profile, json_string_value(line));
-    buffer_release(&span);
-    free(hidden);
-    free(digest);
-    json_decref(lines);
 }
 
 static void pass_on(struct finish *finish)
@@ -132,7 +89,8 @@ json_t *finish_end(struct finish *finish)
     json_t *document = health_json(finish->health);
     if (!finish->file)
         return document;
-    add_comments(finish->profile, finish->health, document, fleet);
+    facts_write(finish->profile, finish->facts, finish->health, document,
+                fleet ? FLEET_COMMENT_BYTES_MOST : SIZE_MAX);
     if (finish->writer)
         finish->too_large = !pprof_end(finish->writer);
     else if (fleet)

@@ -1,26 +1,27 @@
 /*
  * The last steps of every profile, whether a daemon makes it or a merge: it is capped or folded,
- * and written with its health report in the comments. Samples are written on the way if they are
+ * and written with its facts and health in the comments. Samples are written on the way if they are
  * too many to hold, so a caller goes:
  *
  *     do { add some samples; finish_make_room(); ... } while (finish_needs_them_again());
- *     complete the health, add comments; finish_end();
+ *     complete the health and the facts; finish_end();
  */
 #ifndef PCSAMP_PROFILE_FINISH_H
 #define PCSAMP_PROFILE_FINISH_H
 
-#include "protocol/health/health.h"
 #include "protocol/profile/cap.h"
+#include "protocol/profile/facts/facts.h"
 
 struct finish_options {
     uint64_t pc_label_cap;
     enum layout layout;
 };
 
-/* Set the first four fields, and zero the rest. */
+/* Set the first five fields, and zero the rest. */
 struct finish {
     struct profile *profile;
     struct health *health;
+    const struct facts *facts;
     struct finish_options options;
     struct buffer *file; /* NULL if only the report is wanted */
 

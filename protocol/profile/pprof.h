@@ -13,7 +13,7 @@ enum {
     PPROF_BYTES_MOST = 1 << 30,    /* of a file, and of what it expands to */
     PPROF_PARTS_MOST = 1 << 23,    /* samples, strings, frames: of each kind */
     PPROF_WORDS_MOST = 1 << 29,    /* in all stacks and labels */
-    PPROF_COMMENTS_MOST = 1 << 24, /* bytes */
+    PPROF_COMMENTS_MOST = 1 << 25, /* bytes */
 };
 
 extern const struct pprof_type {

@@ -185,7 +185,7 @@ static void read_comments(struct reading *reading, struct fields body)
 
         reading->comment_bytes += strlen(text) + 1;
         if (reading->comment_bytes > PPROF_COMMENTS_MOST)
-            fail(reading, TOO_LARGE, "its comments pass 16 MiB");
+            fail(reading, TOO_LARGE, "its comments pass 32 MiB");
         profile_comment(reading->profile, text);
     }
     check(reading, &body);

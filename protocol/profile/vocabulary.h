@@ -57,13 +57,16 @@ enum layout {
 #define LABEL_RANK "rank"
 #define LABEL_JOB "job_id"
 
-#define COMMENT_RELEASE "pcsampd " PCSAMP_VERSION ", profile format 1"
-#define COMMENT_HEALTH "#health: " /* for programs; pprof hides comments that begin with # */
+#define COMMENT_RELEASE "pcsampd " PCSAMP_VERSION ", profile format 2"
+/* The one comment for programs; pprof hides those that begin with #. */
+#define COMMENT_HEALTH_NAME "#health:"
+#define COMMENT_HEALTH COMMENT_HEALTH_NAME " "
 
 #define TIME_TRACED "traced"
 #define TIME_ESTIMATED "sm-estimate"
 
 enum {
+    PROFILE_FORMAT = 2, /* as in COMMENT_RELEASE */
     PC_LABEL_CAP_DEFAULT = 20000
 };
 

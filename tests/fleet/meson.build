@@ -5,7 +5,7 @@ fleet_env = test_env + {
     meson.project_source_root() / 'tests/views',
   ),
 }
-names = ['exporter', 'layout', 'merge', 'metrics', 'ranks', 'remote']
+names = ['exporter', 'facts', 'layout', 'merge', 'metrics', 'ranks', 'remote']
 if get_option('b_sanitize') == 'none'
   names += ['large', 'servers']
 endif

@@ -85,13 +85,13 @@ class Layout(FleetTest):
             self.assertRegex(self.ctl(*view, "gpu.pb.gz").out, r"(?s)note: the fleet layout has folded.*\(folded\)")
 
     def test_bytes_are_limited_too(self):
-        made = MadeProfile(comments=[*COMMENTS, *(f"busy: {number} ns of {'9' * 300}" for number in range(4000))])
+        made = MadeProfile(comments=[*COMMENTS, *(f"busy: {number} ns of 4000 ns, GPU 0, pid 1, host {'n' * 250}" for number in range(4000))])
         for number in range(1000):
             made.add([LAUNCH, kernel(f"{number:8000}")], ns=number, note=f"{number:2000}")
         profile = self.fleet(made)
         self.assertEqual(totals(profile), [499500, 0, 0, 0])
         self.assertIn((FOLDED,), [sample.stack for sample in profile])
-        self.assertRegex(profile.comments[-1], r"^note: \d+ comments, .* do not fit")
+        self.assertRegex("\n".join(profile.comments), r"(?m)^note: \d+ comments, .* do not fit")
         self.assertIn("folded", profile.summary)
 
 

@@ -7,18 +7,13 @@ import random
 
 import tap
 import wire
-from fleet import FleetTest, totals
+from fleet import FleetTest, digest, totals
 from made_profile import COMMENTS, MadeProfile, pc
 from product import ROOT, SERIALIZED
 from service import ServiceTest, at
 from viewing import BURST, ESTIMATED, GATHER, RECORDING, training
 
 FIXTURES = ROOT / "tests/fleet/fixtures"
-
-
-def digest(profile):
-    [line] = [comment for comment in profile.comments if comment.startswith("#health: ")]
-    return json.loads(line.removeprefix("#health: "))
 
 
 class Merge(FleetTest):

@@ -1,6 +1,7 @@
 /* The input as a profile: read, written back, merged, folded and shown in every view. */
 #include "client/commands/commands.h"
 #include "protocol/base/memory.h"
+#include "protocol/profile/facts/read.h"
 #include "protocol/profile/fields.h"
 #include "protocol/profile/fleet/fleet.h"
 #include "protocol/profile/merge/merge.h"
@@ -62,6 +63,15 @@ static void add_up(const struct profile *profile, int64_t totals[static VALUE_CO
     }
 }
 
+static bool has_facts(const struct profile *profile, struct error *error)
+{
+    struct facts facts = {0};
+    int result = facts_read(&facts, profile, error);
+
+    facts_release(&facts);
+    return result == 0;
+}
+
 static bool every_other(void *count, const struct profile_sample *sample)
 {
     (void)sample;
@@ -103,7 +113,7 @@ static void check_merge(const uint8_t *bytes, size_t size, enum layout layout,
     struct profile *merged = pprof_read(&result.file, &(struct error){0});
     int64_t found[VALUE_COUNT] = {0};
 
-    REQUIRE(merged && result.health && !parts[0].error);
+    REQUIRE(merged && has_facts(merged, &(struct error){0}) && result.health && !parts[0].error);
     if (layout == LAYOUT_FLEET)
         fleet_fold(merged, &(struct fleet_limits){3, 400, 6, 2000});
     add_up(merged, found);
@@ -147,9 +157,11 @@ bool fuzz_decode(const uint8_t *bytes, size_t size)
     struct buffer input = fuzz_copy(bytes, size);
     struct error error;
     struct profile *profile = pprof_read(&input, &error);
+    bool readable = profile && has_facts(profile, &error);
 
     buffer_release(&input);
-    if (!profile) {
+    if (!readable) {
+        profile_destroy(profile);
         REQUIRE(strncmp(error.text, "it ", 3) == 0);
         return false;
     }

@@ -116,7 +116,7 @@ class Read(ViewTest):
         self.refused(None, "it is larger than 1 GiB", "huge")
         self.refused(gzip.compress(bytes(1 << 26)), "it is not a pprof profile")
         self.refused(gzip.compress(training().encode() + field(6, bytes(1 << 26))), "it is too large: it expands")
-        self.refused(MadeProfile(["x" * 2**16] * 300).encode(), "it is too large: its comments")
+        self.refused(MadeProfile(["x" * 2**16] * 600).encode(), "it is too large: its comments")
 
     def test_many_samples_add_up(self):
         made = MadeProfile()

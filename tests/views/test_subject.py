@@ -46,9 +46,10 @@ class Preamble(ViewTest):
         self.assertEqual(estimates(MadeProfile(**ESTIMATED).add(GATHER, samples=1)), ["sm-estimate is occupied S"])
 
     def test_the_least_covered_processes_are_named(self):
-        lines = [f"coverage: job[{n}] was attached for {n}.0% and sampled for 1.0% of 1 s" for n in (100, 9, 80, 10, 90, 70)]
+        lines = [f"coverage: job[{n}] was attached for {n}.0% and sampled for {n / 10:.1f}% of 1.00 s; values are not scaled up" for n in (100, 9, 80, 10, 90, 70)]
         self.assertEqual(self.preamble(MadeProfile([*COMMENTS, *lines]).add(GATHER, executions=1))[1:],
-                         [lines[1], lines[3], lines[5], "coverage: 3 more processes were attached at least as much"])
+                         ["coverage: unevenly sampled, from job[9] 0.9% to job[100] 10.0%", lines[1], lines[3], lines[5],
+                          "coverage: 3 more processes were covered at least as well; pcsampctl health --json lists them"])
 
     def test_layouts_give_the_same_answers(self):
         for options in (), ("--kernel", "gather"):
@@ -64,7 +65,7 @@ class Preamble(ViewTest):
         for text in self.everywhere(made, "--label", f"tag={shown}", "--kernel", "\x1b", "--kernel", "z"):
             self.assertRegex(text, r"\A[ -~\n]*\Z")
             counts.append(text.count(shown))
-        self.assertEqual(counts, [8, 9, 8, 11, 9, 6])
+        self.assertEqual(counts, [8, 9, 8, 11, 10, 7])
 
 
 class Filter(ViewTest):

@@ -1,6 +1,7 @@
 #include "client/source/files/sources.h"
 
 #include "client/source/files/search.h"
+#include "protocol/base/json.h"
 #include "protocol/base/map.h"
 
 #include <inttypes.h>
@@ -92,10 +93,11 @@ static bool stamps_equal(struct stamp a, struct stamp b)
     return a.size == b.size && a.mtime == b.mtime;
 }
 
-static void note_stamp(struct sources *sources, const struct source_fact *fact)
+static void note_stamp(struct sources *sources, const json_t *file)
 {
-    struct stamp stamp = {fact->size, fact->mtime};
-    struct entry *entry = find_entry(sources, fact->name);
+    struct stamp stamp = {(uint64_t)json_number(file, "size"),
+                          (uint64_t)json_number(file, "modified")};
+    struct entry *entry = find_entry(sources, json_text(file, "name"));
 
     if (!entry)
         return;
@@ -273,8 +275,8 @@ int sources_find(struct sources *sources, const struct facts *facts, const char 
     struct search search = {.wanted = on_name, .found = on_file, .argument = sources};
     struct error ignored;
 
-    for (size_t i = 0; i < facts->source_count; i++)
-        note_stamp(sources, &facts->sources[i]);
+    for (size_t i = 0; i < json_array_size(facts->lists[FACT_FILE]); i++)
+        note_stamp(sources, json_array_get(facts->lists[FACT_FILE], i));
 
     /* With nothing to look for, the paths are only checked. */
     search.entries_most = sources->entries ? SEARCH_ENTRIES_MOST : 0;

@@ -3,7 +3,7 @@
 #define PCSAMP_SOURCES_H
 
 #include "client/source/files/source_text.h"
-#include "client/subject/facts.h"
+#include "protocol/profile/facts/facts.h"
 
 /* Path and remarks are safe to show. */
 struct source {

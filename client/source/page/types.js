@@ -71,7 +71,7 @@
  * @property {string[]} anomalies
  * @property {string[]} health The summary line of each report
  * @property {string[]} busy Wall time, and how busy each GPU was
- * @property {string[]} comments
+ * @property {string[]} comments The profile's facts and health report, in words
  * @property {Annotation} annotation
  * @property {Flame} flame
  */

@@ -8,13 +8,10 @@
 static const char *const side_names[SIDES] = {"old", "new"};
 
 /* A set is an object, of which only the keys matter. */
-static void insert(json_t *set, struct span text)
+static void insert(json_t *set, const char *text)
 {
-    char *key = must_asprintf("%.*s", (int)text.size, text.data);
-
-    if (json_object_set_new_nocheck(set, key, json_true()) < 0)
+    if (json_object_set_new_nocheck(set, text, json_true()) < 0)
         memory_exhausted();
-    free(key);
 }
 
 static bool contains(const json_t *set, const char *text)
@@ -27,33 +24,31 @@ static json_t *remarks_of(const struct subject *subject)
     json_t *set = json_object();
 
     for (size_t i = 0; i < subject->preamble.count; i++)
-        insert(set, span_of(subject->preamble.remarks[i].text));
+        insert(set, subject->preamble.remarks[i].text);
     return set;
 }
 
-static json_t *settings_of(const struct subject *subject)
+static json_t *set_of(const json_t *facts, char *(*describe)(const json_t *))
 {
     json_t *set = json_object();
+    json_t *fact;
+    size_t index;
 
-    for (size_t i = 0; i < subject->facts.settings_count; i++)
-        insert(set, span_of(subject->facts.settings[i].text));
-    return set;
-}
+    json_array_foreach (facts, index, fact) {
+        char *text = describe(fact);
 
-static json_t *gpus_of(const struct subject *subject)
-{
-    json_t *set = json_object();
-
-    for (size_t i = 0; i < subject->facts.gpu_count; i++)
-        insert(set, subject->facts.gpus[i].model);
+        insert(set, text);
+        free(text);
+    }
     return set;
 }
 
 /* A profile without PC samples does not name its GPU, which is no difference. */
-static bool differs(const struct subject *subjects, json_t *(*collect)(const struct subject *))
+static bool differs(const struct subject *subjects, enum fact_kind kind,
+                    char *(*describe)(const json_t *))
 {
-    json_t *old = collect(&subjects[OLD]);
-    json_t *new = collect(&subjects[NEW]);
+    json_t *old = set_of(subjects[OLD].facts.lists[kind], describe);
+    json_t *new = set_of(subjects[NEW].facts.lists[kind], describe);
     bool differ = json_object_size(old) > 0 && json_object_size(new) > 0 && !json_equal(old, new);
 
     json_decref(old);
@@ -120,9 +115,9 @@ void conditions_print(FILE *out, const struct subject subjects[static 2])
     if (memcmp(subjects[OLD].facts.tiers, subjects[NEW].facts.tiers,
                sizeof(subjects->facts.tiers)) != 0)
         warn(out, "tier");
-    else if (differs(subjects, settings_of))
+    else if (differs(subjects, FACT_SETTINGS, fact_schema[FACT_SETTINGS].line))
         warn(out, "settings");
-    if (differs(subjects, gpus_of))
+    if (differs(subjects, FACT_GPU, fact_gpu_model))
         warn(out, "GPU");
     if (kinds[OLD] && kinds[NEW] && kinds[OLD] != kinds[NEW])
         fprintf(out,

@@ -1,13 +1,15 @@
 #include "client/views/top/busy.h"
 
 #include "client/views/table.h"
+#include "protocol/base/json.h"
 
 #include <inttypes.h>
 
 void busy_print(FILE *out, const struct subject *subject, uint64_t limit)
 {
     const struct profile *profile = subject->profile;
-    uint64_t count = subject->facts.busy_count;
+    const json_t *facts = subject->facts.lists[FACT_BUSY];
+    uint64_t count = json_array_size(facts);
     char part[24];
     char whole[24];
 
@@ -15,11 +17,14 @@ void busy_print(FILE *out, const struct subject *subject, uint64_t limit)
             profile->duration > 0 ? text_duration(whole, (uint64_t)profile->duration)
                                   : "not recorded");
     for (size_t i = 0; i < count && i < limit; i++) {
-        const struct busy_fact *busy = &subject->facts.busies[i];
+        const json_t *fact = json_array_get(facts, i);
+        uint64_t busy = (uint64_t)json_number(fact, "busy_ns");
+        uint64_t attached = (uint64_t)json_number(fact, "attached_ns");
 
-        fprintf(out, "Busy: %5.1f%%, %s of %s attached, on %s\n",
-                table_percent(busy->busy, busy->attached), text_duration(part, busy->busy),
-                text_duration(whole, busy->attached), busy->who);
+        fprintf(out, "Busy: %5.1f%%, %s of %s attached, on GPU %lld, pid %lld, host %s\n",
+                table_percent(busy, attached), text_duration(part, busy),
+                text_duration(whole, attached), json_number(fact, "device"),
+                json_number(fact, "pid"), json_text(fact, "host"));
     }
     if (count > limit && limit > 0)
         fprintf(out, "Busy: %" PRIu64 " more (--limit 0 shows all)\n", count - limit);

@@ -1,9 +1,9 @@
 #include "client/views/top/members.h"
 
 #include "client/views/work.h"
+#include "protocol/base/json.h"
 
 #include <inttypes.h>
-#include <jansson.h>
 #include <stdlib.h>
 
 /* A process, or all of a host. */
@@ -47,7 +47,7 @@ bool members_span_hosts(const struct profile *profile)
 }
 
 /* Takes `key`. */
-static void add_busy(struct members *members, const struct busy_fact *busy, char *key)
+static void add_busy(struct members *members, const json_t *busy, char *key)
 {
     size_t size = strlen(key);
     struct process *process;
@@ -58,20 +58,21 @@ static void add_busy(struct members *members, const struct busy_fact *busy, char
         memcpy(process->key, key, size + 1);
         HASH_ADD_KEYPTR(hh, members->processes, process->key, size, process);
     }
-    process->busy += (double)busy->busy;
-    process->attached += (double)busy->attached;
+    process->busy += (double)json_number(busy, "busy_ns");
+    process->attached += (double)json_number(busy, "attached_ns");
     free(key);
 }
 
 static void read_busy(struct members *members, const struct facts *facts)
 {
-    for (size_t i = 0; i < facts->busy_count; i++) {
-        const struct busy_fact *busy = &facts->busies[i];
+    json_t *busy;
+    size_t index;
 
-        if (!busy->host)
-            continue;
-        add_busy(members, busy, must_asprintf("pid %" PRIu64 ", host %s", busy->pid, busy->host));
-        add_busy(members, busy, must_asprintf("host %s", busy->host));
+    json_array_foreach (facts->lists[FACT_BUSY], index, busy) {
+        const char *host = json_text(busy, "host");
+
+        add_busy(members, busy, must_asprintf("pid %lld, host %s", json_number(busy, "pid"), host));
+        add_busy(members, busy, must_asprintf("host %s", host));
     }
 }
 

@@ -30,8 +30,7 @@ void fleet_reshape(struct profile *profile);
 void fleet_restore(struct profile *profile);
 /* Moves the smallest samples into remainders until the rest fits. Returns how many it moved. */
 uint64_t fleet_fold(struct profile *profile, const struct fleet_limits *limits);
-/* Writes only the strings that are still used, and as many comments as fit. It uses the samples up.
- */
+/* Writes only the strings that are still used. It uses the samples up. */
 void fleet_write(struct profile *profile, struct buffer *pprof);
 
 #endif

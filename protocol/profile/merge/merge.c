@@ -3,6 +3,7 @@
 #include "protocol/base/json.h"
 #include "protocol/base/memory.h"
 #include "protocol/health/sum.h"
+#include "protocol/profile/facts/read.h"
 #include "protocol/profile/fleet/fleet.h"
 #include "protocol/profile/merge/origin.h"
 #include "protocol/profile/pprof.h"
@@ -25,7 +26,8 @@ struct merge {
 struct reading {
     const struct merge_options *options;
     struct merge_part *part;
-    struct profile *profile;
+    struct profile *profile; /* NULL if the part is missing */
+    struct facts facts;
     pthread_t thread;
     bool aside; /* on that thread */
 };
@@ -69,11 +71,15 @@ static void *read_part(void *argument)
     struct error error;
 
     reading->profile = part->error ? NULL : pprof_read(&part->file, &error);
+    if (reading->profile && facts_read(&reading->facts, reading->profile, &error) < 0) {
+        profile_destroy(reading->profile);
+        reading->profile = NULL;
+    }
     if (!reading->profile) {
         part->error = part->error ? part->error : must_strdup(error.text);
         return NULL;
     }
-    origin_rename(part, reading->profile);
+    origin_rename(part, reading->profile, &reading->facts);
     if (options->finish.layout == LAYOUT_FLEET)
         fleet_reshape(reading->profile);
     else
@@ -90,26 +96,26 @@ static void begin_reading(struct reading *reading, const struct merge_options *o
     reading->aside = pthread_create(&reading->thread, NULL, read_part, reading) == 0;
 }
 
-/* NULL if the part is missing. */
-static struct profile *end_reading(struct reading *reading)
+/* The caller takes its profile and facts over. */
+static struct reading end_reading(struct reading *reading)
 {
     if (reading->aside)
         pthread_join(reading->thread, NULL);
     else
         read_part(reading);
-    return reading->profile;
+    return *reading;
 }
 
 /* False if the part is left out. */
 static bool account_for(struct merge *merge, struct merge_part *part, size_t place,
-                        const struct profile *profile)
+                        const struct reading *done)
 {
-    if (profile && !add_totals(merge, profile))
+    if (done->profile && !add_totals(merge, done->profile))
         part->error = must_strdup("its values would take a total past 2^63; merge fewer profiles");
     if (part->error)
         merge_part_report(&merge->origins.health, part, NULL);
     else
-        origins_add(&merge->origins, merge->profile, part, place, profile);
+        origins_add(&merge->origins, merge->profile, part, place, done->profile, &done->facts);
     return !part->error;
 }
 
@@ -121,15 +127,16 @@ static void take_parts(struct merge *merge, struct merge_part *parts, size_t cou
         begin_reading(&readings[i], merge->options, &parts[i]);
     for (size_t i = 0; i < count; i++) {
         struct reading *reading = &readings[i % READ_AHEAD];
-        struct profile *profile = end_reading(reading);
+        struct reading done = end_reading(reading);
 
         if (i + READ_AHEAD < count)
             begin_reading(reading, merge->options, &parts[i + READ_AHEAD]);
-        if (merge->finish.again ? profile != NULL : account_for(merge, &parts[i], i, profile)) {
-            profile_adopt(merge->profile, profile);
+        if (merge->finish.again ? done.profile != NULL : account_for(merge, &parts[i], i, &done)) {
+            profile_adopt(merge->profile, done.profile);
             finish_make_room(&merge->finish);
         }
-        profile_destroy(profile);
+        facts_release(&done.facts);
+        profile_destroy(done.profile);
     }
 }
 
@@ -139,9 +146,9 @@ struct merge_result merge_parts(struct merge_part *parts, size_t count,
     struct merge merge = {.options = options, .profile = profile_create()};
     struct merge_result result = {0};
 
-    profile_comment(merge.profile, COMMENT_RELEASE);
     merge.finish = (struct finish){.profile = merge.profile,
                                    .health = &merge.origins.health,
+                                   .facts = &merge.origins.facts,
                                    .options = options->finish,
                                    .file = &result.file};
     do {

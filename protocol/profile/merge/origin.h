@@ -1,4 +1,4 @@
-/* What a part of a merge says of itself: its health report, its comments and its host. */
+/* What a part of a merge says of itself: its health report, its facts and its host. */
 #ifndef PCSAMP_PROFILE_MERGE_ORIGIN_H
 #define PCSAMP_PROFILE_MERGE_ORIGIN_H
 
@@ -8,15 +8,14 @@
 struct origins {
     struct health health;
     struct claims claims;
-    struct repeat *repeats; /* of comments, by the merged profile's string numbers */
-    size_t room, parts;
+    struct facts facts;
 };
 
-/* Takes the part's report, times and comments into the merged profile's. `place` is its index. */
+/* Takes the part's report, times and facts into the merged profile's. `place` is its index. */
 void origins_add(struct origins *origins, struct profile *merged, const struct merge_part *part,
-                 size_t place, const struct profile *profile);
+                 size_t place, const struct profile *profile, const struct facts *facts);
 void origins_release(struct origins *origins);
 /* Gives the part's samples and busy times the host name that the caller has chosen, if any. */
-void origin_rename(const struct merge_part *part, struct profile *profile);
+void origin_rename(const struct merge_part *part, struct profile *profile, struct facts *facts);
 
 #endif

@@ -1,0 +1,11 @@
+/* A file that is passed on still discloses how it was made. */
+#ifndef PCSAMP_REPORT_FACTS_H
+#define PCSAMP_REPORT_FACTS_H
+
+#include "daemon/report/snapshot.h"
+#include "protocol/profile/facts/facts.h"
+
+/* After the snapshot has been projected and audited. */
+void facts_collect(struct facts *facts, const struct snapshot *snapshot);
+
+#endif

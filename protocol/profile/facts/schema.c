@@ -1,0 +1,145 @@
+#include "protocol/profile/facts/schema.h"
+
+#include "protocol/base/json.h"
+#include "protocol/base/memory.h"
+#include "protocol/settings/settings.h"
+
+#include <stdlib.h>
+
+enum field_type {
+    FIELD_TEXT,
+    FIELD_AMOUNT, /* an integer, not negative */
+    FIELD_FLAG,
+};
+
+/* A kind's fields end with one that has no key. */
+struct fact_field {
+    const char *key;
+    enum field_type type;
+    bool optional;
+};
+
+static const struct fact_field settings_fields[] = {
+    {"tier", FIELD_TEXT, false},           {"traced", FIELD_FLAG, false},
+    {"period_log2", FIELD_AMOUNT, true},   {"burst_ms", FIELD_AMOUNT, true},
+    {"burst_percent", FIELD_AMOUNT, true}, {"duty_on_ms", FIELD_AMOUNT, true},
+    {"duty_cycle_ms", FIELD_AMOUNT, true}, {0},
+};
+
+static char *settings_line(const json_t *fact)
+{
+    struct settings settings = {
+        .tier = tier_named(span_of(json_text(fact, "tier"))),
+        .trace = json_is_true(json_object_get(fact, "traced")),
+        .period_log2 = (unsigned)json_number(fact, "period_log2"),
+        .burst_ms = (unsigned)json_number(fact, "burst_ms"),
+        .burst_percent = (unsigned)json_number(fact, "burst_percent"),
+        .duty = {(unsigned)json_number(fact, "duty_on_ms"),
+                 (unsigned)json_number(fact, "duty_cycle_ms")},
+    };
+    char text[SETTINGS_TEXT_SIZE];
+
+    return must_asprintf("tier: %s", settings.tier == TIER_NOT_GIVEN
+                                         ? json_text(fact, "tier")
+                                         : settings_describe(&settings, text));
+}
+
+static const struct fact_field gpu_fields[] = {
+    {"name", FIELD_TEXT, false},
+    {"sms", FIELD_AMOUNT, false},
+    {"clock_mhz", FIELD_AMOUNT, false},
+    {"period_log2", FIELD_AMOUNT, false},
+    {0},
+};
+
+char *fact_gpu_model(const json_t *gpu)
+{
+    return must_asprintf("%s, %lld SMs at up to %lld MHz", json_text(gpu, "name"),
+                         json_number(gpu, "sms"), json_number(gpu, "clock_mhz"));
+}
+
+static char *gpu_line(const json_t *fact)
+{
+    char *model = fact_gpu_model(fact);
+    char *line = must_asprintf("gpu: %s, sampled every 2^%lld cycles", model,
+                               json_number(fact, "period_log2"));
+
+    free(model);
+    return line;
+}
+
+static const struct fact_field note_fields[] = {
+    {"text", FIELD_TEXT, false},
+    {0},
+};
+
+static char *note_line(const json_t *fact)
+{
+    return must_asprintf("note: %s", json_text(fact, "text"));
+}
+
+static const struct fact_field busy_fields[] = {
+    {"host", FIELD_TEXT, false},          {"pid", FIELD_AMOUNT, false},
+    {"device", FIELD_AMOUNT, false},      {"busy_ns", FIELD_AMOUNT, false},
+    {"attached_ns", FIELD_AMOUNT, false}, {0},
+};
+
+static char *busy_line(const json_t *fact)
+{
+    return must_asprintf("busy: %lld ns of %lld ns, GPU %lld, pid %lld, host %s",
+                         json_number(fact, "busy_ns"), json_number(fact, "attached_ns"),
+                         json_number(fact, "device"), json_number(fact, "pid"),
+                         json_text(fact, "host"));
+}
+
+static const struct fact_field file_fields[] = {
+    {"name", FIELD_TEXT, false},
+    {"size", FIELD_AMOUNT, false},
+    {"modified", FIELD_AMOUNT, false},
+    {0},
+};
+
+static char *file_line(const json_t *fact)
+{
+    return must_asprintf("source: %lld bytes, modified %lld, %s", json_number(fact, "size"),
+                         json_number(fact, "modified"), json_text(fact, "name"));
+}
+
+const struct fact_schema fact_schema[FACT_KINDS] = {
+    [FACT_SETTINGS] = {"settings", REPEATS_NEVER, settings_fields, settings_line},
+    [FACT_GPU] = {"gpus", REPEATS_NEVER, gpu_fields, gpu_line},
+    [FACT_NOTE] = {"notes", REPEATS_NEVER, note_fields, note_line},
+    /* Two processes may look alike, and so may two files of one basename. */
+    [FACT_BUSY] = {"busy", REPEATS_ALWAYS, busy_fields, busy_line},
+    [FACT_FILE] = {"files", REPEATS_IN_PART, file_fields, file_line},
+};
+
+/* NULL if the value has another type. */
+static json_t *copy_value(enum field_type type, json_t *value)
+{
+    switch (type) {
+    case FIELD_TEXT:
+        return json_is_string(value) ? json_escaped(json_string_value(value)) : NULL;
+    case FIELD_AMOUNT:
+        return json_is_integer(value) && json_integer_value(value) >= 0 ? json_incref(value) : NULL;
+    case FIELD_FLAG:
+        return json_is_boolean(value) ? json_incref(value) : NULL;
+    }
+    return NULL;
+}
+
+json_t *fact_conform(enum fact_kind kind, const json_t *fact)
+{
+    json_t *copy = json_object();
+
+    for (const struct fact_field *field = fact_schema[kind].fields; field->key; field++) {
+        json_t *value = json_object_get(fact, field->key);
+
+        if ((value || !field->optional) &&
+            json_object_set_new(copy, field->key, copy_value(field->type, value)) < 0) {
+            json_decref(copy);
+            return NULL;
+        }
+    }
+    return copy;
+}

@@ -1,0 +1,41 @@
+/*
+ * The kinds of facts, each a list of JSON objects. To add a kind, or an optional field, extend the
+ * table: reading, merging and writing follow it, and earlier releases pass over what they lack.
+ */
+#ifndef PCSAMP_PROFILE_FACTS_SCHEMA_H
+#define PCSAMP_PROFILE_FACTS_SCHEMA_H
+
+#include <jansson.h>
+#include <stdbool.h>
+
+/* In the order of their English comments, of which the fleet layout drops the last first. */
+enum fact_kind {
+    FACT_SETTINGS,
+    FACT_GPU,
+    FACT_NOTE,
+    FACT_BUSY, /* one process on one GPU */
+    FACT_FILE, /* a source file as it was compiled */
+    FACT_KINDS
+};
+
+enum fact_repeats {
+    REPEATS_NEVER,   /* an equal fact says nothing new */
+    REPEATS_IN_PART, /* a merge has it as often as the part that has it most */
+    REPEATS_ALWAYS,
+};
+
+struct fact_schema {
+    const char *key;
+    enum fact_repeats repeats;
+    const struct fact_field *fields;
+    char *(*line)(const json_t *fact); /* for people; free it */
+};
+
+extern const struct fact_schema fact_schema[FACT_KINDS];
+
+/* A copy with the kind's fields alone and its text escaped; NULL if one is missing or mistyped. */
+json_t *fact_conform(enum fact_kind kind, const json_t *fact);
+/* A GPU's name, SMs and clock. Free it. */
+char *fact_gpu_model(const json_t *gpu);
+
+#endif

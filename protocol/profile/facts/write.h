@@ -1,0 +1,15 @@
+/* A profile's comments: the one in JSON for programs, and the English ones for people. */
+#ifndef PCSAMP_PROFILE_FACTS_WRITE_H
+#define PCSAMP_PROFILE_FACTS_WRITE_H
+
+#include "protocol/profile/facts/facts.h"
+#include "protocol/profile/profile.h"
+
+/*
+ * `document` is health_json() of `health`. The comments take at most `room` bytes of the file: what
+ * concerns single processes gives way first, and notes count it.
+ */
+void facts_write(struct profile *profile, const struct facts *facts, const struct health *health,
+                 const json_t *document, size_t room);
+
+#endif
