@@ -37,6 +37,7 @@ pcsampctl = executable(
   'session/scratch.c',
   'session/session.c',
   'session/witness.c',
+  'subject/caveats.c',
   'subject/filter.c',
   'subject/names.c',
   'subject/preamble.c',

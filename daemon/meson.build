@@ -31,6 +31,7 @@ daemon_core = declare_dependency(
     'report/attribution.c',
     'report/audit.c',
     'report/coverage.c',
+    'report/cross_check.c',
     'report/dealing.c',
     'report/demangle.c',
     'report/facts.c',

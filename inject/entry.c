@@ -13,6 +13,7 @@ static const int64_t EXIT_LIMIT = 3 * SECOND;
 /* Never freed: CUPTI's threads can reach it until the process is gone. */
 static struct {
     pid_t owner;
+    _Atomic pid_t leaving; /* the thread that has called _exit(), or 0 */
     struct environment environment;
     struct collector collector;
     struct courier courier;
@@ -39,6 +40,28 @@ static void before_exit_handlers(void *unused)
     errno = saved_errno;
 }
 
+/* _exit() would have ended every thread by now, so no other may decide the job's status. */
+static void yield_to_immediate_exit(void)
+{
+    if (getpid() == guest.owner && guest.leaving && guest.leaving != gettid())
+        thread_park();
+}
+
+/* It takes no lock, as a signal handler may call _exit(). */
+static void at_immediate_exit(void)
+{
+    int64_t deadline = clock_monotonic() + EXIT_LIMIT;
+
+    if (getpid() != guest.owner)
+        return;
+    if (!atomic_compare_exchange_strong(&guest.leaving, &(pid_t){0}, gettid()))
+        yield_to_immediate_exit();
+    else if (collector_exit_safely(&guest.collector))
+        await_flag(&guest.collector.finished, deadline);
+    while (guest.courier.owing && clock_monotonic() < deadline)
+        thread_sleep(MILLISECOND);
+}
+
 /* It is registered twice, and acts on the first call. */
 static void at_exit(void)
 {
@@ -47,6 +70,7 @@ static void at_exit(void)
     before_exit_handlers(NULL);
     if (getpid() == guest.owner && collector_exit(&guest.collector))
         finish_collecting(&guest.collector);
+    yield_to_immediate_exit();
     errno = saved_errno;
 }
 
@@ -81,7 +105,7 @@ static void in_child(void)
 
 static bool start(struct collector *collector)
 {
-    collector_init(collector, &guest.environment, at_exit);
+    collector_init(collector, &guest.environment, at_exit, at_immediate_exit);
     driver_bind();
     preload_connect(&collector->hooks);
     /* Another thread's destructors also run when only that thread ends. */

@@ -18,6 +18,7 @@ enum item_kind {
     ITEM_TRANSFERS,  /* likewise */
     ITEM_SAMPLES,    /* data: struct sample[count] */
     ITEM_SAMPLER,    /* data: struct metric[count] */
+    ITEM_KERNEL_NOTE,
     ITEM_WINDOW,
     ITEM_TROUBLE, /* data: its text */
     ITEM_STATE,
@@ -48,6 +49,13 @@ struct sample {
     bool counts_once; /* the metric is no subset or total of others */
 };
 
+struct noted_kernel {
+    const char *name; /* lasts as long as the process */
+    uint32_t device;
+    enum kernel_note kind;
+    uint64_t runs, nanoseconds;
+};
+
 struct metric {
     uint32_t index;
     char name[128];
@@ -73,6 +81,7 @@ struct item {
             enum window_kind kind;
             int64_t start, end;
         } window;
+        struct noted_kernel note;
         enum counter trouble;
         struct {
             uint64_t order, serial;

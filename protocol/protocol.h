@@ -19,7 +19,7 @@
 
 enum {
     PROTOCOL_VERSION = 1,
-    PROTOCOL_MINOR = 4, /* additions, which a peer that does not know them may skip */
+    PROTOCOL_MINOR = 5, /* additions, which a peer that does not know them may skip */
 
     LIMIT_FRAME = 2 << 20,
     LIMIT_CHUNK = 256 << 10,
@@ -76,6 +76,7 @@ enum message_kind {
     MESSAGE_TIMES = 36,
     MESSAGE_FRAME = 37,
     MESSAGE_TRANSFERS = 38,
+    MESSAGE_KERNEL_NOTE = 39,
 
     /* client to daemon */
     MESSAGE_START = 50,
@@ -149,6 +150,15 @@ enum sample_column {
     SAMPLE_METRIC,
     SAMPLE_COUNT,
     SAMPLE_COLUMNS
+};
+
+/* In MESSAGE_KERNEL_NOTE: what a kernel's executions, as they were sent, do not tell. */
+enum kernel_note {
+    KERNEL_NOTE_UNTIMED = 0,     /* launches that left no record, or none with times */
+    KERNEL_NOTE_RUNNING = 1,     /* runs that outlasted the trace, and for how long they were due */
+    KERNEL_NOTE_LOOPED = 2,      /* it is in a graph's loop, of which only one pass is recorded */
+    KERNEL_NOTE_EARLY_START = 3, /* runs that waited for the kernel before, and the time left out */
+    KERNEL_NOTE_KINDS
 };
 
 enum window_kind {

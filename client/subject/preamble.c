@@ -1,5 +1,6 @@
 #include "client/subject/preamble.h"
 
+#include "client/subject/caveats.h"
 #include "protocol/base/json.h"
 #include "protocol/base/memory.h"
 #include "protocol/profile/stack.h"
@@ -145,6 +146,20 @@ static void add_estimates(struct preamble *preamble, const struct traits *traits
                      "duration, and is never added to traced time");
 }
 
+static void add_caveats(struct preamble *preamble, const struct profile *profile)
+{
+    struct caveats caveats = {0};
+
+    caveats_learn(&caveats, profile);
+    preamble->caveats = caveats.all;
+    caveats_release(&caveats);
+    for (enum caveat caveat = 0; caveat < CAVEAT_COUNT; caveat++) {
+        if (preamble->caveats & 1U << caveat)
+            preamble_add(preamble, REMARK_ESTIMATE, "note: [%s] %s", caveat_words[caveat].mark,
+                         caveat_words[caveat].meaning);
+    }
+}
+
 static void add_standing_warning(struct preamble *preamble)
 {
     preamble_add(preamble, REMARK_WARNING,
@@ -162,6 +177,7 @@ void preamble_build(struct preamble *preamble, const struct profile *profile,
     add_span(preamble, health, report);
     add_coverage(preamble, &health->coverage);
     add_estimates(preamble, &traits);
+    add_caveats(preamble, profile);
     add_facts(preamble, REMARK_ESTIMATE, facts, FACT_NOTE);
     if (traits.folded)
         preamble_add(preamble, REMARK_ESTIMATE,

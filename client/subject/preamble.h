@@ -24,6 +24,7 @@ struct remark {
 struct preamble {
     struct remark *remarks;
     size_t count, room;
+    unsigned caveats; /* the set of those that any kernel has */
 };
 
 /*

@@ -105,11 +105,11 @@ void hottest_print(FILE *out, const struct profile *profile)
 {
     struct printer printer = {.out = out, .limit = KERNELS_SHOWN};
 
-    names_learn(&printer.names, profile);
+    printer_learn(&printer, profile);
     print_tables(&printer, profile, true);
     if (profile->sample_count > 0)
         fputc('\n', out);
-    names_release(&printer.names);
+    printer_release(&printer);
 }
 
 void hottest_print_stalls(struct printer *printer, const struct profile *profile)

@@ -75,17 +75,34 @@ void table_print_end(FILE *out, const struct cutoff *cutoff, const struct tally 
     fprintf(out, "%*sin all\n", gap, "");
 }
 
+void printer_learn(struct printer *printer, const struct profile *profile)
+{
+    names_learn(&printer->names, profile);
+    caveats_learn(&printer->caveats, profile);
+}
+
 void printer_print_operation(struct printer *printer, const char *frame_name)
 {
     char *name = names_operation(&printer->names, frame_name);
+    unsigned caveats = caveats_of(&printer->caveats, frame_name);
 
     fputs(name, printer->out);
+    for (enum caveat caveat = 0; caveat < CAVEAT_COUNT; caveat++) {
+        if (caveats & 1U << caveat)
+            fprintf(printer->out, " [%s]", caveat_words[caveat].mark);
+    }
     free(name);
+}
+
+void printer_release(struct printer *printer)
+{
+    caveats_release(&printer->caveats);
+    names_release(&printer->names);
 }
 
 void printer_finish(struct printer *printer)
 {
     if (printer->names.shortened)
         fprintf(printer->out, "\nSome names are shortened; --full-names shows them whole.\n");
-    names_release(&printer->names);
+    printer_release(printer);
 }

@@ -3,6 +3,7 @@
 #define PCSAMP_TABLE_H
 
 #include "client/analysis/analysis.h"
+#include "client/subject/caveats.h"
 #include "client/subject/names.h"
 
 #include <stdio.h>
@@ -10,6 +11,7 @@
 struct printer {
     FILE *out;
     struct names names;
+    struct caveats caveats;
     uint64_t limit; /* rows in a table */
 };
 
@@ -33,8 +35,12 @@ void table_print_samples(FILE *out, const struct tally *row);
 /* The rows that were left out, if any, and then the total. Each has two cells and `gap` blanks. */
 void table_print_end(FILE *out, const struct cutoff *cutoff, const struct tally *table, int gap);
 
+/* Notes the names and caveats of a profile, which must outlive it. */
+void printer_learn(struct printer *printer, const struct profile *profile);
+/* With its marks. */
 void printer_print_operation(struct printer *printer, const char *frame_name);
-/* Says how to see whole names, if any was shortened, and releases the names. */
+void printer_release(struct printer *printer);
+/* Says how to see whole names, if any was shortened, and releases it. */
 void printer_finish(struct printer *printer);
 
 #endif

@@ -113,3 +113,22 @@ int decode_transfers(struct process *process, struct reader *fields, struct erro
 {
     return decode(process, fields, true, error);
 }
+
+int decode_kernel_note(struct process *process, struct reader *fields, struct error *error)
+{
+    struct row row = {.key = {.kind = ROW_NOTE, .function = NO_ID}};
+
+    (void)error;
+    row.key.kernel = catalog_name(&process->catalog, reader_int(fields));
+    row.key.device = (uint16_t)reader_uint(fields, LIMIT_DEVICES - 1);
+    row.key.reason = (uint32_t)reader_uint(fields, UINT32_MAX);
+    row.values[VALUE_EXECUTIONS] = reader_uint(fields, UINT32_MAX);
+    row.values[VALUE_NANOSECONDS] = reader_uint(fields, (uint64_t)DURATION_MOST);
+    if (fields->failed || row.key.reason >= KERNEL_NOTE_KINDS)
+        return 0;
+    if (row.key.kernel == NO_ID)
+        process->history.counters[COUNTER_UNDEFINED]++;
+    else
+        history_add(&process->history, &row);
+    return 0;
+}

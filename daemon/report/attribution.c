@@ -1,6 +1,7 @@
 #include "daemon/report/attribution.h"
 
 #include "daemon/report/dealing.h"
+#include "daemon/report/sm_time.h"
 #include "daemon/report/source.h"
 
 /* Dealing samples out to stacks adds at most about this many rows to a process's share. */
@@ -43,17 +44,6 @@ static void place_samples(const struct share *share, struct row_list *list, uint
     }
 }
 
-/* Every SM is sampled once a period, so the count measures how long SMs were occupied. */
-static uint64_t estimate_time(const struct share *share, const struct row *row)
-{
-    const struct sampler *sampler = share->defined.samplers[row->key.sampler];
-    uint64_t cycles_per_ms = (uint64_t)sampler->clock_khz * sampler->sm_count;
-    unsigned __int128 cycles = (unsigned __int128)row->values[VALUE_SAMPLES]
-                               << sampler->period_log2;
-
-    return cycles_per_ms ? (uint64_t)(cycles * 1000000 / cycles_per_ms) : 0;
-}
-
 struct walk {
     const struct share *share;
     attribution_visitor *visit;
@@ -89,7 +79,7 @@ static void visit_group(const struct walk *walk, struct row *group, size_t count
         samples = deal_samples(&samples, &stacks, walk->piece_most);
     for (struct row *row = samples.rows; row < samples.rows + samples.count; row++) {
         if (!walk->share->settings.trace)
-            row->values[VALUE_NANOSECONDS] = estimate_time(walk->share, row);
+            row->values[VALUE_NANOSECONDS] = sm_time(walk->share, row);
         walk->visit(walk->argument, row, attribution);
     }
     for (struct row *row = stacks.rows; row < stacks.rows + stacks.count; row++) {
@@ -101,20 +91,20 @@ static void visit_group(const struct walk *walk, struct row *group, size_t count
         row_list_release(&samples);
 }
 
+void attribute_prepare(const struct share *share, struct row_list *list)
+{
+    if (list->count == 0)
+        return;
+    place_samples(share, list, devices_in(list).only);
+    row_list_coalesce(list);
+}
+
 void attribute_share(const struct share *share, struct row_list list, attribution_visitor *visit,
                      void *argument)
 {
-    if (list.count == 0) {
-        row_list_release(&list);
-        return;
-    }
-
-    struct devices devices = devices_in(&list);
-    place_samples(share, &list, devices.only);
-    row_list_coalesce(&list);
-
-    struct walk walk = {share, visit, argument, devices.several,
+    struct walk walk = {share, visit, argument, devices_in(&list).several,
                         row_list_total(&list, VALUE_SAMPLES) / PIECES_MOST + 1};
+
     for (size_t first = 0, end = 0; first < list.count; first = end) {
         while (end < list.count && rows_share_time(&list.rows[first], &list.rows[end]))
             end++;

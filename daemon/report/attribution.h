@@ -20,6 +20,9 @@ enum attribution {
 typedef void attribution_visitor(void *argument, const struct row *row,
                                  enum attribution attribution);
 
+/* Gives samples their kernel and device, and coalesces the rows. */
+void attribute_prepare(const struct share *share, struct row_list *list);
+/* Takes prepared rows, and releases them. */
 void attribute_share(const struct share *share, struct row_list list, attribution_visitor *visit,
                      void *argument);
 

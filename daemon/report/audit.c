@@ -2,6 +2,7 @@
 
 #include "protocol/base/clock.h"
 #include "protocol/base/map.h"
+#include "protocol/base/memory.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -76,6 +77,47 @@ static bool hides_kernels(const struct share *share)
     return !share->settings.trace || is_notable(share->unsampled_ns, counters[COUNTER_TRACED_NS]);
 }
 
+/* There is one anomaly for each cause. So the first of these that is there names the kernels. */
+static void hand_to_cause(struct share *share, enum counter finding, const enum counter *causes)
+{
+    while (*causes != COUNTER_COUNT && share->counters[*causes] == 0)
+        causes++;
+    if (*causes == COUNTER_COUNT || share->counters[finding] == 0 || !share->details[finding])
+        return;
+
+    char *own = share->details[*causes];
+    share->details[*causes] =
+        must_asprintf("%s%s%s", own ? own : "", own && *own ? "; " : "", share->details[finding]);
+    share->counters[finding] = 0;
+    free(own);
+}
+
+static void explain_findings(struct share *share)
+{
+    static const enum counter of_time[] = {COUNTER_DEVICE_FAULT,
+                                           COUNTER_UNFINISHED,
+                                           COUNTER_ACTIVITY_DROPPED,
+                                           COUNTER_QUEUE_EXECUTIONS,
+                                           COUNTER_DISCONNECTED_EXECUTIONS,
+                                           COUNTER_BAD_TIMESTAMPS,
+                                           COUNTER_CUPTI_FAILED,
+                                           COUNTER_SAMPLER_BUSY,
+                                           COUNTER_NOT_FLUSHED,
+                                           COUNTER_MESSAGES_LOST,
+                                           COUNTER_UNDEFINED,
+                                           COUNTER_DEVICE_GRAPHS,
+                                           COUNTER_COUNT};
+    static const enum counter of_samples[] = {
+        COUNTER_GRAPHS_HIDDEN,        COUNTER_KERNELS_HIDDEN, COUNTER_CONTEXT_UNSAMPLED,
+        COUNTER_HARDWARE_BUFFER_FULL, COUNTER_QUEUE_SAMPLES,  COUNTER_DISCONNECTED_SAMPLES,
+        COUNTER_NOT_FLUSHED,          COUNTER_COUNT};
+
+    hand_to_cause(share, COUNTER_TIME_MISSING, of_time);
+    hand_to_cause(share, COUNTER_SAMPLES_MISSING, of_samples);
+    if (share->counters[COUNTER_SAMPLES_MISSING] > 0)
+        share->counters[COUNTER_NO_SAMPLES] = 0;
+}
+
 static bool counts_processes(enum counter counter)
 {
     return counter_info[counter].source == SOURCE_TROUBLE || counter == COUNTER_OTHER_TROUBLE ||
@@ -89,6 +131,7 @@ static void audit_share(struct share *share, bool may_idle, struct health *healt
     counters[COUNTER_PROCESSES] = share->collected && !share->resumes;
     counters[COUNTER_NO_SAMPLES] = lacks_samples(share, may_idle);
     counters[COUNTER_KERNELS_HIDDEN] = hides_kernels(share);
+    explain_findings(share);
     balance_books(counters);
     counters[COUNTER_ATTACH_PENDING] &=
         counters[COUNTER_ATTACHED_NS] == 0 && !counters[COUNTER_NOT_FLUSHED];

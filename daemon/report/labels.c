@@ -93,8 +93,9 @@ struct labels labels_for_share(struct profile *profile, struct share *share)
     return labels;
 }
 
-void labels_add_row(struct labels *labels, const struct row *row)
+void labels_add_row(struct labels *labels, const struct row *row, enum caveat caveat)
 {
+    set(labels, LABEL_CAVEAT, caveat_name(caveat));
     set(labels, LABEL_SERIALIZED, serialized_names[row->key.serialized]);
     if (row->key.device == NO_DEVICE)
         set(labels, LABEL_DEVICE, "unknown");

@@ -27,7 +27,7 @@ struct pc_facts {
 
 /* Those that all of a process's samples share. Tags with reserved names are counted in `share`. */
 struct labels labels_for_share(struct profile *profile, struct share *share);
-void labels_add_row(struct labels *labels, const struct row *row);
+void labels_add_row(struct labels *labels, const struct row *row, enum caveat caveat);
 /* Returns how many of them are undecided. */
 unsigned labels_add_pc(struct labels *labels, const struct pc_facts *facts);
 /* Puts it after the others until the next call, unless it is empty. Returns the count with it. */

@@ -1,5 +1,6 @@
 #include "daemon/report/projection.h"
 
+#include "daemon/report/cross_check.h"
 #include "daemon/report/labels.h"
 #include "daemon/report/stacks.h"
 #include "protocol/base/memory.h"
@@ -13,6 +14,7 @@ struct projection {
     struct labels shared_labels;
     enum layout layout;
     struct stacks stacks;
+    struct caveats caveats;
     struct labels labels; /* of the last row, as far as they follow from `labelled` */
     struct row_key labelled;
     struct pc_facts facts;
@@ -85,7 +87,7 @@ static void label_row(struct projection *projection, const struct row *row,
         return;
     projection->labelled = row->key;
     projection->labels = projection->shared_labels;
-    labels_add_row(&projection->labels, row);
+    labels_add_row(&projection->labels, row, caveats_find(&projection->caveats, &row->key));
     if (row_has_pc(row))
         label_pc(projection, row, attribution);
 }
@@ -104,15 +106,6 @@ static uint32_t add_pc(struct projection *projection, const struct row *row)
         &projection->labels, row->key.reason == NO_ID ? "" : share->defined.names[row->key.reason]);
 }
 
-/* Tracing alone can turn every sample of a briefer kernel into a non-user one. */
-static bool is_unsampled(const struct row *row)
-{
-    const uint64_t brief_ns = 10000;
-
-    return !row_has_pc(row) &&
-           row->values[VALUE_NANOSECONDS] / brief_ns >= row->values[VALUE_EXECUTIONS];
-}
-
 static void count_row(struct share *share, const struct row *row)
 {
     uint64_t *counters = share->counters;
@@ -126,8 +119,6 @@ static void count_row(struct share *share, const struct row *row)
     }
     counters[share->settings.trace ? COUNTER_TRACED_NS : COUNTER_ESTIMATED_NS] +=
         row->values[VALUE_NANOSECONDS];
-    if (is_unsampled(row))
-        share->unsampled_ns += row->values[VALUE_NANOSECONDS];
     counters[COUNTER_SAMPLES_ATTRIBUTED] += row->values[VALUE_SAMPLES];
     counters[COUNTER_EXECUTIONS_ATTRIBUTED] += row->values[VALUE_EXECUTIONS];
     if (row->key.serialized == SERIALIZED_TRUE)
@@ -161,7 +152,7 @@ static void project_row(void *argument, const struct row *row, enum attribution 
         row_list_append(&projection->share->busy, row, 1);
         return;
     }
-    if (!spend(projection->snapshot, projection->share, row))
+    if (row->key.kind == ROW_NOTE || !spend(projection->snapshot, projection->share, row))
         return;
     label_row(projection, row, attribution);
 
@@ -194,6 +185,9 @@ void project_share(struct profile *profile, struct snapshot *snapshot, struct sh
     struct row_list rows = {0};
 
     share_read_rows(snapshot, share, &rows);
+    attribute_prepare(share, &rows);
+    projection.caveats = cross_check(share, &rows, snapshot->running || snapshot->span.chosen);
     attribute_share(share, rows, project_row, &projection);
+    caveats_release(&projection.caveats);
     stacks_release(&projection.stacks);
 }

@@ -24,6 +24,7 @@ enum row_kind {
     ROW_EXACT,    /* those, joined by correlation id, with their time split already */
     ROW_TRANSFER, /* copies or memsets, whose `kernel` is an enum transfer */
     ROW_BUSY,     /* only the time in which the device ran anything */
+    ROW_NOTE,     /* the runs and time of an enum kernel_note, which is in `reason` */
 };
 
 /* Numbers are those of the process's catalog. It is hashed as bytes, so it has no padding. */

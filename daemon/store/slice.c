@@ -16,7 +16,7 @@ struct slice *slice_seal(const struct slice *contents)
     slice->rows = (struct row_list){must_memdup(rows.rows, rows.count, sizeof(struct row)),
                                     rows.count, rows.count};
     for (size_t i = 0; i < rows.count; i++) {
-        if (rows.rows[i].key.kind != ROW_TRANSFER)
+        if (rows.rows[i].key.kind <= ROW_EXACT)
             slice->totals.executions += rows.rows[i].values[VALUE_EXECUTIONS];
         slice->totals.samples += rows.rows[i].values[VALUE_SAMPLES];
     }

@@ -1,5 +1,6 @@
 #include "inject/control/attach.h"
 
+#include "inject/control/immediate_exit.h"
 #include "inject/cupti/null_guard.h"
 #include "inject/headroom.h"
 #include "inject/hooks/callbacks.h"
@@ -33,24 +34,30 @@ static int check_gate(const struct hooks *hooks, struct error *error)
                      "libpcsamp-gate.so in LD_PRELOAD, as pcsampctl env prints it");
 }
 
-int attach_check_cupti(const struct attachment *attachment, struct error *error)
+/*
+ * Tracing changes a kernel's code, to read parameters that CUPTI adds at a launch from the host. A
+ * graph that it has not seen instantiated lacks them when a kernel launches it, and faults.
+ */
+int attach_check_graphs(const struct hooks *hooks, const struct settings *settings,
+                        struct error *error)
 {
-    if (!attachment->hooks->sampling.collided)
+    if (!hooks->has_device_graphs || !settings->trace)
         return 0;
     return error_set(
-        error, -EIO,
-        "its sampler failed as it does beside another process's, after which CUPTI cannot be used "
-        "in it: restart the job to profile it");
+        error, -EPERM,
+        "it has CUDA graphs for launching from the device, which can fault if tracing "
+        "begins after they were built: use --no-trace, or start the capture before the job");
 }
 
-static int check_willing(const struct attachment *attachment, enum tier tier, bool at_birth,
-                         struct error *error)
+static int check_willing(const struct attachment *attachment, const struct settings *settings,
+                         bool at_birth, struct error *error)
 {
+    enum tier tier = settings->tier;
     unsigned needed = tier == TIER_OFF ? TRACING_MIB : SAMPLING_MIB;
     uint64_t room = headroom_bytes() >> 20;
 
     if (attach_mode_parse(attachment->environment->attach, error) == ATTACH_INVALID ||
-        attach_check_cupti(attachment, error) < 0 ||
+        attach_check_graphs(attachment->hooks, settings, error) < 0 ||
         (!at_birth && check_gate(attachment->hooks, error) < 0) ||
         budget_check(&attachment->budget, UINT64_MAX, error) < 0)
         return -EPERM;
@@ -71,6 +78,8 @@ static void load(struct attachment *attachment, enum tier tier)
         inbox_trouble(&hooks->inbox, COUNTER_CUPTI_MISSING, "%s", error.text);
         return;
     }
+    if (!attachment->loaded)
+        immediate_exit_watch(attachment->exit_guard->at_immediate_exit);
     attachment->loaded = true;
     if (tier == TIER_OFF || attachment->may_sample)
         return;
@@ -85,7 +94,7 @@ int attach_prepare(struct attachment *attachment, const struct settings *setting
 {
     struct error error;
 
-    if (check_willing(attachment, settings->tier, at_birth, &error) < 0) {
+    if (check_willing(attachment, settings, at_birth, &error) < 0) {
         inbox_trouble(&attachment->hooks->inbox, COUNTER_ATTACH_DECLINED, "%s", error.text);
         return -EPERM;
     }
@@ -131,7 +140,7 @@ int attach_begin(struct attachment *attachment, const struct settings *settings,
     struct hooks *hooks = attachment->hooks;
     struct error error;
 
-    if (attach_check_cupti(attachment, &error) < 0 ||
+    if (attach_check_graphs(hooks, settings, &error) < 0 ||
         (!at_birth && check_gate(hooks, &error) < 0) ||
         budget_check(&attachment->budget, contexts_free_bytes(&hooks->contexts), &error) < 0) {
         inbox_trouble(&hooks->inbox, COUNTER_ATTACH_DECLINED, "%s", error.text);
@@ -141,6 +150,7 @@ int attach_begin(struct attachment *attachment, const struct settings *settings,
         return -ECANCELED;
     attachment->settings = *settings;
     hooks->kernels_hidden = false;
+    hooks->graphs.attaches++;
     modules_forget_ids(&hooks->modules);
     hooks->modules.keeping = settings->tier != TIER_OFF;
     hooks->modules.complete = at_birth && hooks->modules.keeping;
@@ -156,7 +166,7 @@ void attach_forget(struct attachment *attachment)
 
     attachment->subscriber = NULL;
     tracer_forget(&hooks->tracer);
-    graphs_show(&hooks->graphs, false);
+    graphs_set_showing(&hooks->graphs, SHOW_NOTHING);
     hooks->modules.keeping = false;
 }
 
@@ -165,9 +175,7 @@ void attach_end(struct attachment *attachment)
     struct hooks *hooks = attachment->hooks;
 
     sampling_disable_all(&hooks->sampling);
-    /* After a collision that would crash the job, while finalizing does not. */
-    if (!hooks->sampling.collided)
-        tracer_disable(&hooks->tracer);
+    tracer_disable(&hooks->tracer);
     for (int attempt = 0;
          attempt < 2 && hooks->cupti.Unsubscribe(attachment->subscriber) != CUPTI_SUCCESS;
          attempt++)
@@ -181,6 +189,7 @@ void attach_end(struct attachment *attachment)
         attachment->remains = "CUPTI stays initialized, as finalizing it failed";
     } else {
         attachment->remains = "";
+        hooks->sampling.collided = false;
         sampling_free_names(&hooks->sampling);
     }
     kernel_names_clear(&hooks->tracer.names);

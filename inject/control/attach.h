@@ -23,8 +23,9 @@ struct attachment {
 
 /* Beside the running job: decides whether to attach, and loads CUPTI. */
 int attach_prepare(struct attachment *attachment, const struct settings *settings, bool at_birth);
-/* Whether CUPTI is still usable in this process. */
-int attach_check_cupti(const struct attachment *attachment, struct error *error);
+/* Whether the job's graphs would bear a new initialization of CUPTI with these settings. */
+int attach_check_graphs(const struct hooks *hooks, const struct settings *settings,
+                        struct error *error);
 /* Initializes CUPTI, and traces if the settings say so. `at_birth` is inside cuInit. */
 int attach_begin(struct attachment *attachment, const struct settings *settings, bool at_birth);
 /* Disables the samplers and the trace, and finalizes CUPTI unless the job lacks the gate. */

@@ -4,10 +4,11 @@
 #include "inject/hooks/preload.h"
 
 void collector_init(struct collector *collector, const struct environment *environment,
-                    void (*at_exit)(void))
+                    void (*at_exit)(void), void (*at_immediate_exit)(void))
 {
     pthread_mutex_init(&collector->lock, NULL);
     collector->exit_guard.at_exit = at_exit;
+    collector->exit_guard.at_immediate_exit = at_immediate_exit;
     hooks_init(&collector->hooks);
     machine_init(&collector->machine, &collector->hooks, environment, &collector->exit_guard,
                  &collector->mail_since);
@@ -186,4 +187,12 @@ bool collector_exit(struct collector *collector)
     announce_mail(collector);
     pthread_mutex_unlock(&collector->lock);
     return awaited;
+}
+
+bool collector_exit_safely(struct collector *collector)
+{
+    if (!collector->busy)
+        return false;
+    collector->exiting = true;
+    return true;
 }

@@ -13,22 +13,22 @@ struct collector {
     struct machine machine; /* its thread's own */
     struct exit_guard exit_guard;
 
-    atomic_bool busy;           /* it may post at any moment */
-    atomic_bool finished;       /* the job is exiting, and everything is posted */
+    atomic_bool busy;     /* it may post at any moment */
+    atomic_bool finished; /* the job is exiting, and everything is posted */
+    atomic_bool exiting;
     _Atomic int64_t mail_since; /* when the oldest request below came, or 0 */
 
     pthread_mutex_t lock; /* guards the rest; only the bell's lock nests in it */
     struct order next_order;
     uint64_t flush_wanted;
-    bool exiting;
     bool running;
     bool released; /* cuInit's thread is done with it */
     bool loading;  /* CUPTI's libraries, which can take seconds; it has no data meanwhile */
 };
 
-/* `at_exit` must call collector_exit(). */
+/* The handlers must call collector_exit() and collector_exit_safely(). */
 void collector_init(struct collector *collector, const struct environment *environment,
-                    void (*at_exit)(void));
+                    void (*at_exit)(void), void (*at_immediate_exit)(void));
 /* From inside cuInit, once. If it has an order by now, it attaches on this very thread. */
 void collector_release(struct collector *collector);
 
@@ -38,5 +38,7 @@ uint64_t collector_order(struct collector *collector, struct order order);
 bool collector_flush(struct collector *collector, uint64_t id);
 /* Returns whether `finished` is to be waited for. */
 bool collector_exit(struct collector *collector);
+/* The same for a signal handler. The sender then wakes the collector. */
+bool collector_exit_safely(struct collector *collector);
 
 #endif

@@ -11,9 +11,10 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-/* Fill in the first field, and zero the rest. */
+/* Fill in the first two fields, and zero the rest. */
 struct exit_guard {
     void (*at_exit)(void);
+    void (*at_immediate_exit)(void); /* see immediate_exit.h */
     atomic_bool setting_up;
     atomic_bool exiting;
 };

@@ -162,7 +162,8 @@ static bool bring_to_rest(struct machine *machine)
         return false;
     if (machine->order.settings.tier != TIER_OFF && machine->attachment.may_sample)
         probes_run_ahead(&machine->attachment);
-    return quiesce_job(&machine->quiesce, QUIESCE_BACKGROUND, false);
+    return quiesce_is_due(&machine->quiesce) &&
+           quiesce_job(&machine->quiesce, QUIESCE_BACKGROUND, false);
 }
 
 static void step_attaching(struct machine *machine)
@@ -205,12 +206,7 @@ static void tick(struct machine *machine)
 static void step_collecting(struct machine *machine)
 {
     struct hooks *hooks = machine->hooks;
-    struct error error;
 
-    if (attach_check_cupti(&machine->attachment, &error) < 0) {
-        inbox_trouble(&hooks->inbox, COUNTER_CUPTI_FAILED, "%s", error.text);
-        machine->demand = DEMAND_FAILED;
-    }
     if (machine->demand != DEMAND_PERIOD) {
         stop_collecting(machine);
         return;

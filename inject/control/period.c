@@ -22,6 +22,7 @@ void period_open(struct attachment *attachment, const struct settings *settings)
 {
     struct hooks *hooks = attachment->hooks;
 
+    hooks->contexts.faulted = false;
     if (settings->tier == TIER_SERIALIZED)
         bursts_begin(&hooks->bursts, settings);
     if (settings->tier != TIER_OFF && attachment->may_sample)
@@ -54,12 +55,16 @@ void period_wind_down(struct hooks *hooks)
     bursts_end(&hooks->bursts);
 }
 
-uint64_t period_close_trace(struct hooks *hooks)
+void period_close_trace(struct hooks *hooks, bool exiting)
 {
-    uint64_t unfinished = tracer_close(&hooks->tracer, !hooks->cupti_gave_up);
+    bool faulted = hooks->contexts.faulted;
+    uint64_t unfinished = tracer_close(&hooks->tracer, hooks->cupti_gave_up ? TRACE_GONE
+                                                       : exiting || faulted ? TRACE_CUT_SHORT
+                                                                            : TRACE_STOPS);
 
+    if (exiting && !faulted)
+        inbox_count(&hooks->inbox, COUNTER_UNFINISHED, unfinished);
     stacks_end(&hooks->stacks);
-    return unfinished;
 }
 
 void period_close(struct attachment *attachment, bool exiting)
@@ -71,10 +76,7 @@ void period_close(struct attachment *attachment, bool exiting)
         thread_sleep(DECODE_LAG);
         sampling_mute(&hooks->sampling);
     }
-    /* After a stop, a kernel that is still running lies outside the capture and is no loss. */
-    uint64_t unfinished = period_close_trace(hooks);
-    if (exiting)
-        inbox_count(&hooks->inbox, COUNTER_UNFINISHED, unfinished);
+    period_close_trace(hooks, exiting);
     if (attachment->settings.tier == TIER_SERIALIZED)
         bursts_account(&hooks->bursts);
 }

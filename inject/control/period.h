@@ -19,7 +19,6 @@ void period_close(struct attachment *attachment, bool exiting);
 
 /* These two are for a period that goes on over a new initialization of CUPTI. */
 void period_open_trace(struct attachment *attachment);
-/* Returns the number of executions that had not finished. */
-uint64_t period_close_trace(struct hooks *hooks);
+void period_close_trace(struct hooks *hooks, bool exiting);
 
 #endif

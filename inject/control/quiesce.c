@@ -27,6 +27,7 @@ static const int64_t SILENCE = PACE(35 * MILLISECOND);
 static const char CAPTURING[] = "waits for a stream capture to end";
 static const char BUSY[] = "waits for a moment when the GPU is idle";
 static const char CALLING[] = "waits for a CUDA call to return";
+static const char CATCHING_UP[] = "lets the job catch up";
 static const char LOADING[] = "waits for the job to finish loading a library";
 
 /*
@@ -90,7 +91,8 @@ static bool is_idle(struct quiesce *quiesce, bool attached)
     if (activity == ACTIVITY_IDLE && marked == ACTIVITY_IDLE)
         return true;
     quiesce->undecidable = !attached;
-    return attached && tracer_flush(&hooks->tracer);
+    return attached && ((activity <= ACTIVITY_FAULTED && marked <= ACTIVITY_FAULTED) ||
+                        tracer_flush(&hooks->tracer));
 }
 
 static const char *try_to_rest(struct quiesce *quiesce, bool attached)
@@ -129,7 +131,7 @@ static const char *await_rest(struct quiesce *quiesce, enum quiesce_urgency urge
         began + LIMITS[urgency] + (urgency == QUIESCE_BACKGROUND ? 2 * quiesce->backlog : 0);
 
     for (;;) {
-        bool capturing = hooks->stream_captures.open > 0;
+        bool capturing = stream_captures_are_open(&hooks->stream_captures);
 
         gate_close(&hooks->gate, capturing ? GATE_STREAM_CAPTURES : GATE_NEW_WORK);
         const char *obstacle = capturing ? CAPTURING : try_to_rest(quiesce, attached);
@@ -213,9 +215,16 @@ bool quiesce_launches(struct quiesce *quiesce)
     return true;
 }
 
-/* While the work that the last attempt waited for still runs, the job is left alone. */
+/*
+ * The job is left alone while the work that the last attempt waited for still runs. So it is after
+ * a fork has waited for CUPTI to load or probe, or one of its steps would bear all of these waits.
+ */
 bool quiesce_is_due(struct quiesce *quiesce)
 {
+    if (loader_has_held_a_fork()) {
+        quiesce->obstacle = CATCHING_UP;
+        quiesce->due = clock_monotonic() + RETRY_GAP_MIN;
+    }
     if (quiesce->marked) {
         if (contexts_poll(&quiesce->hooks->contexts) == ACTIVITY_BUSY)
             return false;

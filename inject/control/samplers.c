@@ -5,6 +5,15 @@
 #include "inject/hooks/callbacks.h"
 #include "inject/log.h"
 
+static enum showing choose_showing(const struct attachment *attachment)
+{
+    if (!attachment->hooks->sampling.everywhere)
+        return SHOW_NOTHING;
+    if (!attachment->hooks->modules.complete)
+        return SHOW_ALL_KERNELS;
+    return attachment->settings.trace ? SHOW_NOTHING : SHOW_CONDITIONAL_KERNELS;
+}
+
 /* Returns the changes that are due. */
 static unsigned review(struct attachment *attachment)
 {
@@ -12,8 +21,7 @@ static unsigned review(struct attachment *attachment)
     unsigned due = sampling_review(&hooks->sampling);
 
     if (!hooks->contexts.frozen)
-        callbacks_show_cubins(hooks, attachment->subscriber,
-                              hooks->sampling.everywhere && !hooks->modules.complete);
+        callbacks_set_showing(hooks, attachment->subscriber, choose_showing(attachment));
     return due;
 }
 
@@ -30,13 +38,13 @@ static void apply(struct attachment *attachment, unsigned allowed)
     review(attachment);
 }
 
-/* Only finalizing CUPTI brings back the kernels that it has hidden from its sampler. */
+/* Only finalizing CUPTI brings back kernels that it has hidden, or the trace after a collision. */
 static int reattach(struct attachment *attachment)
 {
     struct settings settings = attachment->settings;
 
     log_line("initializing CUPTI anew");
-    period_close_trace(attachment->hooks);
+    period_close_trace(attachment->hooks, false);
     attach_end(attachment);
 
     int result = attach_begin(attachment, &settings, false);
@@ -50,7 +58,8 @@ static bool may_reattach(struct attachment *attachment)
     struct hooks *hooks = attachment->hooks;
     struct error ignored;
 
-    return hooks_are_gated(hooks) && !hooks->sampling.collided &&
+    return hooks_are_gated(hooks) &&
+           attach_check_graphs(hooks, &attachment->settings, &ignored) == 0 &&
            budget_is_ample(&attachment->budget) &&
            budget_check(&attachment->budget, contexts_free_bytes(&hooks->contexts), &ignored) == 0;
 }
@@ -66,7 +75,7 @@ static int change_at_rest(struct attachment *attachment, unsigned due)
             return -1;
     }
     apply(attachment, CHANGE_ANY);
-    return 0;
+    return hooks->sampling.collided && may_reattach(attachment) ? reattach(attachment) : 0;
 }
 
 int samplers_adjust(struct attachment *attachment, struct quiesce *quiesce)

@@ -99,27 +99,29 @@ uint64_t driver_free_bytes(CUcontext context)
     return told ? unused : UINT64_MAX;
 }
 
-bool driver_mark(CUcontext context, CUevent *mark)
+CUresult driver_mark(CUcontext context, CUevent *mark)
 {
-    if (DRIVER_CALL(cuCtxPushCurrent_v2, context) != CUDA_SUCCESS)
-        return false;
-    if (!*mark && DRIVER_CALL(cuEventCreate, mark, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS)
+    CUresult result = DRIVER_CALL(cuCtxPushCurrent_v2, context);
+
+    if (result != CUDA_SUCCESS)
+        return result;
+    if (!*mark)
+        result = DRIVER_CALL(cuEventCreate, mark, CU_EVENT_DISABLE_TIMING);
+    if (result != CUDA_SUCCESS)
         *mark = NULL;
-    if (*mark && DRIVER_CALL(cuCtxRecordEvent, context, *mark) != CUDA_SUCCESS)
+    else if ((result = DRIVER_CALL(cuCtxRecordEvent, context, *mark)) != CUDA_SUCCESS)
         driver_unmark(mark);
     DRIVER_CALL(cuCtxPopCurrent_v2, &context);
-    return *mark != NULL;
+    return result;
 }
 
-enum activity driver_poll(CUevent mark)
+CUresult driver_poll(CUevent mark)
 {
     CUstreamCaptureMode mode = driver_relax();
     CUresult result = DRIVER_CALL(cuEventQuery, mark);
 
     driver_restore(mode);
-    return result == CUDA_SUCCESS           ? ACTIVITY_IDLE
-           : result == CUDA_ERROR_NOT_READY ? ACTIVITY_BUSY
-                                            : ACTIVITY_UNKNOWN;
+    return result;
 }
 
 void driver_unmark(CUevent *mark)
@@ -127,6 +129,32 @@ void driver_unmark(CUevent *mark)
     if (*mark)
         DRIVER_CALL(cuEventDestroy_v2, *mark);
     *mark = NULL;
+}
+
+const char *driver_describe_fault(CUresult result)
+{
+    static const struct {
+        CUresult result;
+        const char *text;
+    } faults[] = {
+        {CUDA_ERROR_ECC_UNCORRECTABLE, "an uncorrectable ECC error"},
+        {CUDA_ERROR_NVLINK_UNCORRECTABLE, "an uncorrectable NVLink error"},
+        {CUDA_ERROR_ILLEGAL_ADDRESS, "an illegal memory access"},
+        {CUDA_ERROR_LAUNCH_TIMEOUT, "a kernel that timed out"},
+        {CUDA_ERROR_ASSERT, "a failed assertion"},
+        {CUDA_ERROR_HARDWARE_STACK_ERROR, "a stack error"},
+        {CUDA_ERROR_ILLEGAL_INSTRUCTION, "an illegal instruction"},
+        {CUDA_ERROR_MISALIGNED_ADDRESS, "a misaligned address"},
+        {CUDA_ERROR_INVALID_ADDRESS_SPACE, "an invalid address space"},
+        {CUDA_ERROR_INVALID_PC, "an invalid program counter"},
+        {CUDA_ERROR_LAUNCH_FAILED, "a launch failure"},
+    };
+
+    for (size_t i = 0; i < sizeof(faults) / sizeof(faults[0]); i++) {
+        if (faults[i].result == result)
+            return faults[i].text;
+    }
+    return NULL;
 }
 
 bool driver_is_capturing(CUstream stream)

@@ -23,6 +23,7 @@ struct device_facts {
 
 enum activity {
     ACTIVITY_IDLE,
+    ACTIVITY_FAULTED, /* a kernel has failed, and the context runs nothing more */
     ACTIVITY_UNKNOWN, /* the driver cannot tell, as before CUDA 12.5 */
     ACTIVITY_BUSY,
 };
@@ -43,9 +44,12 @@ uint64_t driver_free_bytes(CUcontext context);
 
 /* Marks the end of the context's work, with a new event if need be. It breaks any stream capture.
  */
-bool driver_mark(CUcontext context, CUevent *mark);
-enum activity driver_poll(CUevent mark);
+CUresult driver_mark(CUcontext context, CUevent *mark);
+CUresult driver_poll(CUevent mark);
 void driver_unmark(CUevent *mark);
+
+/* What a kernel did wrong, if the result says that one did; or NULL. */
+const char *driver_describe_fault(CUresult result);
 
 bool driver_is_capturing(CUstream stream);
 bool driver_is_stream_busy(CUstream stream);

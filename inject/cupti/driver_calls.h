@@ -14,8 +14,8 @@
     F(cuGraphChildGraphNodeGetGraph) F(cuGraphCreate) F(cuGraphDestroy) F(cuGraphExecDestroy)      \
     F(cuGraphGetNodes) F(cuGraphInstantiateWithFlags) F(cuGraphKernelNodeGetAttribute)             \
     F(cuGraphKernelNodeGetParams_v2) F(cuGraphKernelNodeSetAttribute) F(cuGraphNodeGetType)        \
-    F(cuGraphUpload) F(cuMemGetInfo_v2) F(cuStreamIsCapturing) F(cuStreamQuery)                    \
-    F(cuThreadExchangeStreamCaptureMode)
+    F(cuGraphUpload) F(cuKernelGetFunction) F(cuMemGetInfo_v2) F(cuStreamIsCapturing)              \
+    F(cuStreamQuery) F(cuThreadExchangeStreamCaptureMode)
 // clang-format on
 
 extern struct driver_functions {

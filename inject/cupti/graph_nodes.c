@@ -11,48 +11,80 @@ enum {
     PARAMETER_BYTES_MAX = 32 << 10,
 };
 
-static void visit_kernel(CUgraphNode node, kernel_visitor *visit, void *argument, unsigned depth)
+struct walk {
+    struct conditionals *conditionals;
+    kernel_visitor *visit;
+    void *argument;
+    unsigned depth;
+    bool conditional, looped;
+};
+
+struct kernel_node kernel_node_from(const CUDA_KERNEL_NODE_PARAMS_v2 *given)
+{
+    struct kernel_node kernel = {.function = given->func,
+                                 .grid = {given->gridDimX, given->gridDimY, given->gridDimZ},
+                                 .block = {given->blockDimX, given->blockDimY, given->blockDimZ},
+                                 .shared_bytes = given->sharedMemBytes};
+
+    /* The first version of the parameters lacks `kern`, and so always has a function. */
+    if (!given->func && given->kern)
+        DRIVER_CALL(cuKernelGetFunction, &kernel.function, given->kern);
+    return kernel;
+}
+
+static void visit_kernel(CUgraphNode node, const struct walk *walk)
 {
     CUDA_KERNEL_NODE_PARAMS_v2 given = {0};
 
-    if (DRIVER_CALL(cuGraphKernelNodeGetParams_v2, node, &given) == CUDA_SUCCESS && given.func)
-        visit(argument, node,
-              &(struct kernel_node){.function = given.func,
-                                    .grid = {given.gridDimX, given.gridDimY, given.gridDimZ},
-                                    .block = {given.blockDimX, given.blockDimY, given.blockDimZ},
-                                    .shared_bytes = given.sharedMemBytes},
-              depth);
+    if (DRIVER_CALL(cuGraphKernelNodeGetParams_v2, node, &given) != CUDA_SUCCESS || !given.func)
+        return;
+
+    struct kernel_node kernel = kernel_node_from(&given);
+    kernel.conditional = walk->conditional;
+    kernel.looped = walk->looped;
+    walk->visit(walk->argument, node, &kernel, walk->depth);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): to DEPTH_MAX */
-static void visit_graph(CUgraph graph, kernel_visitor *visit, void *argument, unsigned depth)
+static void visit_graph(CUgraph graph, const struct walk *walk)
 {
     size_t count = 0;
 
-    if (depth > DEPTH_MAX || DRIVER_CALL(cuGraphGetNodes, graph, NULL, &count) != CUDA_SUCCESS ||
-        count == 0)
+    if (walk->depth > DEPTH_MAX ||
+        DRIVER_CALL(cuGraphGetNodes, graph, NULL, &count) != CUDA_SUCCESS || count == 0)
         return;
     CUgraphNode *nodes = calloc(count, sizeof(*nodes));
     if (!nodes || DRIVER_CALL(cuGraphGetNodes, graph, nodes, &count) != CUDA_SUCCESS)
         count = 0;
     for (size_t i = 0; i < count; i++) {
+        struct walk inner = *walk;
         CUgraphNodeType type;
         CUgraph child;
 
+        inner.depth++;
         if (DRIVER_CALL(cuGraphNodeGetType, nodes[i], &type) != CUDA_SUCCESS)
             continue;
-        if (type == CU_GRAPH_NODE_TYPE_KERNEL)
-            visit_kernel(nodes[i], visit, argument, depth);
-        else if (type == CU_GRAPH_NODE_TYPE_GRAPH &&
-                 DRIVER_CALL(cuGraphChildGraphNodeGetGraph, nodes[i], &child) == CUDA_SUCCESS)
-            visit_graph(child, visit, argument, depth + 1);
+        if (type == CU_GRAPH_NODE_TYPE_KERNEL) {
+            visit_kernel(nodes[i], walk);
+        } else if (type == CU_GRAPH_NODE_TYPE_GRAPH &&
+                   DRIVER_CALL(cuGraphChildGraphNodeGetGraph, nodes[i], &child) == CUDA_SUCCESS) {
+            visit_graph(child, &inner);
+        } else if (type == CU_GRAPH_NODE_TYPE_CONDITIONAL) {
+            struct conditional found = conditionals_find(walk->conditionals, nodes[i]);
+
+            inner.conditional = true;
+            inner.looped |= found.loops;
+            for (unsigned body = 0; body < found.count; body++)
+                visit_graph(found.bodies[body], &inner);
+        }
     }
     free(nodes);
 }
 
-void graph_visit_kernels(CUgraph graph, kernel_visitor *visit, void *argument)
+void graph_visit_kernels(CUgraph graph, struct conditionals *conditionals, kernel_visitor *visit,
+                         void *argument)
 {
-    visit_graph(graph, visit, argument, 0);
+    visit_graph(graph, &(struct walk){conditionals, visit, argument, .depth = 0});
 }
 
 bool kernel_node_find_module(struct kernel_node *kernel)

@@ -2,6 +2,8 @@
 #ifndef PCSAMP_INJECT_GRAPH_NODES_H
 #define PCSAMP_INJECT_GRAPH_NODES_H
 
+#include "inject/cupti/conditionals.h"
+
 #include <cuda.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -12,13 +14,17 @@ struct kernel_node {
     CUfunction function;
     unsigned grid[3], block[3], cluster[3];
     unsigned shared_bytes;
+    bool conditional, looped; /* it is in the body of such a node */
 };
 
 /* `kernel` lacks its module and its cluster. `depth` is 0 outside child graphs. */
 typedef void kernel_visitor(void *argument, CUgraphNode node, struct kernel_node *kernel,
                             unsigned depth);
 
-void graph_visit_kernels(CUgraph graph, kernel_visitor *visit, void *argument);
+void graph_visit_kernels(CUgraph graph, struct conditionals *conditionals, kernel_visitor *visit,
+                         void *argument);
+/* From parameters that the driver has accepted. Its function is NULL if it cannot be had. */
+struct kernel_node kernel_node_from(const CUDA_KERNEL_NODE_PARAMS_v2 *given);
 bool kernel_node_find_module(struct kernel_node *kernel);
 void kernel_node_find_cluster(struct kernel_node *kernel, CUgraphNode node);
 /* The driver's, or NULL. */

@@ -63,11 +63,9 @@ static bool succeeded(struct sampler *sampler, CUptiResult result, const struct 
     enum counter trouble = trouble_for(result);
 
     sampler->lost |= trouble == COUNTER_SAMPLER_BUSY;
-    /* One that has delivered has the hardware. */
-    if (trouble == COUNTER_SAMPLER_BUSY && sampler->delivered)
+    if (trouble == COUNTER_SAMPLER_BUSY && sampler->has_hardware)
         trouble = COUNTER_SAMPLER_FAILED;
-    if (trouble == COUNTER_SAMPLER_BUSY)
-        *sampler->plan.collided = true;
+    sampler->collided |= trouble == COUNTER_SAMPLER_BUSY;
     if (result != CUPTI_SUCCESS && !sampler->muted)
         report(&sampler->plan, trouble, result, error);
     return result == CUPTI_SUCCESS;
@@ -90,7 +88,13 @@ struct sampler *sampler_enable(const struct sampler_plan *plan)
         sampler_free(sampler);
         return NULL;
     }
-    sampler->lost = !succeeded(sampler, sampler_set_up(sampler, &error), &error);
+    /* Start takes the hardware, or fails. Left to the first launch, that failure breaks CUPTI for
+     * good. */
+    sampler->has_hardware =
+        succeeded(sampler, sampler_set_up(sampler, &error), &error) && sampler_start(sampler);
+    sampler->lost = !sampler->has_hardware;
+    if (plan->settings.tier == TIER_SERIALIZED && !sampler_stop(sampler))
+        sampler->lost = true;
     return sampler;
 }
 

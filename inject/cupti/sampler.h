@@ -14,7 +14,6 @@ struct sampler_plan {
     const struct cupti *cupti;
     struct inbox *inbox;
     struct function_names *names;
-    atomic_bool *collided; /* is set if the sampler finds its hardware taken */
     struct settings settings;
     CUcontext context;
     uint32_t device;
@@ -31,7 +30,9 @@ struct sampler {
     uint32_t id;                     /* the same for every sampler with this device and period */
     bool muted;                      /* it is only read so that it does not overflow */
     bool lost;                       /* it will never deliver, and only awaits Disable */
-    bool overflowed;                 /* it delivers nothing more until it is enabled anew */
+    bool collided;   /* lost, as another process has the hardware; CUPTI has stopped tracing */
+    bool overflowed; /* it delivers nothing more until it is enabled anew */
+    bool has_hardware;
     bool delivered;
     bool failing;
     bool started;

@@ -119,7 +119,7 @@ static CUptiResult configure_all(struct sampler *sampler, struct error *error)
         ATTRIBUTE(COLLECTION_MODE, collectionModeData,
                   serialized ? CUPTI_PC_SAMPLING_COLLECTION_MODE_KERNEL_SERIALIZED
                              : CUPTI_PC_SAMPLING_COLLECTION_MODE_CONTINUOUS),
-        ATTRIBUTE(ENABLE_START_STOP_CONTROL, enableStartStopControlData, serialized),
+        ATTRIBUTE(ENABLE_START_STOP_CONTROL, enableStartStopControlData, true),
         ATTRIBUTE(SAMPLING_DATA_BUFFER, samplingDataBufferData, &sampler->configured),
         ATTRIBUTE(WORKER_THREAD_PERIODIC_SLEEP_SPAN, workerThreadPeriodicSleepSpanData,
                   WORKER_SLEEP_MS),

@@ -12,6 +12,9 @@ enum {
     BUFFER_MOST = 1 << 20,
 };
 
+/* At a stop, a kernel that has run for less is within the noise of where the capture ends. */
+static const int64_t RUNNING_MIN = SECOND;
+
 /* Kernels come last: CUPTI leaks on a traced graph whose copies or memsets are not traced. */
 static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
                                            CUPTI_ACTIVITY_KIND_MEMSET,
@@ -88,6 +91,43 @@ static void correct_name(struct tracer *tracer, struct record *record)
         record->execution.name = name;
 }
 
+static void note_unfinished(struct tracer *tracer, const struct record *record,
+                            struct launch_count *count)
+{
+    tracer->unfinished++;
+    if (tracer->end == TRACE_CUT_SHORT) {
+        launch_count_note(count, KERNEL_NOTE_UNTIMED, 0);
+        return;
+    }
+
+    int64_t launched = record->node || !count ? tracer->last_graph_launch : count->last_launch;
+    int64_t since = streams_note_unfinished(&tracer->streams, record->execution.stream, launched);
+    int64_t span = clock_monotonic() - since;
+    if (since > 0 && span >= RUNNING_MIN)
+        launch_count_note(count, KERNEL_NOTE_RUNNING, (uint64_t)span);
+}
+
+/* Returns whether it is to be posted. */
+static bool take_kernel(struct tracer *tracer, struct record *record)
+{
+    struct execution *kernel = &record->execution;
+
+    correct_name(tracer, record);
+
+    struct launch_count *count = launch_counts_get(&tracer->counts, kernel->name, kernel->device);
+    if (count && !record->node)
+        count->recorded++;
+    if (record->end == 0 && tracer->forcing) {
+        note_unfinished(tracer, record, count);
+        return false;
+    }
+
+    int64_t wait = kernel->duration > 0 ? streams_cut_wait(&tracer->streams, kernel) : 0;
+    if (wait > 0)
+        launch_count_note(count, KERNEL_NOTE_EARLY_START, (uint64_t)wait);
+    return true;
+}
+
 static void post_records(struct tracer *tracer, struct lent_buffer *buffer, size_t size)
 {
     struct batch kernels = {ITEM_EXECUTIONS, COUNTER_QUEUE_EXECUTIONS, size / KERNEL_RECORD_LEAST,
@@ -107,16 +147,12 @@ static void post_records(struct tracer *tracer, struct lent_buffer *buffer, size
 
         if (!record_read(activity, &record))
             continue;
-        if (record.end == 0 && tracer->forcing) {
-            tracer->unfinished += execution->name != NULL;
-            continue;
-        }
         if (record.start > 0 && record.start <= record.end && record.end <= latest) {
             execution->start = (int64_t)record.start - offset;
             execution->duration = (int64_t)(record.end - record.start);
         }
-        if (execution->name)
-            correct_name(tracer, &record);
+        if (execution->name ? !take_kernel(tracer, &record) : record.end == 0 && tracer->forcing)
+            continue;
         execution->stack = stacks_find(tracer->stacks, execution->correlation);
         add_to(execution->name ? &kernels : &transfers, tracer->inbox, execution);
     }
@@ -150,6 +186,7 @@ void tracer_init(struct tracer *tracer, const struct cupti *cupti, struct inbox 
     tracer->inbox = inbox;
     tracer->stacks = stacks;
     kernel_names_init(&tracer->names);
+    streams_init(&tracer->streams);
     the_tracer = tracer;
 }
 
@@ -208,7 +245,11 @@ bool tracer_flush(struct tracer *tracer)
  */
 void tracer_tick(struct tracer *tracer)
 {
-    tracer_flush(tracer);
+    launch_counts_before_flush(&tracer->counts);
+
+    bool returned_all = tracer_flush(tracer);
+    if (tracer->open)
+        launch_counts_after_flush(&tracer->counts, returned_all, tracer->inbox);
 
     size_t size = atomic_exchange(&tracer->returned_bytes, 0) / 2;
     if (size < tracer->buffer_size / 2)
@@ -221,15 +262,21 @@ void tracer_open(struct tracer *tracer)
 {
     if (!tracer_flush(tracer))
         flush(tracer, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    launch_counts_reset(&tracer->counts);
     tracer->open = true;
 }
 
-uint64_t tracer_close(struct tracer *tracer, bool may_flush)
+uint64_t tracer_close(struct tracer *tracer, enum trace_end end)
 {
-    if (tracer->open && may_flush && !tracer_flush(tracer)) {
+    if (!tracer->open)
+        return 0;
+    launch_counts_before_flush(&tracer->counts);
+    if (end != TRACE_GONE && !tracer_flush(tracer)) {
+        tracer->end = end;
         tracer->forcing = true;
         flush(tracer, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     }
+    launch_counts_after_flush(&tracer->counts, true, tracer->inbox);
     tracer->open = false;
     tracer->forcing = false;
     return atomic_exchange(&tracer->unfinished, 0);

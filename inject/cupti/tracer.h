@@ -7,18 +7,31 @@
 
 #include "inject/cupti/cupti.h"
 #include "inject/cupti/kernel_names.h"
+#include "inject/cupti/launch_counts.h"
+#include "inject/cupti/streams.h"
 #include "inject/stack/stacks.h"
 
 #include <stdatomic.h>
+
+/* What becomes of the kernels that have not ended when the trace closes. */
+enum trace_end {
+    TRACE_STOPS,     /* they run on, outside the capture */
+    TRACE_CUT_SHORT, /* they are lost: the job exits, or its GPU has faulted */
+    TRACE_GONE,      /* CUPTI has ended the trace by itself, and cannot be asked */
+};
 
 struct tracer {
     const struct cupti *cupti;
     struct inbox *inbox;
     const struct stacks *stacks;
     struct kernel_names names;
+    struct launch_counts counts;
+    struct streams streams;
+    _Atomic int64_t last_graph_launch;
     atomic_bool enabled;
-    atomic_bool open;    /* otherwise records are discarded */
-    atomic_bool forcing; /* records without an end are unfinished, not damaged */
+    atomic_bool open;           /* otherwise records are discarded */
+    atomic_bool forcing;        /* records without an end are unfinished, not damaged */
+    _Atomic enum trace_end end; /* while forcing */
     atomic_uint_fast64_t unfinished;
     atomic_int lent;        /* buffers that CUPTI holds */
     atomic_uint generation; /* buffers of an earlier one are not counted there */
@@ -38,7 +51,7 @@ void tracer_tick(struct tracer *tracer);
 /* Posts what has finished. Returns whether that is everything that was launched. */
 bool tracer_flush(struct tracer *tracer);
 /* Posts the rest, and nothing later. Returns the number of executions that had not finished. */
-uint64_t tracer_close(struct tracer *tracer, bool may_flush);
+uint64_t tracer_close(struct tracer *tracer, enum trace_end end);
 /* With the gate sealed. A graph that is launched between this and cuptiFinalize fails. */
 void tracer_disable(struct tracer *tracer);
 /* CUPTI has ended the trace by itself. */

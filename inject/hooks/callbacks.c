@@ -14,6 +14,9 @@ static _Thread_local bool ours;
 /* When this thread entered the launch that starts a sampler; or 0. */
 static _Thread_local int64_t starting_since;
 
+/* Of the kernel that this thread is launching into the trace; or NULL. */
+static _Thread_local struct launch_count *launching;
+
 void callbacks_ignore_this_thread(bool ignore)
 {
     ours = ignore;
@@ -31,6 +34,15 @@ static struct context *add_context(struct hooks *hooks, CUcontext handle,
     return contexts_add(&hooks->contexts, handle, device, origin);
 }
 
+static void note_traced_launch(struct hooks *hooks, const struct call *call,
+                               const CUpti_CallbackData *given, uint32_t device)
+{
+    if (call->kind == CALL_GRAPH_LAUNCH)
+        hooks->tracer.last_graph_launch = clock_monotonic();
+    else
+        launching = launch_counts_get(&hooks->tracer.counts, given->symbolName, device);
+}
+
 static void note_launch(struct hooks *hooks, const struct call *call,
                         const CUpti_CallbackData *given)
 {
@@ -40,6 +52,8 @@ static void note_launch(struct hooks *hooks, const struct call *call,
         kernel_names_note(&hooks->tracer.names, given->correlationId, given->symbolName);
     if (!context)
         return;
+    if (hooks->tracer.open)
+        note_traced_launch(hooks, call, given, context->device);
     contexts_activate(&hooks->contexts, context);
     context->launches++;
     if (context->sampler_is_new && atomic_exchange(&context->sampler_is_new, false))
@@ -70,6 +84,7 @@ static void on_enter(struct hooks *hooks, const struct call *call, const CUpti_C
     bool launches = call_launches(call->kind);
 
     starting_since = 0;
+    launching = NULL;
     *given->correlationData = 0;
     if (call->kind != CALL_GET_TABLE && !preload_has_this_thread(hooks)) {
         note_bypass(hooks, given->functionName);
@@ -83,13 +98,21 @@ static void on_enter(struct hooks *hooks, const struct call *call, const CUpti_C
 
 static void on_exit_of(struct hooks *hooks, struct call *call, const CUpti_CallbackData *given)
 {
+    call->result = *(const CUresult *)given->functionReturnValue;
+    if (launching && call->result == CUDA_SUCCESS &&
+        (hooks->stream_captures.open == 0 || !driver_is_capturing(call->stream))) {
+        atomic_store_explicit(&launching->last_launch, clock_monotonic(), memory_order_relaxed);
+        launching->launched++;
+    }
+    launching = NULL;
+    if (call->result != CUDA_SUCCESS)
+        contexts_note_result(&hooks->contexts, call->result);
     if (starting_since)
         pauses_add(&hooks->pauses, starting_since);
     starting_since = 0;
     if (*given->correlationData != ENTERED)
         return;
     *given->correlationData = 0;
-    call->result = *(const CUresult *)given->functionReturnValue;
     hooks_leave(hooks, call);
 }
 
@@ -113,19 +136,19 @@ static void CUPTIAPI on_checksum(const void *cubin, size_t size, uint64_t *check
     *checksum = cubin_checksum(cubin, size);
 }
 
-static void keep_module(struct hooks *hooks, const CUpti_ModuleResourceData *module, bool launching)
+static void keep_module(struct hooks *hooks, const CUpti_ModuleResourceData *module, bool in_launch)
 {
     CUpti_GetCubinCrcParams query = {CUpti_GetCubinCrcParamsSize, module->cubinSize, module->pCubin,
                                      0};
 
     if (!hooks->modules.keeping ||
-        (!modules_is_new(&hooks->modules, module->moduleId) && launching))
+        (!modules_is_new(&hooks->modules, module->moduleId) && in_launch))
         return;
-    if (launching)
+    if (in_launch)
         pauses_begin(&hooks->pauses);
     hooks->cupti.GetCubinCrc(&query);
     modules_add(&hooks->modules, query.cubinCrc, module->pCubin, module->cubinSize);
-    if (launching)
+    if (in_launch)
         pauses_end(&hooks->pauses);
 }
 
@@ -205,10 +228,13 @@ CUptiResult callbacks_subscribe(struct hooks *hooks, CUpti_SubscriberHandle *sub
     return result;
 }
 
-void callbacks_show_cubins(struct hooks *hooks, CUpti_SubscriberHandle subscriber, bool show)
+void callbacks_set_showing(struct hooks *hooks, CUpti_SubscriberHandle subscriber,
+                           enum showing showing)
 {
-    if (show != (hooks->graphs.showing != 0) &&
-        hooks->cupti.EnableCallback(show, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+    bool cubins = showing == SHOW_ALL_KERNELS;
+
+    if (cubins == (hooks->graphs.showing == SHOW_ALL_KERNELS) ||
+        hooks->cupti.EnableCallback(cubins, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                                     CUPTI_CBID_RESOURCE_MODULE_PROFILED) == CUPTI_SUCCESS)
-        graphs_show(&hooks->graphs, show);
+        graphs_set_showing(&hooks->graphs, showing);
 }

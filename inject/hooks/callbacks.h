@@ -17,6 +17,7 @@ CUptiResult callbacks_subscribe(struct hooks *hooks, CUpti_SubscriberHandle *sub
  * CUPTI then shows each launch's cubin, which is how those loaded before the attach are found. It
  * never samples a kernel that it first shows while no sampler is enabled.
  */
-void callbacks_show_cubins(struct hooks *hooks, CUpti_SubscriberHandle subscriber, bool show);
+void callbacks_set_showing(struct hooks *hooks, CUpti_SubscriberHandle subscriber,
+                           enum showing showing);
 
 #endif

@@ -142,6 +142,18 @@ void contexts_finish_ending(struct contexts *contexts, CUcontext destroyed)
     contexts->ending--;
 }
 
+bool contexts_note_result(struct contexts *contexts, CUresult result)
+{
+    const char *fault = driver_describe_fault(result);
+
+    if (fault) {
+        contexts->faulted = true;
+        inbox_trouble(contexts->inbox, COUNTER_DEVICE_FAULT, "%s (CUDA error %d)", fault,
+                      (int)result);
+    }
+    return fault != NULL;
+}
+
 bool contexts_may_hold(struct contexts *contexts)
 {
     EACH_CONTEXT (contexts, context) {
@@ -201,9 +213,14 @@ void contexts_detach(struct contexts *contexts)
     contexts_unlock(contexts);
 }
 
-static enum activity worse(enum activity a, enum activity b)
+static enum activity worse(struct contexts *contexts, enum activity so_far, CUresult result)
 {
-    return a > b ? a : b;
+    enum activity activity = result == CUDA_SUCCESS                   ? ACTIVITY_IDLE
+                             : result == CUDA_ERROR_NOT_READY         ? ACTIVITY_BUSY
+                             : contexts_note_result(contexts, result) ? ACTIVITY_FAULTED
+                                                                      : ACTIVITY_UNKNOWN;
+
+    return activity > so_far ? activity : so_far;
 }
 
 enum activity contexts_mark(struct contexts *contexts)
@@ -215,7 +232,7 @@ enum activity contexts_mark(struct contexts *contexts)
     if (worst == ACTIVITY_IDLE) {
         list_primaries(contexts);
         EACH_CONTEXT (contexts, context)
-            worst = driver_mark(context->handle, &context->mark) ? worst : ACTIVITY_UNKNOWN;
+            worst = worse(contexts, worst, driver_mark(context->handle, &context->mark));
     }
     contexts_unlock(contexts);
     return worst;
@@ -228,7 +245,7 @@ enum activity contexts_poll(struct contexts *contexts)
     if (!contexts_lock(contexts, LOCK_LIMIT))
         return ACTIVITY_BUSY;
     EACH_CONTEXT (contexts, context)
-        worst = context->mark ? worse(worst, driver_poll(context->mark)) : worst;
+        worst = context->mark ? worse(contexts, worst, driver_poll(context->mark)) : worst;
     contexts_unlock(contexts);
     return worst;
 }

@@ -45,6 +45,7 @@ struct contexts {
     atomic_bool sampling;   /* a context that becomes active is due a sampler */
     atomic_bool incomplete; /* one is missing, so the job cannot be known to be idle */
     atomic_bool frozen;     /* no context may be touched any more */
+    atomic_bool faulted;    /* a kernel has failed in this collection period */
     atomic_uint ending;     /* calls under way that may destroy one */
     atomic_size_t used;     /* slots */
     /* Guards slots and samplers, and keeps their contexts alive. It nests in the gate's control. */
@@ -70,6 +71,9 @@ bool contexts_are_gone(struct contexts *contexts);
 /* Around a call that may destroy one. `destroyed` is its handle if it surely has, or NULL. */
 void contexts_begin_ending(struct contexts *contexts);
 void contexts_finish_ending(struct contexts *contexts, CUcontext destroyed);
+
+/* Of any call in one of them. Reports a fault of the GPU, and returns whether it is one. */
+bool contexts_note_result(struct contexts *contexts, CUresult result);
 
 /* Whether a launch in any context could have to wait for a sampler. */
 bool contexts_may_hold(struct contexts *contexts);

@@ -1,6 +1,6 @@
 #include "inject/hooks/graphs.h"
 
-#include "inject/cupti/graph_nodes.h"
+#include "inject/cupti/driver.h"
 #include "protocol/base/buffer.h"
 
 #include <stdlib.h>
@@ -13,67 +13,82 @@
 enum {
     /* Some 500 graphs of 30 modules each. */
     BYTES_MAX = 1 << 20,
+    KERNELS_MAX = 512, /* of one graph */
     RECENT_FUNCTIONS = 61,
 };
 
 struct graph {
     UT_hash_handle hh;
     CUgraphExec runnable;
-    unsigned shown; /* the showing in which it last was */
-    size_t bytes;
-    size_t count;
-    struct kernel_node kernels[];
+    unsigned attach; /* the last before it was instantiated */
+    unsigned shown;  /* the showing in which it last was */
+    size_t count, room;
+    struct kernel_node *kernels;
 };
 
 struct survey {
-    struct buffer kernels;
+    struct graph found;
     CUfunction recent[RECENT_FUNCTIONS]; /* a model repeats a few kernels in every layer */
 };
 
 void graphs_init(struct graphs *graphs, struct pauses *pauses)
 {
     graphs->pauses = pauses;
+    conditionals_init(&graphs->conditionals);
     pthread_mutex_init(&graphs->lock, NULL);
 }
 
-static void note_kernel(void *argument, CUgraphNode node, struct kernel_node *kernel,
-                        unsigned depth)
+static bool is_covered(const struct graph *graph, const struct kernel_node *kernel)
+{
+    for (size_t i = 0; i < graph->count; i++) {
+        const struct kernel_node *noted = &graph->kernels[i];
+
+        if (kernel->conditional ? noted->function == kernel->function && noted->conditional &&
+                                      noted->looped >= kernel->looped
+                                : noted->module == kernel->module)
+            return true;
+    }
+    return false;
+}
+
+static void append(struct graph *graph, const struct kernel_node *kernel)
+{
+    if (graph->count == graph->room) {
+        size_t room = 2 * graph->room + 1;
+        void *grown =
+            room < KERNELS_MAX ? reallocarray(graph->kernels, room, sizeof(*kernel)) : NULL;
+
+        if (!grown)
+            return;
+        graph->kernels = grown;
+        graph->room = room;
+    }
+    graph->kernels[graph->count++] = *kernel;
+    graph->shown = 0;
+}
+
+static void survey_kernel(void *argument, CUgraphNode node, struct kernel_node *kernel,
+                          unsigned depth)
 {
     struct survey *survey = argument;
-    const struct kernel_node *noted = (const void *)survey->kernels.data;
     CUfunction *recent = &survey->recent[(uintptr_t)kernel->function % RECENT_FUNCTIONS];
 
     (void)depth;
-    if (*recent == kernel->function || !kernel_node_find_module(kernel))
+    if ((*recent == kernel->function && !kernel->conditional) || !kernel_node_find_module(kernel))
         return;
     *recent = kernel->function;
-    for (size_t i = 0; i < survey->kernels.size / sizeof(*noted); i++) {
-        if (noted[i].module == kernel->module)
-            return;
+    if (!is_covered(&survey->found, kernel)) {
+        kernel_node_find_cluster(kernel, node);
+        append(&survey->found, kernel);
     }
-    kernel_node_find_cluster(kernel, node);
-    buffer_append(&survey->kernels, kernel, sizeof(*kernel));
 }
 
-static struct graph *graph_create(CUgraphExec runnable, CUgraph source)
+static size_t footprint(const struct graph *graph)
 {
-    struct survey survey = {0};
-
-    graph_visit_kernels(source, note_kernel, &survey);
-
-    size_t bytes = sizeof(struct graph) + survey.kernels.size;
-    struct graph *graph = survey.kernels.size > 0 ? malloc(bytes) : NULL;
-    if (graph) {
-        *graph = (struct graph){.runnable = runnable,
-                                .bytes = bytes,
-                                .count = survey.kernels.size / sizeof(*graph->kernels)};
-        memcpy(graph->kernels, survey.kernels.data, survey.kernels.size);
-    }
-    buffer_release(&survey.kernels);
-    return graph;
+    return sizeof(*graph) + graph->room * sizeof(*graph->kernels);
 }
 
-/* These two need the lock. */
+/* These three need the lock. */
 static struct graph *find(const struct graphs *graphs, CUgraphExec runnable)
 {
     struct graph *graph;
@@ -88,25 +103,78 @@ static void drop(struct graphs *graphs, struct graph *graph)
         return;
     /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it supposes that the head has a predecessor */
     HASH_DEL(graphs->table, graph);
-    graphs->bytes -= graph->bytes;
+    graphs->bytes -= footprint(graph);
+    free(graph->kernels);
     free(graph);
 }
 
-void graphs_note(struct graphs *graphs, CUgraphExec runnable, CUgraph graph)
+static struct graph *create(struct graphs *graphs, CUgraphExec runnable)
 {
-    struct graph *noted = graph_create(runnable, graph);
+    struct graph *graph = calloc(1, sizeof(*graph));
 
+    if (!graph)
+        return NULL;
+    *graph = (struct graph){.runnable = runnable, .attach = graphs->attaches};
+    HASH_ADD_PTR(graphs->table, runnable, graph);
+    if (!graph->hh.tbl) {
+        free(graph);
+        return NULL;
+    }
+    graphs->bytes += footprint(graph);
+    return graph;
+}
+
+static void add(struct graphs *graphs, CUgraphExec runnable, const struct kernel_node *kernels,
+                size_t count)
+{
     pthread_mutex_lock(&graphs->lock);
-    drop(graphs, find(graphs, runnable));
-    while (noted && graphs->table && graphs->bytes + noted->bytes > BYTES_MAX)
+    struct graph *graph = find(graphs, runnable);
+    if (!graph && count > 0)
+        graph = create(graphs, runnable);
+    for (size_t i = 0; graph && i < count; i++) {
+        size_t before = footprint(graph);
+
+        if (!is_covered(graph, &kernels[i]))
+            append(graph, &kernels[i]);
+        graphs->bytes += footprint(graph) - before;
+        if (kernels[i].looped)
+            graphs->has_loops = true;
+    }
+    while (graphs->bytes > BYTES_MAX)
         drop(graphs, graphs->table); /* NOLINT(clang-analyzer-unix.Malloc): it moves the head */
-    if (noted)
-        HASH_ADD_PTR(graphs->table, runnable, noted);
-    if (noted && noted->hh.tbl)
-        graphs->bytes += noted->bytes;
-    else
-        free(noted);
     pthread_mutex_unlock(&graphs->lock);
+}
+
+static void forget_kernels(struct graphs *graphs, CUgraphExec runnable)
+{
+    pthread_mutex_lock(&graphs->lock);
+    struct graph *graph = find(graphs, runnable);
+    if (graph)
+        graph->count = 0;
+    pthread_mutex_unlock(&graphs->lock);
+}
+
+void graphs_note(struct graphs *graphs, CUgraphExec runnable, CUgraph graph,
+                 enum graph_change change)
+{
+    struct survey survey = {0};
+
+    graph_visit_kernels(graph, &graphs->conditionals, survey_kernel, &survey);
+    if (change == GRAPH_INSTANTIATED)
+        graphs_forget(graphs, runnable);
+    else if (change == GRAPH_UPDATED)
+        forget_kernels(graphs, runnable);
+    else
+        graphs->nodes_updated = true;
+    add(graphs, runnable, survey.found.kernels, survey.found.count);
+    free(survey.found.kernels);
+}
+
+void graphs_note_kernel(struct graphs *graphs, CUgraphExec runnable, struct kernel_node kernel)
+{
+    graphs->nodes_updated = true;
+    if (kernel.function && kernel_node_find_module(&kernel))
+        add(graphs, runnable, &kernel, 1);
 }
 
 void graphs_forget(struct graphs *graphs, CUgraphExec runnable)
@@ -130,19 +198,22 @@ void graphs_unloading(struct graphs *graphs, CUmodule module)
     pthread_mutex_unlock(&graphs->lock);
 }
 
-void graphs_launching(struct graphs *graphs, CUgraphExec runnable, CUstream stream)
+void graphs_show_kernels(struct graphs *graphs, CUgraphExec runnable, CUstream stream)
 {
     struct buffer kernels = {0};
-    unsigned showing = graphs->showing;
+    enum showing showing = graphs->showing;
+    unsigned number = graphs->showings;
 
-    if (!showing)
+    if (showing == SHOW_NOTHING)
         return;
     pthread_mutex_lock(&graphs->lock);
     struct graph *graph = find(graphs, runnable);
-    if (graph && graph->shown != showing && graph->count > 0) {
-        graph->shown = showing;
-        buffer_append(&kernels, graph->kernels, graph->count * sizeof(*graph->kernels));
+    for (size_t i = 0; graph && graph->shown != number && i < graph->count; i++) {
+        if (showing == SHOW_ALL_KERNELS || graph->kernels[i].conditional)
+            buffer_append(&kernels, &graph->kernels[i], sizeof(*graph->kernels));
     }
+    if (graph)
+        graph->shown = number;
     pthread_mutex_unlock(&graphs->lock);
 
     if (kernels.size > 0) {
@@ -154,7 +225,32 @@ void graphs_launching(struct graphs *graphs, CUgraphExec runnable, CUstream stre
     buffer_release(&kernels);
 }
 
-void graphs_show(struct graphs *graphs, bool show)
+void graphs_note_loops(struct graphs *graphs, CUgraphExec runnable, struct launch_counts *counts)
 {
-    graphs->showing = show ? ++graphs->showings : 0;
+    struct buffer looped = {0};
+    uint32_t device;
+
+    if (!graphs->has_loops || !driver_current_device(&device))
+        return;
+    pthread_mutex_lock(&graphs->lock);
+    const struct graph *graph = find(graphs, runnable);
+    for (size_t i = 0; graph && graph->attach != graphs->attaches && i < graph->count; i++) {
+        if (graph->kernels[i].looped)
+            buffer_append(&looped, &graph->kernels[i], sizeof(*graph->kernels));
+    }
+    pthread_mutex_unlock(&graphs->lock);
+
+    const struct kernel_node *kernels = (const void *)looped.data;
+    for (size_t i = 0; i < looped.size / sizeof(*kernels); i++)
+        launch_count_note(launch_counts_get(counts, kernel_node_name(&kernels[i]), device),
+                          KERNEL_NOTE_LOOPED, 0);
+    buffer_release(&looped);
+}
+
+void graphs_set_showing(struct graphs *graphs, enum showing showing)
+{
+    if (showing != graphs->showing) {
+        graphs->showings++;
+        graphs->showing = showing;
+    }
 }

@@ -1,7 +1,5 @@
 #include "inject/hooks/hooks.h"
 
-#include "inject/cupti/graph_nodes.h"
-
 void hooks_init(struct hooks *hooks)
 {
     inbox_init(&hooks->inbox);
@@ -69,6 +67,13 @@ static void await_sampler(struct hooks *hooks, const struct call *call)
     enter_gate(hooks, call);
 }
 
+static void note_graph_launch(struct hooks *hooks, const struct call *call)
+{
+    graphs_show_kernels(&hooks->graphs, call->arguments[0], call->stream);
+    if (hooks->tracer.open)
+        graphs_note_loops(&hooks->graphs, call->arguments[0], &hooks->tracer.counts);
+}
+
 void hooks_enter(struct hooks *hooks, const struct call *call)
 {
     enter_gate(hooks, call);
@@ -79,7 +84,7 @@ void hooks_enter(struct hooks *hooks, const struct call *call)
     switch (call->kind) {
     case CALL_GRAPH_LAUNCH:
         if (hooks->stream_captures.open == 0 || !driver_is_capturing(call->stream))
-            graphs_launching(&hooks->graphs, call->arguments[0], call->stream);
+            note_graph_launch(hooks, call);
         break;
     case CALL_CONTEXT_DESTROY:
     case CALL_PRIMARY_RELEASE:
@@ -89,9 +94,6 @@ void hooks_enter(struct hooks *hooks, const struct call *call)
     case CALL_LIBRARY_UNLOAD:
         graphs_unloading(&hooks->graphs,
                          call->kind == CALL_MODULE_UNLOAD ? call->arguments[0] : NULL);
-        break;
-    case CALL_NODE_UPDATE:
-        hooks->graphs.nodes_updated = true;
         break;
     case CALL_GRAPH_DESTROY:
         graphs_forget(&hooks->graphs, call->arguments[0]);
@@ -120,15 +122,16 @@ static void name_node(void *argument, CUgraphNode node, struct kernel_node *kern
                           (uint64_t)naming->graph << 32 | (uint32_t)id, kernel_node_name(kernel));
 }
 
-static void note_graph(struct hooks *hooks, CUgraphExec runnable, CUgraph graph)
+static void note_graph(struct hooks *hooks, CUgraphExec runnable, CUgraph graph,
+                       enum graph_change change)
 {
     struct naming naming = {.hooks = hooks};
 
     if (hooks->gate.port)
-        graphs_note(&hooks->graphs, runnable, graph);
+        graphs_note(&hooks->graphs, runnable, graph, change);
     if (hooks->tracer.enabled && hooks->tracer.names.needed &&
         hooks->cupti.GetGraphExecId(runnable, &naming.graph) == CUPTI_SUCCESS)
-        graph_visit_kernels(graph, name_node, &naming);
+        graph_visit_kernels(graph, &hooks->graphs.conditionals, name_node, &naming);
 }
 
 static void note_instantiation(struct hooks *hooks, const struct call *call)
@@ -140,7 +143,37 @@ static void note_instantiation(struct hooks *hooks, const struct call *call)
 
     if (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH)
         hooks->has_device_graphs = true;
-    note_graph(hooks, *(CUgraphExec *)call->arguments[0], call->arguments[1]);
+    note_graph(hooks, *(CUgraphExec *)call->arguments[0], call->arguments[1], GRAPH_INSTANTIATED);
+}
+
+/* The name may not tell the version of cuGraphAddNode. The later has a count where the first has
+ * these. */
+static const CUgraphNodeParams *parameters_of_new_node(const struct call *call)
+{
+    const uintptr_t lowest_address = 1 << 22;
+
+    return call->arguments[(uintptr_t)call->arguments[4] < lowest_address ? 5 : 4];
+}
+
+static void note_node(struct graphs *graphs, const struct call *call)
+{
+    CUgraphExec runnable = call->arguments[0];
+    const CUgraphNodeParams *any = call->arguments[2];
+
+    _Static_assert(offsetof(CUDA_KERNEL_NODE_PARAMS_v3, kern) ==
+                       offsetof(CUDA_KERNEL_NODE_PARAMS_v2, kern),
+                   "both are read as the second version");
+    if (call->kind == CALL_NODE_ADD)
+        conditionals_note(&graphs->conditionals, *(CUgraphNode *)call->arguments[0],
+                          parameters_of_new_node(call));
+    else if (call->kind == CALL_KERNEL_NODE_UPDATE)
+        graphs_note_kernel(graphs, runnable, kernel_node_from(call->arguments[2]));
+    else if (call->kind == CALL_CHILD_NODE_UPDATE)
+        graphs_note(graphs, runnable, call->arguments[2], GRAPH_CHILD_UPDATED);
+    else if (any->type == CU_GRAPH_NODE_TYPE_KERNEL)
+        graphs_note_kernel(graphs, runnable, kernel_node_from((const void *)&any->kernel));
+    else if (any->type == CU_GRAPH_NODE_TYPE_GRAPH)
+        graphs_note(graphs, runnable, any->graph.graph, GRAPH_CHILD_UPDATED);
 }
 
 /* The new context is the thread's current one. */
@@ -181,7 +214,14 @@ static void note_success(struct hooks *hooks, const struct call *call)
         note_instantiation(hooks, call);
         break;
     case CALL_GRAPH_UPDATE:
-        note_graph(hooks, call->arguments[0], call->arguments[1]);
+        note_graph(hooks, call->arguments[0], call->arguments[1], GRAPH_UPDATED);
+        break;
+    case CALL_NODE_ADD:
+    case CALL_NODE_UPDATE:
+    case CALL_KERNEL_NODE_UPDATE:
+    case CALL_CHILD_NODE_UPDATE:
+        if (hooks->gate.port)
+            note_node(&hooks->graphs, call);
         break;
     default:
         break;

@@ -165,7 +165,7 @@ static void shorten_hold(struct context *context)
         atomic_compare_exchange_strong(&context->hold_until, &until, sooner);
 }
 
-/* Whether a probe would disturb a sampler of ours on another GPU is not known, so there is none. */
+/* A probe might disturb a sampler of ours on another GPU, so then Start alone finds out. */
 bool sampling_needs_probe(const struct sampling *sampling, uint32_t device)
 {
     const struct gpu *gpu = &sampling->gpus[device];
@@ -287,7 +287,6 @@ static void enable(struct sampling *sampling, struct gpu *gpu, struct context *c
         .cupti = sampling->cupti,
         .inbox = sampling->inbox,
         .names = &sampling->names,
-        .collided = &sampling->collided,
         .settings = sampling->settings,
         .context = context->handle,
         .device = context->device,
@@ -304,6 +303,10 @@ static void enable(struct sampling *sampling, struct gpu *gpu, struct context *c
     gpu->refused = !gpu->sampler;
     if (gpu->refused)
         leases_stop_using(sampling->leases, context->device);
+    if (gpu->sampler && gpu->sampler->collided) {
+        sampling->collided = true;
+        sampling_note_probe(sampling, context->device, true);
+    }
     context->has_sampler = gpu->sampler != NULL;
     context->sampler_is_new = gpu->sampler != NULL;
     gpu->context = gpu->sampler ? context : NULL;
@@ -313,12 +316,14 @@ static void enable(struct sampling *sampling, struct gpu *gpu, struct context *c
 
 static void remove_sampler(struct sampling *sampling, struct gpu *gpu, bool may_disable)
 {
+    bool had_hardware = gpu->sampler->has_hardware;
+
     if (may_disable)
         sampler_disable(gpu->sampler);
     else
         sampler_abandon(gpu->sampler);
     leases_stop_using(sampling->leases, device_of(sampling, gpu));
-    gpu->free_until = clock_monotonic() + FREE_SPAN;
+    gpu->free_until = had_hardware ? clock_monotonic() + FREE_SPAN : 0;
     gpu->context->has_sampler = false;
     gpu->sampler = NULL;
     gpu->context = NULL;
@@ -330,7 +335,7 @@ static void disable(struct sampling *sampling, struct gpu *gpu)
     bool yields = must_yield(sampling, gpu);
 
     if (!sampler->muted) {
-        gpu->refused |= sampler->lost;
+        gpu->refused |= sampler->lost && !sampler->collided;
         gpu->overflows += sampler->overflowed;
         gpu->untuned |= is_silenced(gpu);
     }

@@ -2,6 +2,10 @@
 
 #include "inject/cupti/driver.h"
 
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
+
 void stream_captures_init(struct stream_captures *captures)
 {
     pthread_mutex_init(&captures->lock, NULL);
@@ -20,6 +24,8 @@ void stream_captures_began(struct stream_captures *captures, CUstream stream, CU
 {
     struct stream_capture capture = {.origin = identify(stream), .context = context};
 
+    if (capture.origin != (uintptr_t)stream)
+        capture.thread = gettid();
     capture.is_primary = is_primary && driver_current_device(&capture.device);
     pthread_mutex_lock(&captures->lock);
     if (captures->listed < STREAM_CAPTURES_MAX)
@@ -57,6 +63,19 @@ void stream_captures_prune(struct stream_captures *captures, CUcontext destroyed
             drop(captures, i);
     }
     pthread_mutex_unlock(&captures->lock);
+}
+
+bool stream_captures_are_open(struct stream_captures *captures)
+{
+    pthread_mutex_lock(&captures->lock);
+    for (unsigned i = captures->listed; i-- > 0;) {
+        pid_t thread = captures->list[i].thread;
+
+        if (thread && tgkill(getpid(), thread, 0) < 0 && errno == ESRCH)
+            drop(captures, i);
+    }
+    pthread_mutex_unlock(&captures->lock);
+    return captures->open > 0;
 }
 
 void stream_captures_forget(struct stream_captures *captures)

@@ -10,6 +10,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 enum {
     STREAM_CAPTURES_MAX = 256
@@ -18,6 +19,7 @@ enum {
 /* The context that was current as it began. */
 struct stream_capture {
     uintptr_t origin;
+    pid_t thread; /* whose default stream it is, or 0 */
     CUcontext context;
     uint32_t device;
     bool is_primary;
@@ -38,6 +40,8 @@ void stream_captures_began(struct stream_captures *captures, CUstream stream, CU
 void stream_captures_ended(struct stream_captures *captures, CUstream stream);
 /* After a call that may have ended a primary context, or has ended `destroyed`. */
 void stream_captures_prune(struct stream_captures *captures, CUcontext destroyed);
+/* Unlike `open`, it notices that a default stream has gone with its thread. */
+bool stream_captures_are_open(struct stream_captures *captures);
 /* The job's last context is gone. */
 void stream_captures_forget(struct stream_captures *captures);
 

@@ -11,6 +11,7 @@ host_python_sources = files(
 host_native_sources = files(
   'native/describe.c',
   'native/image.c',
+  'native/imports.c',
   'native/library_file.c',
   'native/loader.c',
   'native/mappings.c',

@@ -200,6 +200,9 @@ static void *run(void *argument)
         if (courier->give_up_at && clock_monotonic() >= courier->give_up_at)
             give_order(courier, (struct order){0});
 
+        if (courier->collector->exiting)
+            bell_ring(&courier->collector->hooks.bell);
+
         /* Read first: whatever the collector posted before it came to rest is then in the inbox. */
         busy = courier->collector->busy;
         last = courier->collector->finished;

@@ -184,6 +184,22 @@ static void put_samples(struct encoder *encoder, const struct item *item)
     put_batches(encoder, item);
 }
 
+static void put_kernel_note(struct encoder *encoder, const struct item *item)
+{
+    int64_t name = dictionary_name(&encoder->dictionary, item->note.name);
+
+    if (name < 0)
+        return;
+
+    struct writer writer = link_begin(encoder->link, MESSAGE_KERNEL_NOTE, 5);
+    writer_int(&writer, name);
+    writer_uint(&writer, item->note.device);
+    writer_uint(&writer, item->note.kind);
+    writer_uint(&writer, item->note.runs);
+    writer_uint(&writer, item->note.nanoseconds);
+    writer_end(&writer);
+}
+
 static void put_window(struct encoder *encoder, const struct item *item)
 {
     struct writer writer = link_begin(encoder->link, MESSAGE_WINDOW, 3);
@@ -226,10 +242,15 @@ static void put_times(struct encoder *encoder, const struct item *item)
 void encoder_put(struct encoder *encoder, const struct item *item, bool deliverable)
 {
     static void (*const put[])(struct encoder *, const struct item *) = {
-        [ITEM_EXECUTIONS] = put_batches, [ITEM_SAMPLES] = put_samples,
-        [ITEM_SAMPLER] = keep_sampler,   [ITEM_WINDOW] = put_window,
-        [ITEM_TROUBLE] = put_trouble,    [ITEM_STATE] = put_state,
-        [ITEM_TIMES] = put_times,        [ITEM_TRANSFERS] = put_batches,
+        [ITEM_EXECUTIONS] = put_batches,
+        [ITEM_SAMPLES] = put_samples,
+        [ITEM_SAMPLER] = keep_sampler,
+        [ITEM_WINDOW] = put_window,
+        [ITEM_TROUBLE] = put_trouble,
+        [ITEM_STATE] = put_state,
+        [ITEM_TIMES] = put_times,
+        [ITEM_TRANSFERS] = put_batches,
+        [ITEM_KERNEL_NOTE] = put_kernel_note,
     };
 
     if (deliverable || item->kind == ITEM_SAMPLER)

@@ -47,7 +47,12 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
     [COUNTER_KERNELS_EXPOSED] = {.name = "kernels_exposed", .source = SOURCE_TROUBLE},
     [COUNTER_GAVE_WAY_NS] = {.name = "gave_way_ns"},
     [COUNTER_ENTRIES_FOLDED] = {.name = "entries_folded"},
+    [COUNTER_EARLY_START_NS] = {.name = "early_start_ns"},
 
+    [COUNTER_DEVICE_FAULT] =
+        {"device_fault", SOURCE_TROUBLE, "processes in which a kernel failed",
+         "The fault is the job's own, and CUPTI loses the times of the last kernels with it: find "
+         "it with compute-sanitizer, or with CUDA_LAUNCH_BLOCKING=1"},
     [COUNTER_HOSTS_MISSING] = {"hosts_missing", SOURCE_DAEMON,
                                "hosts or files whose data is missing here",
                                "The others are whole; put that right, and dump or merge again"},
@@ -106,8 +111,8 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
          "Use -t continuous, which samples graphs fully"},
     [COUNTER_DEVICE_GRAPHS] =
         {"device_graphs", SOURCE_TROUBLE,
-         "processes with CUDA graphs for launching from the device, which CUPTI does not sample, "
-         "nor trace when a kernel launches them",
+         "processes with CUDA graphs for launching from the device, which CUPTI neither traces nor "
+         "samples when a kernel launches them",
          "To profile them, instantiate them without that flag and launch them from the host"},
     [COUNTER_GRAPHS_HIDDEN] =
         {"graphs_hidden", SOURCE_TROUBLE,
@@ -160,6 +165,15 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
         {"no_samples", SOURCE_DAEMON, "processes that were asked for PC samples and delivered none",
          "See the other anomalies; if there are none, no kernel ran, or only very short ones: "
          "use --no-trace, or lower --period-log2"},
+    [COUNTER_TIME_MISSING] =
+        {"time_missing", SOURCE_DAEMON, "kernels whose traced time and runs are too low",
+         "CUPTI does not time kernels that the device launches or that still run, nor every pass "
+         "of a graph's loop that was built before the capture: use -t continuous --no-trace, which "
+         "times them by their samples"},
+    [COUNTER_SAMPLES_MISSING] =
+        {"samples_missing", SOURCE_DAEMON, "kernels that ran under the sampler and have no samples",
+         "While it traces, CUPTI does not sample kernels under a graph's conditional node, and it "
+         "never does functions that -rdc links separately: for the first, use --no-trace"},
     [COUNTER_HARDWARE_DROPPED] = {"hardware_dropped", SOURCE_DAEMON,
                                   "samples dropped by the hardware", "Raise --period-log2"},
     [COUNTER_HARDWARE_BUFFER_FULL] = {"hardware_buffer_full", SOURCE_COUNTER,

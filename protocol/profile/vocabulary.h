@@ -35,6 +35,7 @@ enum layout {
 #define LABEL_SERIALIZED "gpu_serialized"
 #define LABEL_GRAPH_REFUSED "gpu_graph_refused"
 #define LABEL_TIME "gpu_time"
+#define LABEL_CAVEAT "gpu_caveat"
 #define LABEL_DEVICE "gpu_device"
 #define LABEL_UID "gpu_uid"
 #define LABEL_ATTRIBUTION "gpu_pc_attrib"
@@ -64,6 +65,22 @@ enum layout {
 
 #define TIME_TRACED "traced"
 #define TIME_ESTIMATED "sm-estimate"
+
+enum caveat {
+    CAVEAT_NONE,
+    CAVEAT_TIME_MISSING,
+    CAVEAT_SAMPLES_MISSING,
+    CAVEAT_EARLY_START,
+    CAVEAT_COUNT
+};
+
+/* The value of LABEL_CAVEAT; empty for none. */
+static inline const char *caveat_name(enum caveat caveat)
+{
+    static const char *const names[] = {"", "time-missing", "samples-missing", "early-start"};
+
+    return names[caveat];
+}
 
 enum {
     PROFILE_FORMAT = 2, /* as in COMMENT_RELEASE */

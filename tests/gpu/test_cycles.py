@@ -9,7 +9,7 @@ import time
 import tap
 from cycling import SCALE, STALL_MS_MAX, UNSERIALIZED, CyclingTest
 from hardware import endless, report
-from product import CONTINUOUS, wait_for
+from product import CONTINUOUS, NO_TRACE, wait_for
 
 
 class Cycles(CyclingTest):
@@ -61,11 +61,19 @@ class Cycles(CyclingTest):
         job = self.waiting_job(endless(), "device-graphs")
         for options in UNSERIALIZED * 2:
             self.ctl("start", *options)
+            self.await_state(job, "collecting" if options == NO_TRACE else "dormant")
             self.pace(job, 0.1)
             self.ctl("stop")
             self.await_state(job, "dormant")
-            self.assertEqual(set(self.causes()) - {"no_samples"}, {"device_graphs"})
+            self.assertEqual(set(self.causes()) - {"no_samples"}, {"device_graphs" if options == NO_TRACE else "attach_declined"})
         self.release(job)
+        self.ctl("start", *CONTINUOUS)
+        job = self.waiting_job(endless(), "device-graphs")
+        self.ctl("stop")
+        self.await_state(job, "dormant")
+        self.pace(job, 0.1)
+        self.release(job)
+        self.assertEqual(set(self.causes()), {"device_graphs"})
 
     def test_cycles_kernels_that_wait_for_each_other(self):
         for tiers, env in (UNSERIALIZED, {}), (UNSERIALIZED[::-1], {}), (UNSERIALIZED, {"CUDA_DEVICE_MAX_CONNECTIONS": 2}):

@@ -107,22 +107,29 @@ class Whole(Lines, HardwareTest):
 
 
 class Served(Lines, CyclingTest):
-    def ratio(self, job, plain, rounds):
-        """Of the best steps of the two, which take turns; and how far the plain job's own turns differ."""
-        own, others = zip(*((self.best_pace(job, 0.15), self.best_pace(plain, 0.15)) for _ in range(rounds)))
-        job.send_signal(signal.SIGCONT)
+    def ratio(self, jobs, plain):
+        """Of the best steps of the two kinds, which take turns; and how far the plain jobs' own turns differ."""
+        turns = [(self.best_pace(job, 0.15), self.best_pace(other, 0.15)) for _ in range(3) for job, other in zip(jobs, plain)]
+        own, others = zip(*turns)
         return min(own) / min(others), statistics.median(others) / min(others) - 1
 
-    def cycle_and_compare(self, name, job, plain):
-        rounds = 8 if name in LAUNCH_BOUND else 3
-        dormant, _ = self.ratio(job, plain, rounds)
+    def cycle_and_compare(self, name, jobs, plain):
+        dormant, _ = self.ratio(jobs, plain)
+        job = jobs[-1]
+        job.send_signal(signal.SIGCONT)
         with self.subTest("cycles"):
             self.cycle(job, 40, UNSERIALIZED, settling=1 if name == "convnet" else 0.2)
-        self.ctl("start", *CONTINUOUS, "--pid", job.pid)
-        self.pace(job, 0.5)
-        self.ctl("stop")
-        self.pace(job, 0.7)
-        stopped, noise = self.ratio(job, plain, rounds)
+        self.suspend(job)
+        for each in jobs:
+            each.send_signal(signal.SIGCONT)
+            self.ctl("start", *CONTINUOUS, "--pid", each.pid)
+            self.await_state(each, "collecting")
+            self.pace(each, 0.5 if each is job else 0.1)
+            self.ctl("stop")
+            self.await_state(each, "dormant")
+            self.suspend(each)
+        stopped, noise = self.ratio(jobs, plain)
+        job.send_signal(signal.SIGCONT)
         report(f"a step takes {dormant:.4f} of a plain job's when dormant, and {stopped:.4f} after the captures; noise {noise:.4f}")
         report(self.assertHasSamplesAndLines(self.dump(), name))
         if name in ("generate", "decode"):
@@ -132,9 +139,14 @@ class Served(Lines, CyclingTest):
 
     def test_late_attaches_leave_results_and_speed_as_they_were(self):
         signal.alarm(0)
-        pairs = {name: [start(*command_of(name, "serve"), stdin=subprocess.PIPE) for start in (self.injected, self.spawn)] for name in CHOSEN}
-        with concurrent.futures.ThreadPoolExecutor(2 * len(pairs)) as pool:
-            list(pool.map(self.on_one_core, itertools.chain(*pairs.values())))
+        # Two processes of a launch-bound program differ by up to 2%, so there are several of each kind.
+        pairs = {
+            name: [[start(*command_of(name, "serve"), stdin=subprocess.PIPE) for _ in range(3 if name in LAUNCH_BOUND else 1)] for start in (self.injected, self.spawn)]
+            for name in CHOSEN
+        }
+        everyone = [job for pair in pairs.values() for job in itertools.chain(*pair)]
+        with concurrent.futures.ThreadPoolExecutor(len(everyone)) as pool:
+            list(pool.map(self.on_one_core, everyone))
         for name, pair in pairs.items():
             with self.subTest(name):
                 report(name)
@@ -144,7 +156,7 @@ class Served(Lines, CyclingTest):
                     report(error)
                     raise
                 finally:
-                    for job in pair:
+                    for job in itertools.chain(*pair):
                         job.kill()
                         job.wait()
                     self.spawn(PCSAMPCTL, "stop").wait()

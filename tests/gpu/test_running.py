@@ -1,6 +1,7 @@
 """Jobs that are already running: what they keep, what they share, and what they survive."""
 
 import concurrent.futures
+import json
 import signal
 import statistics
 import subprocess
@@ -9,7 +10,7 @@ import time
 import tap
 from cycling import resident_mib
 from hardware import JOBS, HardwareTest, endless, hottest_line, planted, python_job, report, shapes
-from product import CONTINUOUS, NO_TRACE, PCSAMPCTL, wait_for
+from product import CONTINUOUS, NO_TRACE, PCSAMPCTL, PCSAMPD, SERIALIZED, wait_for
 
 
 class Running(HardwareTest):
@@ -82,6 +83,29 @@ class Running(HardwareTest):
         self.await_state(job, "dormant")
         self.profile_briefly(job)
         self.release(job)
+
+    def test_a_sampler_that_is_taken_just_after_the_probe(self):
+        """A job trusts its own last sampler's word for a second."""
+        other = {"PCSAMP_SOCKET": self.directory / "other"}
+        daemon = self.spawn(PCSAMPD, env=other)
+        self.addCleanup(self.stop_daemon, daemon)
+        wait_for(other["PCSAMP_SOCKET"].exists, "the other daemon")
+        outside, job = self.waiting_job(endless(), "one-stream", env=other), self.waiting_job(endless(), "one-stream", env={"PCSAMP_LOG": "stderr"})
+        self.profile_briefly(job)
+        for options in CONTINUOUS, SERIALIZED:
+            self.ctl("start", *options)
+            wait_for(lambda: self.counters()["samples_received"], "samples")
+            self.ctl("stop")
+            self.ctl("start", *CONTINUOUS, env=other)
+            wait_for(lambda: json.loads(self.ctl("health", "--json", env=other).out)["counters"]["samples_received"], "the other's samples")
+            self.ctl("start", *options)
+            wait_for(lambda: "sampler_busy" in self.causes() and self.counters()["executions_received"] > 1000, "the trace")
+            self.ctl("stop")
+            self.assertNotIn("anomaly:", self.ctl("stop", env=other).err)
+            self.await_state(job, "dormant")
+        self.profile_briefly(job)
+        self.release(outside)
+        self.assertEqual(self.release(job).err.count("cuptiPCSamplingStart"), 2, job.err)
 
     def test_without_the_gate(self):
         self.ctl("start", *CONTINUOUS)
@@ -238,7 +262,7 @@ class Running(HardwareTest):
         self.ctl("start", *CONTINUOUS, "--pid", busy.pid)
         self.ask(busy)
         seconds["in a 10 s kernel"] = self.timed("dump"), self.timed("stop")
-        self.assertHealthy(profile := self.dump())
+        self.assertOneAnomaly(profile := self.dump(), "work has .* traced.* samples for at least")
         self.assertEqual(profile.total("executions"), 50)
         self.assertEqual(self.process(busy)["state"], "detaching")
         self.release(busy)

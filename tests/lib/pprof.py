@@ -2,6 +2,7 @@
 
 import collections
 import gzip
+import re
 
 Sample = collections.namedtuple("Sample", "stack labels ns samples not_issued executions")
 Frame = collections.namedtuple(
@@ -69,6 +70,10 @@ class Samples(list):
             key = tuple(sample.labels.get(label) for label in labels)
             sums[key if len(key) > 1 else key[0]] += getattr(sample, value)
         return +sums
+
+    def caveats(self):
+        """By the kernel's name, for those that have one."""
+        return {re.search(r"kernel:(\w+)", s.stack[-1])[1]: s.labels["gpu_caveat"] for s in self if "gpu_caveat" in s.labels}
 
     def canonical(self, ignore=()):
         return sorted(

@@ -3,6 +3,7 @@ library_scenarios = [
   'attach',
   'bursts',
   'collection',
+  'cross_check',
   'duty',
   'faults',
   'harmless',

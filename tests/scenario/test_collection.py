@@ -45,7 +45,7 @@ class Collection(SimulatedTest):
 
     def test_more_pcs_than_a_page_holds(self):
         def launch(first):
-            return "launch m k_plain samples=" + ",".join(f"{pc * 16:#x}:wait:1" for pc in range(first, first + 1000))
+            return "launch m k_plain ns=1000000 samples=" + ",".join(f"{pc * 16:#x}:wait:1" for pc in range(first, first + 1000))
 
         profile = self.simulate(*SET_UP, *map(launch, range(0, 10000, 1000)))
         self.assertMatchesLedger(profile)

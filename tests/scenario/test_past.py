@@ -97,8 +97,29 @@ class Past(SimulatedTest):
 
     def test_graphs_that_the_device_may_launch_are_reported(self):
         job = self.waiting_job(*SET_UP, f"{GRAPH} device-launch")
-        self.capture(job, (), GRAPH)
-        self.assertEqual(self.causes(), {"device_graphs": 1})
+        self.capture(job, NO_TRACE, GRAPH)
+        self.assertEqual((self.causes(), self.dump().by("gpu_src_status")), ({"device_graphs": 1}, {"resolved": 3}))
+
+    def test_they_are_not_traced_late(self):
+        job = self.waiting_job(*SET_UP, f"{GRAPH} device-launch")
+        self.ctl("start")
+        wait_for(lambda: self.causes() == {"attach_declined": 1}, "the refusal")
+        self.tell(job, GRAPH)
+        self.assertIn("use --no-trace", self.ctl("stop").err)
+        self.release(job)
+
+    def test_kernels_in_a_loop_or_from_a_nodes_update_have_lines(self):
+        loop, updated = f"graph t {TWIN} loop", "graph m k_plain samples=0x80:wait:1"
+        for route in "linked", "proc-address":
+            job = self.waiting_job(f"route {route}", *SET_UP, f"load t {cubin('twin-a')}", loop, "graph - old", "graph-update - old m k_plain")
+            self.capture(job, NO_TRACE, loop, updated)
+            self.assertEqual((self.causes(), self.dump().by("gpu_src_status")), ({}, {"resolved": 6}))
+            self.release(job)
+
+    def test_a_stream_capture_ends_with_the_thread_whose_stream_it_is(self):
+        job = self.waiting_job(*SET_UP, "thread capture-begin stream=2", "join")
+        self.capture(job, CONTINUOUS, LONG)
+        self.assertEqual((self.causes(), self.dump().total("samples")), ({}, 8))
 
     def test_attaches_end_before_they_cost_the_job_its_memory(self):
         for env, attaches, cause in ({"PCSAMP_MAX_ATTACHES": 2}, 2, "attached 2 times"), ({"SIM_FREE_MIB": 33}, 2, "31 MiB free"):

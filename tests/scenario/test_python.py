@@ -12,6 +12,7 @@ sys.path.append(str(ROOT / "tests/host"))
 import pythons
 
 LAUNCHER = pathlib.Path(__file__).resolve().with_name("launcher.py")
+WORKERS = LAUNCHER.with_name("workers.py")
 
 
 class Python(SimulatedTest):
@@ -36,6 +37,11 @@ class Python(SimulatedTest):
         [deep], [foreign] = profile.of_kernel("deep"), profile.of_kernel("foreign")
         self.assertEqual(deep.stack[:201], ("[truncated]", *["deep"] * 200))
         self.assertEqual((foreign.stack[-3], "<module>" in foreign.stack), ("launch_from_a", False))
+
+    def test_workers_that_end_normally_lose_nothing(self):
+        python = pythons.require(self, "3.12")[0]
+        profile = self.profile((), python, WORKERS, HOME / "tests/sim/libsim-script.so")
+        self.assertEqual((profile.anomalies, sorted(profile.by("pid", value="executions").values())), ([], [300, 300]))
 
     def test_an_unknown_version_gives_a_note_and_no_frames(self):
         profile = self.run_on("3.9")

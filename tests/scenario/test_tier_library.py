@@ -34,9 +34,9 @@ class TierLibrary(SimulatedTest):
         self.assertEqual(self.observe("-t", "off"), (set(), set()))
 
     def test_the_other_tiers_move_the_same_counters(self):
-        calls = {"Enable", "GetNumStallReasons", "GetStallReasons", "SetConfigurationAttribute", "GetData", "Disable"}
+        calls = {"Enable", "GetNumStallReasons", "GetStallReasons", "SetConfigurationAttribute", "Start", "GetData", "Stop", "Disable"}
         self.assertEqual(self.observe(*CONTINUOUS), (calls, PC_MESSAGES - {wire.WINDOW}))
-        self.assertEqual(self.observe(*SERIALIZED), (calls | {"Start", "Stop"}, PC_MESSAGES))
+        self.assertEqual(self.observe(*SERIALIZED), (calls, PC_MESSAGES))
 
     def run_with(self, value, options):
         return self.profile(options, "env", f"{TIER}={value}", SIM_JOB, *SET_UP, PLAIN)

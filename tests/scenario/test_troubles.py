@@ -106,7 +106,7 @@ class Troubles(SimulatedTest):
         self.assertCounters(samples_non_user=6, samples_taken=100)
 
     def test_a_job_that_does_not_flush(self):
-        self.simulate(*SET_UP, PLAIN, "_exit 0", options=[])
+        self.simulate(*SET_UP, PLAIN, "exec /bin/true", options=[])
         self.assertEqual(self.causes(), {"not_flushed": 1})
 
         self.ctl("start")

@@ -55,7 +55,12 @@ if libcupti_path != ''
     'null_guard',
     executable(
       'test_null_guard',
-      ['test_null_guard.c', '../../inject/cupti/null_guard.c', parts['loader']],
+      [
+        'test_null_guard.c',
+        '../../inject/cupti/null_guard.c',
+        '../../inject/host/native/imports.c',
+        parts['loader'],
+      ],
       dependencies: [check_main, dl, protocol_guest],
     ),
     env: test_env,

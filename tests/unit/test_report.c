@@ -35,7 +35,7 @@ START_TEST(zero_values_claim_nothing)
     struct labels labels = {.profile = profile_create()};
     struct share share = {.collected = true};
 
-    labels_add_row(&labels, &(struct row){0});
+    labels_add_row(&labels, &(struct row){0}, CAVEAT_NONE);
     share.counters[COUNTER_LABELS_UNDECIDED] = labels_add_pc(&labels, &(struct pc_facts){0});
     ck_assert_pstr_eq(value_of(&labels, "gpu_serialized"), "unknown");
     ck_assert_pstr_eq(value_of(&labels, "gpu_pc_attrib"), "unset-pc-attrib");

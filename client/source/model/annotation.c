@@ -3,6 +3,7 @@
 #include "client/source/model/stalls.h"
 #include "client/source/model/sums.h"
 #include "client/source/model/trust.h"
+#include "client/subject/caveats.h"
 #include "protocol/profile/stack.h"
 
 enum {
@@ -13,6 +14,7 @@ enum {
 struct annotation {
     const struct listing_style *style;
     struct sources *sources;
+    struct caveats caveats;
     unsigned period_log2;
     json_t *kernels, *texts, *advice;
 };
@@ -117,13 +119,18 @@ static json_t *kernel_notes(const struct annotation *annotation, const struct ta
 {
     uint64_t time = kernel->values[VALUE_NANOSECONDS];
     uint64_t sampled = tally_only(kernel, TALLY_SAMPLED)->values[VALUE_NANOSECONDS];
+    unsigned caveats = caveats_of(&annotation->caveats, kernel->key.name);
     json_t *notes = json_array();
     char shown[24];
 
-    if (variant_count == 0) {
-        json_push(notes, why_unsampled(annotation, kernel));
-        return notes;
+    for (enum caveat caveat = 0; caveat < CAVEAT_COUNT; caveat++) {
+        if (caveats & 1U << caveat)
+            json_push(notes, json_string(caveat_words[caveat].meaning));
     }
+    if (variant_count == 0 && !(caveats & 1U << CAVEAT_SAMPLES_MISSING))
+        json_push(notes, why_unsampled(annotation, kernel));
+    if (variant_count == 0)
+        return notes;
     if (sampled < time)
         json_push(notes, json_sprintf("%s of its time has no PC samples, and is on no line.",
                                       text_duration(shown, time - sampled)));
@@ -134,6 +141,18 @@ static json_t *kernel_notes(const struct annotation *annotation, const struct ta
                                       "Each has its own listing, and time by its share of samples.",
                                       variant_count));
     return notes;
+}
+
+static json_t *kernel_marks(const struct annotation *annotation, const struct tally *kernel)
+{
+    unsigned caveats = caveats_of(&annotation->caveats, kernel->key.name);
+    json_t *marks = json_array();
+
+    for (enum caveat caveat = 0; caveat < CAVEAT_COUNT; caveat++) {
+        if (caveats & 1U << caveat)
+            json_push(marks, json_string(caveat_words[caveat].mark));
+    }
+    return marks;
 }
 
 static json_t *kernel_json(const struct annotation *annotation, const struct tally *kernel)
@@ -152,6 +171,7 @@ static json_t *kernel_json(const struct annotation *annotation, const struct tal
     json_put(object, "isCopy", json_boolean(!account_holds_kernels(account->key.number)));
     json_put(object, "runs", json_integer((json_int_t)kernel->values[VALUE_EXECUTIONS]));
     json_put(object, "stalls", sums_stalls(sampled));
+    json_put(object, "marks", kernel_marks(annotation, kernel));
     json_put(object, "notes", kernel_notes(annotation, kernel, modules.count));
     json_put(object, "variants", variants);
     free(modules.items);
@@ -175,6 +195,7 @@ json_t *annotation_build(const struct analysis *analysis, const struct facts *fa
         .style = style, .sources = sources_create(), .period_log2 = facts_period(facts)};
     json_t *document = NULL;
 
+    caveats_learn(&annotation.caveats, analysis->profile);
     for (const struct tally *node = analysis->tree.nodes; node; node = node->hh.next) {
         if (node->key.kind == TALLY_LINE)
             sources_want(annotation.sources, node->key.parent->key.name, node->key.number);
@@ -190,6 +211,7 @@ json_t *annotation_build(const struct analysis *analysis, const struct facts *fa
                 add_kernels(&annotation, analysis->accounts[i]);
         }
     }
+    caveats_release(&annotation.caveats);
     sources_destroy(annotation.sources);
     return document;
 }

@@ -81,7 +81,8 @@ class KernelTable {
             kernel.runs ? formatCount(kernel.runs) : "",
             kernel.runs ? formatTime(kernel.ns / kernel.runs) : "",
         ].map((text) => make("td", "number", text));
-        const row = make("tr", "kernel", make("td", "name", name), ...numbers, make("td", "", stallBar(kernel, 1)));
+        const cell = make("td", "name", name, ...kernel.marks.map((mark) => make("span", "caveat", mark)));
+        const row = make("tr", "kernel", cell, ...numbers, make("td", "", stallBar(kernel, 1)));
         row.addEventListener("click", () => this.onSelect(kernel));
         return row;
     }

@@ -273,7 +273,7 @@ static enum status render(FILE *out, const struct subject *subjects, const struc
 
     (void)error;
     for (enum side side = OLD; side < SIDES; side++) {
-        names_learn(&printer.names, subjects[side].profile);
+        printer_learn(&printer, subjects[side].profile);
         ledger_open(&ledgers[side], subjects[side].profile, detail, keep_tiers);
     }
     conditions_print(out, subjects);

@@ -32,6 +32,8 @@ void busy_print(FILE *out, const struct subject *subject, uint64_t limit)
         fprintf(out, "Busy: not recorded\n");
     if (count > 0 && subject->facts.tiers[TIER_SERIALIZED])
         fprintf(out, "Busy time includes bursts, in which durations are inflated.\n");
+    if (count > 0 && (subject->preamble.caveats & 1U << CAVEAT_TIME_MISSING))
+        fprintf(out, "Busy time is too low: it lacks what the kernels marked [time missing] do.\n");
     if (count > 0 && subject->filtered_out > 0)
         fprintf(out, "Busy time includes what the filter drops.\n");
 }

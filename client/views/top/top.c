@@ -19,7 +19,7 @@ static enum status render(FILE *out, const struct subject *subject, const struct
     bool machines = view->by == BY_HOST && members_span_hosts(profile);
 
     (void)error;
-    names_learn(&printer.names, profile);
+    printer_learn(&printer, profile);
     fprintf(out, "profile: %s\n", subject->name);
     preamble_print(out, &subject->preamble);
     busy_print(out, subject, by_member || machines ? 0 : view->limit);

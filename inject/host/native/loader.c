@@ -59,6 +59,7 @@ struct past_module {
 /* Each side raises its own count before it reads the other's. */
 static atomic_int threads_inside;
 static atomic_int threads_forking;
+static atomic_bool fork_has_waited;
 static _Thread_local unsigned depth;
 
 static void nap(void)
@@ -111,9 +112,16 @@ bool native_before_fork(void)
     threads_forking++;
 
     bool waits = threads_inside > 0;
+    if (waits)
+        fork_has_waited = true;
     while (threads_inside > 0 && clock_monotonic() < deadline)
         nap();
     return waits;
+}
+
+bool loader_has_held_a_fork(void)
+{
+    return atomic_exchange(&fork_has_waited, false);
 }
 
 void native_after_fork(bool in_child)

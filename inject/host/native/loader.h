@@ -35,6 +35,8 @@ void loader_enter(void);
 void loader_leave(void);
 /* For a job's thread that will only ask this file's questions. Fails while another thread forks. */
 bool loader_try_enter(void);
+/* Since the last call. */
+bool loader_has_held_a_fork(void);
 
 /* dlopen, within that guard. Returns NULL with the loader's own words in the error. */
 void *loader_open(const char *path, int flags, struct error *error);

@@ -306,6 +306,7 @@ __global__ void launch_from_device(cudaGraphExec_t runnable)
     cudaGraphLaunch(runnable, cudaStreamGraphFireAndForget);
 }
 
+// A kernel that runs both from the host and in a graph that the device launches.
 static void device_graphs()
 {
     cudaStream_t capturing = new_stream();
@@ -318,6 +319,7 @@ static void device_graphs()
 
     launched = 0;
     repeat_in_threads({[=](cudaStream_t stream) {
+        launch(200, 1, stream);
         CHECK(cudaGraphLaunch(outer, stream));
         CHECK(cudaStreamSynchronize(stream));
         launched++;

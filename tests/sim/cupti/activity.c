@@ -43,11 +43,25 @@ static union record *add_record(uint64_t open_id)
     return record;
 }
 
+/* Kernels of one stream do not overlap, so those that may have streams of their own. */
+static uint32_t stream_of(const struct sim_execution *execution)
+{
+    static atomic_uint threads;
+    static _Thread_local uint32_t thread;
+
+    thread = thread ? thread : ++threads;
+    return execution->launch.stream +
+           257 * (execution->launch.instant ? (uint32_t)execution->id + 1024 : thread - 1);
+}
+
 void activity_open_kernel(const struct sim_execution *execution)
 {
     const struct sim_launch *launch = &execution->launch;
     const struct CUgraph_st *graph = launch->handle;
+    bool each_pass = launch->looped && graph->attach == sim_hooks_attaches();
 
+    if (launch->looped && !each_pass && execution->pass > 0)
+        return;
     pthread_mutex_lock(&lock);
     union record *record = kinds & KERNELS ? add_record(execution->id) : NULL;
     if (record)
@@ -56,8 +70,8 @@ void activity_open_kernel(const struct sim_execution *execution)
             .name = names_of_record(launch),
             .deviceId = launch->context->device,
             .contextId = launch->context->number + 1,
-            .streamId = launch->stream,
-            .correlationId = execution->correlation,
+            .streamId = stream_of(execution),
+            .correlationId = each_pass ? 0 : execution->correlation,
             .gridId = (int64_t)execution->id,
             .graphId = graph ? graph->id : 0,
             .graphNodeId = graph ? (uint64_t)graph->id << 32 : 0,
@@ -76,7 +90,7 @@ void activity_close_kernel(const struct sim_execution *execution)
 {
     enum sim_timestamps timestamps = execution->launch.timestamps;
     uint64_t age = client_clock || !sim_knobs()->foreign_clock ? 0 : execution->start / 2;
-    uint64_t start = execution->start - age;
+    uint64_t start = execution->start - execution->early - age;
     uint64_t end = sim_execution_end(execution) - age;
 
     pthread_mutex_lock(&lock);
@@ -120,6 +134,13 @@ void activity_drop(uint64_t count)
 {
     pthread_mutex_lock(&lock);
     to_drop += count;
+    pthread_mutex_unlock(&lock);
+}
+
+void activity_lose_times(void)
+{
+    pthread_mutex_lock(&lock);
+    buffers_reopen_kernels();
     pthread_mutex_unlock(&lock);
 }
 

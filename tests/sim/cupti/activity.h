@@ -10,6 +10,8 @@ void activity_close_kernel(const struct sim_execution *execution);
 void activity_add_copies(const struct sim_call *call);
 /* Makes the next `count` records get lost. */
 void activity_drop(uint64_t count);
+/* After a fault, the records that CUPTI still holds never get their times. */
+void activity_lose_times(void);
 /* Ends tracing without a word. */
 void activity_fail(void);
 bool activity_traces_kernels(void);

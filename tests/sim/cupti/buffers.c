@@ -60,6 +60,14 @@ static struct loan *borrow(void)
     return loan;
 }
 
+static void open_record(struct loan *loan, union record *record, uint64_t id)
+{
+    struct open_record *open = sim_allocate(sizeof(*open));
+
+    *open = (struct open_record){.id = id, .record = record};
+    DL_PREPEND(loan->open, open);
+}
+
 union record *buffers_add(uint64_t id)
 {
     struct loan *loan = loans && loans->prev->records_left ? loans->prev : borrow();
@@ -69,11 +77,8 @@ union record *buffers_add(uint64_t id)
     union record *record = memset(loan->bytes + loan->used, 0, sizeof(*record));
     loan->used += sizeof(*record);
     loan->records_left--;
-    if (id) {
-        struct open_record *open = sim_allocate(sizeof(*open));
-        *open = (struct open_record){.id = id, .record = record};
-        DL_PREPEND(loan->open, open);
-    }
+    if (id)
+        open_record(loan, record, id);
     return record;
 }
 
@@ -103,6 +108,19 @@ union record *buffers_next(uint8_t *bytes, size_t size, union record *previous)
             return &records[i];
     }
     return NULL;
+}
+
+void buffers_reopen_kernels(void)
+{
+    for (struct loan *loan = loans; loan; loan = loan->next) {
+        for (union record *record = NULL;
+             (record = buffers_next(loan->bytes, loan->used, record));) {
+            if (record->any.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
+                record->kernel.start = record->kernel.end = 0;
+                open_record(loan, record, UINT64_MAX);
+            }
+        }
+    }
 }
 
 static void count_traced(const struct loan *loan)

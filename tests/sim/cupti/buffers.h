@@ -30,6 +30,8 @@ void buffers_register(CUpti_BuffersCallbackRequestFunc request,
 union record *buffers_add(uint64_t id);
 /* Closes a record and returns it, or NULL if it is gone. Fill it in before the next call. */
 union record *buffers_close(uint64_t id);
+/* Takes the times from every kernel's record, and leaves it open for good. */
+void buffers_reopen_kernels(void);
 void buffers_deliver(enum delivery delivery);
 
 /* The record after `previous`, the first after NULL, or NULL at the end. */

@@ -40,8 +40,12 @@ static void kernel_started(const struct sim_execution *execution)
 static atomic_bool graphs_traced, graphs_broken;
 static atomic_bool exited;
 
-static void graph_launched(void)
+static void graph_launched(const struct CUgraph_st *graph)
 {
+    sim_rule_check(RULE_DEVICE_GRAPH_TRACED_LATE,
+                   !graph->device_launch || graph->attach == sim_hooks_attaches() ||
+                       !activity_traces_kernels(),
+                   "cuGraphLaunch");
     if (activity_traces_kernels())
         graphs_traced = true;
     else if (graphs_traced && activity_was_disabled())
@@ -54,6 +58,8 @@ static const struct sim_hooks hooks = {
     .context_event = resources_context_event,
     .module_event = resources_module_event,
     .graph_launched = graph_launched,
+    .graph_uploaded = sampler_note_upload,
+    .device_fault = activity_lose_times,
     .copies = activity_add_copies,
     .kernel_started = kernel_started,
     .kernel_ended = activity_close_kernel,

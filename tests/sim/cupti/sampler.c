@@ -11,6 +11,8 @@
 #include "tests/sim/cupti/settings.h"
 #include "tests/sim/driver/capture.h"
 #include "tests/sim/driver/context.h"
+#include "tests/sim/driver/graph.h"
+#include "tests/sim/driver/hooks.h"
 #include "tests/sim/driver/knobs.h"
 #include "tests/sim/driver/ledger.h"
 #include "tests/sim/driver/module.h"
@@ -144,12 +146,16 @@ CUptiResult sampler_start_or_stop(CUcontext context, bool start)
 
     struct sampler *sampler = lock_sampler(context);
     bool possible = sampler->enabled && sampler->settings.start_stop && sampler->started != start;
-    if (possible) {
+    CUptiResult result = possible ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_OPERATION;
+    if (possible && !sampler->has_hardware) {
+        collided = sampler->launched;
+        result = CUPTI_ERROR_HARDWARE_BUSY;
+    } else if (possible) {
         sampler->started = start;
         sampler->range += start;
     }
     pthread_mutex_unlock(&lock);
-    return possible ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_OPERATION;
+    return result;
 }
 
 __attribute__((no_sanitize("nonnull-attribute"))) static CUptiResult
@@ -222,12 +228,28 @@ static bool is_hidden(const struct sampler *sampler, const struct sim_launch *la
     return launch->module->met < 0;
 }
 
+/* A loop's kernel has samples once it has had a plain launch, or an upload without tracing. */
+static bool is_unknown_in_a_loop(const struct sampler *sampler, const struct sim_launch *launch)
+{
+    CUfunction function = sim_graph_of(launch->module, launch->kernel)->function;
+
+    if (sampler->enabled && !launch->looped)
+        function->known_in = sim_hooks_attaches();
+    return launch->looped && function->known_in != sim_hooks_attaches();
+}
+
+void sampler_note_upload(CUfunction function)
+{
+    if (sampler_is_enabled() && !activity_traces_kernels())
+        function->known_in = sim_hooks_attaches();
+}
+
 void sampler_observe(const struct sim_execution *execution)
 {
     struct sampler *sampler = lock_sampler(execution->launch.context);
     struct sim_execution seen = *execution;
 
-    if (is_hidden(sampler, &seen.launch)) {
+    if (is_hidden(sampler, &seen.launch) || is_unknown_in_a_loop(sampler, &seen.launch)) {
         for (; seen.launch.sample_count > 0; seen.launch.sample_count--)
             seen.launch.nonuser += seen.launch.samples[seen.launch.sample_count - 1].count;
     }

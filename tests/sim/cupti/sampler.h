@@ -10,7 +10,7 @@
 CUptiResult sampler_enable(CUcontext context);
 /* Holds the hardware for a moment, if it is free. */
 CUptiResult sampler_probe(uint32_t device);
-/* Whether an Enable in this process has ever found the hardware taken. */
+/* Whether an Enable has found the hardware taken, and no Start has said so before a launch. */
 bool sampler_has_collided(void);
 CUptiResult sampler_disable(CUcontext context);
 CUptiResult sampler_start_or_stop(CUcontext context, bool start);
@@ -19,6 +19,7 @@ void sampler_access_attribute(CUcontext context, CUpti_PCSamplingConfigurationIn
 
 /* What the driver reports. */
 void sampler_observe(const struct sim_execution *execution);
+void sampler_note_upload(CUfunction function);
 void sampler_overflow(CUcontext context);
 void sampler_forget_module(const struct sim_module *module);
 void sampler_forget_context(CUcontext context);

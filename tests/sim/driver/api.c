@@ -105,15 +105,13 @@ static CUresult end(struct sim_call *call)
 
 CUresult cuCtxSynchronize(void)
 {
-    sim_synchronize(sim_context_current(), __func__);
-    return CUDA_SUCCESS;
+    return sim_synchronize(sim_context_current(), __func__);
 }
 
 CUresult cuStreamSynchronize(CUstream hStream)
 {
     (void)hStream;
-    sim_synchronize(sim_context_current(), __func__);
-    return CUDA_SUCCESS;
+    return sim_synchronize(sim_context_current(), __func__);
 }
 
 CUresult cuEventRecord(CUevent hEvent, CUstream hStream)

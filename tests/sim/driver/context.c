@@ -30,7 +30,7 @@ static CUcontext create(uint32_t device, bool is_primary)
 
     if (number >= SIM_CONTEXTS)
         sim_misuse("more than %d contexts", SIM_CONTEXTS);
-    contexts[number] = (struct CUctx_st){number, device, is_primary};
+    contexts[number] = (struct CUctx_st){number, device, is_primary, CUDA_SUCCESS};
     alive[number] = true;
     announce(CUPTI_CBID_RESOURCE_CONTEXT_CREATED, &contexts[number]);
     return &contexts[number];

@@ -14,6 +14,7 @@ struct CUctx_st {
     uint32_t number; /* from 0, below SIM_CONTEXTS */
     uint32_t device;
     bool is_primary;
+    _Atomic CUresult fault; /* what every wait and query gives, once a kernel has failed */
 };
 
 CUcontext sim_context_create(uint32_t device);

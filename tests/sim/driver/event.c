@@ -29,6 +29,8 @@ CUresult cuCtxRecordEvent(CUcontext hCtx, CUevent hEvent)
     CUresult planned = (CUresult)sim_entry_call(ENTRY_cuCtxRecordEvent);
 
     sim_rule_check(RULE_EVENT_DURING_CAPTURE, !sim_capture_any(), __func__);
+    if (hCtx->fault)
+        return hCtx->fault;
     if (planned || hCtx != hEvent->context)
         return planned ? planned : CUDA_ERROR_INVALID_HANDLE;
     hEvent->last_execution = sim_last_execution();
@@ -39,6 +41,8 @@ CUresult cuEventQuery(CUevent hEvent)
 {
     sim_stream_check_query(__func__);
     sim_context_check(hEvent->context, __func__);
+    if (hEvent->context->fault)
+        return hEvent->context->fault;
     return sim_runs_up_to(hEvent->context, hEvent->last_execution) ? CUDA_ERROR_NOT_READY
                                                                    : CUDA_SUCCESS;
 }

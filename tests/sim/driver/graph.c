@@ -10,6 +10,7 @@
 
 struct kept_graph {
     struct CUgraph_st graph;
+    struct CUgraph_st body;
     struct CUfunc_st function;
     struct kept_graph *next;
 };
@@ -25,8 +26,8 @@ CUgraph sim_graph_of(struct sim_module *module, const char *kernel)
         found = found->next;
     if (!found) {
         found = sim_allocate(sizeof(*found));
-        found->function = (struct CUfunc_st){module, kernel};
-        found->graph.function = &found->function;
+        found->function = (struct CUfunc_st){.module = module, .name = kernel};
+        found->graph.function = found->body.function = &found->function;
         found->graph.id = kept ? kept->graph.id + 1 : 1;
         found->next = kept;
         kept = found;
@@ -52,6 +53,8 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph,
     sim_call_enter(&call);
     if (hGraph->function->module)
         sim_module_use(hGraph->function->module);
+    hGraph->device_launch = flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH;
+    hGraph->attach = call.hooks ? sim_hooks_attaches() : 0;
     *phGraphExec = (CUgraphExec)hGraph;
     sim_call_exit(&call);
     return CUDA_SUCCESS;
@@ -65,6 +68,8 @@ CUresult cuGraphUpload(CUgraphExec hGraphExec, CUstream hStream)
     (void)hStream;
     if (hooks && module)
         hooks->module_event(CUPTI_CBID_RESOURCE_MODULE_PROFILED, module);
+    if (hooks)
+        hooks->graph_uploaded(((CUgraph)hGraphExec)->function);
     return CUDA_SUCCESS;
 }
 
@@ -100,6 +105,26 @@ CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph,
     return CUDA_SUCCESS;
 }
 
+/* It takes only a loop, in a graph of sim_graph_of(), whose kernel then is the loop's body. */
+CUresult cuGraphAddNode_v2(CUgraphNode *phGraphNode, CUgraph hGraph,
+                           const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData,
+                           size_t numDependencies, CUgraphNodeParams *nodeParams)
+{
+    (void)dependencies, (void)dependencyData, (void)numDependencies;
+    hGraph->body = &((struct kept_graph *)hGraph)->body;
+    nodeParams->conditional.phGraph_out = &hGraph->body;
+    *phGraphNode = (CUgraphNode)hGraph;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
+                                        const CUDA_KERNEL_NODE_PARAMS *nodeParams)
+{
+    (void)hGraphExec, (void)hNode;
+    check_loaded(nodeParams->func, __func__);
+    return CUDA_SUCCESS;
+}
+
 CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode *nodes, size_t *numNodes)
 {
     if (nodes)
@@ -110,8 +135,7 @@ CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode *nodes, size_t *numNodes)
 
 CUresult cuGraphNodeGetType(CUgraphNode hNode, CUgraphNodeType *type)
 {
-    (void)hNode;
-    *type = CU_GRAPH_NODE_TYPE_KERNEL;
+    *type = ((CUgraph)hNode)->body ? CU_GRAPH_NODE_TYPE_CONDITIONAL : CU_GRAPH_NODE_TYPE_KERNEL;
     return CUDA_SUCCESS;
 }
 

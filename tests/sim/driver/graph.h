@@ -1,4 +1,5 @@
-/* Graphs of one kernel node. A function's handle is its struct, and a module's too. */
+/* Graphs of one kernel node, or of one loop around it. A function's handle is its struct, and a
+ * module's too. */
 #ifndef SIM_GRAPH_H
 #define SIM_GRAPH_H
 
@@ -7,12 +8,16 @@
 struct CUfunc_st {
     struct sim_module *module; /* or NULL */
     const char *name;          /* interned */
+    _Atomic uint32_t known_in; /* the attach in which libcupti has learnt its address */
 };
 
 /* It stands for its node and for its executable form too. */
 struct CUgraph_st {
     CUfunction function;
     uint32_t id;
+    CUgraph body; /* if its node is a loop */
+    bool device_launch;
+    uint32_t attach;               /* the one under which it was instantiated, or 0 */
     _Atomic(CUgraphExec) runnable; /* of the job's own graphs, once instantiated */
 };
 

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 static const struct sim_hooks *_Atomic attached;
+static _Atomic uint32_t attaches;
 static const char *_Atomic subscriber;
 
 const struct sim_hooks *sim_hooks(void)
@@ -14,7 +15,13 @@ bool sim_hooks_attach(const struct sim_hooks *hooks)
 {
     const struct sim_hooks *earlier = NULL;
 
-    return atomic_compare_exchange_strong(&attached, &earlier, hooks) || earlier == hooks;
+    attaches += atomic_compare_exchange_strong(&attached, &earlier, hooks);
+    return !earlier || earlier == hooks;
+}
+
+uint32_t sim_hooks_attaches(void)
+{
+    return attaches;
 }
 
 void sim_hooks_detach(const struct sim_hooks *hooks)

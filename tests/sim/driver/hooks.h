@@ -19,7 +19,9 @@ struct sim_hooks {
     void (*call_exit)(struct sim_call *call);
     void (*context_event)(CUpti_CallbackIdResource event, CUcontext context);
     void (*module_event)(CUpti_CallbackIdResource event, struct sim_module *module);
-    void (*graph_launched)(void);
+    void (*graph_launched)(const struct CUgraph_st *graph);
+    void (*graph_uploaded)(CUfunction function);
+    void (*device_fault)(void);
     void (*copies)(const struct sim_call *call);
     void (*kernel_started)(const struct sim_execution *execution);
     void (*kernel_ended)(const struct sim_execution *execution);
@@ -30,6 +32,8 @@ struct sim_hooks {
 
 /* NULL while no libcupti is attached. Hooks stay callable after they are detached. */
 const struct sim_hooks *sim_hooks(void);
+/* Counts the times that one has been attached. */
+uint32_t sim_hooks_attaches(void);
 /* False if another copy of libcupti is attached. */
 bool sim_hooks_attach(const struct sim_hooks *hooks);
 void sim_hooks_detach(const struct sim_hooks *hooks);

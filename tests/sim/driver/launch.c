@@ -24,7 +24,7 @@ static void finish(const struct sim_execution *execution)
     sim_wait_until(sim_execution_end(execution));
 
     const struct sim_hooks *hooks = sim_hooks();
-    if (hooks)
+    if (hooks && !execution->launch.context->fault)
         hooks->kernel_ended(execution);
 }
 
@@ -71,9 +71,11 @@ static void finish_queued(uint32_t context)
     finish_list(ended);
 }
 
-static void execute(const struct sim_launch *launch, const struct sim_call *call)
+static void execute(const struct sim_launch *launch, const struct sim_call *call, uint64_t pass)
 {
-    struct sim_execution execution = {*launch, ++executions, .correlation = call->correlation};
+    static _Thread_local uint64_t previous_start;
+    struct sim_execution execution = {*launch, ++executions, .correlation = call->correlation,
+                                      .pass = pass};
 
     sim_ledger_add_kernel(launch->kernel, launch->context->device,
                           (struct sim_kernel_counts){.executions = 1, .ns = launch->ns});
@@ -81,6 +83,8 @@ static void execute(const struct sim_launch *launch, const struct sim_call *call
         call->hooks->kernel_started(&execution);
     execution.clock_step = sim_clock_step();
     execution.start = sim_now() - (launch->instant ? launch->ns : 0);
+    execution.early = launch->dependent ? execution.start - previous_start : 0;
+    previous_start = execution.start;
     if (launch->unfinished || launch->queued)
         leave_running(&execution);
     else
@@ -99,11 +103,15 @@ static void run(const struct sim_launch *launch, const struct sim_call *call)
     if (call->hooks && launch->copies)
         call->hooks->copies(call);
     if (call->hooks && launch->api->kind == API_GRAPH_LAUNCH)
-        call->hooks->graph_launched();
+        call->hooks->graph_launched(launch->handle);
+    if (launch->fault)
+        launch->context->fault = launch->fault;
     if (launch->releases)
         sim_finish_all(launch->context);
     for (uint64_t i = 0; i < launch->executions; i++)
-        execute(launch, call);
+        execute(launch, call, i);
+    if (launch->fault && call->hooks)
+        call->hooks->device_fault();
 }
 
 void sim_launch(const struct sim_launch *launch)
@@ -130,9 +138,9 @@ void sim_finish_all(CUcontext context)
     finish_list(running);
 }
 
-void sim_synchronize(CUcontext context, const char *api)
+CUresult sim_synchronize(CUcontext context, const char *api)
 {
-    struct sim_call call = {.api = sim_api_find(api), .context = context};
+    struct sim_call call = {.api = sim_api_find(api), .context = context, .result = context->fault};
 
     sim_call_enter(&call);
     if (call.api->kind == API_SYNCHRONIZE && sim_capture_any())
@@ -140,6 +148,7 @@ void sim_synchronize(CUcontext context, const char *api)
     else
         sim_finish_all(context);
     sim_call_exit(&call);
+    return call.result;
 }
 
 uint64_t sim_last_execution(void)

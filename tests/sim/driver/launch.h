@@ -28,13 +28,16 @@ struct sim_launch {
     const char *kernel;        /* interned */
     uint64_t executions;       /* 1, but for a graph */
     bool copies;
+    bool looped;  /* the executions are the passes of a graph's loop */
     void *handle; /* of a graph */
 
     /* Of each execution. */
     uint64_t ns;
     bool instant;
     bool unfinished;
-    bool queued;   /* it ends by itself, once those before it in its stream have */
+    bool queued;    /* it ends by itself, once those before it in its stream have */
+    bool dependent; /* it starts with the thread's previous kernel, and waits for that */
+    CUresult fault;
     bool releases; /* the context's unfinished kernels have been waiting for this one */
     enum sim_timestamps timestamps;
     struct sim_sample *samples;
@@ -49,6 +52,8 @@ struct sim_execution {
     uint64_t id;
     uint32_t correlation;
     uint64_t start;
+    uint64_t pass;      /* of its launch's executions, from 0 */
+    uint64_t early;     /* how long before `start` its record begins */
     int64_t clock_step; /* as it stood at the start */
     struct sim_execution *next;
 };
@@ -57,7 +62,7 @@ uint64_t sim_execution_end(const struct sim_execution *execution);
 /* Makes one API call. */
 void sim_launch(const struct sim_launch *launch);
 /* Makes that call, which waits for the context's unfinished executions. */
-void sim_synchronize(CUcontext context, const char *api);
+CUresult sim_synchronize(CUcontext context, const char *api);
 void sim_finish_all(CUcontext context);
 
 uint64_t sim_last_execution(void);

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "tests/sim/driver/capture.h"
+#include "tests/sim/driver/stream.h"
 #include "tests/sim/driver/util.h"
 #include "tests/sim/job/script.h"
 
@@ -30,6 +32,7 @@ static void *run_task(void *argument)
     struct task *task = argument;
 
     script_run(&task->script, task->command);
+    sim_capture_change(task->script.context, sim_stream_number(CU_STREAM_PER_THREAD), false);
     return NULL;
 }
 

@@ -104,6 +104,12 @@ static CUgraphExec instantiate(const struct options *options)
     CUgraph graph = sim_graph_of(options->launch.module, options->launch.kernel);
     CUgraphExec runnable = graph->runnable;
 
+    if (!runnable && options->launch.looped) {
+        CUgraphNodeParams loop = {.type = CU_GRAPH_NODE_TYPE_CONDITIONAL,
+                                  .conditional = {.type = CU_GRAPH_COND_TYPE_WHILE, .size = 1}};
+
+        ROUTED(cuGraphAddNode_v2)(&(CUgraphNode){NULL}, graph, NULL, NULL, 0, &loop);
+    }
     if (!runnable) {
         ROUTED(cuGraphInstantiateWithFlags)
         (&runnable, graph, options->device_launch ? CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH : 0);
@@ -122,6 +128,28 @@ void calls_graph(struct script *script)
     options.launch.handle = instantiate(&options);
     repeat(&options, options.replays);
     free(options.launch.samples);
+}
+
+static CUgraph next_graph(struct script *script)
+{
+    struct sim_module *module = sim_module_find(script_need(script, "module"));
+
+    return sim_graph_of(module, sim_intern(script_need(script, "kernel")));
+}
+
+void calls_graph_update(struct script *script)
+{
+    CUgraph before = next_graph(script);
+    CUgraph after = next_graph(script);
+    CUDA_KERNEL_NODE_PARAMS node = {after->function, SIM_GRID, 1, 1, SIM_BLOCK, 1, .blockDimZ = 1};
+
+    ROUTED(cuGraphExecKernelNodeSetParams)(before->runnable, (CUgraphNode)before, &node);
+    after->runnable = before->runnable;
+}
+
+void calls_graph_destroy(struct script *script)
+{
+    ROUTED(cuGraphExecDestroy)(atomic_exchange(&next_graph(script)->runnable, NULL));
 }
 
 static void capture(struct script *script, const char *default_api)

@@ -65,6 +65,10 @@ static void parse_flag(struct options *options, const char *name)
         launch->queued = true;
     else if (is(name, "device-launch"))
         options->device_launch = true;
+    else if (is(name, "loop"))
+        launch->looped = true;
+    else if (is(name, "dependent"))
+        launch->dependent = true;
     else if (is(name, "releases"))
         launch->releases = true;
     else if (is(name, "copies"))
@@ -93,6 +97,8 @@ static void parse_setting(struct options *options, const char *name, char *value
         launch->stream = (uint32_t)sim_number(value, UINT32_MAX);
     else if (is(name, "result"))
         launch->result = (CUresult)sim_number(value, CUDA_ERROR_UNKNOWN);
+    else if (is(name, "fault"))
+        launch->fault = (CUresult)sim_number(value, CUDA_ERROR_UNKNOWN);
     else if (is(name, "samples"))
         parse_samples(launch, value);
     else if (is(name, "nonuser"))
@@ -131,7 +137,8 @@ struct options options_parse(struct script *script, const char *default_api,
     }
     if (family(options.launch.api) != api->kind)
         sim_misuse("%s cannot stand for %s", options.launch.api->name, default_api);
-    if (api->kind != API_GRAPH_LAUNCH && (options.launch.copies || options.replays != 1))
-        sim_misuse("only a graph has copies and replays");
+    if (api->kind != API_GRAPH_LAUNCH &&
+        (options.launch.copies || options.launch.looped || options.replays != 1))
+        sim_misuse("only a graph has copies, a loop and replays");
     return options;
 }

@@ -258,6 +258,8 @@ static const struct {
     {"unload", run_unload},
     {"launch", calls_launch},
     {"graph", calls_graph},
+    {"graph-update", calls_graph_update},
+    {"graph-destroy", calls_graph_destroy},
     {"capture-begin", calls_capture_begin},
     {"capture-end", calls_capture_end},
     {"sync", calls_sync},

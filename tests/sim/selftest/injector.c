@@ -128,6 +128,8 @@ static void on_sync(bool entering)
     CALL(cuptiFinalize);
     if (makes("setup-after-collision"))
         CALL(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_MEMCPY);
+    if (makes("device-graph-traced-late"))
+        CALL(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
 }
 
 static void on_api(CUpti_CallbackId id, bool entering)

@@ -1,0 +1,243 @@
+#include "daemon/report/cross_check.h"
+
+#include "daemon/report/demangle.h"
+#include "daemon/report/sm_time.h"
+#include "protocol/base/clock.h"
+#include "protocol/base/memory.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    /* Below this share of a figure, what it lacks is noise. */
+    NOTABLE_PERCENT = 5,
+    /* A kernel that would give this many samples on one SM at 1 GHz has none by no chance. */
+    SAMPLES_DUE_MIN = 20,
+    KERNELS_NAMED = 3,
+    NAME_SIZE = 100,
+};
+
+/* Tracing alone can turn every sample of a briefer kernel into a non-user one. */
+static const uint64_t BRIEF = 10 * MICROSECOND;
+/* How far samples may run ahead of records. CUPTI hands a record over with its whole buffer. */
+static const uint64_t LEAD_AT_END = 10 * MILLISECOND;
+static const uint64_t LEAD_WHILE_OPEN = 500 * MILLISECOND;
+
+/* What is known of one kernel on one device. It begins like a row's key, and is sorted as rows are.
+ */
+struct caveat_entry {
+    uint32_t kernel;
+    uint16_t device;
+    enum caveat caveat;
+    uint64_t runs, traced_ns;
+    uint64_t samples, occupied_ns;
+    struct {
+        uint64_t runs, ns;
+    } notes[KERNEL_NOTE_KINDS];
+};
+
+static int compare_keys(const void *a, const void *b)
+{
+    _Static_assert(offsetof(struct caveat_entry, device) == offsetof(struct row_key, device),
+                   "both are keys");
+    return memcmp(a, b, offsetof(struct row_key, serialized));
+}
+
+static void gather(struct caveats *caveats, const struct share *share, const struct row *row)
+{
+    if (caveats->count == 0 ||
+        compare_keys(&caveats->entries[caveats->count - 1], &row->key) != 0) {
+        caveats->entries = must_grow(caveats->entries, &caveats->room, caveats->count + 1,
+                                     sizeof(*caveats->entries));
+        caveats->entries[caveats->count++] =
+            (struct caveat_entry){.kernel = row->key.kernel, .device = row->key.device};
+    }
+
+    struct caveat_entry *entry = &caveats->entries[caveats->count - 1];
+    if (row->key.kind == ROW_NOTE) {
+        entry->notes[row->key.reason].runs += row->values[VALUE_EXECUTIONS];
+        entry->notes[row->key.reason].ns += row->values[VALUE_NANOSECONDS];
+        return;
+    }
+    entry->runs += row->values[VALUE_EXECUTIONS];
+    entry->traced_ns += row->values[VALUE_NANOSECONDS];
+    entry->samples += row->values[VALUE_SAMPLES];
+    if (row_has_pc(row))
+        entry->occupied_ns += sm_time(share, row);
+}
+
+static bool is_notable(uint64_t part, uint64_t whole)
+{
+    return (double)part * 100 > (double)whole * NOTABLE_PERCENT;
+}
+
+/* A kernel cannot occupy SMs for longer than it runs. The margin is for a clock above its rating.
+ */
+static bool is_outrun(const struct caveat_entry *entry, uint64_t lead)
+{
+    double recorded = (double)entry->traced_ns + (double)entry->notes[KERNEL_NOTE_EARLY_START].ns;
+
+    return entry->device != NO_DEVICE && (double)entry->occupied_ns > 1.5 * recorded + (double)lead;
+}
+
+static bool lacks_time(const struct caveat_entry *entry, uint64_t lead)
+{
+    return entry->notes[KERNEL_NOTE_UNTIMED].runs || entry->notes[KERNEL_NOTE_RUNNING].runs ||
+           entry->notes[KERNEL_NOTE_LOOPED].runs || is_outrun(entry, lead);
+}
+
+static bool is_unsampled(const struct caveat_entry *entry)
+{
+    return entry->samples == 0 && entry->traced_ns / BRIEF >= entry->runs;
+}
+
+static uint64_t samples_due(const struct share *share, const struct caveat_entry *entry)
+{
+    uint64_t due = is_unsampled(entry) ? entry->traced_ns >> share->settings.period_log2 : 0;
+
+    return due >= SAMPLES_DUE_MIN ? due : 0;
+}
+
+/*
+ * Kernels may have run while the sampler was off or another process's. So this takes more time
+ * without samples than that explains, and the non-user samples that such kernels give instead.
+ */
+static bool lacks_samples(const struct caveats *caveats, const struct share *share,
+                          uint64_t devices)
+{
+    const uint64_t *counters = share->counters;
+    double off = ((double)counters[COUNTER_ATTACHED_NS] - (double)counters[COUNTER_SAMPLED_NS]) *
+                 (double)devices;
+    uint64_t traced_ns = 0;
+    uint64_t unsampled_ns = 0;
+    uint64_t due = 0;
+
+    for (size_t i = 0; i < caveats->count; i++) {
+        uint64_t its_due = samples_due(share, &caveats->entries[i]);
+
+        traced_ns += caveats->entries[i].traced_ns;
+        unsampled_ns += its_due ? caveats->entries[i].traced_ns : 0;
+        due += its_due;
+    }
+    return share->settings.tier == TIER_CONTINUOUS && off >= 0 && (double)unsampled_ns > off &&
+           is_notable(unsampled_ns - (uint64_t)off, traced_ns) &&
+           counters[COUNTER_SAMPLES_NON_USER] >= due / 2;
+}
+
+static void describe(struct buffer *text, const struct caveat_entry *entry, uint64_t lead)
+{
+    uint64_t untimed = entry->notes[KERNEL_NOTE_UNTIMED].runs;
+    char one[24];
+    char other[24];
+
+    buffer_printf(text, " has %s traced", text_duration(one, entry->traced_ns));
+    if (entry->caveat == CAVEAT_SAMPLES_MISSING) {
+        buffer_printf(text, " and no sample");
+        return;
+    }
+    if (untimed)
+        buffer_printf(text, ", with no time for %" PRIu64 " of %" PRIu64 " launches", untimed,
+                      untimed + entry->runs);
+    if (entry->notes[KERNEL_NOTE_RUNNING].runs)
+        buffer_printf(text, ", but not a run that had been going for up to %s at the end",
+                      text_duration(other, entry->notes[KERNEL_NOTE_RUNNING].ns /
+                                               entry->notes[KERNEL_NOTE_RUNNING].runs));
+    if (entry->notes[KERNEL_NOTE_LOOPED].runs)
+        buffer_printf(text, ", for only one pass of its loop in each of %" PRIu64 " graph launches",
+                      entry->notes[KERNEL_NOTE_LOOPED].runs);
+    if (is_outrun(entry, lead))
+        buffer_printf(text, ", and samples for at least %s",
+                      text_duration(other, entry->occupied_ns));
+}
+
+static double weight(const struct caveat_entry *entry)
+{
+    return (double)entry->traced_ns + (double)entry->occupied_ns +
+           (double)entry->notes[KERNEL_NOTE_RUNNING].ns;
+}
+
+static int heaviest_first(const void *left, const void *right)
+{
+    double a = weight(left);
+    double b = weight(right);
+
+    return a != b ? (a < b) - (a > b) : compare_keys(left, right);
+}
+
+static void count(struct share *share, const struct caveats *caveats, enum caveat caveat,
+                  enum counter counter, uint64_t lead)
+{
+    struct caveat_entry *found = must_calloc(caveats->count + 1, sizeof(*found));
+    struct demangled *demangled = NULL;
+    struct buffer text = {0};
+    size_t total = 0;
+
+    for (size_t i = 0; i < caveats->count; i++) {
+        if (caveats->entries[i].caveat == caveat)
+            found[total++] = caveats->entries[i];
+    }
+    qsort(found, total, sizeof(*found), heaviest_first);
+    for (size_t i = 0; i < total && i < KERNELS_NAMED; i++) {
+        char name[NAME_SIZE];
+
+        text_escape_into(name, sizeof(name),
+                         span_of(demangle(&demangled, share->defined.names[found[i].kernel])));
+        buffer_printf(&text, "%s%s", i ? "; " : "", name);
+        describe(&text, &found[i], lead);
+    }
+    if (total > KERNELS_NAMED)
+        buffer_printf(&text, "; and %zu more", total - KERNELS_NAMED);
+    buffer_append(&text, "", 1);
+    share_count(share, counter, total, text.failed ? NULL : (const char *)text.data);
+    buffer_release(&text);
+    demangle_release(&demangled);
+    free(found);
+}
+
+struct caveats cross_check(struct share *share, const struct row_list *rows, bool open_ended)
+{
+    uint64_t lead = open_ended ? LEAD_WHILE_OPEN : LEAD_AT_END;
+    struct caveats caveats = {0};
+    uint64_t devices = 0;
+
+    for (const struct row *row = rows->rows;
+         share->settings.trace && row < rows->rows + rows->count; row++) {
+        devices += row->key.kind == ROW_BUSY;
+        if (row->key.kernel != NO_ID && (row->key.kind <= ROW_EXACT || row->key.kind == ROW_NOTE))
+            gather(&caveats, share, row);
+    }
+
+    bool samples_missing = lacks_samples(&caveats, share, devices);
+    for (size_t i = 0; i < caveats.count; i++) {
+        struct caveat_entry *entry = &caveats.entries[i];
+        uint64_t early_ns = entry->notes[KERNEL_NOTE_EARLY_START].ns;
+
+        share->counters[COUNTER_EARLY_START_NS] += early_ns;
+        share->unsampled_ns += is_unsampled(entry) ? entry->traced_ns : 0;
+        if (lacks_time(entry, lead))
+            entry->caveat = CAVEAT_TIME_MISSING;
+        else if (samples_missing && samples_due(share, entry))
+            entry->caveat = CAVEAT_SAMPLES_MISSING;
+        else if (is_notable(early_ns, entry->traced_ns))
+            entry->caveat = CAVEAT_EARLY_START;
+    }
+    count(share, &caveats, CAVEAT_TIME_MISSING, COUNTER_TIME_MISSING, lead);
+    count(share, &caveats, CAVEAT_SAMPLES_MISSING, COUNTER_SAMPLES_MISSING, lead);
+    return caveats;
+}
+
+enum caveat caveats_find(const struct caveats *caveats, const struct row_key *key)
+{
+    const struct caveat_entry *entry =
+        caveats->count && key->kind <= ROW_EXACT
+            ? bsearch(key, caveats->entries, caveats->count, sizeof(*entry), compare_keys)
+            : NULL;
+
+    return entry ? entry->caveat : CAVEAT_NONE;
+}
+
+void caveats_release(struct caveats *caveats)
+{
+    free(caveats->entries);
+}

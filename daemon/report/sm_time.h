@@ -1,0 +1,17 @@
+#ifndef PCSAMP_SM_TIME_H
+#define PCSAMP_SM_TIME_H
+
+#include "daemon/report/snapshot.h"
+
+/* Every SM is sampled once a period, so a row's count measures how long the GPU's were occupied. */
+static inline uint64_t sm_time(const struct share *share, const struct row *row)
+{
+    const struct sampler *sampler = share->defined.samplers[row->key.sampler];
+    uint64_t cycles_per_ms = (uint64_t)sampler->clock_khz * sampler->sm_count;
+    unsigned __int128 cycles = (unsigned __int128)row->values[VALUE_SAMPLES]
+                               << sampler->period_log2;
+
+    return cycles_per_ms ? (uint64_t)(cycles * 1000000 / cycles_per_ms) : 0;
+}
+
+#endif
