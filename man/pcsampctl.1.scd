@@ -240,7 +240,8 @@ or not, or *-* for standard input. Without one they show the latest capture.
 
 *-o*, *--output* _FILE_
 	Where *run*, *dump*, *merge* and *replay* write the profile: by default _gpu.pb.gz_, or
-	*-* for standard output. A file appears whole or not at all. *%h* stands for
+	*-* for standard output. A file appears whole or not at all, with the permissions
+	of the one that it replaces. *%h* stands for
 	the host (with *dump*, a single *--host*), *%p* for the pid of *pcsampctl*, *%r* for the rank, and *%%* for %.
 
 *--layout* _LAYOUT_

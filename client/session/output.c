@@ -57,6 +57,21 @@ bool output_is_replaceable(const char *path)
            (stat(path, &status) < 0 || S_ISREG(status.st_mode) || S_ISDIR(status.st_mode));
 }
 
+/* A file that takes another's place is open to nobody whom that one kept out. */
+static void set_access(int fd, const char *path)
+{
+    struct stat earlier;
+    mode_t mask = umask(0);
+
+    umask(mask);
+    if (stat(path, &earlier) < 0)
+        fchmod(fd, 0666 & ~mask);
+    else if (earlier.st_uid != geteuid())
+        fchmod(fd, earlier.st_mode & 0666 & ~mask);
+    else
+        fchmod(fd, earlier.st_mode & (fchown(fd, (uid_t)-1, earlier.st_gid) == 0 ? 0666 : 0606));
+}
+
 static int open_temporary(struct output *output)
 {
     const char *name = text_basename(output->path);
@@ -76,9 +91,7 @@ static int open_temporary(struct output *output)
         free(temporary);
         return -1;
     }
-    mode_t mask = umask(0);
-    umask(mask);
-    fchmod(fd, 0666 & ~mask);
+    set_access(fd, output->path);
     output->temporary = temporary;
     return fd;
 }

@@ -1,6 +1,8 @@
 """With default settings nothing is lost without a word, and nothing succeeds with nothing done."""
 
 import json
+import pathlib
+import re
 import subprocess
 
 import tap
@@ -39,6 +41,21 @@ class Runs(SimulatedTest):
             run.stdin.close()
         self.assertEqual(sum("another program has written" in self.finish(run).err for run in runs), 3)
         self.assertEqual(sorted(self.executions("one*.pb.gz").values()), [1, 2, 3, 4])
+
+    def test_a_private_file_stays_private(self):
+        path = self.directory / "gpu.pb.gz"
+        self.ctl("run", "true", umask=0o022)
+        self.assertEqual(path.stat().st_mode & 0o777, 0o644)
+        path.chmod(0o600)
+        self.ctl("run", "true", umask=0o022)
+        self.assertEqual(path.stat().st_mode & 0o777, 0o600)
+
+    def test_a_profile_that_is_saved_in_the_shared_directory_is_private(self):
+        (self.directory / "gone").mkdir()
+        run = self.ctl("run", "-o", "gone/gpu.pb.gz", "rmdir", "gone", umask=0o022)
+        path = pathlib.Path(re.search("saved the profile as (.*) instead", run.err)[1])
+        self.addCleanup(path.unlink)
+        self.assertEqual((path.stat().st_mode & 0o777, Profile(path)), (0o600, []))
 
     def test_a_reserved_tag_is_refused_before_the_job_runs(self):
         for tag in "host=a", "GPU_stall=b":
