@@ -47,7 +47,8 @@ reach all, and can write another user's capture as _UID_/_NAME_.
 	For one that has ended already, it only prints the health report.
 
 *dump* [_NAME_]
-	Write the profile of what a capture has collected. It may still run.
+	Write the profile of what a capture has collected. It may still run. As with *run*,
+	an empty profile does not replace one with data.
 
 *health* [_NAME_ | _FILE_]
 	Report what a capture received, and what it lost. A _FILE_ is a profile with .pb or
@@ -259,7 +260,8 @@ or not, or *-* for standard input. Without one they show the latest capture.
 	much of the span is held.
 
 *--record* _FILE_
-	With *run*: also save what the job sent, for *replay*.
+	With *run*: also save what the job sent, for *replay*. The file takes *%h*, *%p* and
+	*%r*, and is kept from other writers and from empty runs as the profile is.
 
 *--max-pc-labels* _N_
 	With *run*, *dump*, *health*, *merge* and *replay*: the most distinct values of

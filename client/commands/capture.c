@@ -1,6 +1,7 @@
 /* start, stop, dump and health: the life of a capture in running daemons. */
 #include "client/commands/commands.h"
 #include "client/remote/gather.h"
+#include "client/session/destination.h"
 #include "client/session/injected.h"
 #include "client/subject/profile_file.h"
 #include "client/views/lines.h"
@@ -135,15 +136,19 @@ int command_dump(struct options *options)
     const struct host *host = options->hosts.count == 1 ? options->hosts.items : NULL;
     char *path = output_expand_for(options->output, getpid(), host ? host_short_name(host) : NULL);
     struct reply reply = {0};
+    struct destination destination;
     struct error error;
+
+    destination_init(&destination, path);
     int status = output_probe(path, &error) < 0 ? complain(STATUS_FAILED, "%s", error.text)
                                                 : (int)fetch(options, MESSAGE_DUMP, NULL, &reply);
 
-    if (reply.document && output_write(path, reply.profile.data, reply.profile.size, &error) < 0)
+    if (reply.document && destination_write(&destination, &reply, &error) < 0)
         status = complain(STATUS_FAILED, "%s", error.text);
     else if (reply.document)
         lines_print_health(stderr, reply.document);
     reply_release(&reply);
+    destination_release(&destination);
     free(path);
     return status;
 }

@@ -29,6 +29,7 @@ struct run {
     struct own_capture capture;
     struct recording recording;
     struct destination destination;
+    struct destination recording_destination;
     int64_t interim_due; /* or 0 */
     int64_t capture_end; /* with --duration, until the profile is written; or 0 */
     bool daemon_gone;
@@ -203,9 +204,11 @@ static int begin_recording(struct run *run, struct error *error)
     int result = recording_begin(&run->recording, path, &run->options->request, error);
 
     free(path);
-    if (result == 0)
-        run->capture.session.recording = &run->recording;
-    return result;
+    if (result < 0)
+        return result;
+    run->capture.session.recording = &run->recording;
+    destination_init(&run->recording_destination, run->recording.output.path);
+    return 0;
 }
 
 /* Whatever goes wrong from here on, the exit status is the job's. */
@@ -225,9 +228,11 @@ static void profile_job(struct run *run)
         complain(0, "no profile was written: %s", error.text);
         return;
     }
+    run->recording_destination.job_failed = run->job.wait_status != 0;
     if (run->capture.session.recording &&
-        recording_end(&run->recording, wall_start, limit && limit < duration ? limit : duration,
-                      &error) < 0)
+        (recording_end(&run->recording, wall_start, limit && limit < duration ? limit : duration,
+                       &error) < 0 ||
+         destination_commit(&run->recording_destination, &run->recording, &error) < 0))
         complain(0, "%s", error.text);
     run->capture.session.recording = NULL;
     explain_emptiness(request, run->capture.result.document);
@@ -283,6 +288,7 @@ int command_run(struct options *options)
         job_release(&run.job);
     }
     free(library);
+    destination_release(&run.recording_destination);
     destination_release(&run.destination);
     return status ? complain(status, "%s", error.text) : job_conclude(&run.job);
 }

@@ -15,6 +15,12 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+struct file_type {
+    const char *noun;
+    const char *option;
+    bool (*holds_data)(const char *path);
+};
+
 static struct stat look_at(const char *path)
 {
     struct stat status;
@@ -22,10 +28,17 @@ static struct stat look_at(const char *path)
     return stat(path, &status) == 0 ? status : (struct stat){0};
 }
 
+void destination_init(struct destination *destination, const char *path)
+{
+    *destination = (struct destination){.path = must_strdup(path), .seen = look_at(path)};
+}
+
 int destination_open(struct destination *destination, const char *pattern, struct error *error)
 {
-    *destination = (struct destination){.path = output_expand(pattern, getpid())};
-    destination->seen = look_at(destination->path);
+    char *path = output_expand(pattern, getpid());
+
+    destination_init(destination, path);
+    free(path);
     return output_probe(destination->path, error);
 }
 
@@ -53,7 +66,7 @@ static int lock_directory(const char *path)
     return fd;
 }
 
-static void avoid_other_writer(struct destination *destination)
+static void avoid_other_writer(struct destination *destination, const struct file_type *type)
 {
     struct stat now = look_at(destination->path);
     const struct stat *seen = &destination->seen;
@@ -65,9 +78,9 @@ static void avoid_other_writer(struct destination *destination)
     char *word = output_expand(launcher_rank().size ? "%r-%p" : "%h-%p", getpid());
     char *path = with_word(destination->path, word);
     complain(0,
-             "another program has written %s meanwhile, so this profile goes to %s; put %%r or %%p "
-             "into --output to give each its own",
-             destination->path, path);
+             "another program has written %s meanwhile, so this %s goes to %s; put %%r or %%p "
+             "into %s to give each its own",
+             destination->path, type->noun, path, type->option);
     free(destination->path);
     free(word);
     destination->path = path;
@@ -80,7 +93,7 @@ static bool has_data(const json_t *health)
            health_counted(health, COUNTER_TRANSFERS) > 0;
 }
 
-static bool holds_data(const char *path)
+static bool profile_holds_data(const char *path)
 {
     struct buffer file = {0};
     struct error ignored;
@@ -93,44 +106,76 @@ static bool holds_data(const char *path)
     return holds;
 }
 
-static int spare_earlier(const struct destination *destination, struct error *error)
+static int spare_earlier(const struct destination *destination, const char *noun,
+                         struct error *error)
 {
     const char *path = destination->path;
 
     if (destination->job_failed) {
-        complain(
-            0, "the command failed and its profile is empty, so %s still holds the earlier profile",
-            path);
+        complain(0, "the command failed and its %s is empty, so %s still holds the earlier %s",
+                 noun, path, noun);
         return DESTINATION_KEPT;
     }
 
     char *aside = with_word(path, "previous");
     int result = rename(path, aside) < 0 ? -errno : 0;
     if (result < 0)
-        error_format(error, "cannot move the earlier profile to %s: %s; name another place", aside,
+        error_format(error, "cannot move the earlier %s to %s: %s; name another place", noun, aside,
                      strerror(-result));
     else
-        complain(0, "this profile is empty, so the earlier one is kept as %s", aside);
+        complain(0, "this %s is empty, so the earlier one is kept as %s", noun, aside);
     free(aside);
     return result;
+}
+
+/* Returns 0 if the path, which may have changed, can be written now. Call leave() in any case. */
+static int make_room(struct destination *destination, const struct file_type *type, bool empty,
+                     struct error *error)
+{
+    destination->lock = -1;
+    if (!output_is_replaceable(destination->path))
+        return 0;
+    destination->lock = lock_directory(destination->path);
+    avoid_other_writer(destination, type);
+    return empty && type->holds_data(destination->path)
+               ? spare_earlier(destination, type->noun, error)
+               : 0;
+}
+
+static void leave(struct destination *destination)
+{
+    destination->seen = look_at(destination->path);
+    if (destination->lock >= 0)
+        close(destination->lock);
 }
 
 int destination_write(struct destination *destination, const struct reply *dump,
                       struct error *error)
 {
-    bool is_file = output_is_replaceable(destination->path);
-    int lock = is_file ? lock_directory(destination->path) : -1;
-    int result = 0;
+    static const struct file_type type = {"profile", "--output", profile_holds_data};
+    int result = make_room(destination, &type, !has_data(dump->document), error);
 
-    if (is_file)
-        avoid_other_writer(destination);
-    if (is_file && !has_data(dump->document) && holds_data(destination->path))
-        result = spare_earlier(destination, error);
     if (result == 0)
         result = output_write(destination->path, dump->profile.data, dump->profile.size, error);
-    destination->seen = look_at(destination->path);
-    if (lock >= 0)
-        close(lock);
+    leave(destination);
+    return result;
+}
+
+int destination_commit(struct destination *destination, struct recording *recording,
+                       struct error *error)
+{
+    static const struct file_type type = {"recording", "--record", recording_holds_data};
+    struct output *output = &recording->output;
+    int result = make_room(destination, &type, !recording->has_data, error);
+
+    if (result == 0) {
+        free(output->path);
+        output->path = must_strdup(destination->path);
+        result = output_commit(output, error);
+    } else {
+        output_abandon(output);
+    }
+    leave(destination);
     return result;
 }
 

@@ -54,9 +54,21 @@ int recording_begin(struct recording *recording, const char *path, const struct 
     return 0;
 }
 
+/* A piece is one of a producer's frames, or a part of a large one. */
+static bool is_data(struct span piece)
+{
+    struct frame frame;
+
+    if (frame_parse(piece.data, piece.size, &frame) <= 0)
+        return piece.size > 0;
+    return frame.kind == MESSAGE_EXECUTIONS || frame.kind == MESSAGE_SAMPLES ||
+           frame.kind == MESSAGE_TRANSFERS;
+}
+
 void recording_add(struct recording *recording, struct frame *frame)
 {
     recording->abandoned |= reader_uint(&frame->fields, UINT64_MAX) == 0;
+    recording->has_data |= is_data(reader_bytes(&frame->fields));
     put(recording, frame->whole.data, frame->whole.size);
 }
 
@@ -85,7 +97,7 @@ int recording_end(struct recording *recording, int64_t wall_start, int64_t durat
                          "to a faster disk, or raise --period-log2");
     }
     end_gzip(recording);
-    return output_commit(&recording->output, error);
+    return 0;
 }
 
 void recording_abandon(struct recording *recording)
@@ -215,4 +227,19 @@ void playback_close(struct playback *playback)
         gzclose(playback->file);
     buffer_release(&playback->frame);
     buffer_release(&playback->start);
+}
+
+bool recording_holds_data(const char *path)
+{
+    struct playback playback;
+    struct error ignored;
+    struct span piece = {0};
+    uint64_t stream;
+    bool readable = playback_open(&playback, path, &ignored) == 0;
+    bool holds = false;
+
+    while (readable && !holds && playback_next(&playback, &stream, &piece, &ignored) > 0)
+        holds = is_data(piece);
+    playback_close(&playback);
+    return holds;
 }

@@ -13,6 +13,7 @@ struct recording {
     struct gzip_writer *gzip;
     struct buffer compressed;
     bool abandoned; /* by the daemon, because we fell too far behind */
+    bool has_data;  /* executions, copies or samples */
 };
 
 /* After a success, the struct must not move, and either end or abandon it. */
@@ -20,9 +21,11 @@ int recording_begin(struct recording *recording, const char *path, const struct 
                     struct error *error);
 /* Takes a MESSAGE_RECORDED. */
 void recording_add(struct recording *recording, struct frame *frame);
+/* After a success, commit or abandon its output. */
 int recording_end(struct recording *recording, int64_t wall_start, int64_t duration,
                   struct error *error);
 void recording_abandon(struct recording *recording);
+bool recording_holds_data(const char *path);
 
 struct playback {
     const char *path;

@@ -42,6 +42,31 @@ class Runs(SimulatedTest):
         self.assertEqual(sum("another program has written" in self.finish(run).err for run in runs), 3)
         self.assertEqual(sorted(self.executions("one*.pb.gz").values()), [1, 2, 3, 4])
 
+    def recorded(self):
+        """The executions in each recording."""
+        return {
+            path.name: self.read_profile(self.ctl("replay", path, "-o", "replayed"), "replayed").total("executions")
+            for path in self.directory.glob("*.recording")
+        }
+
+    def test_ranks_that_name_one_recording_all_keep_theirs(self):
+        options = "--record", "one.recording", "-o", "%r.pb.gz"
+        runs = [self.waiting_run(options, *SET_UP, f"{PLAIN} count={rank + 1}", env={"RANK": rank}) for rank in range(3)]
+        for run in runs:
+            run.stdin.close()
+        self.assertEqual(sum("so this recording goes to" in self.finish(run).err for run in runs), 2)
+        self.assertEqual(sorted(self.recorded().values()), [1, 2, 3])
+
+    def test_an_empty_recording_never_replaces_one_with_data(self):
+        record = "run", "--record", "job.recording"
+        self.ctl(*record, SIM_JOB, *SET_UP, PLAIN)
+        self.assertIn("still holds the earlier recording", self.ctl(*record, "false", status=1).err)
+        self.assertEqual(self.recorded(), {"job.recording": 1})
+        for _ in range(2):
+            self.ctl(*record, SIM_JOB, *SET_UP)
+            self.assertEqual(self.recorded(), {"job.recording": 0, "job-previous.recording": 1})
+        self.assertEqual(list(self.directory.glob(".pcsamp-*")), [])
+
     def test_a_private_file_stays_private(self):
         path = self.directory / "gpu.pb.gz"
         self.ctl("run", "true", umask=0o022)
@@ -82,6 +107,12 @@ class Captures(SimulatedTest):
         self.assertIn("has no process", self.ctl("health", "--check", status=3).err)
         self.waiting_job(*SET_UP, PLAIN)
         self.ctl("health", "--check")
+
+    def test_an_empty_dump_never_replaces_a_profile_with_data(self):
+        self.simulate(*SET_UP, PLAIN)
+        self.ctl("start")
+        self.assertIn("the earlier one is kept", self.ctl("dump").err)
+        self.assertEqual([Profile(self.directory / name).total("executions") for name in ("gpu.pb.gz", "gpu-previous.pb.gz")], [0, 1])
 
     def test_a_pid_that_can_never_connect_starts_nothing(self):
         plain, early = (start(SIM_JOB, "say ready", "-", stdin=subprocess.PIPE) for start in (self.spawn, self.injected))
