@@ -51,8 +51,8 @@ reach all, and can write another user's capture as _UID_/_NAME_.
 	an empty profile does not replace one with data.
 
 *health* [_NAME_ | _FILE_]
-	Report what a capture received, and what it lost. A _FILE_ is a profile with .pb or
-	.pprof in its name, a path with a slash, or *-*. The first line begins with what
+	Report what a capture received, and what it lost. A _FILE_ is a profile, or *-*.
+	If a capture has the same name, write ./_FILE_. The first line begins with what
 	needs action, such as a process that was sampled far less than another. *--json*
 	has every counter, and the coverage of each process.
 

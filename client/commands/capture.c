@@ -11,9 +11,9 @@
 #include "protocol/profile/facts/read.h"
 #include "protocol/profile/pprof.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 struct start {
@@ -153,16 +153,6 @@ int command_dump(struct options *options)
     return status;
 }
 
-/* A file that only happens to have a capture's name is not meant. */
-static bool names_file(const struct options *options)
-{
-    const char *operand = options->operand_count ? options->operands[0] : "";
-    struct stat status;
-
-    return !strcmp(operand, "-") || strstr(operand, ".pb") || strstr(operand, ".pprof") ||
-           (strchr(operand, '/') && stat(operand, &status) == 0);
-}
-
 static enum status read_report(const struct options *options, struct reply *reply)
 {
     const char *path = options->operands[0];
@@ -190,6 +180,41 @@ static enum status read_report(const struct options *options, struct reply *repl
                     : (enum status)complain(STATUS_FAILED, "cannot read %s: %s", path, error.text);
 }
 
+static bool can_only_be_file(const char *operand)
+{
+    struct span name = span_tidy(span_of(operand));
+    struct error ignored;
+    uint64_t uid;
+
+    if (strchr(operand, '/') &&
+        (access(operand, F_OK) == 0 || !span_number(span_split(&name, "/"), 0, UINT32_MAX, &uid)))
+        return true;
+    return request_check_name(name, &ignored) < 0 &&
+           (!strcmp(operand, "-") || access(operand, F_OK) == 0);
+}
+
+/* Where a word can name both, a capture comes before a file. */
+static enum status find_report(const struct options *options, struct reply *reply)
+{
+    const char *operand = options->operand_count ? options->operands[0] : "";
+    struct report_order order = {.kind = MESSAGE_HEALTH, .capture = operand};
+    struct error error;
+
+    if (can_only_be_file(operand))
+        return read_report(options, reply);
+
+    enum status status = gather_report(options, order, reply, &error);
+    if (reply->document)
+        return status;
+    if (access(operand, F_OK) == 0)
+        status = read_report(options, reply);
+    else if (strstr(operand, ".pb") || strstr(operand, ".pprof"))
+        complain(0, "cannot read %s: %s", operand, strerror(ENOENT));
+    if (!reply->document)
+        complain(0, "%s", error.text);
+    return status;
+}
+
 static int check(const json_t *health)
 {
     if (json_array_size(json_object_get(health, "anomalies")) > 0)
@@ -204,8 +229,7 @@ static int check(const json_t *health)
 int command_health(struct options *options)
 {
     struct reply reply = {0};
-    int status = (int)(names_file(options) ? read_report(options, &reply)
-                                           : fetch(options, MESSAGE_HEALTH, NULL, &reply));
+    int status = (int)find_report(options, &reply);
 
     if (reply.document && options->json)
         lines_print_json(stdout, reply.document);

@@ -1,6 +1,7 @@
 """With default settings nothing is lost without a word, and nothing succeeds with nothing done."""
 
 import json
+import os
 import pathlib
 import re
 import subprocess
@@ -113,6 +114,14 @@ class Captures(SimulatedTest):
         self.ctl("start")
         self.assertIn("the earlier one is kept", self.ctl("dump").err)
         self.assertEqual([Profile(self.directory / name).total("executions") for name in ("gpu.pb.gz", "gpu-previous.pb.gz")], [0, 1])
+
+    def test_health_tells_a_capture_from_a_file_by_what_exists(self):
+        for name in "saved", "model.pb":
+            self.ctl("run", "-o", name, "true")
+        for name in "model.pb", "a.pprof.1":
+            self.ctl("start", "--name", name)
+        operands = "model.pb", "a.pprof.1", f"{os.geteuid()}/model.pb", "saved", "./model.pb"
+        self.assertEqual([self.health(operand)["capture"] for operand in operands], ["model.pb", "a.pprof.1", "model.pb", "run-1", "run-2"])
 
     def test_a_pid_that_can_never_connect_starts_nothing(self):
         plain, early = (start(SIM_JOB, "say ready", "-", stdin=subprocess.PIPE) for start in (self.spawn, self.injected))
