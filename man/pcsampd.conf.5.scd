@@ -57,8 +57,9 @@ that all share is passed, the user with the most gives way.
 	Line tables in memory (default 512M).
 
 *max-stopped-captures* = _N_
-	How many of each user's stopped captures are kept (default 32). Named and
-	unnamed ones are counted apart.
+	How many of each user's stopped captures with no *--name* are kept (default 32):
+	that many from *start*, and that many from *run* and *replay*. Of those with a
+	name, at least 1024 are kept.
 
 *peer-timeout* = _TIME_
 	How long a peer may leave a frame half sent, say no HELLO, or read nothing of

@@ -70,13 +70,12 @@ int command_start(struct options *options)
 {
     struct start start = {.request = options->request};
     struct error error;
-    char name[48];
+    char name[CAPTURE_NAME_SIZE];
 
     if (request_precheck(&options->request, &error) < 0)
         return complain(STATUS_REFUSED, "%s", error.text);
-    /* Each daemon would choose a name of its own. */
     if (hosts_are_many(&options->hosts) && start.request.name.size == 0) {
-        snprintf(name, sizeof(name), "fleet-%jx", (uintmax_t)(clock_wall() / MILLISECOND));
+        request_make_up_name(name, clock_wall());
         start.request.name = span_of(name);
     }
     return (int)gather_each(options, (struct question){ask_to_start, &start.request}, show_start,

@@ -26,6 +26,7 @@ struct capture *capture_create(const char *name, struct caller owner)
 void capture_configure(struct capture *capture, const struct request *request,
                        const struct terms *terms, const struct tags *tags)
 {
+    capture->named = request_name_is_chosen(request->name);
     capture->launched = request->token.size > 0;
     capture->token = must_asprintf("%.*s", (int)request->token.size, request->token.data);
     capture->terms = *terms;

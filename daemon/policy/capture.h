@@ -24,6 +24,7 @@ struct capture {
     struct capture *prev, *next;
     unsigned holds; /* by clients and requests; a held capture is not forgotten */
     char *name;
+    bool named;          /* by its user */
     struct caller owner; /* it selects only what is within this one's reach */
     int64_t admin_group; /* at its start; a reach that came from there ends when it changes */
     bool standing;       /* it is from the configuration, and each user sees their own part */

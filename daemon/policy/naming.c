@@ -81,7 +81,7 @@ int naming_choose(struct registry *registry, struct caller caller, const struct 
     return 0;
 }
 
-bool naming_is_chosen(const char *name)
+bool naming_looks_chosen(const char *name)
 {
     static const char *const stems[] = {RUN_STEM, CAPTURE_STEM, REPLAY_STEM};
 
@@ -91,7 +91,7 @@ bool naming_is_chosen(const char *name)
         if (number[0] && !number[strspn(number, "0123456789")])
             return false;
     }
-    return true;
+    return request_name_is_chosen(span_of(name));
 }
 
 static int64_t overlap(const struct capture *capture, int64_t since, int64_t until)

@@ -16,8 +16,9 @@ struct capture *naming_find(const struct registry *registry, struct caller calle
                             bool prefer_running, struct error *error);
 /* The latest standing capture of that name, or NULL. */
 struct capture *naming_find_standing(const struct registry *registry, struct span name);
-/* Whether a client has chosen the name, and not naming_choose(). */
-bool naming_is_chosen(const char *name);
+/* Whether no program seems to have made the name up, for a capture that was stored without saying.
+ */
+bool naming_looks_chosen(const char *name);
 /* For a span and no name: the standing capture, if `own` has less than half as much of the span. */
 struct capture *naming_for_span(const struct registry *registry, struct capture *own, int64_t since,
                                 int64_t until);

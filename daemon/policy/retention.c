@@ -1,12 +1,23 @@
 #include "daemon/policy/retention.h"
 
-#include "daemon/policy/naming.h"
 #include "protocol/base/clock.h"
 #include "protocol/base/memory.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
 #include <utlist.h>
+
+enum {
+    NAMED_CAPTURES_MIN = 1024 /* kept of each user, whatever the limit on the others */
+};
+
+/* Stopped captures displace only their like. */
+enum pool {
+    POOL_NAMED,
+    POOL_STARTED,
+    POOL_LAUNCHED, /* their clients have written them to files */
+    POOL_COUNT
+};
 
 enum resource {
     RESOURCE_HISTORY,
@@ -19,23 +30,26 @@ int64_t retention_horizon(const struct retention *retention, int64_t now)
     return retention->durable ? MAX(0, now - (int64_t)retention->age_ms * MILLISECOND) : 0;
 }
 
-/* Named captures are counted apart, so that no number of unnamed runs displaces one. */
+static enum pool pool_of(const struct capture *capture)
+{
+    return capture->named ? POOL_NAMED : capture->launched ? POOL_LAUNCHED : POOL_STARTED;
+}
+
 static void forget_captures(const struct retention *retention, struct registry *registry,
                             int64_t horizon)
 {
-    struct ledger counts[2] = {0};
+    struct ledger counts[POOL_COUNT] = {0};
     struct capture *capture;
     struct capture *next;
 
     DL_FOREACH (registry->captures, capture)
-        ledger_add(&counts[naming_is_chosen(capture->name)],
-                   (struct tenant){.uid = capture->owner.uid},
+        ledger_add(&counts[pool_of(capture)], (struct tenant){.uid = capture->owner.uid},
                    capture->state == CAPTURE_STOPPED && !capture->standing);
     DL_FOREACH_SAFE (registry->captures, capture, next) {
         struct tenant owner = {.uid = capture->owner.uid};
-        struct ledger *stopped = &counts[naming_is_chosen(capture->name)];
-        bool surplus =
-            !capture->standing && ledger_get(stopped, owner) > retention->stopped_captures;
+        struct ledger *stopped = &counts[pool_of(capture)];
+        uint64_t kept = MAX(retention->stopped_captures, capture->named ? NAMED_CAPTURES_MIN : 0);
+        bool surplus = !capture->standing && ledger_get(stopped, owner) > kept;
 
         if (capture->standing)
             gaps_expire(&capture->gaps, horizon);
@@ -46,8 +60,8 @@ static void forget_captures(const struct retention *retention, struct registry *
         DL_DELETE(registry->captures, capture);
         capture_destroy(capture);
     }
-    ledger_release(&counts[0]);
-    ledger_release(&counts[1]);
+    for (enum pool pool = 0; pool < POOL_COUNT; pool++)
+        ledger_release(&counts[pool]);
 }
 
 static void forget_member(struct member *member, int64_t horizon)

@@ -1,5 +1,6 @@
 #include "daemon/state/capture_file.h"
 
+#include "daemon/policy/naming.h"
 #include "daemon/state/record.h"
 
 static void write_terms(struct writer *writer, const struct terms *terms)
@@ -56,7 +57,7 @@ static void read_gap(struct reader *fields, struct gaps *gaps)
 
 void capture_file_write(struct buffer *records, const struct capture *capture, bool complete)
 {
-    struct writer writer = writer_begin(records, RECORD_CAPTURE, 23 + SELECTOR_FIELDS);
+    struct writer writer = writer_begin(records, RECORD_CAPTURE, 24 + SELECTOR_FIELDS);
 
     writer_text(&writer, span_of(capture->name));
     writer_uint(&writer, capture->owner.uid);
@@ -75,6 +76,7 @@ void capture_file_write(struct buffer *records, const struct capture *capture, b
     record_write_tags(&writer, &capture->tags);
     selector_write(&writer, &capture->selector);
     writer_int(&writer, capture->admin_group);
+    writer_bool(&writer, capture->named);
     record_end(&writer);
     for (size_t i = 0; i < capture->gaps.count; i++)
         write_gap(records, &capture->gaps.items[i]);
@@ -104,6 +106,7 @@ static struct capture *read_capture(struct reader *fields)
     record_read_tags(fields, &capture->tags);
     selector_read(fields, &capture->selector);
     capture->admin_group = reader_int(fields);
+    capture->named = reader_has_more(fields) ? reader_bool(fields) : naming_looks_chosen(name);
     return capture;
 }
 

@@ -87,6 +87,7 @@ static struct capture *stand_in(const struct restoring *restoring, const struct 
     struct capture *capture = capture_create(name, (struct caller){.reaches_all = true});
 
     free(name);
+    capture->named = true;
     stop_at(capture, restoring->now);
     gaps_add(&capture->gaps,
              (struct gap){GAP_DAMAGED, EVERY_UID, restoring->now, restoring->now, .count = 1});

@@ -1,16 +1,20 @@
 #include "protocol/settings/request.h"
 
+#include "protocol/base/clock.h"
 #include "protocol/base/duration.h"
-#include "protocol/protocol.h"
 #include "protocol/wire/writer.h"
 
 #include <ctype.h>
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 
 enum {
-    NAME_MOST = 64
+    NAME_MOST = 64,
+    FLEET_DIGITS = 11,
 };
+
+static const char FLEET_STEM[] = "fleet-";
 
 unsigned request_minor(const struct request *request)
 {
@@ -88,6 +92,22 @@ int request_check_name(struct span name, struct error *error)
                      "\"%s\" is no capture name: use up to %d letters, digits and _.-, starting "
                      "with a letter or digit",
                      text_escape_into(shown, sizeof(shown), name), NAME_MOST);
+}
+
+void request_make_up_name(char name[static CAPTURE_NAME_SIZE], int64_t now)
+{
+    snprintf(name, CAPTURE_NAME_SIZE, "%s%0*jx", FLEET_STEM, FLEET_DIGITS,
+             (uintmax_t)(now / MILLISECOND));
+}
+
+bool request_name_is_chosen(struct span name)
+{
+    char text[CAPTURE_NAME_SIZE];
+
+    span_copy(name, text, sizeof(text));
+    if (name.size != strlen(FLEET_STEM) + FLEET_DIGITS || !text_begins(text, FLEET_STEM))
+        return name.size > 0;
+    return strspn(text + strlen(FLEET_STEM), "0123456789abcdef") < FLEET_DIGITS;
 }
 
 static int check_range(const char *flag, unsigned value, unsigned least, unsigned most,

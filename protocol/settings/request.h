@@ -2,6 +2,7 @@
 #ifndef PCSAMP_REQUEST_H
 #define PCSAMP_REQUEST_H
 
+#include "protocol/protocol.h"
 #include "protocol/settings/selector.h"
 #include "protocol/settings/settings.h"
 #include "protocol/settings/tags.h"
@@ -44,7 +45,12 @@ void request_read(struct reader *reader, struct request *request);
 int request_check(const struct request *request, enum tier *tier, struct tags *tags,
                   struct error *error);
 int request_check_name(struct span name, struct error *error);
-/* The same checks, for a client that wants to refuse before it starts anything. */
+/* For a capture on many hosts, where each daemon would pick another. `now` is on the wall clock. */
+void request_make_up_name(char name[static CAPTURE_NAME_SIZE], int64_t now);
+/* False for an empty name, and for one that was made up. */
+bool request_name_is_chosen(struct span name);
+/* The same checks as request_check(), for a client that wants to refuse before it starts anything.
+ */
 int request_precheck(const struct request *request, struct error *error);
 
 #endif

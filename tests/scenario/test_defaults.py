@@ -153,7 +153,32 @@ class Service(ServiceTest):
         for name in ["kept", None, None, None, None]:
             self.ctl("start", *(["--name", name] if name else []))
             self.ctl("stop")
-        wait_for(lambda: [capture["name"] for capture in self.status()["captures"]] == ["kept", "capture-3", "capture-4"], self.status)
+        wait_for(lambda: self.names() == ["kept", "capture-3", "capture-4"], self.names)
+
+    def names(self):
+        return [capture["name"] for capture in self.status()["captures"]]
+
+    def test_names_made_up_for_many_hosts_count_as_none(self):
+        self.serve("[limits]\nmax-stopped-captures = 2\n")
+        hosts = "--host", f"{self.socket},{self.directory}/./sock"
+        self.ctl("start", "--name", "fleet-a")
+        self.ctl("stop")
+        made_up = []
+        for _ in range(4):
+            # The two hosts are one daemon, which takes the name once.
+            made_up.append(self.ctl("start", *hosts, status=1).out.strip())
+            self.ctl("stop")
+        wait_for(lambda: self.names() == ["fleet-a", *made_up[2:]], self.names)
+
+    def test_no_number_of_runs_displaces_another_kind_of_capture(self):
+        self.serve("[limits]\nmax-stopped-captures = 1\n")
+        for options in ["--name", "run-7"], ["--name", "kept"], []:
+            self.ctl("start", *options)
+            self.ctl("stop")
+        self.restart()
+        for options in ["--name", "nightly"], ["--name", "nightly"], [], [], []:
+            self.ctl("run", *options, "true")
+        wait_for(lambda: self.names() == ["run-7", "kept", "capture-1", "nightly.1", "nightly", "run-4"], self.names)
 
     def test_a_span_comes_from_the_capture_that_has_it(self):
         self.serve("[capture always]\ntier = off\n")
