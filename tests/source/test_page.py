@@ -49,8 +49,8 @@ class Page(ViewTest):
     def tearDown(self):
         self.assertEqual(self.browser.complaints(), [])
 
-    def open(self, profile):
-        self.view("html", profile, "-o", "page.html")
+    def open(self, profile, *options):
+        self.view("html", profile, *options, "-o", "page.html")
         self.browser.open(self.directory / "page.html")
 
     def assertText(self, selector, *texts):
@@ -128,7 +128,7 @@ class Page(ViewTest):
 
     def test_source(self):
         self.source("gemm.cu", numbered(8))
-        self.open(job("source: 9 bytes, modified 1, gemm.cu"))
+        self.open(job("source: 9 bytes, modified 1, gemm.cu"), "--source-path", "gemm.cu")
         self.assertText("#source h4", "gemm.cu", "tile.cuh")
         self.assertEqual(
             self.browser.cells(".sampled"),

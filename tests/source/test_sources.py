@@ -114,7 +114,13 @@ class Changes(SourceTest):
                 comments = ["source: junk", stamp(1, 1, "b.cu"), stamp(size, mtime, "a, b.cu")]
                 _, remarks, text = self.listing(comments=comments, name="a, b.cu")
                 self.assertRegex(remarks, f"^{remark}")
-                self.assertEqual(text, "text")
+                self.assertEqual(text, "" if "warning" in remark else "text")
+
+    def test_a_changed_file_is_shown_only_if_it_is_named(self):
+        self.source("k.cu", "text\n", THEN)
+        for path, shown in (".", ""), ("k.cu", "text"):
+            _, remarks, text = self.listing("--source-path", path, comments=[stamp(4)])
+            self.assertEqual((remarks[:29], text), ("warning: The file has changed", shown))
 
     def test_a_file_that_ends_too_early(self):
         self.source("k.cu", numbered(3))

@@ -215,8 +215,11 @@ static void choose(struct entry *entry)
 
 static void check_for_changes(struct entry *entry, bool cut_short)
 {
-    static const char cure[] = "The text may not match the numbers; give the compiled version as "
-                               "--source-path.";
+    bool named = entry->candidates[0].named;
+    const char *cure =
+        named ? "The text may not match the numbers; give the compiled version as --source-path."
+              : "Give the compiled version as --source-path, or this file to see its text all the "
+                "same.";
     struct source *source = &entry->source;
     struct stamp then = entry->compiled;
     struct stamp now = entry->candidates[0].stamp;
@@ -236,6 +239,9 @@ static void check_for_changes(struct entry *entry, bool cut_short)
                                      "file of this name; narrow --source-path.",
                                      SEARCH_ENTRIES_MOST);
     }
+    /* A wrong line beside a number looks just like the right one. */
+    if (source->warning && !named)
+        source_text_release(&source->text);
 }
 
 static void settle(struct entry *entry, bool cut_short)
