@@ -238,8 +238,8 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
          "Have the command wait for its children, or capture with pcsampctl start"},
     [COUNTER_RUN_CUT_SHORT] =
         {"run_cut_short", SOURCE_DAEMON,
-         "runs that the daemon's end cut short, so that all their later work is missing",
-         "Run the command again, or use pcsampctl start, whose captures outlast a restart"},
+         "runs that lost their daemon, so that a part of their work is missing",
+         "The first line tells how much is held; run the command again for all of it"},
     [COUNTER_SLICES_EVICTED] = {"slices_evicted", SOURCE_DAEMON, "slices of old data evicted",
                                 "Raise pcsampd's --max-history, or the retention in "
                                 "pcsampd.conf(5), or take shorter captures"},
