@@ -27,6 +27,10 @@ reach all, and can write another user's capture as _UID_/_NAME_.
 	It uses the daemon at the socket. If no socket was named and none answers,
 	it starts a private one. Jobs that share a GPU should share a daemon.
 
+	If the daemon is restarted, the capture goes on under the new one, and health
+	tells how much of the run is held. A command that ends meanwhile waits until the
+	daemon has been away for 5 s.
+
 	Under a launcher with several ranks, the default file is _gpu-%r.pb.gz_. If
 	another program writes the file meanwhile, the profile gets a name of its own. An
 	empty profile never replaces one with data: that stays if the command has failed,
@@ -262,6 +266,7 @@ or not, or *-* for standard input. Without one they show the latest capture.
 *--record* _FILE_
 	With *run*: also save what the job sent, for *replay*. The file takes *%h*, *%p* and
 	*%r*, and is kept from other writers and from empty runs as the profile is.
+	A restart of the daemon ends the recording.
 
 *--max-pc-labels* _N_
 	With *run*, *dump*, *health*, *merge* and *replay*: the most distinct values of

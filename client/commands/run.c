@@ -10,10 +10,12 @@
 #include "protocol/settings/attach_mode.h"
 #include "protocol/settings/launcher.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 enum {
@@ -21,6 +23,15 @@ enum {
     SYNC_LIMIT_MS = 400,
     /* A job that outlives SIGTERM by this much may be killed, and this program with it. */
     INTERIM_AFTER_MS = 2000,
+    RESUME_EVERY_MS = 200,
+    /* If the job ends while the daemon restarts, its profile is worth this wait. */
+    RESTART_LIMIT_MS = 5000,
+};
+
+enum daemon_state {
+    DAEMON_CONNECTED,
+    DAEMON_AWAY, /* another may take its place */
+    DAEMON_GONE,
 };
 
 struct run {
@@ -30,9 +41,13 @@ struct run {
     struct recording recording;
     struct destination destination;
     struct destination recording_destination;
-    int64_t interim_due; /* or 0 */
-    int64_t capture_end; /* with --duration, until the profile is written; or 0 */
-    bool daemon_gone;
+    int64_t interim_due;       /* or 0 */
+    int64_t capture_end;       /* with --duration, until the profile is written; or 0 */
+    bool written_at_end;       /* of --duration */
+    int64_t wall_start, start; /* of the capture; the second is monotonic */
+    enum daemon_state daemon;
+    int64_t lost_at, resume_due; /* while it is away */
+    struct error loss;           /* why it is not connected */
 };
 
 /* On a connection of its own, so that an answer that comes too late confuses nothing. */
@@ -45,6 +60,9 @@ static enum status ask_aside(struct run *run, enum message_kind kind, int patien
     struct error error;
     enum status status = STATUS_FAILED;
 
+    /* With another daemon, the name may be another capture's. */
+    if (run->daemon != DAEMON_CONNECTED)
+        return status;
     if (session_open(&session, run->capture.socket, patience_ms, &error) == 0)
         status = session_ask(&session, kind, options->query, name, reply, &error);
     session_close(&session);
@@ -88,7 +106,8 @@ static int write_if_due(struct run *run)
     /* A server never ends, and its profile is wanted all the same. */
     if (run->capture_end && clock_monotonic() >= run->capture_end) {
         run->capture_end = 0;
-        if (write_interim(run))
+        run->written_at_end = write_interim(run);
+        if (run->written_at_end)
             complain(0, "the capture has ended and %s is written; the job runs on",
                      run->destination.path);
     }
@@ -99,26 +118,111 @@ static int write_if_due(struct run *run)
                                                                                 : next);
 }
 
-static void supervise(struct run *run)
+static void end_recording(struct run *run, int64_t end)
 {
+    int64_t limit = (int64_t)run->options->request.duration_ms * MILLISECOND;
+    int64_t duration = MAX(0, end - run->start);
     struct error error;
 
+    if (!run->capture.session.recording)
+        return;
+    run->capture.session.recording = NULL;
+    run->recording_destination.job_failed = run->job.wait_status != 0;
+    if (recording_end(&run->recording, run->wall_start, limit ? MIN(limit, duration) : duration,
+                      &error) < 0 ||
+        destination_commit(&run->recording_destination, &run->recording, &error) < 0)
+        complain(0, "%s", error.text);
+}
+
+/* Returns whether the connection has just been lost. */
+static bool notice_loss(struct run *run)
+{
+    if (run->daemon != DAEMON_CONNECTED || session_poll(&run->capture.session, &run->loss) == 0)
+        return false;
+    /* Nobody restarts a private daemon. */
+    run->daemon = run->written_at_end || run->capture.daemon.pid > 0 ? DAEMON_GONE : DAEMON_AWAY;
+    run->lost_at = run->resume_due = clock_monotonic();
+    if (!run->written_at_end)
+        complain(0, "%s%s: %s",
+                 run->daemon == DAEMON_AWAY ? "profiling stops until the daemon is back"
+                                            : "the job runs on without profiling",
+                 run->capture.session.recording ? ", and the recording ends here" : "",
+                 run->loss.text);
+    end_recording(run, run->lost_at);
+    return true;
+}
+
+static void resume(struct run *run, int patience_ms)
+{
+    int result = own_capture_resume(&run->capture, &run->options->request, patience_ms, &run->loss);
+
+    run->resume_due = clock_monotonic() + RESUME_EVERY_MS * MILLISECOND;
+    run->daemon = result == 0 ? DAEMON_CONNECTED : result == -EAGAIN ? DAEMON_AWAY : DAEMON_GONE;
+    if (run->daemon == DAEMON_CONNECTED)
+        complain(0, "the daemon is back, and the capture goes on as %s", run->capture.name);
+    if (run->daemon == DAEMON_GONE && !run->job.ended)
+        complain(0, "the job runs on without profiling: %s", run->loss.text);
+}
+
+static void supervise(struct run *run)
+{
     while (!run->job.ended) {
+        /* Briefly, since signals wait meanwhile. */
+        if (run->daemon == DAEMON_AWAY && clock_monotonic() >= run->resume_due)
+            resume(run, SYNC_LIMIT_MS);
+
         struct pollfd waits[] = {
             {.fd = run->job.signals, .events = POLLIN},
-            {.fd = run->daemon_gone ? -1 : run->capture.session.peer.fd, .events = POLLIN},
+            {.fd = run->daemon == DAEMON_CONNECTED ? run->capture.session.peer.fd : -1,
+             .events = POLLIN},
         };
 
-        poll(waits, 2, write_if_due(run));
-        if (waits[1].revents && session_poll(&run->capture.session, &error) < 0) {
-            run->daemon_gone = true;
-            complain(0, "the job runs on without profiling: %s", error.text);
-        }
+        poll(waits, 2,
+             run->daemon == DAEMON_AWAY ? clock_milliseconds_until(run->resume_due)
+                                        : write_if_due(run));
+        if (waits[1].revents)
+            notice_loss(run);
         bool job_has_it;
         int signal = job_take_signal(&run->job, &job_has_it);
         if (signal)
             on_signal(run, signal, job_has_it);
     }
+}
+
+static void await_restart(struct run *run)
+{
+    int64_t deadline = run->lost_at + RESTART_LIMIT_MS * MILLISECOND;
+
+    do {
+        poll(NULL, 0, clock_milliseconds_until(run->resume_due));
+        resume(run, RESTART_LIMIT_MS);
+    } while (run->daemon == DAEMON_AWAY && clock_monotonic() < deadline);
+}
+
+static bool collect(struct run *run)
+{
+    struct error error;
+
+    for (int attempt = 0; attempt < 2; attempt++) {
+        if (run->daemon == DAEMON_AWAY)
+            await_restart(run);
+        if (run->daemon != DAEMON_CONNECTED)
+            break;
+        if (own_capture_collect(&run->capture, run->options, &error) == STATUS_DONE)
+            return true;
+        if (!notice_loss(run)) {
+            run->loss = error;
+            break;
+        }
+    }
+    if (run->written_at_end)
+        complain(0, "%s stays as it was written when the capture ended", run->destination.path);
+    else
+        complain(0, "no profile was written: %s", run->loss.text);
+    if (!run->written_at_end && run->daemon != DAEMON_CONNECTED && run->capture.daemon.pid <= 0)
+        complain(0, "if the daemon has a state directory, pcsampctl dump %s gets what it has kept",
+                 run->capture.name);
+    return false;
 }
 
 static bool has_only_tier_off(const json_t *health)
@@ -217,25 +321,18 @@ static void profile_job(struct run *run)
     const struct request *request = &run->options->request;
     int64_t delay = (int64_t)request->delay_ms * MILLISECOND;
     int64_t limit = (int64_t)request->duration_ms * MILLISECOND;
-    int64_t wall_start = clock_wall() + delay;
-    int64_t start = clock_monotonic() + delay;
-    struct error error;
 
-    run->capture_end = limit ? start + limit + 10 * MILLISECOND : 0;
+    run->wall_start = clock_wall() + delay;
+    run->start = clock_monotonic() + delay;
+    run->capture_end = limit ? run->start + limit + 10 * MILLISECOND : 0;
     supervise(run);
-    int64_t duration = clock_monotonic() > start ? clock_monotonic() - start : 0;
-    if (own_capture_collect(&run->capture, run->options, &error) != STATUS_DONE) {
-        complain(0, "no profile was written: %s", error.text);
+
+    int64_t end = clock_monotonic();
+    if (!collect(run))
         return;
-    }
-    run->recording_destination.job_failed = run->job.wait_status != 0;
-    if (run->capture.session.recording &&
-        (recording_end(&run->recording, wall_start, limit && limit < duration ? limit : duration,
-                       &error) < 0 ||
-         destination_commit(&run->recording_destination, &run->recording, &error) < 0))
-        complain(0, "%s", error.text);
-    run->capture.session.recording = NULL;
-    explain_emptiness(request, run->capture.result.document);
+    end_recording(run, end);
+    if (health_counted(run->capture.result.document, COUNTER_RUN_CUT_SHORT) == 0)
+        explain_emptiness(request, run->capture.result.document);
     run->destination.job_failed = run->job.wait_status != 0;
     own_capture_present(&run->capture, &run->destination, stderr);
 }

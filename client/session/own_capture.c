@@ -3,6 +3,8 @@
 #include "client/views/hottest.h"
 #include "client/views/lines.h"
 #include "protocol/base/arguments.h"
+#include "protocol/base/clock.h"
+#include "protocol/base/duration.h"
 #include "protocol/base/memory.h"
 #include "protocol/profile/pprof.h"
 #include "protocol/wire/socket.h"
@@ -12,7 +14,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/random.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 static char *absolute_socket(const struct options *options)
@@ -44,6 +48,25 @@ static int connect_or_start(struct own_capture *capture, const struct options *o
     return session_open(&capture->session, capture->socket, SESSION_PATIENCE_MS, error);
 }
 
+static uid_t uid_of(const struct session *session)
+{
+    struct ucred peer = {.uid = (uid_t)-1};
+
+    getsockopt(session->peer.fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)});
+    return peer.uid;
+}
+
+static enum status ask_to_start(struct own_capture *capture, const struct request *request,
+                                struct error *error)
+{
+    enum status status = session_start(&capture->session, request, &capture->result, error);
+
+    if (status == STATUS_DONE)
+        span_copy(span_of(json_text(capture->result.document, "name")), capture->name,
+                  sizeof(capture->name));
+    return status;
+}
+
 enum status own_capture_start(struct own_capture *capture, const struct options *options,
                               struct request *request, struct error *error)
 {
@@ -58,10 +81,53 @@ enum status own_capture_start(struct own_capture *capture, const struct options 
     if (connect_or_start(capture, options, error) < 0)
         return STATUS_FAILED;
 
-    enum status status = session_start(&capture->session, request, &capture->result, error);
-    span_copy(span_of(json_text(capture->result.document, "name")), capture->name,
-              sizeof(capture->name));
-    return status;
+    capture->daemon_uid = uid_of(&capture->session);
+    capture->started = clock_monotonic();
+    return ask_to_start(capture, request, error);
+}
+
+static struct request rest_of(const struct request *request, int64_t started)
+{
+    uint64_t passed_ms = (uint64_t)((clock_monotonic() - started) / MILLISECOND) + 1;
+    struct request rest = *request;
+
+    rest.record = false;
+    rest.delay_ms = request->delay_ms - MIN(request->delay_ms, passed_ms);
+    rest.resumed_after_ms = MIN(passed_ms - MIN(request->delay_ms, passed_ms), DURATION_MS_MOST);
+    return rest;
+}
+
+static int ask_to_resume(struct own_capture *capture, const struct request *request,
+                         struct error *error)
+{
+    struct request rest = rest_of(request, capture->started);
+    uid_t uid = uid_of(&capture->session);
+
+    /* In a shared directory, anybody can take the socket's place. The library is as careful. */
+    if (uid != capture->daemon_uid && uid != 0 && uid != geteuid())
+        return error_set(error, -EPERM, "the daemon at %s is now another user's", capture->socket);
+    if (capture->session.minor < request_minor(&rest))
+        return error_set(error, -EPERM, "the new daemon cannot resume a run; upgrade pcsampd");
+
+    enum status status = ask_to_start(capture, &rest, error);
+    return status == STATUS_DONE ? 0 : status == STATUS_REFUSED ? -EPERM : -EAGAIN;
+}
+
+int own_capture_resume(struct own_capture *capture, const struct request *request, int patience_ms,
+                       struct error *error)
+{
+    struct session *session = &capture->session;
+    int usual_patience_ms = session->patience_ms;
+
+    session_close(session);
+    int result = session_open(session, capture->socket, patience_ms, error);
+    session->patience_ms = usual_patience_ms;
+    result = result == 0         ? ask_to_resume(capture, request, error)
+             : result == -EPROTO ? -EPERM
+                                 : -EAGAIN;
+    if (result < 0)
+        session_close(session);
+    return result;
 }
 
 enum status own_capture_collect(struct own_capture *capture, const struct options *options,

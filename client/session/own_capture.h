@@ -13,6 +13,8 @@ struct own_capture {
     char *socket; /* absolute, where that fits */
     char token[33];
     char name[80];
+    int64_t started; /* monotonic */
+    uid_t daemon_uid;
     struct reply result; /* the profile and the health document */
 };
 
@@ -22,6 +24,13 @@ struct own_capture {
  */
 enum status own_capture_start(struct own_capture *capture, const struct options *options,
                               struct request *request, struct error *error);
+/*
+ * After the connection was lost, has the daemon that is at the socket now go on with the capture,
+ * whose name may change. Returns 0, -EAGAIN if none answers within the time, or -EPERM for one that
+ * will not do.
+ */
+int own_capture_resume(struct own_capture *capture, const struct request *request, int patience_ms,
+                       struct error *error);
 /* Stops it, and fills in `result`. */
 enum status own_capture_collect(struct own_capture *capture, const struct options *options,
                                 struct error *error);

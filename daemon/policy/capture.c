@@ -1,15 +1,22 @@
 #include "daemon/policy/capture.h"
 
 #include "protocol/base/clock.h"
+#include "protocol/base/map.h"
 #include "protocol/base/memory.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <utlist.h>
 
 enum {
     MEMBERS_MOST = 16384 /* of each tenant; retention bounds a standing capture instead */
 };
+
+static uint64_t digest_of(struct span token)
+{
+    return token.size > 0 ? XXH3_64bits(token.data, token.size) | 1 : 0;
+}
 
 struct capture *capture_create(const char *name, struct caller owner)
 {
@@ -28,7 +35,7 @@ void capture_configure(struct capture *capture, const struct request *request,
 {
     capture->named = request_name_is_chosen(request->name);
     capture->launched = request->token.size > 0;
-    capture->token = must_asprintf("%.*s", (int)request->token.size, request->token.data);
+    capture->token_digest = digest_of(request->token);
     capture->terms = *terms;
     capture->tags = *tags;
     capture->replayed = request->replayed_start != 0;
@@ -52,7 +59,6 @@ void capture_destroy(struct capture *capture)
     gaps_release(&capture->gaps);
     free(capture->exclusions.selectors);
     tags_release(&capture->tags);
-    free(capture->token);
     free(capture->name);
     free(capture);
 }
@@ -69,8 +75,11 @@ int64_t capture_next_change(const struct capture *capture)
 {
     if (capture->state == CAPTURE_WAITING)
         return capture->start;
-    return capture->state == CAPTURE_RUNNING && capture->limit ? capture->start + capture->limit
-                                                               : INT64_MAX;
+    if (capture->state != CAPTURE_RUNNING)
+        return INT64_MAX;
+
+    int64_t end = capture->limit ? capture->start + capture->limit : INT64_MAX;
+    return capture->orphaned ? MIN(end, capture->client_due) : end;
 }
 
 bool capture_is_open(const struct capture *capture)
@@ -112,6 +121,11 @@ static bool excludes(const struct exclusions *exclusions, const struct identity 
            (int64_t)exclusions->age_least_ms * MILLISECOND;
 }
 
+bool capture_has_token(const struct capture *capture, struct span token)
+{
+    return token.size > 0 && capture->token_digest == digest_of(token);
+}
+
 bool capture_selects(const struct capture *capture, const struct process *process)
 {
     const struct identity *identity = &process->identity;
@@ -119,7 +133,7 @@ bool capture_selects(const struct capture *capture, const struct process *proces
     if (!caller_reaches(capture->owner, identity->tenant.uid))
         return false;
     if (capture->launched)
-        return capture->token && process->token && !strcmp(capture->token, process->token);
+        return capture_has_token(capture, span_of(process->token));
     return !process->replayed && fits(&capture->selector, identity) &&
            (capture->selector.pid_count == 0 || trusts_pid(capture, identity)) &&
            !(capture->standing && excludes(&capture->exclusions, identity));
@@ -133,6 +147,22 @@ struct member *capture_add(struct capture *capture, struct process *process)
         return NULL;
     }
     return member_create(capture, process, tags_copy(&capture->tags));
+}
+
+void capture_reopen(struct capture *capture, int64_t now)
+{
+    int64_t end = capture->limit ? capture->wall_start + capture->limit : INT64_MAX;
+    int64_t until = MAX(capture->wall_stop, MIN(end, now));
+
+    gaps_add(&capture->gaps,
+             (struct gap){GAP_PAUSED, EVERY_UID, capture->wall_stop, until, .count = 1});
+    capture->wall_stop = until;
+    capture->duration = until - capture->wall_start;
+    if (end <= now)
+        return;
+    capture->state = CAPTURE_RUNNING;
+    capture->saved_as_stopped = capture->expired = false;
+    capture->start = clock_monotonic() - capture->duration;
 }
 
 void capture_finish(struct capture *capture)

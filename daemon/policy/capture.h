@@ -24,12 +24,14 @@ struct capture {
     struct capture *prev, *next;
     unsigned holds; /* by clients and requests; a held capture is not forgotten */
     char *name;
-    bool named;          /* by its user */
-    struct caller owner; /* it selects only what is within this one's reach */
-    int64_t admin_group; /* at its start; a reach that came from there ends when it changes */
-    bool standing;       /* it is from the configuration, and each user sees their own part */
-    bool launched;       /* it selects only the processes that present the token */
-    char *token;
+    bool named;            /* by its user */
+    struct caller owner;   /* it selects only what is within this one's reach */
+    int64_t admin_group;   /* at its start; a reach that came from there ends when it changes */
+    bool standing;         /* it is from the configuration, and each user sees their own part */
+    bool launched;         /* it selects only the processes that present the token */
+    uint64_t token_digest; /* or 0; unlike the token, it can be stored */
+    bool orphaned;         /* it lost its client while it ran, and goes on if that one comes back */
+    int64_t client_due;    /* monotonic; an orphan that still runs is stopped then */
     struct selector selector;
     struct exclusions exclusions;
     struct terms terms;
@@ -63,17 +65,20 @@ void capture_configure(struct capture *capture, const struct request *request,
                        const struct terms *terms, const struct tags *tags);
 void capture_destroy(struct capture *capture);
 int64_t capture_duration(const struct capture *capture);
-/* When its delay or its duration is over, or INT64_MAX. */
+/* When its delay, its duration or its wait for a client is over, or INT64_MAX. */
 int64_t capture_next_change(const struct capture *capture);
 /* Whether it is waiting or running. */
 bool capture_is_open(const struct capture *capture);
 bool capture_is_visible(const struct capture *capture, struct caller caller);
 /* Whether the caller's view of the capture takes in this user's data. */
 bool capture_shows(const struct capture *capture, struct caller caller, int64_t uid);
+bool capture_has_token(const struct capture *capture, struct span token);
 bool capture_selects(const struct capture *capture, const struct process *process);
 
 /* Adds a member that collects nothing yet. Returns NULL, and counts it, past the limit. */
 struct member *capture_add(struct capture *capture, struct process *process);
+/* For a stopped one: the time since is a gap, and it runs again unless its duration is over. */
+void capture_reopen(struct capture *capture, int64_t now);
 /* Ends a capture that is stopping. */
 void capture_finish(struct capture *capture);
 

@@ -184,13 +184,56 @@ static size_t count_open(const struct registry *registry, uint32_t uid)
     return count;
 }
 
+static void offer_every_process(struct registry *registry, struct capture *capture)
+{
+    struct process *process;
+
+    DL_FOREACH (registry->processes, process)
+        offer(registry, capture, process);
+}
+
+/* NULL if this daemon has not inherited the capture. */
+static struct capture *resume(struct registry *registry, struct caller caller, struct span token)
+{
+    struct capture *capture;
+
+    DL_FOREACH (registry->captures, capture) {
+        if (capture->owner.uid == caller.uid && capture_has_token(capture, token))
+            break;
+    }
+    if (!capture || !capture->orphaned)
+        return capture;
+    capture->orphaned = false;
+    if (capture->state == CAPTURE_STOPPING)
+        registry_finish(registry, capture);
+    if (capture->state == CAPTURE_STOPPED)
+        capture_reopen(capture, clock_wall());
+    offer_every_process(registry, capture);
+    return capture;
+}
+
+/* In place of one that went with an earlier daemon: all of its time so far is a gap. */
+static void begin_late(struct registry *registry, struct capture *capture, uint64_t late_ms)
+{
+    int64_t now = clock_wall();
+
+    capture->state = CAPTURE_STOPPED;
+    capture->wall_start = capture->wall_stop = now - (int64_t)late_ms * MILLISECOND;
+    capture_reopen(capture, now);
+    offer_every_process(registry, capture);
+}
+
 struct capture *registry_start(struct registry *registry, struct caller caller,
                                const struct request *request, struct error *error)
 {
     char name[CAPTURE_NAME_SIZE];
     struct terms terms;
     struct tags tags;
+    struct capture *capture =
+        request->resumed_after_ms ? resume(registry, caller, request->token) : NULL;
 
+    if (capture)
+        return capture;
     if (count_open(registry, caller.uid) >= RUNNING_MOST) {
         error_format(error, "%d captures are running, which is the limit; stop one", RUNNING_MOST);
         return NULL;
@@ -207,23 +250,22 @@ struct capture *registry_start(struct registry *registry, struct caller caller,
         return NULL;
     }
 
-    struct capture *capture = capture_create(name, caller);
+    capture = capture_create(name, caller);
     capture_configure(capture, request, &terms, &tags);
     DL_APPEND(registry->captures, capture);
-    if (request->delay_ms == 0)
+    if (request->resumed_after_ms && !capture->replayed)
+        begin_late(registry, capture, request->resumed_after_ms);
+    else if (request->delay_ms == 0)
         registry_begin(registry, capture);
     return capture;
 }
 
 void registry_begin(struct registry *registry, struct capture *capture)
 {
-    struct process *process;
-
     capture->state = CAPTURE_RUNNING;
     if (!capture->replayed)
         capture->wall_start = clock_wall();
-    DL_FOREACH (registry->processes, process)
-        offer(registry, capture, process);
+    offer_every_process(registry, capture);
 }
 
 bool registry_is_attaching(const struct registry *registry, const struct capture *capture)

@@ -20,7 +20,7 @@ struct registry {
     int64_t cut_at; /* when every open slice was last sealed, on the wall clock */
 };
 
-/* Returns the capture, or NULL for a refusal. */
+/* Returns a new capture, or the one that the request resumes, or NULL for a refusal. */
 struct capture *registry_start(struct registry *registry, struct caller caller,
                                const struct request *request, struct error *error);
 /* Ends a capture's wait, and offers it the processes that it selects. */

@@ -170,9 +170,11 @@ static void on_closed(struct connection *connection, const char *fault)
     marks_remove(&client->server->registry.marks, &client->mark);
     if (client->owned) {
         client->owned->recorder = NULL;
-        /* The next daemon then finds it unfinished, and says so. */
-        if (!client->server->ending)
+        /* Otherwise the next daemon finds it unfinished, and waits for the client. */
+        if (!client->server->ending) {
+            client->owned->orphaned |= client->owned->state == CAPTURE_RUNNING;
             task_for_stop(client->server, client->owned);
+        }
         client->owned->holds--;
     }
     buffer_release(&client->upload);

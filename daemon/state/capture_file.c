@@ -57,7 +57,7 @@ static void read_gap(struct reader *fields, struct gaps *gaps)
 
 void capture_file_write(struct buffer *records, const struct capture *capture, bool complete)
 {
-    struct writer writer = writer_begin(records, RECORD_CAPTURE, 24 + SELECTOR_FIELDS);
+    struct writer writer = writer_begin(records, RECORD_CAPTURE, 26 + SELECTOR_FIELDS);
 
     writer_text(&writer, span_of(capture->name));
     writer_uint(&writer, capture->owner.uid);
@@ -77,6 +77,10 @@ void capture_file_write(struct buffer *records, const struct capture *capture, b
     selector_write(&writer, &capture->selector);
     writer_int(&writer, capture->admin_group);
     writer_bool(&writer, capture->named);
+    /* A replay cannot be taken up again, and a client asks anew for what is left of a delay. */
+    writer_uint(&writer,
+                capture->replayed || capture->state == CAPTURE_WAITING ? 0 : capture->token_digest);
+    writer_bool(&writer, capture->orphaned);
     record_end(&writer);
     for (size_t i = 0; i < capture->gaps.count; i++)
         write_gap(records, &capture->gaps.items[i]);
@@ -107,6 +111,10 @@ static struct capture *read_capture(struct reader *fields)
     selector_read(fields, &capture->selector);
     capture->admin_group = reader_int(fields);
     capture->named = reader_has_more(fields) ? reader_bool(fields) : naming_looks_chosen(name);
+    if (reader_has_more(fields)) {
+        capture->token_digest = reader_uint(fields, UINT64_MAX);
+        capture->orphaned = reader_bool(fields);
+    }
     return capture;
 }
 

@@ -17,6 +17,10 @@
 #include <sys/param.h>
 #include <utlist.h>
 
+/* How long a run's capture goes on by itself. Its client looks for a daemon several times a second.
+ */
+static const int64_t CLIENT_RETURNS = 5 * SECOND;
+
 struct restoring {
     struct archive *archive;
     int64_t now;
@@ -94,7 +98,7 @@ static struct capture *stand_in(const struct restoring *restoring, const struct 
     return capture;
 }
 
-/* One that ran goes on, unless its client or its pids are gone or its time is over. */
+/* One that ran goes on, unless its processes cannot be found again or its time is over. */
 static void resume(const struct restoring *restoring, struct capture *capture)
 {
     int64_t since = MAX(restoring->complete_until, capture->wall_start);
@@ -106,8 +110,10 @@ static void resume(const struct restoring *restoring, struct capture *capture)
         end = MIN(end, MAX(since, capture->wall_stop));
     else if (capture->selector.pid_count > 0 && !restoring->same_boot)
         end = MIN(end, since);
-    else if (capture->launched)
+    else if (capture->launched && !capture->token_digest)
         end = MIN(end, MAX(since, restoring->now));
+    capture->orphaned |= capture->launched && capture->state == CAPTURE_RUNNING;
+    capture->client_due = clock_monotonic() + CLIENT_RETURNS;
     gaps_add(&capture->gaps,
              (struct gap){restoring->ended_in_order ? GAP_PAUSED : GAP_KILLED, EVERY_UID, since,
                           MAX(since, MIN(end, restoring->now)), .count = 1});

@@ -18,13 +18,15 @@ static const char FLEET_STEM[] = "fleet-";
 
 unsigned request_minor(const struct request *request)
 {
+    if (request->resumed_after_ms)
+        return 5;
     return request->duty.cycle_ms || request->delay_ms || request->duration_ms ||
            !selector_is_empty(&request->selector);
 }
 
 int request_write(struct buffer *out, const struct request *request)
 {
-    struct writer writer = writer_begin(out, MESSAGE_START, 17 + SELECTOR_FIELDS);
+    struct writer writer = writer_begin(out, MESSAGE_START, 18 + SELECTOR_FIELDS);
 
     writer_text(&writer, request->name);
     writer_text(&writer, request->tier_flag);
@@ -46,6 +48,7 @@ int request_write(struct buffer *out, const struct request *request)
     writer_uint(&writer, request->delay_ms);
     writer_uint(&writer, request->duration_ms);
     selector_write(&writer, &request->selector);
+    writer_uint(&writer, request->resumed_after_ms);
     return writer_end(&writer);
 }
 
@@ -77,6 +80,8 @@ void request_read(struct reader *reader, struct request *request)
     request->delay_ms = reader_uint(reader, DURATION_MS_MOST);
     request->duration_ms = reader_uint(reader, DURATION_MS_MOST);
     selector_read(reader, &request->selector);
+    if (reader_has_more(reader))
+        request->resumed_after_ms = reader_uint(reader, DURATION_MS_MOST);
 }
 
 int request_check_name(struct span name, struct error *error)

@@ -31,6 +31,9 @@ struct request {
     uint64_t delay_ms;
     uint64_t duration_ms; /* 0: until it is stopped */
     struct selector selector;
+
+    /* From minor version 5: the token's capture began this long ago, and lost its connection. */
+    uint64_t resumed_after_ms;
 };
 
 /* The least minor version of a daemon that understands all of it. */

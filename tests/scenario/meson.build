@@ -10,6 +10,7 @@ library_scenarios = [
   'leases',
   'life',
   'past',
+  'restarts',
   'stacks',
   'survival',
   'tier_library',

@@ -189,19 +189,6 @@ class Service(ServiceTest):
         self.ctl("start", "--name", "new")
         self.assertEqual(self.health("--since", at(self.health()["span"]["until_ns"]))["capture"], "new")
 
-    def test_a_run_that_a_restart_cuts_short_says_so(self):
-        self.serve()
-        for name, end in ("ended", "terminate"), ("killed", "kill"):
-            run = self.spawn(PCSAMPCTL, "run", "--name", name, "sh", "-c", "echo ready; cat", stdin=subprocess.PIPE)
-            self.assertEqual(run.stdout.readline(), "ready\n")
-            wait_for(lambda: any(name.encode() in path.read_bytes() for path in self.state.glob("*.capture")), "its file")
-            getattr(self.daemon, end)()
-            self.daemon.wait()
-            self.serve()
-            run.stdin.close()
-            self.finish(run)
-            self.assertIn("run_cut_short", self.causes(name))
-
 
 if __name__ == "__main__":
     tap.main()

@@ -94,8 +94,8 @@ class History(ServiceTest):
         self.assertNotIn(b"secret-token", b"".join(path.read_bytes() for path in self.state.iterdir()))
         time.sleep(1)
         self.serve()
-        captures = {capture["name"]: capture for capture in self.status()["captures"]}
-        self.assertEqual({name: capture["state"] for name, capture in captures.items()}, {"endless": "running", "launched": "stopped", "brief": "stopped"})
+        expected = {"endless": "running", "launched": "stopped", "brief": "stopped"}
+        wait_for(lambda: {capture["name"]: capture["state"] for capture in self.status()["captures"]} == expected, self.status)
 
     def test_spans_divide_the_data_after_the_job_and_the_daemon_have_gone(self):
         self.serve()
