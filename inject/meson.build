@@ -92,5 +92,5 @@ libpcsamp = shared_module(
   link_args: inject_link_args,
   link_depends: 'exports.map',
   install: true,
-  install_dir: library_dir,
+  install_dir: library_staging_dir,
 )

@@ -1,3 +1,5 @@
+meson.add_install_script('publish-libraries', get_option('prefix') / library_staging_dir)
+
 bash_completions = get_option('datadir') / 'bash-completion/completions'
 install_data('completion/pcsampctl.bash', install_dir: bash_completions, rename: 'pcsampctl')
 foreach program : ['pcsampd', 'pcsamp-cubin', 'pcsamp-exporter']

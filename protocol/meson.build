@@ -39,6 +39,8 @@ pprof_sources = custom_target(
 pprof_library = static_library('pprof-schema', pprof_sources, c_args: '-w', dependencies: protobuf_c)
 
 library_dir = get_option('libdir') / 'pcsamp'
+# packaging/publish-libraries moves them on from here.
+library_staging_dir = library_dir / '.new'
 library_from_bindir = run_command(
   'realpath',
   '--canonicalize-missing',

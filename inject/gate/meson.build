@@ -24,5 +24,5 @@ libpcsamp_gate = shared_module(
   link_depends: 'exports.map',
   override_options: ['b_sanitize=none'],
   install: true,
-  install_dir: library_dir,
+  install_dir: library_staging_dir,
 )

@@ -1,11 +1,15 @@
 """The quick start and `meson install`."""
 
+import ctypes
 import os
 import shutil
+import struct
 
 import tap
 from installed import DEFAULT_CONFIG, EXPORTER_UNIT, UNITS, InstalledTest, UpgradeTest
 from product import HOME, ROOT
+
+IN_MODIFY, IN_MOVED_TO, IN_CREATE, IN_DELETE = 0x2, 0x80, 0x100, 0x200
 
 
 class Quickstart(InstalledTest):
@@ -76,6 +80,21 @@ class MesonInstall(UpgradeTest):
         config.write_text("# edited\n")
         self.install()
         self.assertEqual(config.read_text(), "# edited\n")
+
+    def test_a_library_is_never_missing_or_half_written(self):
+        libc = ctypes.CDLL(None)
+        watch = libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
+        self.addCleanup(os.close, watch)
+        libc.inotify_add_watch(watch, bytes(self.library.parent), IN_MODIFY | IN_MOVED_TO | IN_CREATE | IN_DELETE)
+        self.install()
+        events, data = [], os.read(watch, 1 << 16)
+        while data:
+            _, mask, _, size = struct.unpack_from("iIII", data)
+            events.append((data[16:16 + size].rstrip(b"\0").decode(), mask))
+            data = data[16 + size:]
+        names = ["libpcsamp-gate.so", "libpcsamp.so"]
+        self.assertEqual(sorted(event for event in events if event[0] in names), [(name, IN_MOVED_TO) for name in names])
+        self.assertEqual(sorted(path.name for path in self.library.parent.iterdir()), names)
 
     def test_an_upgrade_spares_a_running_job(self):
         self.assertUpgradeSparesAJob(self.library, self.install)
