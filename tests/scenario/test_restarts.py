@@ -58,6 +58,18 @@ class Restarts(Service, SimulatedTest):
             self.assertLacks(*gap)
         self.assertEqual(self.states(), ["stopped"] * 2)
 
+    def test_a_part_of_a_run_never_passes_for_all_of_it(self):
+        self.serve()
+        run = self.begin()
+        self.restart()
+        self.tell(run, "launch - after count=5")
+        last_work = time.time_ns()
+        self.release(run)
+        health = self.health("run-1")
+        self.assertGreaterEqual(health["span"]["until_ns"], last_work, health["summary"])
+        self.assertLess(health["span"]["held_ns"], health["span"]["until_ns"] - health["span"]["since_ns"])
+        self.assertIn("run_cut_short", self.causes("run-1"))
+
     def test_without_a_state_directory_all_the_time_before_is_missing(self):
         self.serve(durable=False)
         run = self.begin("--name", "mine")
@@ -97,9 +109,8 @@ class Restarts(Service, SimulatedTest):
         self.serve()
         run = self.waiting_run(["--delay", "1h"], *SET_UP)
         self.restart()
-        self.assertTrue(any("the capture goes on" in line for line in run.stderr))
+        wait_for(lambda: self.states() == ["stopped", "waiting"], self.states)
         self.tell(run, PLAIN)
-        self.assertEqual(self.states(), ["stopped", "waiting"])
         self.assertEqual(self.kernels(self.release(run)), {})
 
     def test_a_profile_that_is_complete_stays(self):

@@ -4,11 +4,12 @@ import contextlib
 import json
 import os
 import shutil
+import subprocess
 
 import tap
 import wire
 from pprof import Profile
-from product import CONTINUOUS, HOME, LIBRARY, PCSAMPCTL, PCSAMPD, wait_for
+from product import CONTINUOUS, HOME, LIBRARY, PCSAMP_CUBIN, PCSAMPCTL, PCSAMPD, wait_for
 from service import INLINE, ServiceTest
 from simulated import PLAIN, SIM_CUPTI, SIM_JOB
 from wire import HELLO, LEASE_ANSWER, LEASE_RETURNED, LEASE_WANTED, REFUSAL, Client, Peer, cubin, frame
@@ -67,6 +68,30 @@ class Users(ServiceTest):
         self.assertEqual([capture["state"] for capture in self.status_as(ALICE)["captures"]], ["running"] * 2)
         self.assertEqual([self.status_as(CAROL)[key] for key in ("history_bytes", "captures")], [0, []])
         self.assertIn("no capture yet", self.ctl_as(CAROL, "dump", status=1).err)
+
+    def test_only_its_owner_resumes_a_run(self):
+        self.serve()
+        start = wire.START, "", "", "", False, False, 0, 0, 0, [], "token", False, 0, 0, 0, 0, 0, 0, [], -1, "", ""
+        owner = Client(self, uid=ALICE)
+        name = owner.call(*start)[1]["name"]
+        self.restart()
+        others, own = (Client(self, uid=uid).call(*start, 1000)[1] for uid in (BOB, ALICE))
+        self.assertEqual((others["uid"], own["uid"], own["name"]), (BOB, ALICE, name))
+        self.assertEqual([capture["uid"] for capture in self.status()["captures"]], [ALICE, BOB])
+
+    def test_a_run_does_not_go_on_under_another_users_daemon(self):
+        self.serve()
+        run = self.spawn(PCSAMPCTL, "run", "sh", "-c", "echo ready; cat", stdin=subprocess.PIPE)
+        self.assertEqual(run.stdout.readline(), "ready\n")
+        self.stop_daemon(self.daemon)
+        program = shutil.copy(PCSAMPD, self.directory)
+        shutil.copy(PCSAMP_CUBIN, self.directory)
+        daemon = self.spawn(program, user=BOB, group=BOB, extra_groups=[])
+        self.assertTrue(any("listening" in line for line in daemon.stderr))
+        run.stdin.close()
+        self.assertIn("is now another user's", self.finish(run).err)
+        self.assertEqual(self.status()["captures"], [])
+        self.stop_daemon(daemon)
 
     def test_no_selector_reaches_another_user(self):
         self.serve()
