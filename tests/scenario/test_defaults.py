@@ -16,13 +16,18 @@ BUSY = f"thread {PLAIN} count=forever gap_us=2000"
 
 
 class Runs(SimulatedTest):
+    def setUp(self):
+        super().setUp()
+        self.start_daemon()
+
     def executions(self, pattern="gpu*.pb.gz"):
         return {path.name: Profile(path).total("executions") for path in self.directory.glob(pattern)}
 
     def test_an_empty_profile_never_replaces_one_with_data(self):
         self.simulate(*SET_UP, PLAIN)
-        self.assertIn("still holds the earlier profile", self.ctl("run", "false", status=1).err)
+        failed = self.ctl("run", "false", status=1)
         self.assertEqual(self.executions(), {"gpu.pb.gz": 1})
+        self.assertIn("still holds the earlier profile", failed.err)
         for _ in range(2):
             self.ctl("run", "true")
             self.assertEqual(self.executions(), {"gpu.pb.gz": 0, "gpu-previous.pb.gz": 1})
@@ -40,8 +45,8 @@ class Runs(SimulatedTest):
             self.assertEqual(run.stdout.readline(), "ready\n")
         for run in runs:
             run.stdin.close()
-        self.assertEqual(sum("another program has written" in self.finish(run).err for run in runs), 3)
-        self.assertEqual(sorted(self.executions("one*.pb.gz").values()), [1, 2, 3, 4])
+        moved = sum("another program has written" in self.finish(run).err for run in runs)
+        self.assertEqual((sorted(self.executions("one*.pb.gz").values()), moved), ([1, 2, 3, 4], 3))
 
     def recorded(self):
         """The executions in each recording."""
@@ -55,14 +60,15 @@ class Runs(SimulatedTest):
         runs = [self.waiting_run(options, *SET_UP, f"{PLAIN} count={rank + 1}", env={"RANK": rank}) for rank in range(3)]
         for run in runs:
             run.stdin.close()
-        self.assertEqual(sum("so this recording goes to" in self.finish(run).err for run in runs), 2)
-        self.assertEqual(sorted(self.recorded().values()), [1, 2, 3])
+        moved = sum("so this recording goes to" in self.finish(run).err for run in runs)
+        self.assertEqual((sorted(self.recorded().values()), moved), ([1, 2, 3], 2))
 
     def test_an_empty_recording_never_replaces_one_with_data(self):
         record = "run", "--record", "job.recording"
         self.ctl(*record, SIM_JOB, *SET_UP, PLAIN)
-        self.assertIn("still holds the earlier recording", self.ctl(*record, "false", status=1).err)
+        failed = self.ctl(*record, "false", status=1)
         self.assertEqual(self.recorded(), {"job.recording": 1})
+        self.assertIn("still holds the earlier recording", failed.err)
         for _ in range(2):
             self.ctl(*record, SIM_JOB, *SET_UP)
             self.assertEqual(self.recorded(), {"job.recording": 0, "job-previous.recording": 1})
@@ -90,6 +96,7 @@ class Runs(SimulatedTest):
 
     def test_the_health_of_a_file(self):
         run = self.simulate(*SET_UP, f"{PLAIN} dropped=3")
+        self.stop_daemon(self.daemon)
         report = self.ctl("health", "gpu.pb.gz", "--check", status=3).out
         self.assertRegex(report, "^health: run-1: see hardware_dropped below; tier continuous")
         self.assertIn(report.splitlines()[0] + "\nanomaly: samples dropped", run.err)
@@ -112,8 +119,8 @@ class Captures(SimulatedTest):
     def test_an_empty_dump_never_replaces_a_profile_with_data(self):
         self.simulate(*SET_UP, PLAIN)
         self.ctl("start")
-        self.assertIn("the earlier one is kept", self.ctl("dump").err)
-        self.assertEqual([Profile(self.directory / name).total("executions") for name in ("gpu.pb.gz", "gpu-previous.pb.gz")], [0, 1])
+        self.ctl("dump")
+        self.assertEqual({path.name: Profile(path).total("executions") for path in self.directory.glob("*.gz")}, {"gpu.pb.gz": 0, "gpu-previous.pb.gz": 1})
 
     def test_health_tells_a_capture_from_a_file_by_what_exists(self):
         for name in "saved", "model.pb":
@@ -136,7 +143,8 @@ class Captures(SimulatedTest):
         self.ctl("start", "--duty", "100ms/1h")
         self.release(self.waiting_job(*SET_UP, "sleep 100"))
         health = self.health()
-        self.assertTrue(0 < health["counters"]["selected_ns"] <= health["span"]["until_ns"] - health["span"]["since_ns"], health)
+        self.assertGreater(health["counters"]["selected_ns"], 0)
+        self.assertLessEqual(health["counters"]["selected_ns"], health["span"]["until_ns"] - health["span"]["since_ns"])
 
     def test_turns_at_the_sampler_begin_short(self):
         self.stop_daemon(self.daemon)

@@ -68,8 +68,8 @@ class Diff(ViewTest):
         old, new = sampled({(33, "wait"): 4000}, runs=10), sampled({(33, "wait"): 6000}, runs=60)
         shown = self.diff(old, new)
         cells = "-75.0% 4.00 ms 1.00 ms 10 60 40.0 ms 60.0 ms"
-        self.assertEqual(shown[KERNELS][1], f"{cells} +20.0 ms +50.0% gather(int)")
         self.assertEqual(shown[LINES][1:], [f"{cells} a.cu:33 in gather(int)"])
+        self.assertEqual(shown[KERNELS][1], f"{cells} +20.0 ms +50.0% gather(int)")
         self.assertEqual(shown[STALLS][1:], [f"{cells} wait in gather(int)"])
 
     def test_more_runs_alone_change_no_line_and_equal_totals_hide_none(self):
