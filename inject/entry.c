@@ -4,6 +4,7 @@
 #include "inject/send/courier.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -51,9 +52,13 @@ static void yield_to_immediate_exit(void)
 static void at_immediate_exit(void)
 {
     int64_t deadline = clock_monotonic() + EXIT_LIMIT;
+    sigset_t all;
 
     if (getpid() != guest.owner)
         return;
+    /* A handler of the job's could jump out of here. */
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
     if (!atomic_compare_exchange_strong(&guest.leaving, &(pid_t){0}, gettid()))
         yield_to_immediate_exit();
     else if (collector_exit_safely(&guest.collector))

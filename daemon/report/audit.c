@@ -43,16 +43,17 @@ static bool lacks_samples(const struct share *share, bool may_idle)
            (share->counters[COUNTER_EXECUTIONS_RECEIVED] > 0 || !may_idle);
 }
 
-/* As behind one long kernel: the attach came only when the job's work was done. */
+/* As behind one long kernel: the attach came only when the job's work was done, or it exited. */
 static bool attached_too_late(const struct share *share)
 {
     const uint64_t *counters = share->counters;
 
     return !share->settings.duty.cycle_ms && counters[COUNTER_SELECTED_NS] > (uint64_t)SECOND &&
-           counters[COUNTER_ATTACHED_NS] > 0 &&
            counters[COUNTER_ATTACHED_NS] < counters[COUNTER_SELECTED_NS] / 2 &&
            counters[COUNTER_EXECUTIONS_RECEIVED] + counters[COUNTER_SAMPLES_TAKEN] == 0 &&
-           !counters[COUNTER_CUPTI_FAILED];
+           !(counters[COUNTER_CUPTI_FAILED] || counters[COUNTER_CUPTI_MISSING] ||
+             counters[COUNTER_CUPTI_HELD] || counters[COUNTER_ATTACH_DECLINED] ||
+             counters[COUNTER_ALREADY_RUNNING] || counters[COUNTER_NOT_FLUSHED]);
 }
 
 static bool is_notable(uint64_t part, uint64_t whole)

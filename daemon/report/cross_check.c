@@ -149,6 +149,8 @@ static void describe(struct buffer *text, const struct caveat_entry *entry, uint
     if (is_outrun(entry, lead))
         buffer_printf(text, ", and samples for at least %s",
                       text_duration(other, entry->occupied_ns));
+    if (is_outrun(entry, lead) && lead == LEAD_WHILE_OPEN)
+        buffer_printf(text, ", whose records may yet come");
 }
 
 static double weight(const struct caveat_entry *entry)

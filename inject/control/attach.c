@@ -34,30 +34,24 @@ static int check_gate(const struct hooks *hooks, struct error *error)
                      "libpcsamp-gate.so in LD_PRELOAD, as pcsampctl env prints it");
 }
 
-/*
- * Tracing changes a kernel's code, to read parameters that CUPTI adds at a launch from the host. A
- * graph that it has not seen instantiated lacks them when a kernel launches it, and faults.
- */
-int attach_check_graphs(const struct hooks *hooks, const struct settings *settings,
-                        struct error *error)
+int attach_check_graphs(const struct hooks *hooks, struct error *error)
 {
-    if (!hooks->has_device_graphs || !settings->trace)
+    if (!hooks->has_device_graphs)
         return 0;
     return error_set(
         error, -EPERM,
-        "it has CUDA graphs for launching from the device, which can fault if tracing "
-        "begins after they were built: use --no-trace, or start the capture before the job");
+        "it has CUDA graphs for launching from the device, which can fault if CUPTI is "
+        "initialized after they were built: start the capture before the job");
 }
 
-static int check_willing(const struct attachment *attachment, const struct settings *settings,
-                         bool at_birth, struct error *error)
+static int check_willing(const struct attachment *attachment, enum tier tier, bool at_birth,
+                         struct error *error)
 {
-    enum tier tier = settings->tier;
     unsigned needed = tier == TIER_OFF ? TRACING_MIB : SAMPLING_MIB;
     uint64_t room = headroom_bytes() >> 20;
 
     if (attach_mode_parse(attachment->environment->attach, error) == ATTACH_INVALID ||
-        attach_check_graphs(attachment->hooks, settings, error) < 0 ||
+        attach_check_graphs(attachment->hooks, error) < 0 ||
         (!at_birth && check_gate(attachment->hooks, error) < 0) ||
         budget_check(&attachment->budget, UINT64_MAX, error) < 0)
         return -EPERM;
@@ -94,7 +88,7 @@ int attach_prepare(struct attachment *attachment, const struct settings *setting
 {
     struct error error;
 
-    if (check_willing(attachment, settings, at_birth, &error) < 0) {
+    if (check_willing(attachment, settings->tier, at_birth, &error) < 0) {
         inbox_trouble(&attachment->hooks->inbox, COUNTER_ATTACH_DECLINED, "%s", error.text);
         return -EPERM;
     }
@@ -140,8 +134,7 @@ int attach_begin(struct attachment *attachment, const struct settings *settings,
     struct hooks *hooks = attachment->hooks;
     struct error error;
 
-    if (attach_check_graphs(hooks, settings, &error) < 0 ||
-        (!at_birth && check_gate(hooks, &error) < 0) ||
+    if (attach_check_graphs(hooks, &error) < 0 || (!at_birth && check_gate(hooks, &error) < 0) ||
         budget_check(&attachment->budget, contexts_free_bytes(&hooks->contexts), &error) < 0) {
         inbox_trouble(&hooks->inbox, COUNTER_ATTACH_DECLINED, "%s", error.text);
         return -EPERM;
@@ -149,6 +142,7 @@ int attach_begin(struct attachment *attachment, const struct settings *settings,
     if (!exit_guard_enter(attachment->exit_guard))
         return -ECANCELED;
     attachment->settings = *settings;
+    attachment->stays_broken = false;
     hooks->kernels_hidden = false;
     hooks->graphs.attaches++;
     modules_forget_ids(&hooks->modules);

@@ -142,6 +142,7 @@ static void give_up(struct machine *machine)
     hooks->contexts.frozen = false;
     if (atomic_exchange(&hooks->cupti_gave_up, false)) {
         attach_forget(&machine->attachment);
+        hooks->sampling.collided = false;
         change_state(machine, PHASE_DORMANT);
     }
 }

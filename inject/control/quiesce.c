@@ -1,6 +1,7 @@
 #include "inject/control/quiesce.h"
 
 #include "inject/host/native/loader.h"
+#include "inject/log.h"
 #include "inject/pace.h"
 
 /* Of an attempt. The last two fit the daemon's wait for a flush, and the exiting thread's for us.
@@ -222,6 +223,7 @@ bool quiesce_launches(struct quiesce *quiesce)
 bool quiesce_is_due(struct quiesce *quiesce)
 {
     if (loader_has_held_a_fork()) {
+        log_line("a fork has waited, so the job is left to catch up");
         quiesce->obstacle = CATCHING_UP;
         quiesce->due = clock_monotonic() + RETRY_GAP_MIN;
     }

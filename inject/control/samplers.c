@@ -58,8 +58,7 @@ static bool may_reattach(struct attachment *attachment)
     struct hooks *hooks = attachment->hooks;
     struct error ignored;
 
-    return hooks_are_gated(hooks) &&
-           attach_check_graphs(hooks, &attachment->settings, &ignored) == 0 &&
+    return hooks_are_gated(hooks) && attach_check_graphs(hooks, &ignored) == 0 &&
            budget_is_ample(&attachment->budget) &&
            budget_check(&attachment->budget, contexts_free_bytes(&hooks->contexts), &ignored) == 0;
 }
@@ -75,7 +74,15 @@ static int change_at_rest(struct attachment *attachment, unsigned due)
             return -1;
     }
     apply(attachment, CHANGE_ANY);
-    return hooks->sampling.collided && may_reattach(attachment) ? reattach(attachment) : 0;
+    if (!hooks->sampling.collided)
+        return 0;
+    if (may_reattach(attachment))
+        return reattach(attachment);
+    attachment->stays_broken = true;
+    inbox_trouble(&hooks->inbox, COUNTER_CUPTI_FAILED,
+                  "it collects nothing since it met another process's sampler, and cannot be "
+                  "initialized anew");
+    return 0;
 }
 
 int samplers_adjust(struct attachment *attachment, struct quiesce *quiesce)
@@ -84,6 +91,8 @@ int samplers_adjust(struct attachment *attachment, struct quiesce *quiesce)
     unsigned due = review(attachment);
     int result = 0;
 
+    if (hooks->sampling.collided && !attachment->stays_broken)
+        due |= CHANGE_DISABLE;
     if (due == 0 && quiesce->obstacle)
         quiesce_reset(quiesce);
     if (due == 0 || (!(due & CHANGE_ENABLE_UNUSED) && !quiesce_is_due(quiesce)))

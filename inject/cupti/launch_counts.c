@@ -56,16 +56,19 @@ struct launch_count *launch_counts_get(struct launch_counts *counts, const char 
 
 void launch_count_note(struct launch_count *count, enum kernel_note note, uint64_t nanoseconds)
 {
-    if (count) {
-        count->notes[note].nanoseconds += nanoseconds;
-        count->notes[note].runs++;
-    }
+    if (!count)
+        return;
+    if (note == KERNEL_NOTE_LOOPED)
+        count->is_looped = true;
+    count->notes[note].nanoseconds += nanoseconds;
+    count->notes[note].runs++;
 }
 
 void launch_counts_reset(struct launch_counts *counts)
 {
     EACH_COUNT (counts, count) {
         count->launched = count->recorded = count->due = 0;
+        count->is_looped = false;
         for (size_t note = 0; note < KERNEL_NOTE_KINDS; note++)
             count->notes[note].runs = count->notes[note].nanoseconds = 0;
     }

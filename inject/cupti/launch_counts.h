@@ -20,6 +20,7 @@ struct launch_count {
     atomic_uint_fast64_t launched, recorded;
     uint64_t due; /* `launched` as it stood before the last flush */
     _Atomic int64_t last_launch;
+    atomic_bool is_looped; /* it has had that note */
     /* What has not been told yet. */
     struct {
         atomic_uint_fast64_t runs, nanoseconds;

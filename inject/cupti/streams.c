@@ -15,30 +15,25 @@ static struct stream *lock_stream(struct streams *streams, uint32_t id)
     return stream;
 }
 
-int64_t streams_cut_wait(struct streams *streams, struct execution *kernel)
+int64_t streams_add_kernel(struct streams *streams, uint32_t id, int64_t start, int64_t end)
 {
-    struct stream *stream = lock_stream(streams, kernel->stream);
-    int64_t end = kernel->start + kernel->duration;
+    struct stream *stream = lock_stream(streams, id);
     int64_t wait = 0;
 
     /* One that ends sooner has not waited, and one that starts sooner has come out of order. */
     if (end > stream->end) {
-        if (kernel->start >= stream->start && kernel->start < stream->end)
-            wait = stream->end - kernel->start;
-        *stream = (struct stream){.id = stream->id, .start = kernel->start, .end = end};
+        if (start >= stream->start && start < stream->end)
+            wait = stream->end - start;
+        *stream = (struct stream){id, start, end};
     }
     pthread_mutex_unlock(&streams->lock);
-    kernel->start += wait;
-    kernel->duration -= wait;
     return wait;
 }
 
-int64_t streams_note_unfinished(struct streams *streams, uint32_t id, int64_t launched)
+int64_t streams_last_end(struct streams *streams, uint32_t id)
 {
-    struct stream *stream = lock_stream(streams, id);
-    int64_t since = stream->blocked ? 0 : launched > stream->end ? launched : stream->end;
+    int64_t end = lock_stream(streams, id)->end;
 
-    stream->blocked = true;
     pthread_mutex_unlock(&streams->lock);
-    return since;
+    return end;
 }

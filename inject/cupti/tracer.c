@@ -94,17 +94,19 @@ static void correct_name(struct tracer *tracer, struct record *record)
 static void note_unfinished(struct tracer *tracer, const struct record *record,
                             struct launch_count *count)
 {
-    tracer->unfinished++;
-    if (tracer->end == TRACE_CUT_SHORT) {
-        launch_count_note(count, KERNEL_NOTE_UNTIMED, 0);
-        return;
-    }
-
+    struct unfinished *unfinished = &tracer->unfinished;
+    uint32_t correlation = record->execution.correlation;
     int64_t launched = record->node || !count ? tracer->last_graph_launch : count->last_launch;
-    int64_t since = streams_note_unfinished(&tracer->streams, record->execution.stream, launched);
-    int64_t span = clock_monotonic() - since;
-    if (since > 0 && span >= RUNNING_MIN)
-        launch_count_note(count, KERNEL_NOTE_RUNNING, (uint64_t)span);
+    int64_t freed = streams_last_end(&tracer->streams, record->execution.stream) - clock_offset();
+
+    if (tracer->end == TRACE_CUT_SHORT)
+        launch_count_note(count, KERNEL_NOTE_UNTIMED, 0);
+    pthread_mutex_lock(&tracer->lock);
+    if (unfinished->count == 0 || (int32_t)(correlation - unfinished->correlation) < 0)
+        *unfinished = (struct unfinished){unfinished->count, count, correlation,
+                                          launched > freed ? launched : freed};
+    unfinished->count++;
+    pthread_mutex_unlock(&tracer->lock);
 }
 
 /* Returns whether it is to be posted. */
@@ -121,8 +123,16 @@ static bool take_kernel(struct tracer *tracer, struct record *record)
         note_unfinished(tracer, record, count);
         return false;
     }
+    /* Each pass of an old loop writes over the one record, which can be read in between. */
+    if (kernel->duration < 0 && record->node && count && count->is_looped)
+        return false;
 
-    int64_t wait = kernel->duration > 0 ? streams_cut_wait(&tracer->streams, kernel) : 0;
+    int64_t wait = kernel->duration > 0
+                       ? streams_add_kernel(&tracer->streams, kernel->stream,
+                                            (int64_t)record->start, (int64_t)record->end)
+                       : 0;
+    kernel->start += wait;
+    kernel->duration -= wait;
     if (wait > 0)
         launch_count_note(count, KERNEL_NOTE_EARLY_START, (uint64_t)wait);
     return true;
@@ -186,6 +196,7 @@ void tracer_init(struct tracer *tracer, const struct cupti *cupti, struct inbox 
     tracer->inbox = inbox;
     tracer->stacks = stacks;
     kernel_names_init(&tracer->names);
+    pthread_mutex_init(&tracer->lock, NULL);
     streams_init(&tracer->streams);
     the_tracer = tracer;
 }
@@ -276,10 +287,18 @@ uint64_t tracer_close(struct tracer *tracer, enum trace_end end)
         tracer->forcing = true;
         flush(tracer, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     }
+    pthread_mutex_lock(&tracer->lock);
+    struct unfinished unfinished = tracer->unfinished;
+    tracer->unfinished = (struct unfinished){0};
+    pthread_mutex_unlock(&tracer->lock);
+
+    int64_t running = clock_monotonic() - unfinished.due_since;
+    if (end == TRACE_STOPS && unfinished.due_since > 0 && running >= RUNNING_MIN)
+        launch_count_note(unfinished.oldest, KERNEL_NOTE_RUNNING, (uint64_t)running);
     launch_counts_after_flush(&tracer->counts, true, tracer->inbox);
     tracer->open = false;
     tracer->forcing = false;
-    return atomic_exchange(&tracer->unfinished, 0);
+    return unfinished.count;
 }
 
 void tracer_forget(struct tracer *tracer)

@@ -32,7 +32,14 @@ struct tracer {
     atomic_bool open;           /* otherwise records are discarded */
     atomic_bool forcing;        /* records without an end are unfinished, not damaged */
     _Atomic enum trace_end end; /* while forcing */
-    atomic_uint_fast64_t unfinished;
+    pthread_mutex_t lock;       /* guards the next; nothing nests in it */
+    struct unfinished {
+        uint64_t count;
+        /* The first to be launched, which alone cannot be waiting for another. */
+        struct launch_count *oldest;
+        uint32_t correlation;
+        int64_t due_since;
+    } unfinished;
     atomic_int lent;        /* buffers that CUPTI holds */
     atomic_uint generation; /* buffers of an earlier one are not counted there */
     atomic_size_t buffer_size;

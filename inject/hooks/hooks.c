@@ -150,7 +150,7 @@ static void note_instantiation(struct hooks *hooks, const struct call *call)
  * these. */
 static const CUgraphNodeParams *parameters_of_new_node(const struct call *call)
 {
-    const uintptr_t lowest_address = 1 << 22;
+    const uintptr_t lowest_address = 1 << 21; /* where lld puts a program */
 
     return call->arguments[(uintptr_t)call->arguments[4] < lowest_address ? 5 : 4];
 }

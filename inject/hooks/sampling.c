@@ -17,7 +17,8 @@ static const int64_t FREE_SPAN = SECOND;
 static const int64_t TAKEN_SPAN = PACE(2 * SECOND);
 
 enum {
-    SILENT_TICKS_MOST = 10
+    SILENT_TICKS_MOST = 10,
+    COLLISIONS_COUNTED = 8, /* by then the next try is a day and a half away */
 };
 
 #define EACH_GPU(sampling, gpu)                                                                   \
@@ -67,7 +68,7 @@ void sampling_forgive(struct sampling *sampling)
 {
     EACH_GPU (sampling, gpu) {
         gpu->refused = gpu->untuned = false;
-        gpu->overflows = 0;
+        gpu->overflows = gpu->collisions = 0;
         gpu->taken_until = 0;
     }
 }
@@ -305,7 +306,9 @@ static void enable(struct sampling *sampling, struct gpu *gpu, struct context *c
         leases_stop_using(sampling->leases, context->device);
     if (gpu->sampler && gpu->sampler->collided) {
         sampling->collided = true;
-        sampling_note_probe(sampling, context->device, true);
+        /* Each costs an attach, and a holder that the probe has missed once may be missed again. */
+        gpu->collisions += gpu->collisions < COLLISIONS_COUNTED;
+        gpu->taken_until = clock_monotonic() + (TAKEN_SPAN << 2 * gpu->collisions);
     }
     context->has_sampler = gpu->sampler != NULL;
     context->sampler_is_new = gpu->sampler != NULL;

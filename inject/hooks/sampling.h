@@ -38,6 +38,7 @@ struct gpu {
     bool refused;
     bool untuned;
     unsigned overflows;
+    unsigned collisions;
 };
 
 struct sampling {

@@ -167,13 +167,12 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
          "use --no-trace, or lower --period-log2"},
     [COUNTER_TIME_MISSING] =
         {"time_missing", SOURCE_DAEMON, "kernels whose traced time and runs are too low",
-         "CUPTI does not time kernels that the device launches or that still run, nor every pass "
-         "of a graph's loop that was built before the capture: use -t continuous --no-trace, which "
-         "times them by their samples"},
-    [COUNTER_SAMPLES_MISSING] =
-        {"samples_missing", SOURCE_DAEMON, "kernels that ran under the sampler and have no samples",
-         "While it traces, CUPTI does not sample kernels under a graph's conditional node, and it "
-         "never does functions that -rdc links separately: for the first, use --no-trace"},
+         "CUPTI does not time what a kernel launches or what still runs, so go by their samples; "
+         "for a graph's loop from before the capture, use -t continuous --no-trace"},
+    [COUNTER_SAMPLES_MISSING] = {"samples_missing", SOURCE_DAEMON,
+                                 "kernels that ran under the sampler and have no samples",
+                                 "CUPTI does not sample a graph's conditional nodes that are built "
+                                 "while it traces: use --no-trace"},
     [COUNTER_HARDWARE_DROPPED] = {"hardware_dropped", SOURCE_DAEMON,
                                   "samples dropped by the hardware", "Raise --period-log2"},
     [COUNTER_HARDWARE_BUFFER_FULL] = {"hardware_buffer_full", SOURCE_COUNTER,

@@ -33,8 +33,8 @@ class CrossCheck(HardwareTest):
         profile = self.profile(CONTINUOUS, job, "children")
         self.assertFound(profile, {"time_missing"}, {"inner": "time-missing"})
         self.assertCountsEveryRun(profile)
-        self.assertHealthy(profile := self.profile(NO_TRACE, job, "children"))
-        self.assertAlmostEqual(profile.of_kernel("inner").total() / profile.total(), 0.8, delta=0.03)
+        self.assertAlmostEqual(profile.of_kernel("inner").total("samples") / profile.total("samples"), 0.8, delta=0.03)
+        self.assertRegex(self.profile(NO_TRACE, job, "children").summary, r"[78]\d\.\d% non-user \(-rdc")
 
     def test_a_loop_in_a_graph(self):
         profile = self.profile(CONTINUOUS, hard_to_trace(), "loop")

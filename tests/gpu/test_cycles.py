@@ -58,22 +58,17 @@ class Cycles(CyclingTest):
         self.assertEqual(set(profile.by("gpu_src_status")), {"resolved"})
 
     def test_cycles_graphs_that_the_device_launches(self):
-        job = self.waiting_job(endless(), "device-graphs")
-        for options in UNSERIALIZED * 2:
-            self.ctl("start", *options)
-            self.await_state(job, "collecting" if options == NO_TRACE else "dormant")
-            self.pace(job, 0.1)
-            self.ctl("stop")
-            self.await_state(job, "dormant")
-            self.assertEqual(set(self.causes()) - {"no_samples"}, {"device_graphs" if options == NO_TRACE else "attach_declined"})
-        self.release(job)
-        self.ctl("start", *CONTINUOUS)
-        job = self.waiting_job(endless(), "device-graphs")
-        self.ctl("stop")
-        self.await_state(job, "dormant")
-        self.pace(job, 0.1)
-        self.release(job)
-        self.assertEqual(set(self.causes()), {"device_graphs"})
+        for first in CONTINUOUS, NO_TRACE:
+            self.ctl("start", *first)
+            job = self.waiting_job(endless(), "device-graphs")
+            for options, cause in (CONTINUOUS, "device_graphs"), (NO_TRACE, "attach_declined"), (None, "attach_declined"):
+                self.pace(job, 0.1)
+                self.ctl("stop")
+                self.await_state(job, "dormant")
+                self.assertEqual(set(self.causes()) - {"no_samples"}, {cause})
+                if options:
+                    self.ctl("start", *options)
+            self.release(job)
 
     def test_cycles_kernels_that_wait_for_each_other(self):
         for tiers, env in (UNSERIALIZED, {}), (UNSERIALIZED[::-1], {}), (UNSERIALIZED, {"CUDA_DEVICE_MAX_CONNECTIONS": 2}):

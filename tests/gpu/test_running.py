@@ -87,10 +87,11 @@ class Running(HardwareTest):
     def test_a_sampler_that_is_taken_just_after_the_probe(self):
         """A job trusts its own last sampler's word for a second."""
         other = {"PCSAMP_SOCKET": self.directory / "other"}
+        log = self.directory / "log"
         daemon = self.spawn(PCSAMPD, env=other)
         self.addCleanup(self.stop_daemon, daemon)
         wait_for(other["PCSAMP_SOCKET"].exists, "the other daemon")
-        outside, job = self.waiting_job(endless(), "one-stream", env=other), self.waiting_job(endless(), "one-stream", env={"PCSAMP_LOG": "stderr"})
+        outside, job = self.waiting_job(endless(), "one-stream", env=other), self.waiting_job(endless(), "one-stream", env={"PCSAMP_LOG": log})
         self.profile_briefly(job)
         for options in CONTINUOUS, SERIALIZED:
             self.ctl("start", *options)
@@ -99,13 +100,14 @@ class Running(HardwareTest):
             self.ctl("start", *CONTINUOUS, env=other)
             wait_for(lambda: json.loads(self.ctl("health", "--json", env=other).out)["counters"]["samples_received"], "the other's samples")
             self.ctl("start", *options)
-            wait_for(lambda: "sampler_busy" in self.causes() and self.counters()["executions_received"] > 1000, "the trace")
+            wait_for(lambda: "sampler_busy" in self.causes() and self.counters()["executions_received"] > 1000, lambda: log.read_text() + self.ctl("health").out)
             self.ctl("stop")
             self.assertNotIn("anomaly:", self.ctl("stop", env=other).err)
             self.await_state(job, "dormant")
         self.profile_briefly(job)
         self.release(outside)
-        self.assertEqual(self.release(job).err.count("cuptiPCSamplingStart"), 2, job.err)
+        self.release(job)
+        self.assertEqual(log.read_text().count("initializing CUPTI anew"), 2, log.read_text())
 
     def test_without_the_gate(self):
         self.ctl("start", *CONTINUOUS)

@@ -212,6 +212,14 @@ class Attach(SimulatedTest):
         self.release(job)
         self.assertEqual(self.causes(), {"attach_pending": 1})
 
+    def test_so_is_one_that_the_exit_overtakes(self):
+        job = self.waiting_job(*SET_UP, f"{PLAIN} unfinished", env={"SIM_CONTROL_MS": 100})
+        self.ctl("start", *CONTINUOUS)
+        wait_for(lambda: self.counters()["selected_ns"] > 1e9, "a long wait")
+        self.tell(job, "sync", "sleep 60")
+        self.release(job)
+        self.assertEqual(self.causes(), {"attach_pending": 1, "no_samples": 1})
+
     def test_a_suspended_job_is_named_and_its_late_data_goes_nowhere(self):
         job = self.waiting_job(*SET_UP, LAUNCHERS[0])
         self.start(job, *CONTINUOUS)

@@ -62,9 +62,9 @@ class CrossCheck(SimulatedTest):
     def test_a_loop_from_before_the_attach_has_one_record_for_all_its_passes(self):
         job = self.waiting_job(*SET_UP, STEP)
         self.start(job)
-        self.tell(job, f"{STEP} replays=4")
-        self.assertRegex(self.ctl("stop").err, r"k_static\(int\*\) has 4\.00 ms traced, for only one pass of its loop in each of 4 graph launches")
-        self.assertEqual(self.dump().caveats(), {"k_static": "time-missing"})
+        self.tell(job, f"{STEP} replays=4", f"{STEP} timestamps=reversed")
+        self.assertRegex(self.ctl("stop").err, r"k_static\(int\*\) has 4\.00 ms traced, for only one pass of its loop in each of 5 graph launches")
+        self.assertEqual((self.causes(), self.dump().caveats()), ({"time_missing": 1}, {"k_static": "time-missing"}))
 
     def test_loops_that_are_built_anew_have_their_time_in_each_capture(self):
         rebuilt = ["graph-destroy m _Z8k_staticPi", STEP] * 10
@@ -80,7 +80,7 @@ class CrossCheck(SimulatedTest):
     def test_a_kernel_that_outlasts_the_capture(self):
         job = self.waiting_job(*SET_UP)
         self.start(job)
-        self.tell(job, "launch - resident", "launch - resident unfinished", "launch - behind unfinished", f"{ORDINARY} stream=8")
+        self.tell(job, "launch - resident", "launch - resident unfinished", "launch - behind unfinished", "launch - waiting unfinished stream=9", f"{ORDINARY} stream=8")
         time.sleep(1)
         self.assertRegex(self.ctl("stop").err, r"too low: 1 .*resident has 1\.00 us traced, but not a run that had been going for up to \d+\.\d+ s")
         profile = self.dump()

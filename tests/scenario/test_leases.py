@@ -6,7 +6,7 @@ import time
 
 import tap
 from product import CONTINUOUS, NO_TRACE, SERIALIZED, wait_for
-from simulated import NO_GATE, PLAIN, SET_UP, SimulatedTest
+from simulated import NO_GATE, PLAIN, RIGGED, SET_UP, SimulatedTest
 from wire import cubin
 
 BUSY = f"thread {PLAIN} count=forever gap_us=2000"
@@ -154,6 +154,15 @@ class Leases(SimulatedTest):
         self.await_samples(job)
         self.release(job)
 
+    def test_collisions_grow_rarer(self):
+        self.hold_outside()
+        job = self.waiting_job(*SET_UP, BUSY, env={**RIGGED, "SIM_FAIL": "cuptiPmSamplingGetCounterAvailability:999"})
+        self.ctl("start", *CONTINUOUS)
+        self.await_calls(job, "PCSamplingStart", 3)
+        time.sleep(1)  # the rigged library has waited 0.16 s, then 0.64 s, and now 2.56 s
+        self.assertLessEqual(self.calls(job, "PCSamplingStart")[0], 4)
+        self.release(job)
+
     def test_launches_that_a_collision_leaves_untraced_are_named(self):
         self.hold_outside()
         env = {**NO_GATE, "SIM_FAIL": "cuptiPmSamplingGetCounterAvailability:999"}
@@ -161,7 +170,7 @@ class Leases(SimulatedTest):
         job = self.waiting_job(*SET_UP, "launch - first", env=env)
         self.await_calls(job, "PCSamplingStart")
         self.tell(job, "launch - lost count=7")
-        wait_for(lambda: re.search(r"in use outside.*lost has 0 ns traced, with no time for 7 of 7 launches", self.ctl("health").out), "the loss")
+        wait_for(lambda: re.search(r"cannot be initialized anew.*lost has 0 ns traced, with no time for 7 of 7 launches", self.ctl("health").out), "the loss")
         self.release(job)
 
     def test_jobs_that_attach_together_do_not_take_each_other_for_outsiders(self):

@@ -6,7 +6,7 @@ import sys
 
 import tap
 from product import CONTINUOUS, HOME, LIBRARY, ROOT
-from simulated import SIM_CUPTI, SimulatedTest
+from simulated import LOG, SIM_CUPTI, SimulatedTest
 
 sys.path.append(str(ROOT / "tests/host"))
 import libraries
@@ -150,6 +150,27 @@ class Loading(SimulatedTest):
                 return status != 0;
             }""")
         self.profile((), job)
+
+    def test_after_a_fork_has_waited_the_attach_lets_the_job_run(self):
+        self.environment["PCSAMP_CUPTI"] = str(self.library("slow.so", """
+            extern atomic_int loading, forking;
+            __attribute__((constructor)) static void begin(void) {
+                for (loading = 1; !forking;) usleep(1000);
+                usleep(200000);
+            }""", "-Wl,--no-as-needed", SIM_CUPTI, f"-Wl,-rpath,{SIM_CUPTI.parent}"))
+        self.start_daemon()
+        job = self.injected(self.job("""
+            atomic_int loading, forking;
+            int main(void) {
+                sim_command("context 0");
+                while (!loading) usleep(1000);
+                forking = 1;
+                if (fork() == 0) _exit(0);
+                return getchar() != EOF;
+            }"""), stdin=subprocess.PIPE, env=LOG)
+        self.await_state(job, "dormant")
+        self.start(job)
+        self.assertIn("a fork has waited", self.release(job).err)
 
     def test_an_exit_in_a_constructor_does_not_wait_for_an_attach_that_waits_for_the_loader(self):
         plugin = self.library("plugin.so", '__attribute__((constructor)) static void begin(void) { puts("loading"); fflush(0); exit(getchar() != EOF); }')

@@ -96,16 +96,16 @@ class Past(SimulatedTest):
         self.assertEqual(profile.values("gpu_serialized"), {"true"} if self.ledger()["serialized"] else {"false"})
 
     def test_graphs_that_the_device_may_launch_are_reported(self):
-        job = self.waiting_job(*SET_UP, f"{GRAPH} device-launch")
-        self.capture(job, NO_TRACE, GRAPH)
-        self.assertEqual((self.causes(), self.dump().by("gpu_src_status")), ({"device_graphs": 1}, {"resolved": 3}))
+        self.simulate(*SET_UP, f"{GRAPH} device-launch")
+        self.assertEqual(self.causes(), {"device_graphs": 1})
 
-    def test_they_are_not_traced_late(self):
+    def test_a_job_that_has_them_is_not_attached_late(self):
         job = self.waiting_job(*SET_UP, f"{GRAPH} device-launch")
-        self.ctl("start")
-        wait_for(lambda: self.causes() == {"attach_declined": 1}, "the refusal")
-        self.tell(job, GRAPH)
-        self.assertIn("use --no-trace", self.ctl("stop").err)
+        for options in (), NO_TRACE:
+            self.ctl("start", *options)
+            wait_for(lambda: "attach_declined" in self.causes(), "the refusal")
+            self.tell(job, GRAPH)
+            self.assertIn("launching from the device", self.ctl("stop").err)
         self.release(job)
 
     def test_kernels_in_a_loop_or_from_a_nodes_update_have_lines(self):

@@ -314,8 +314,8 @@ static void device_graphs()
     cudaGraphExec_t inner = build_graph(
         capturing, [&] { launch(200, 1, capturing); }, flags);
     CHECK(cudaGraphUpload(inner, capturing));
-    cudaGraphExec_t outer = build_graph(
-        capturing, [&] { launch_from_device<<<1, 1, 0, capturing>>>(inner); }, flags);
+    cudaGraphExec_t outer =
+        build_graph(capturing, [&] { launch_from_device<<<1, 1, 0, capturing>>>(inner); });
 
     launched = 0;
     repeat_in_threads({[=](cudaStream_t stream) {

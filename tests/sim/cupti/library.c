@@ -42,10 +42,8 @@ static atomic_bool exited;
 
 static void graph_launched(const struct CUgraph_st *graph)
 {
-    sim_rule_check(RULE_DEVICE_GRAPH_TRACED_LATE,
-                   !graph->device_launch || graph->attach == sim_hooks_attaches() ||
-                       !activity_traces_kernels(),
-                   "cuGraphLaunch");
+    sim_rule_check(RULE_SETUP_AFTER_DEVICE_GRAPH,
+                   !graph->device_launch || graph->attach == sim_hooks_attaches(), "cuGraphLaunch");
     if (activity_traces_kernels())
         graphs_traced = true;
     else if (graphs_traced && activity_was_disabled())

@@ -228,14 +228,15 @@ static bool is_hidden(const struct sampler *sampler, const struct sim_launch *la
     return launch->module->met < 0;
 }
 
-/* A loop's kernel has samples once it has had a plain launch, or an upload without tracing. */
+/* A new loop's kernel has samples once it has had a plain launch, or an upload without tracing. */
 static bool is_unknown_in_a_loop(const struct sampler *sampler, const struct sim_launch *launch)
 {
     CUfunction function = sim_graph_of(launch->module, launch->kernel)->function;
 
     if (sampler->enabled && !launch->looped)
         function->known_in = sim_hooks_attaches();
-    return launch->looped && function->known_in != sim_hooks_attaches();
+    return launch->looped && ((CUgraph)launch->handle)->attach == sim_hooks_attaches() &&
+           function->known_in != sim_hooks_attaches();
 }
 
 void sampler_note_upload(CUfunction function)

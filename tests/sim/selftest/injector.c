@@ -126,10 +126,8 @@ static void on_sync(bool entering)
     if (makes("untrace-after-collision"))
         CALL(cuptiActivityDisable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
     CALL(cuptiFinalize);
-    if (makes("setup-after-collision"))
+    if (makes("setup-after-collision") || makes("setup-after-device-graph"))
         CALL(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_MEMCPY);
-    if (makes("device-graph-traced-late"))
-        CALL(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
 }
 
 static void on_api(CUpti_CallbackId id, bool entering)

@@ -28,7 +28,7 @@ JOBS = {
     "enable-while-running": ["launch - k unfinished", "sync"],
     "setup-while-running": ["launch - k unfinished", "sync"],
     "graph-before-finalize": ["graph - k replays=2", "sync"],
-    "device-graph-traced-late": ["graph - k device-launch", "sync", "graph - k"],
+    "setup-after-device-graph": ["graph - k device-launch", "sync", "graph - k"],
     "dlclose": [],
     "timestamp-callback": [],
 }
