@@ -17,6 +17,7 @@ daemon_core = declare_dependency(
     'ingest/join.c',
     'ingest/process.c',
     'ingest/progress.c',
+    'ingest/reconnect.c',
     'ingest/timeline.c',
     'policy/capture.c',
     'policy/gaps.c',

@@ -1,6 +1,7 @@
 #include "daemon/ingest/decode.h"
 
 #include "daemon/ingest/executions.h"
+#include "daemon/ingest/reconnect.h"
 #include "protocol/base/memory.h"
 
 #include <errno.h>
@@ -217,6 +218,8 @@ static int decode_counter(struct process *process, struct reader *fields, struct
         process->progress.lost_executions += amount;
     if (counter == COUNTER_QUEUE_SAMPLES || counter == COUNTER_DISCONNECTED_SAMPLES)
         process->progress.lost_samples += amount;
+    if (counter == COUNTER_RECONNECTS && amount > 0)
+        reconnect_note(process);
     if (process->kept_by == 0 || !process_is_in_step(process))
         return 0;
     if (counter != COUNTER_COUNT)

@@ -48,8 +48,12 @@ static void read_birth(struct identity *identity)
     stat = span_tidy((struct span){name_end + 1, stat.size - (size_t)(name_end + 1 - stat.data)});
     for (size_t i = 0; i < FIELDS_BEFORE; i++)
         span_split(&stat, " ");
-    if (span_number(span_split(&stat, " "), 0, UINT64_C(1) << 39, &ticks))
-        identity->born = (int64_t)ticks * (SECOND / sysconf(_SC_CLK_TCK));
+    if (!span_number(span_split(&stat, " "), 0, UINT64_C(1) << 39, &ticks))
+        return;
+    identity->born = (int64_t)ticks * (SECOND / sysconf(_SC_CLK_TCK));
+
+    struct span boot = file_read_start(text, sizeof(text), "/proc/sys/kernel/random/boot_id");
+    identity->birth = XXH3_64bits_withSeed(boot.data, boot.size, ticks) | 1;
 }
 
 static bool consists_of(struct span text, const char *allowed)

@@ -23,6 +23,7 @@ struct identity {
     char shown[144];    /* comm[pid] */
     bool local;         /* the peer is the process itself */
     int64_t born;       /* on CLOCK_BOOTTIME; when it connected, unless it is local */
+    uint64_t birth;     /* a hash of that and the boot's id; 0 unless the kernel has told it */
     char cgroups[4096]; /* the text of /proc/PID/cgroup, if it is local or in a realm */
 };
 

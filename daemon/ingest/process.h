@@ -36,6 +36,9 @@ struct process {
     uint64_t minor; /* of its protocol */
     bool replayed;  /* it uses no real GPU, and hears no orders */
 
+    uint64_t link;         /* shared with its other connections; 0 if it has none */
+    bool said_reconnected; /* on this connection */
+
     struct producer *producer; /* NULL once the connection is gone */
     int64_t ended;             /* when that was, on the wall clock; or 0 */
     bool greeted;              /* it has had its first MESSAGE_COLLECT */

@@ -57,16 +57,6 @@ bool member_owns(const struct member *member, const struct slice *slice)
     return slice->epoch >= member->first_epoch && slice->epoch < member->end_epoch;
 }
 
-bool member_resumes(const struct member *member, int64_t since)
-{
-    for (const struct member *earlier = member->process->members; earlier != member;
-         earlier = earlier->next_of_process) {
-        if (earlier->capture == member->capture && earlier->collected && earlier->ended > since)
-            return true;
-    }
-    return false;
-}
-
 char *const *member_details(const struct member *member)
 {
     return member_is_open(member) ? member->process->details : member->details;

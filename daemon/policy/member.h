@@ -34,8 +34,6 @@ struct member *member_create(struct capture *capture, struct process *process, s
 void member_destroy(struct member *member);
 bool member_is_open(const struct member *member);
 bool member_owns(const struct member *member, const struct slice *slice);
-/* Whether its capture has collected the process before, at some time after `since`. */
-bool member_resumes(const struct member *member, int64_t since);
 /* Those of its process while it is open. */
 char *const *member_details(const struct member *member);
 bool member_missed_cubins(const struct member *member);

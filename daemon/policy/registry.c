@@ -1,5 +1,6 @@
 #include "daemon/policy/registry.h"
 
+#include "daemon/ingest/reconnect.h"
 #include "daemon/policy/naming.h"
 #include "protocol/base/clock.h"
 
@@ -306,6 +307,7 @@ struct capture *registry_greet(struct registry *registry, struct process *proces
 {
     struct capture *launcher = launcher_of(registry, process);
 
+    reconnect_detect(process);
     process->replayed = launcher && launcher->replayed;
     offer_to_all(registry, process);
     if (process->wanted_by == 0)

@@ -119,10 +119,27 @@ static void explain_findings(struct share *share)
         share->counters[COUNTER_NO_SAMPLES] = 0;
 }
 
-static bool counts_processes(enum counter counter)
+static bool was_counted(const struct share *share, enum counter counter)
 {
-    return counter_info[counter].source == SOURCE_TROUBLE || counter == COUNTER_OTHER_TROUBLE ||
-           counter == COUNTER_NOT_FLUSHED;
+    for (share = share->earlier; share; share = share->earlier) {
+        if (share->counters[counter] > 0)
+            return true;
+    }
+    return false;
+}
+
+/* A process with several shares is one of an anomaly's processes. */
+static void add_counter(const struct share *share, enum counter counter, struct health *health)
+{
+    uint64_t value = share->counters[counter];
+    const char *detail = share->details[counter];
+    bool again = value > 0 && was_counted(share, counter);
+
+    if (again && counter_counts_processes(counter))
+        health_remember(health->entries[counter].details, detail);
+    else
+        health_add(health, counter, counter_counts_processes(counter) ? value > 0 : value,
+                   again ? NULL : share->process->identity.shown, detail);
 }
 
 static void audit_share(struct share *share, bool may_idle, struct health *health)
@@ -147,9 +164,7 @@ static void audit_share(struct share *share, bool may_idle, struct health *healt
     if (share->collected)
         health->tiers[share->settings.tier] = true;
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
-        health_add(health, counter,
-                   counts_processes(counter) ? counters[counter] > 0 : counters[counter],
-                   share->process->identity.shown, share->details[counter]);
+        add_counter(share, counter, health);
 }
 
 /* From when to when the report has each process's work, so that a merge can tell a repeat. */

@@ -23,28 +23,52 @@ static void add_gpus(struct facts *facts, const struct share *share)
     }
 }
 
-static void add_busy(struct facts *facts, const struct snapshot *snapshot,
-                     const struct share *share)
+/* `sums` has a row for each device. */
+static void add_busy_row(struct row_list *sums, const struct row *row)
 {
-    const struct identity *identity = &share->process->identity;
-    uint64_t attached = share->counters[COUNTER_ATTACHED_NS];
-    uint64_t span = attached ? attached : (uint64_t)snapshot->duration;
+    for (size_t i = 0; i < sums->count; i++) {
+        uint64_t *sum = &sums->rows[i].values[VALUE_NANOSECONDS];
 
-    if (share->process->minor < 2)
+        if (sums->rows[i].key.device == row->key.device) {
+            *sum = counter_combine(COUNTER_TRACED_NS, *sum, row->values[VALUE_NANOSECONDS]);
+            return;
+        }
+    }
+    row_list_append(sums, row, 1);
+}
+
+/* For all the shares of one process. */
+static void add_busy(struct facts *facts, const struct snapshot *snapshot,
+                     const struct share *first)
+{
+    const struct identity *identity = &first->process->identity;
+    struct row_list sums = {0};
+    uint64_t attached = 0;
+
+    for (const struct share *share = first; share; share = share->later) {
+        if (share->settings.trace || share->busy.count > 0)
+            attached = counter_combine(COUNTER_ATTACHED_NS, attached,
+                                       share->counters[COUNTER_ATTACHED_NS]);
+        for (size_t i = 0; i < share->busy.count; i++)
+            add_busy_row(&sums, &share->busy.rows[i]);
+    }
+    if (sums.count > 0 && first->process->minor < 2)
         facts_add_note(
             facts,
             "the job's library is too old to trace copies, so busy time counts only kernels");
-    for (const struct row *row = share->busy.rows; row < share->busy.rows + share->busy.count;
-         row++) {
-        uint64_t busy = row->values[VALUE_NANOSECONDS];
+
+    uint64_t span = attached ? attached : (uint64_t)snapshot->duration;
+    for (size_t i = 0; i < sums.count; i++) {
+        uint64_t busy = sums.rows[i].values[VALUE_NANOSECONDS];
 
         /* A kernel counts whole, also one that began before the span. */
         facts_add(facts, FACT_BUSY,
                   json_pack("{s:o, s:o, s:o, s:o, s:o}", "host", json_escaped(identity->host),
-                            "pid", json_count(identity->pid), "device", json_count(row->key.device),
-                            "busy_ns", json_count(busy), "attached_ns",
-                            json_count(span > busy ? span : busy)));
+                            "pid", json_count(identity->pid), "device",
+                            json_count(sums.rows[i].key.device), "busy_ns", json_count(busy),
+                            "attached_ns", json_count(span > busy ? span : busy)));
     }
+    row_list_release(&sums);
 }
 
 static int compare_files(const void *left, const void *right)
@@ -94,7 +118,7 @@ void facts_collect(struct facts *facts, const struct snapshot *snapshot)
             facts_add_settings(facts, &share->settings);
             add_gpus(facts, share);
         }
-        if (share->busy.count > 0)
+        if (!share->earlier)
             add_busy(facts, snapshot, share);
         if (share->details[COUNTER_PYTHON_UNKNOWN])
             facts_add_note(facts, "no Python frames: %s", share->details[COUNTER_PYTHON_UNKNOWN]);

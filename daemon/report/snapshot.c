@@ -1,6 +1,7 @@
 #include "daemon/report/snapshot.h"
 
-#include "protocol/base/memory.h"
+#include "daemon/ingest/reconnect.h"
+#include "protocol/base/map.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -117,7 +118,6 @@ static void take_data(struct snapshot *snapshot, struct share *share, const stru
 {
     const struct process *process = member->process;
 
-    share->resumes = member_resumes(member, view->chosen ? view->since : 0);
     share->tags = tags_copy(&member->tags);
     share->owns_definitions = process->producer != NULL;
     share->defined = share->owns_definitions ? definitions_copy(&process->catalog.defined)
@@ -159,6 +159,34 @@ static void take_share(struct snapshot *snapshot, const struct view *view,
         if (detail && (share->counters[counter] > 0 || counter == COUNTER_LEASE_DENIED))
             share->details[counter] = must_strdup(detail);
     }
+}
+
+static void link_shares(struct snapshot *snapshot)
+{
+    struct latest {
+        UT_hash_handle hh;
+        uint64_t key;
+        struct share *share;
+    } *latests = NULL;
+
+    for (size_t i = 0; i < snapshot->share_count; i++) {
+        struct share *share = &snapshot->shares[i];
+        uint64_t key = reconnect_key(share->process);
+        struct latest *latest;
+
+        HASH_FIND(hh, latests, &key, sizeof(key), latest);
+        if (latest) {
+            latest->share->later = share;
+            share->earlier = latest->share;
+            share->resumes = latest->share->collected || latest->share->resumes;
+        } else {
+            latest = must_calloc(1, sizeof(*latest));
+            latest->key = key;
+            HASH_ADD(hh, latests, key, sizeof(key), latest);
+        }
+        latest->share = share;
+    }
+    MAP_DESTROY(latests, free);
 }
 
 static void take_gap(struct snapshot *snapshot, const struct gap *gap)
@@ -232,6 +260,7 @@ struct snapshot *snapshot_take(const struct view *view, int64_t now, const char 
         if (view_includes(view, member))
             take_share(snapshot, view, member);
     }
+    link_shares(snapshot);
     if (view->chosen) {
         snapshot->wall_start = MAX(snapshot->span.first, capture->wall_start);
         snapshot->duration = MAX(0, MIN(snapshot->span.last, end) - snapshot->wall_start);

@@ -15,11 +15,12 @@ struct module {
     char *problem;
 };
 
-/* One process's share of the capture. */
+/* One process's share of the capture. It has a further one for each time that it came back. */
 struct share {
     struct process *process; /* held, for its identity, tags and version alone */
     bool collected;
-    bool resumes; /* an earlier share is of the same process */
+    const struct share *earlier, *later; /* the same process's, or NULL */
+    bool resumes;                        /* an earlier one was collected */
     struct settings settings;
     struct tags tags; /* the capture's */
     bool cubins_missed;

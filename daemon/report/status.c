@@ -1,11 +1,13 @@
 #include "daemon/report/status.h"
 
+#include "daemon/ingest/reconnect.h"
 #include "protocol/base/clock.h"
 #include "protocol/base/memory.h"
 #include "protocol/base/moment.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 #include <utlist.h>
@@ -41,18 +43,43 @@ static void add_failures(json_t *refusals, const struct member *member)
     }
 }
 
+static int compare_keys(const void *left, const void *right)
+{
+    uint64_t a = *(const uint64_t *)left;
+    uint64_t b = *(const uint64_t *)right;
+
+    return (a > b) - (a < b);
+}
+
+static json_int_t count_processes(const struct capture *capture, struct caller caller)
+{
+    uint64_t *keys = must_calloc(capture->member_counts.total, sizeof(*keys));
+    const struct member *member;
+    json_int_t distinct = 0;
+    size_t count = 0;
+
+    DL_FOREACH (capture->members, member) {
+        if (member->collected &&
+            capture_shows(capture, caller, member->process->identity.tenant.uid))
+            keys[count++] = reconnect_key(member->process);
+    }
+    qsort(keys, count, sizeof(*keys), compare_keys);
+    for (size_t i = 0; i < count; i++)
+        distinct += i == 0 || keys[i] != keys[i - 1];
+    free(keys);
+    return distinct;
+}
+
 json_t *status_capture_json(const struct capture *capture, struct caller caller)
 {
     static const char *const states[] = {"waiting", "running", "stopping", "stopped"};
     json_t *refusals = json_array();
     const struct member *member;
-    json_int_t processes = 0;
     json_int_t attaching = 0;
 
     DL_FOREACH (capture->members, member) {
         if (!capture_shows(capture, caller, member->process->identity.tenant.uid))
             continue;
-        processes += member->collected && !member_resumes(member, 0);
         if (member->refusal != COUNTER_COUNT && (!capture->standing || member_is_open(member)))
             json_array_append_new(
                 refusals, refusal_json(member, member->refusal, member->collected, member->reason));
@@ -63,9 +90,9 @@ json_t *status_capture_json(const struct capture *capture, struct caller caller)
     return json_pack("{s:s, s:s, s:s, s:I, s:I, s:I, s:o, s:I, s:I, s:b}", "name", capture->name,
                      "state", states[capture->state], "tier", tier_name(capture->terms.tier),
                      "start_ns", (json_int_t)capture->wall_start, "duration_ns",
-                     (json_int_t)capture_duration(capture), "processes", processes, "refusals",
-                     refusals, "attaching", attaching, "uid", (json_int_t)capture->owner.uid,
-                     "standing", capture->standing);
+                     (json_int_t)capture_duration(capture), "processes",
+                     count_processes(capture, caller), "refusals", refusals, "attaching", attaching,
+                     "uid", (json_int_t)capture->owner.uid, "standing", capture->standing);
 }
 
 static const char *state_of(const struct process *process)

@@ -22,7 +22,7 @@ struct reading {
 static void write_process(struct buffer *records, const struct process *process)
 {
     const struct identity *identity = &process->identity;
-    struct writer writer = writer_begin(records, RECORD_PROCESS, 11);
+    struct writer writer = writer_begin(records, RECORD_PROCESS, 13);
 
     writer_uint(&writer, identity->tenant.uid);
     writer_uint(&writer, identity->tenant.realm);
@@ -35,6 +35,8 @@ static void write_process(struct buffer *records, const struct process *process)
     writer_uint(&writer, process->minor);
     record_write_time(&writer, process->ended);
     record_write_tags(&writer, &process->tags);
+    writer_uint(&writer, identity->birth);
+    writer_uint(&writer, process->link);
     record_end(&writer);
 
     writer = writer_begin(records, RECORD_COUNTER_NAMES, 1);
@@ -61,6 +63,10 @@ static void read_process(struct reading *reading, struct reader *fields)
     process->minor = reader_uint(fields, UINT64_MAX);
     process->ended = record_read_time(fields);
     record_read_tags(fields, &process->tags);
+    if (reader_has_more(fields)) {
+        identity->birth = reader_uint(fields, UINT64_MAX);
+        process->link = reader_uint(fields, UINT64_MAX);
+    }
     reading->introduced = true;
 }
 

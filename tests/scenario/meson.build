@@ -34,6 +34,7 @@ scenarios = library_scenarios + [
   'limits',
   'orders',
   'protocol',
+  'reconnect',
   'replay',
   'run',
   'slices',

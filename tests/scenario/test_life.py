@@ -52,6 +52,7 @@ class Life(SimulatedTest):
         self.tell(job, PLAIN)
         self.release(job)
         self.assertEqual(set(self.causes()), {"reconnects", "not_flushed"})
+        self.assertCounters(processes=1)
         self.assertEqual(self.dump().by("gpu_src_status"), {"resolved": 16})
 
     def test_closing_all_descriptors_while_dormant(self):

@@ -56,6 +56,7 @@ class Restarts(Service, SimulatedTest):
             gap = self.be_away()
             self.assertEqual(self.end(run), {BEFORE: 3, AFTER: 2})
             self.assertLacks(*gap)
+            self.assertCounters("./gpu.pb.gz", processes=1)
         self.assertEqual(self.states(), ["stopped"] * 2)
 
     def test_a_part_of_a_run_never_passes_for_all_of_it(self):

@@ -1,0 +1,17 @@
+/*
+ * Each connection has a struct process of its own. Those of one process share a key, so that
+ * reports count it once. For the loop's thread.
+ */
+#ifndef PCSAMP_DAEMON_INGEST_RECONNECT_H
+#define PCSAMP_DAEMON_INGEST_RECONNECT_H
+
+#include "daemon/ingest/process.h"
+
+/* For a new connection: links it to an earlier one that the kernel shows to be the same process. */
+void reconnect_detect(struct process *process);
+/* It says that it has lost a connection. That also links a process whose start is not known. */
+void reconnect_note(struct process *process);
+/* Equal for the connections of one process. It may change with either call above. */
+uint64_t reconnect_key(const struct process *process);
+
+#endif
