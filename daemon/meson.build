@@ -20,6 +20,7 @@ daemon_core = declare_dependency(
     'ingest/reconnect.c',
     'ingest/timeline.c',
     'policy/capture.c',
+    'policy/forgotten.c',
     'policy/gaps.c',
     'policy/leases.c',
     'policy/member.c',

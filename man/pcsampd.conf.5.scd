@@ -59,7 +59,9 @@ that all share is passed, the user with the most gives way.
 *max-stopped-captures* = _N_
 	How many of each user's stopped captures with no *--name* are kept (default 32):
 	that many from *start*, and that many from *run* and *replay*. Of those with a
-	name, at least 1024 are kept.
+	name, at least 1024 are kept. The one that stopped first goes. If it has a name,
+	the command that starts its replacement says so, and the daemon logs it. A request
+	for a forgotten capture is told when and why it went.
 
 *peer-timeout* = _TIME_
 	How long a peer may leave a frame half sent, say no HELLO, or read nothing of

@@ -55,6 +55,8 @@ static void show_start(void *context, const char *host, const json_t *capture)
     error_format(&place, "%s%s", host ? host : "", host ? ": " : "");
     if (start->shown++ == 0)
         lines_print(stdout, "%s", json_text(capture, "name"));
+    if (json_text(capture, "notice")[0])
+        complain(0, "%s%s", place.text, json_text(capture, "notice"));
     json_array_foreach (json_object_get(capture, "refusals"), index, refusal)
         complain(0, "%s%s %s: %s", place.text, json_text(refusal, "process"),
                  json_is_true(json_object_get(refusal, "collected")) ? "runs with the tier off"

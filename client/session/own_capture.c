@@ -83,7 +83,11 @@ enum status own_capture_start(struct own_capture *capture, const struct options 
 
     capture->daemon_uid = uid_of(&capture->session);
     capture->started = clock_monotonic();
-    return ask_to_start(capture, request, error);
+
+    enum status status = ask_to_start(capture, request, error);
+    if (json_text(capture->result.document, "notice")[0])
+        complain(0, "%s", json_text(capture->result.document, "notice"));
+    return status;
 }
 
 static struct request rest_of(const struct request *request, int64_t started)

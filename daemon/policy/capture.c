@@ -59,6 +59,7 @@ void capture_destroy(struct capture *capture)
     gaps_release(&capture->gaps);
     free(capture->exclusions.selectors);
     tags_release(&capture->tags);
+    free(capture->notice);
     free(capture->name);
     free(capture);
 }
@@ -176,6 +177,7 @@ void capture_finish(struct capture *capture)
     }
     capture->duration = capture_duration(capture);
     capture->wall_stop = clock_wall();
+    capture->stop = clock_monotonic();
     capture->state = CAPTURE_STOPPED;
     capture->recorder = NULL;
 }

@@ -40,10 +40,12 @@ struct capture {
     bool replayed;
     int64_t wall_start;
     int64_t wall_stop; /* once stopped; the real time, also if replayed */
+    int64_t stop;      /* monotonic; 0 unless this daemon has stopped it */
     int64_t start;     /* monotonic; ahead while it waits */
     int64_t duration;  /* once stopped, or if replayed */
     int64_t limit;     /* on its duration, or 0 */
     bool expired;      /* that is what ended it */
+    char *notice;      /* for whoever starts it, or NULL */
     struct member *members;
     struct ledger member_counts;
     uint64_t turned_away; /* processes past the limit on members */

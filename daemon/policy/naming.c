@@ -130,6 +130,16 @@ static struct capture *find_foreign(const struct registry *registry, struct span
     return found;
 }
 
+/* Replaces the error, if the name was that of a capture that has gone. */
+static void tell_if_forgotten(const struct registry *registry, struct caller caller,
+                              struct span name, struct error *error)
+{
+    const struct forgotten *forgotten = forgotten_find(registry->forgotten, caller, name);
+
+    if (forgotten)
+        forgotten_explain(forgotten, error);
+}
+
 struct capture *naming_find(const struct registry *registry, struct caller caller, struct span name,
                             bool prefer_running, struct error *error)
 {
@@ -139,6 +149,7 @@ struct capture *naming_find(const struct registry *registry, struct caller calle
     if (name.size == 0) {
         error_format(error, "there is no capture yet%s; begin one with pcsampctl start or run",
                      caller.reaches_all && registry->captures ? " of your own" : "");
+        tell_if_forgotten(registry, (struct caller){.uid = caller.uid}, name, error);
         return within_sight(registry, caller, name, prefer_running);
     }
     error_format(error, "there is no capture named \"%s\"; pcsampctl status lists them",
@@ -147,8 +158,12 @@ struct capture *naming_find(const struct registry *registry, struct caller calle
         if (!span_number(span_split(&name, "/"), 0, UINT32_MAX, &uid) || name.size == 0 ||
             !caller_reaches(caller, (uint32_t)uid))
             return NULL;
-        return latest(registry, &(struct caller){.uid = (uint32_t)uid}, name, false);
+
+        struct caller owner = {.uid = (uint32_t)uid};
+        tell_if_forgotten(registry, owner, name, error);
+        return latest(registry, &owner, name, false);
     }
+    tell_if_forgotten(registry, caller, name, error);
 
     struct capture *found = within_sight(registry, caller, name, false);
     return found || !caller.reaches_all ? found : find_foreign(registry, name, error);

@@ -425,4 +425,5 @@ void registry_release(struct registry *registry)
     DL_FOREACH_SAFE (registry->captures, capture, next)
         capture_destroy(capture);
     registry->captures = NULL;
+    forgotten_release(&registry->forgotten);
 }

@@ -3,6 +3,7 @@
 #define PCSAMP_DAEMON_POLICY_REGISTRY_H
 
 #include "daemon/policy/capture.h"
+#include "daemon/policy/forgotten.h"
 
 struct registry {
     struct policy policy;
@@ -14,6 +15,7 @@ struct registry {
     void (*charge)(struct process *process);
 
     struct capture *captures; /* oldest first */
+    struct forgotten *forgotten;
     struct process *processes;
     struct mark *marks;
     uint64_t captures_started;

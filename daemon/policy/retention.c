@@ -3,6 +3,7 @@
 #include "protocol/base/clock.h"
 #include "protocol/base/memory.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <utlist.h>
@@ -16,7 +17,6 @@ enum pool {
     POOL_NAMED,
     POOL_STARTED,
     POOL_LAUNCHED, /* their clients have written them to files */
-    POOL_COUNT
 };
 
 enum resource {
@@ -35,33 +35,124 @@ static enum pool pool_of(const struct capture *capture)
     return capture->named ? POOL_NAMED : capture->launched ? POOL_LAUNCHED : POOL_STARTED;
 }
 
-static void forget_captures(const struct retention *retention, struct registry *registry,
-                            int64_t horizon)
+static uint64_t kept_of(const struct retention *retention, enum pool pool)
 {
-    struct ledger counts[POOL_COUNT] = {0};
+    return MAX(retention->stopped_captures, pool == POOL_NAMED ? NAMED_CAPTURES_MIN : 0);
+}
+
+static bool share_pool(const struct capture *a, const struct capture *b)
+{
+    return a->owner.uid == b->owner.uid && pool_of(a) == pool_of(b);
+}
+
+static int compare_stopped(const void *left, const void *right)
+{
+    const struct capture *a = *(struct capture *const *)left;
+    const struct capture *b = *(struct capture *const *)right;
+    const int64_t keys[][2] = {{a->owner.uid, b->owner.uid},
+                               {pool_of(a), pool_of(b)},
+                               {a->stop, b->stop},
+                               {a->wall_stop, b->wall_stop},
+                               {a->wall_start, b->wall_start}};
+
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (keys[i][0] != keys[i][1])
+            return keys[i][0] < keys[i][1] ? -1 : 1;
+    }
+    return 0;
+}
+
+/*
+ * The users' stopped captures, pool by pool, in the order in which they go. That is the order of
+ * their stops, so that one that ran for long does not go as it stops. Free the array.
+ */
+static struct capture **list_stopped(const struct registry *registry, size_t *count)
+{
+    struct capture *capture;
+
+    DL_COUNT(registry->captures, capture, *count);
+
+    struct capture **stopped = must_calloc(*count, sizeof(*stopped));
+    *count = 0;
+    DL_FOREACH (registry->captures, capture) {
+        if (capture->state == CAPTURE_STOPPED && !capture->standing)
+            stopped[(*count)++] = capture;
+    }
+    qsort(stopped, *count, sizeof(*stopped), compare_stopped);
+    return stopped;
+}
+
+char *retention_notice(const struct retention *retention, const struct registry *registry,
+                       const struct capture *started)
+{
+    uint64_t kept = kept_of(retention, POOL_NAMED);
+    const struct capture *capture;
+    uint64_t named = 0;
+
+    DL_FOREACH (registry->captures, capture)
+        named += capture->named && !capture->standing && share_pool(capture, started);
+    if (named <= kept)
+        return NULL;
+
+    size_t count;
+    struct capture **stopped = list_stopped(registry, &count);
+    char *notice = NULL;
+
+    /* Those before it in line go for captures that are still running. */
+    for (size_t i = 0; i < count && !notice; i++) {
+        if (share_pool(stopped[i], started) && --named == kept)
+            notice = must_asprintf("capture %s will be forgotten to make room for this one, as the "
+                                   "daemon keeps a user's last %" PRIu64 " stopped captures that "
+                                   "have a name; dump it before this one stops, or raise "
+                                   "max-stopped-captures in pcsampd.conf",
+                                   stopped[i]->name, kept);
+    }
+    free(stopped);
+    return notice;
+}
+
+/* `kept` is as in struct forgotten. One that is held stays until a later call. */
+static void forget_capture(struct registry *registry, struct capture *capture, uint64_t kept,
+                           int64_t now)
+{
+    struct forgotten forgotten = {
+        .uid = capture->owner.uid, .named = capture->named, .when = now, .kept = kept};
+
+    if (capture->holds > 0)
+        return;
+    span_copy(span_of(capture->name), forgotten.name, sizeof(forgotten.name));
+    if (!capture->standing)
+        forgotten_add(&registry->forgotten, forgotten);
+    DL_DELETE(registry->captures, capture);
+    capture_destroy(capture);
+}
+
+static void forget_surplus(const struct retention *retention, struct registry *registry,
+                           int64_t now)
+{
+    size_t count;
+    struct capture **stopped = list_stopped(registry, &count);
+
+    for (size_t i = 0; i < count; i++) {
+        uint64_t kept = kept_of(retention, pool_of(stopped[i]));
+
+        if (kept < count - i && share_pool(stopped[i], stopped[i + kept]))
+            forget_capture(registry, stopped[i], kept, now);
+    }
+    free(stopped);
+}
+
+static void forget_expired(struct registry *registry, int64_t horizon, int64_t now)
+{
     struct capture *capture;
     struct capture *next;
 
-    DL_FOREACH (registry->captures, capture)
-        ledger_add(&counts[pool_of(capture)], (struct tenant){.uid = capture->owner.uid},
-                   capture->state == CAPTURE_STOPPED && !capture->standing);
     DL_FOREACH_SAFE (registry->captures, capture, next) {
-        struct tenant owner = {.uid = capture->owner.uid};
-        struct ledger *stopped = &counts[pool_of(capture)];
-        uint64_t kept = MAX(retention->stopped_captures, capture->named ? NAMED_CAPTURES_MIN : 0);
-        bool surplus = !capture->standing && ledger_get(stopped, owner) > kept;
-
         if (capture->standing)
             gaps_expire(&capture->gaps, horizon);
-        if (capture->state != CAPTURE_STOPPED || capture->holds > 0 ||
-            (!surplus && capture->wall_stop >= horizon))
-            continue;
-        ledger_subtract(stopped, owner, !capture->standing);
-        DL_DELETE(registry->captures, capture);
-        capture_destroy(capture);
+        if (capture->state == CAPTURE_STOPPED && capture->wall_stop < horizon)
+            forget_capture(registry, capture, 0, now);
     }
-    for (enum pool pool = 0; pool < POOL_COUNT; pool++)
-        ledger_release(&counts[pool]);
 }
 
 static void forget_member(struct member *member, int64_t horizon)
@@ -330,7 +421,8 @@ void retention_enforce(const struct retention *retention, struct registry *regis
     struct process *process;
     struct process *next;
 
-    forget_captures(retention, registry, horizon);
+    forget_expired(registry, horizon, now);
+    forget_surplus(retention, registry, now);
     DL_FOREACH_SAFE (registry->processes, process, next) {
         tidy_process(retention, registry->marks, process_hold(process), horizon);
         process_drop(process);

@@ -21,6 +21,9 @@ struct retention {
 int64_t retention_horizon(const struct retention *retention, int64_t now);
 void retention_enforce(const struct retention *retention, struct registry *registry,
                        struct cubin_store *cubins, int64_t now);
+/* Which named capture will go to make room for one that has just started; or NULL. Free it. */
+char *retention_notice(const struct retention *retention, const struct registry *registry,
+                       const struct capture *started);
 
 /* Of all that is within the caller's reach. */
 uint64_t retention_history_bytes(const struct registry *registry, struct caller caller);

@@ -48,6 +48,9 @@ static int on_start(struct client *client, struct frame *frame, struct error *er
         reply_done(client->connection, STATUS_REFUSED, error->text);
         return 0;
     }
+    if (!capture->notice)
+        capture->notice =
+            retention_notice(&client->server->retention, &client->server->registry, capture);
     capture->admin_group = client->server->admin_group;
     if (request.token.size > 0) {
         client->owned = capture;

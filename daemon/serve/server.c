@@ -4,6 +4,7 @@
 #include "daemon/serve/schedule.h"
 #include "daemon/serve/stranger.h"
 #include "daemon/serve/task.h"
+#include "protocol/base/arguments.h"
 #include "protocol/base/clock.h"
 
 #include <malloc.h>
@@ -14,10 +15,25 @@
 /* A holder that has lost its daemon looks for the next several times within this. */
 static const int64_t HOLDERS_RETURN = 250 * MILLISECOND;
 
+static void log_forgotten(struct forgotten *list)
+{
+    struct forgotten *capture;
+    struct error text;
+
+    DL_FOREACH (list, capture) {
+        if (capture->logged || !capture->named)
+            continue;
+        forgotten_explain(capture, &text);
+        complain(0, "uid %u: %s", capture->uid, text.text);
+        capture->logged = true;
+    }
+}
+
 void server_tidy(struct server *server)
 {
     server->untidy_bytes = 0;
     retention_enforce(&server->retention, &server->registry, &server->cubins, clock_wall());
+    log_forgotten(server->registry.forgotten);
 }
 
 static void on_slice_due(uv_timer_t *timer)

@@ -5,6 +5,7 @@
 #include "daemon/serve/producer.h"
 #include "daemon/serve/reply.h"
 #include "protocol/base/clock.h"
+#include "protocol/base/json.h"
 #include "protocol/base/memory.h"
 
 #include <malloc.h>
@@ -124,6 +125,7 @@ static bool await_attach(struct task *task)
     if (may_wait(task) && registry_is_attaching(&task->server->registry, task->view.capture))
         return false;
     task->document = status_capture_json(task->view.capture, task->view.caller);
+    json_object_set_new(task->document, "notice", json_escaped(task->view.capture->notice));
     enter(task, STAGE_SAVING, SAVE_LIMIT_MS);
     return true;
 }

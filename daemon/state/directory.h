@@ -40,6 +40,7 @@ enum record_kind {
     RECORD_FRAME = 122,
     RECORD_ROWS = 123,
     RECORD_BYTES = 124,
+    RECORD_FORGOTTEN = 125,
 };
 
 struct file_name {

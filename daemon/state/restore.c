@@ -60,11 +60,26 @@ static void note_damaged(struct restoring *restoring, struct file_name name)
                  file_name_text(text, name));
 }
 
+static void read_forgotten(struct registry *registry, struct reader *fields)
+{
+    struct forgotten capture = {.logged = true};
+
+    record_read_shown(fields, capture.name, sizeof(capture.name));
+    capture.uid = (uint32_t)reader_uint(fields, UINT32_MAX);
+    capture.named = reader_bool(fields);
+    capture.when = record_read_time(fields);
+    capture.kept = reader_uint(fields, UINT64_MAX);
+    if (!fields->failed)
+        forgotten_add(&registry->forgotten, capture);
+}
+
 static void read_checkpoint(void *argument, struct frame *record)
 {
     struct restoring *restoring = argument;
     struct archive *archive = restoring->archive;
 
+    if (record->kind == RECORD_FORGOTTEN)
+        read_forgotten(archive->registry, &record->fields);
     if (record->kind != RECORD_DAEMON)
         return;
     restoring->complete_until = record_read_time(&record->fields);

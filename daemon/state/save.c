@@ -108,10 +108,24 @@ static void collect_process(struct batch *batch, struct process *process)
     process->history.changed = false;
 }
 
+static void write_forgotten(struct buffer *records, const struct forgotten *capture)
+{
+    struct writer writer = writer_begin(records, RECORD_FORGOTTEN, 5);
+
+    writer_text(&writer, span_of(capture->name));
+    writer_uint(&writer, capture->uid);
+    writer_bool(&writer, capture->named);
+    record_write_time(&writer, capture->when);
+    writer_uint(&writer, capture->kept);
+    record_end(&writer);
+}
+
 static void collect_checkpoint(struct batch *batch, bool last)
 {
     const struct archive *archive = batch->archive;
-    struct writer writer = writer_begin(&add_job(batch, FILE_DAEMON, 0)->records, RECORD_DAEMON, 5);
+    struct buffer *records = &add_job(batch, FILE_DAEMON, 0)->records;
+    struct writer writer = writer_begin(records, RECORD_DAEMON, 5);
+    const struct forgotten *forgotten;
 
     record_write_time(&writer, batch->complete_until);
     writer_bool(&writer, last);
@@ -119,6 +133,8 @@ static void collect_checkpoint(struct batch *batch, bool last)
     writer_uint(&writer, archive->dir.last_id);
     writer_uint(&writer, archive->registry->captures_started);
     record_end(&writer);
+    DL_FOREACH (archive->registry->forgotten, forgotten)
+        write_forgotten(records, forgotten);
 }
 
 static struct batch *collect(struct archive *archive, bool checkpoint, bool last)

@@ -283,6 +283,9 @@ class Users(ServiceTest):
             self.ctl_as(uid, "start")
             self.ctl_as(uid, "stop")
         self.assertEqual([capture["uid"] for capture in self.status()["captures"]], [ALICE, BOB, BOB])
+        self.assertIn("capture-2 was forgotten", self.ctl_as(BOB, "health", "capture-2", status=1).err)
+        for name in "capture-2", f"{BOB}/capture-2":
+            self.assertIn("there is no capture named", self.ctl_as(ALICE, "health", name, status=1).err)
 
     def contender(self, uid, **hello):
         job = self.current(uid=uid, **hello)
