@@ -86,7 +86,8 @@ reach all, and can write another user's capture as _UID_/_NAME_.
 
 *merge* _FILE_...
 	Add profiles up into one, with one health report. A file that cannot be read is
-	named and left out, and the exit status is then 1. A file given twice counts once.
+	named and left out, and the exit status is then 1. A file given twice counts once,
+	and so does a process that several files hold for different times.
 	Files that hold the same time of one capture or process are refused, with status 2.
 
 *env*

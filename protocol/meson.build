@@ -76,6 +76,7 @@ host_library = static_library(
   'profile/merge/merge.c',
   'profile/merge/origin.c',
   'profile/merge/overlap.c',
+  'profile/merge/repeats.c',
   'profile/pprof_read.c',
   'profile/pprof_write.c',
   'profile/profile.c',

@@ -167,6 +167,43 @@ class CountedOnce(ServiceTest):
         for name in "named", "merged":
             self.assertIn("both hold process 4500007 on node", self.refused("standing", name))
 
+    def test_a_process_in_several_files_is_one_process(self):
+        self.serve("", durable=False)
+        jobs = []
+        for number in range(3):
+            self.ctl("start")
+            for job in jobs:
+                while not job.await_order():
+                    pass
+            jobs.append(self.current(pid=4_500_000 + number))
+            for job in jobs:
+                job.send(wire.TIMES, 1000, 800, 0, 0, 0, 0)
+                job.send(wire.TROUBLE, "stacks_off", "a reason")
+            # The second process stays idle.
+            for job in jobs[::2]:
+                job.execution("k", 5)
+            self.ctl("stop")
+            self.save(str(number), "--layout", ("stacks", "fleet")[number % 2])
+        self.merge("0", "2", name="outer")
+        for files in "012", ("1", "outer"):
+            report = digest(self.merge(*files))
+            self.assertEqual(report["counters"]["processes"], 3)
+            self.assertEqual(sorted((entry["pid"] % 10, entry["selected_ns"], entry["executions"]) for entry in report["coverage"]), [(0, 3000, 3), (1, 2000, 0), (2, 1000, 1)])
+            self.assertEqual([(fact["pid"] % 10, fact["busy_ns"], fact["attached_ns"]) for fact in report["facts"]["busy"]], [(0, 15, 2400), (2, 5, 800)])
+            self.assertEqual([(anomaly["cause"], anomaly["count"], anomaly["process_count"]) for anomaly in report["anomalies"]], [("stacks_off", 3, 3)])
+
+    def test_two_processes_with_one_pid_are_two(self):
+        def write(name, capture="c", pid_namespace=1, comm="job"):
+            times = {"first_ns": 10 * name + 1, "last_ns": 10 * name + 2}
+            source = {"id": str(name), "capture": capture, **times, "processes": [{"host": "node", "pid": 7, "pid_namespace": pid_namespace, **times}]}
+            coverage = [{"process": f"{comm}[7]", "host": "node", "pid": 7, "selected_ns": 1}]
+            health = {"version": 1, "format": 2, "facts": {}, "counters": {"processes": 1}, "sources": [source], "coverage": coverage}
+            return MadeProfile(["#health: " + json.dumps(health)]).add(GATHER, ns=5).write(self.directory / str(name))
+
+        for other, count in ({}, 1), ({"capture": "run-1"}, 2), ({"pid_namespace": 2}, 2), ({"comm": "other"}, 2):
+            report = digest(self.merge(write(0, "run-1"), write(1, **other)))
+            self.assertEqual((report["counters"]["processes"], len(report["coverage"])), (count, count), other)
+
     def test_two_replays_of_one_recording_are_refused(self):
         self.start_daemon()
         for layout in "stacks", "fleet":

@@ -43,8 +43,13 @@ void origins_add(struct origins *origins, struct profile *merged, const struct m
 {
     json_t *health = report_of(part, facts);
 
+    /* No two daemons have one process. */
+    if (!part->is_host)
+        repeats_find(&origins->repeats, health, &origins->health);
     merge_part_report(&origins->health, part, health);
     facts_absorb(&origins->facts, facts);
+    if (!part->is_host)
+        repeats_join(&origins->repeats, &origins->health, &origins->facts);
     if (!part->health)
         add_uncounted(origins, part->name, facts);
     claims_add(&origins->claims, place, health, profile);
@@ -57,6 +62,7 @@ void origins_release(struct origins *origins)
     health_release(&origins->health);
     claims_release(&origins->claims);
     facts_release(&origins->facts);
+    repeats_release(&origins->repeats);
 }
 
 /* The host of all of its samples; else its daemon's, beside which forwarded jobs keep their own. */

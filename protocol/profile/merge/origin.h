@@ -3,12 +3,14 @@
 #define PCSAMP_PROFILE_MERGE_ORIGIN_H
 
 #include "protocol/profile/merge/merge.h"
+#include "protocol/profile/merge/repeats.h"
 
 /* Zero it. */
 struct origins {
     struct health health;
     struct claims claims;
     struct facts facts;
+    struct repeats repeats;
 };
 
 /* Takes the part's report, times and facts into the merged profile's. `place` is its index. */
