@@ -89,6 +89,7 @@ reach all, and can write another user's capture as _UID_/_NAME_.
 	named and left out, and the exit status is then 1. A file given twice counts once,
 	and so does a process that several files hold for different times.
 	Files that hold the same time of one capture or process are refused, with status 2.
+	So is a file that does not tell its processes, beside another of the same host and time.
 
 *env*
 	Print the variables that inject the library, for a shell's *eval*. They put

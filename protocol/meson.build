@@ -66,6 +66,7 @@ host_library = static_library(
   'profile/cap.c',
   'profile/facts/facts.c',
   'profile/facts/format1.c',
+  'profile/facts/pids.c',
   'profile/facts/read.c',
   'profile/facts/schema.c',
   'profile/facts/write.c',

@@ -74,7 +74,13 @@ static int merge(const struct options *options, const char *path)
     free(parts);
 
     int status = failed ? STATUS_FAILED : STATUS_DONE;
-    if (overlap.found)
+    if (overlap.found && overlap.uncertain)
+        status = complain(STATUS_REFUSED,
+                          "%s and %s both hold %s, which may count twice, as %s does not list its "
+                          "processes; leave one out, or merge files that have the stacks layout",
+                          paths[overlap.parts[0]], paths[overlap.parts[1]], overlap.what.text,
+                          paths[overlap.unlisted]);
+    else if (overlap.found)
         status = complain(STATUS_REFUSED,
                           "%s and %s both hold %s, which would count twice; leave one out, or "
                           "dump the whole span once, with --since and --until",

@@ -224,6 +224,40 @@ class CountedOnce(ServiceTest):
             self.assertEqual(self.merge(first, second).by("pid", value="ns"), {"4500001": 100, "4500002": 200})
             self.assertIn("process 4500002 on node", self.refused(standing, second))
 
+    def made(self, name, pids, host="node", first=10, listed=True, **more):
+        """In the fleet layout."""
+        times = {"first_ns": first, "last_ns": first + 10}
+        processes = [{"host": host, "pid": pid, "pid_namespace": 4026531836, **times} for pid in pids]
+        source = {"host": "daemon", "id": name, **times, "processes": processes if listed else None}
+        health = {"version": 1, "counters": {"processes": len(pids)}, "sources": [source], **more}
+        MadeProfile(["#health: " + json.dumps(health)], host=host, pid=None).add(GATHER, ns=5).write(self.directory / "made")
+        self.merge("made", "--layout", "fleet", name=name)
+        return name
+
+    def test_the_fleet_layout_lists_all_processes_of_a_full_capture(self):
+        many = self.made("many", range(1_000_000, 1_000_000 + 16384 * 100, 100))
+        self.merge(many, "--layout", "fleet", name="again")
+        for name in many, "again":
+            self.assertIn("process 2000000 on node", self.refused(name, self.made("one", [2_000_000])))
+            self.assertEqual(self.merge(name, self.made("other", [2_000_001])).total(), 10)
+            self.assertIn(" 16384 processes", self.merge(name, self.made("later", [2_000_000], first=20)).summary)
+
+    def test_a_file_that_cannot_be_checked_is_refused(self):
+        self.made("unlisted", [1, 2], listed=False)
+        self.merge("unlisted", self.made("later", [1], first=20), name="merged")
+        self.made("listed", [3])
+        for files in ("unlisted", "listed"), ("listed", "merged"), ("unlisted", self.made("twin", [1], listed=False)):
+            err = self.ctl("merge", *files, "-o", "none.gz", status=2).err
+            self.assertRegex(err, "both hold work on node for 10 ns .* may count twice, as (unlisted|merged|twin) does not list its processes")
+        self.assertFalse((self.directory / "none.gz").exists())
+        self.assertEqual(self.merge("unlisted", self.made("elsewhere", [1], host="far", listed=False)).total(), 10)
+
+    def test_stored_profiles_without_lists_are_checked_in_the_fleet_layout(self):
+        for name in "always", "first", "second":
+            self.merge(FIXTURES / f"unlisted-{name}.pb.gz", "--layout", "fleet", name=name)
+        self.assertEqual(self.merge("first", "second").total(), 300)
+        self.assertIn("process 4500002 on node", self.refused("always", "second"))
+
     def test_each_moment_of_each_process_counts_once(self):
         """Every execution has a kernel of its own, so a dump shows which moments it holds."""
         chance = random.Random(1)

@@ -4,6 +4,7 @@
 #include "protocol/base/memory.h"
 #include "protocol/health/sum.h"
 #include "protocol/profile/facts/format1.h"
+#include "protocol/profile/facts/pids.h"
 
 #include <errno.h>
 #include <string.h>
@@ -68,6 +69,7 @@ static int parse_comments(json_t *comments, const struct profile *profile, struc
         int result = check_comment(comment, error);
         if (result < 0)
             return result;
+        pids_unpack(json_object_get(comment, "sources"));
     }
     return 0;
 }

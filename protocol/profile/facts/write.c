@@ -2,6 +2,7 @@
 
 #include "protocol/base/json.h"
 #include "protocol/base/memory.h"
+#include "protocol/profile/facts/pids.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -31,7 +32,7 @@ static json_t *build_comment(const struct facts *facts, const json_t *document)
     return comment;
 }
 
-/* Without their lists of processes, a merge still tells a repeat by the sources' ids. */
+/* Each step makes a merge refuse more files, as it can tell less about what they hold. */
 static size_t shorten_sources(json_t *sources, size_t room)
 {
     size_t count = json_array_size(sources);
@@ -40,8 +41,11 @@ static size_t shorten_sources(json_t *sources, size_t room)
 
     if (size_of(sources) <= room)
         return 0;
+    pids_pack(sources);
+    if (size_of(sources) <= room)
+        return 0;
     json_array_foreach (sources, index, source)
-        json_object_set_new(source, "processes", json_null());
+        json_object_del(source, "pids");
     if (size_of(sources) <= room)
         return 0;
     json_array_clear(sources);

@@ -52,7 +52,7 @@ void origins_add(struct origins *origins, struct profile *merged, const struct m
         repeats_join(&origins->repeats, &origins->health, &origins->facts);
     if (!part->health)
         add_uncounted(origins, part->name, facts);
-    claims_add(&origins->claims, place, health, profile);
+    claims_add(&origins->claims, place, health, facts, profile);
     add_times(merged, profile);
     json_decref(health);
 }
