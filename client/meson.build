@@ -38,6 +38,7 @@ pcsampctl = executable(
   'session/session.c',
   'session/witness.c',
   'subject/caveats.c',
+  'subject/file_pairs.c',
   'subject/filter.c',
   'subject/names.c',
   'subject/preamble.c',

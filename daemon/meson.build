@@ -37,6 +37,7 @@ daemon_core = declare_dependency(
     'report/dealing.c',
     'report/demangle.c',
     'report/facts.c',
+    'report/files.c',
     'report/labels.c',
     'report/projection.c',
     'report/report.c',

@@ -241,7 +241,8 @@ or not, or *-* for standard input. Without one they show the latest capture.
 
 *--source-path* _DIR_
 	With *annotate* and *html*: look for sources below _DIR_. May be repeated. A
-	file may be given instead, and wins over others of its name.
+	file may be given instead, and wins over others of its name. Compiled files that
+	share a name are shown apart, as _NAME_#_ID_, each with the text that fits it.
 
 # OTHER OPTIONS
 

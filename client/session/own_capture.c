@@ -6,6 +6,7 @@
 #include "protocol/base/clock.h"
 #include "protocol/base/duration.h"
 #include "protocol/base/memory.h"
+#include "protocol/profile/file_id.h"
 #include "protocol/profile/pprof.h"
 #include "protocol/wire/socket.h"
 
@@ -173,10 +174,12 @@ enum status own_capture_present(const struct own_capture *capture, struct destin
     int result = destination_write(destination, &capture->result, &write_error);
     struct profile *profile = pprof_read(file, &read_error);
 
-    if (profile)
+    if (profile) {
+        file_ids_show(profile);
         hottest_print(view, profile);
-    else
+    } else {
         complain(0, "cannot show the profile: %s", read_error.text);
+    }
     profile_destroy(profile);
     /* A view that is saved apart from the messages carries the standing warning too. */
     if (view != stderr && !isatty(fileno(view)))

@@ -9,9 +9,17 @@
 
 static const char *const whose[] = {LABEL_HOST, LABEL_PID, LABEL_COMM,      LABEL_UID, LABEL_DEVICE,
                                     LABEL_RANK, LABEL_JOB, LABEL_CONTAINER, LABEL_POD, NULL};
-static const char *const where[] = {LABEL_PC,          LABEL_STALL,       LABEL_MODULE,
-                                    LABEL_SOURCE_FILE, LABEL_SOURCE_LINE, LABEL_SOURCE_FUNCTION,
-                                    LABEL_SITE_FILE,   LABEL_SITE_LINE,   NULL};
+static const char *const where[] = {LABEL_PC,
+                                    LABEL_STALL,
+                                    LABEL_MODULE,
+                                    LABEL_SOURCE_FILE,
+                                    LABEL_SOURCE_LINE,
+                                    LABEL_SOURCE_FUNCTION,
+                                    LABEL_SITE_FILE,
+                                    LABEL_SITE_LINE,
+                                    LABEL_SOURCE_FILE_ID,
+                                    LABEL_SITE_FILE_ID,
+                                    NULL};
 
 static bool is_filtered_by(const struct view_options *view, const char *key)
 {

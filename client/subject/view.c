@@ -1,9 +1,11 @@
 #include "client/subject/view.h"
 
 #include "client/session/output.h"
+#include "client/subject/file_pairs.h"
 #include "client/subject/filter.h"
 #include "protocol/base/arguments.h"
 #include "protocol/base/memory.h"
+#include "protocol/profile/file_id.h"
 
 #include <stdlib.h>
 
@@ -26,6 +28,10 @@ static enum status load(struct subject *subjects, size_t count, const struct opt
         kept += subjects[i].profile->sample_count;
         filtered_out += subjects[i].filtered_out;
     }
+    if (count == 2)
+        file_pairs_align(&subjects[0], &subjects[1]);
+    for (size_t i = 0; i < count; i++)
+        file_ids_show(subjects[i].profile);
     if (kept > 0 || filtered_out == 0)
         return STATUS_DONE;
 

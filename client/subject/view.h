@@ -6,7 +6,8 @@
 
 /*
  * Writes the view, preamble included. `subject` is an array with one for each operand, or with the
- * daemon's capture alone. Any status but STATUS_DONE sets the error, and leaves no file behind.
+ * daemon's capture alone. Its file labels hold titles, as in file_id.h. Any status but STATUS_DONE
+ * sets the error, and leaves no file behind.
  */
 typedef enum status view_render(FILE *out, const struct subject *subject,
                                 const struct options *options, struct error *error);

@@ -1,5 +1,6 @@
 #include "daemon/report/facts.h"
 
+#include "daemon/report/files.h"
 #include "protocol/base/json.h"
 #include "protocol/base/memory.h"
 
@@ -83,7 +84,23 @@ static int compare_files(const void *left, const void *right)
     return strcmp(a->file, b->file);
 }
 
-/* One for each path, so that a basename that several share shows as such. */
+/* `added` has the titles so far. */
+static void add_file(struct facts *facts, json_t *added, const struct line_position *file,
+                     const char *id)
+{
+    char *title = file_title(text_basename(file->file), id);
+
+    if (!json_object_get(added, title)) {
+        json_object_set_new_nocheck(added, title, json_true());
+        facts_add(facts, FACT_FILE,
+                  json_pack("{s:o, s:o, s:o, s:s*}", "name",
+                            json_escaped(text_basename(file->file)), "size",
+                            json_count(file->file_size), "modified", json_count(file->file_mtime),
+                            "id", id[0] ? id : NULL));
+    }
+    free(title);
+}
+
 static void add_files(struct facts *facts, const struct snapshot *snapshot)
 {
     struct line_position *files = NULL;
@@ -99,14 +116,12 @@ static void add_files(struct facts *facts, const struct snapshot *snapshot)
     if (!files)
         return;
     qsort(files, count, sizeof(*files), compare_files);
-    for (size_t i = 0; i < count; i++) {
-        if (i > 0 && compare_files(&files[i - 1], &files[i]) == 0)
-            continue;
-        facts_add(facts, FACT_FILE,
-                  json_pack("{s:o, s:o, s:o}", "name", json_escaped(text_basename(files[i].file)),
-                            "size", json_count(files[i].file_size), "modified",
-                            json_count(files[i].file_mtime)));
-    }
+
+    json_t *added = json_object();
+    char id[FILE_ID_SIZE];
+    for (size_t i = 0; i < count; i++)
+        add_file(facts, added, &files[i], files_id(id, snapshot, &files[i]));
+    json_decref(added);
     free(files);
 }
 

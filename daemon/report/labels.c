@@ -127,8 +127,12 @@ unsigned labels_add_pc(struct labels *labels, const struct pc_facts *facts)
     if (source->status == STATUS_RESOLVED) {
         set_position(labels, LABEL_SOURCE_FILE, LABEL_SOURCE_LINE, &source->position);
         set(labels, LABEL_SOURCE_FUNCTION, facts->source_function);
+        if (facts->file_id[0])
+            set(labels, LABEL_SOURCE_FILE_ID, facts->file_id);
         if (source->inlined)
             set_position(labels, LABEL_SITE_FILE, LABEL_SITE_LINE, &source->site);
+        if (source->inlined && facts->site_id[0])
+            set(labels, LABEL_SITE_FILE_ID, facts->site_id);
     }
     return (unsigned)(facts->attribution == ATTRIBUTION_UNDECIDED) +
            (unsigned)(source->status == STATUS_UNDECIDED);

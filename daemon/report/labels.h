@@ -4,7 +4,7 @@
 
 #include "daemon/report/attribution.h"
 #include "daemon/report/source.h"
-#include "protocol/profile/profile.h"
+#include "protocol/profile/file_id.h"
 
 enum {
     LABELS_MOST = 2 * TAGS_MOST + TAGS_DEFAULT_MOST + 32
@@ -20,7 +20,8 @@ struct labels {
 struct pc_facts {
     enum attribution attribution;
     struct source source;
-    const char *source_function; /* demangled */
+    const char *source_function;                       /* demangled */
+    char file_id[FILE_ID_SIZE], site_id[FILE_ID_SIZE]; /* empty unless they are needed */
     uint64_t checksum;
     uint32_t pc;
 };

@@ -1,6 +1,7 @@
 #include "daemon/report/projection.h"
 
 #include "daemon/report/cross_check.h"
+#include "daemon/report/files.h"
 #include "daemon/report/labels.h"
 #include "daemon/report/stacks.h"
 #include "protocol/base/memory.h"
@@ -73,6 +74,8 @@ static void label_pc(struct projection *projection, const struct row *row,
             demangle(&projection->stacks.demangled, facts->source.position.function);
         note_file(share, &facts->source.position);
         note_file(share, &facts->source.site);
+        files_id(facts->file_id, projection->snapshot, &facts->source.position);
+        files_id(facts->site_id, projection->snapshot, &facts->source.site);
     }
     projection->undecided = labels_add_pc(&projection->labels, facts);
 }

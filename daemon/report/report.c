@@ -3,6 +3,7 @@
 #include "daemon/report/audit.h"
 #include "daemon/report/coverage.h"
 #include "daemon/report/facts.h"
+#include "daemon/report/files.h"
 #include "daemon/report/projection.h"
 #include "protocol/base/memory.h"
 #include "protocol/profile/fleet/fleet.h"
@@ -52,10 +53,16 @@ json_t *report_build(struct snapshot *snapshot, struct finish_options options, s
 
     profile->start = snapshot->wall_start;
     profile->duration = snapshot->duration;
-    do {
+    project_all(snapshot, &finish);
+    if (pprof && files_find_shared_names(snapshot)) {
+        finish_restart(&finish);
         rewind_shares(snapshot, before);
         project_all(snapshot, &finish);
-    } while (finish_needs_them_again(&finish));
+    }
+    if (finish_needs_them_again(&finish)) {
+        rewind_shares(snapshot, before);
+        project_all(snapshot, &finish);
+    }
     audit_snapshot(snapshot, &health);
     coverage_measure(&health.coverage, snapshot);
     if (pprof)

@@ -336,6 +336,7 @@ void snapshot_destroy(struct snapshot *snapshot)
     free(snapshot->shares);
     gaps_release(&snapshot->missing);
     ledger_release(&snapshot->spent);
+    json_decref(snapshot->shared_names);
     free(snapshot->unwritable);
     free(snapshot->name);
     free(snapshot);

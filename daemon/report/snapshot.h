@@ -57,6 +57,7 @@ struct snapshot {
     struct ledger spent; /* the sum of each tenant's values in the profile */
     uint64_t counters[COUNTER_COUNT]; /* that are no one process's */
     char *unwritable;                 /* why the state directory is; or NULL */
+    json_t *shared_names; /* the basenames that several sampled files have; NULL until known */
     struct share *shares;
     size_t share_count;
 };

@@ -35,8 +35,7 @@ static void pass_on(struct finish *finish)
 
 static void fold(struct finish *finish, const struct fleet_limits *limits)
 {
-    health_add(finish->health, COUNTER_ENTRIES_FOLDED, fleet_fold(finish->profile, limits), NULL,
-               NULL);
+    finish->folded += fleet_fold(finish->profile, limits);
 }
 
 void finish_make_room(struct finish *finish)
@@ -73,6 +72,21 @@ bool finish_needs_them_again(struct finish *finish)
     return finish->again;
 }
 
+void finish_restart(struct finish *finish)
+{
+    if (finish->writer) {
+        pprof_end(finish->writer);
+        buffer_truncate(finish->file, 0);
+    }
+    cap_release(&finish->cap);
+    profile_clear(finish->profile);
+    *finish = (struct finish){.profile = finish->profile,
+                              .health = finish->health,
+                              .facts = finish->facts,
+                              .options = finish->options,
+                              .file = finish->file};
+}
+
 json_t *finish_end(struct finish *finish)
 {
     bool fleet = finish->options.layout == LAYOUT_FLEET;
@@ -83,6 +97,7 @@ json_t *finish_end(struct finish *finish)
     } else if (!finish->passing) {
         finish->cap = cap_pc_labels(finish->profile, finish->options.pc_label_cap);
     }
+    health_add(finish->health, COUNTER_ENTRIES_FOLDED, finish->folded, NULL, NULL);
     count_cap(finish->health, &finish->cap, finish->options.pc_label_cap);
     cap_release(&finish->cap);
 

@@ -26,8 +26,9 @@ struct finish {
     struct buffer *file; /* NULL if only the report is wanted */
 
     struct cap cap;
-    bool passing; /* the samples have proved too many to hold */
-    bool again;   /* the cap has chosen, and they pass for the second time */
+    uint64_t folded; /* entries */
+    bool passing;    /* the samples have proved too many to hold */
+    bool again;      /* the cap has chosen, and they pass for the second time */
     struct pprof_writer *writer;
     bool too_large; /* at the end: for pprof_read() */
 };
@@ -36,6 +37,8 @@ struct finish {
 void finish_make_room(struct finish *finish);
 /* True, at most once, if samples were written with labels that the cap turns out to refuse. */
 bool finish_needs_them_again(struct finish *finish);
+/* Drops all that was added, for a caller that finds that the samples need other labels. */
+void finish_restart(struct finish *finish);
 /* Returns the report, for the caller to release. */
 json_t *finish_end(struct finish *finish);
 

@@ -48,6 +48,8 @@ enum layout {
 #define LABEL_SOURCE_FUNCTION "gpu_src_func"
 #define LABEL_SITE_FILE "gpu_site_file"
 #define LABEL_SITE_LINE "gpu_site_line"
+#define LABEL_SOURCE_FILE_ID "gpu_src_file_id" /* these two only where files share a basename */
+#define LABEL_SITE_FILE_ID "gpu_site_file_id"
 #define LABEL_PID "pid"
 #define LABEL_COMM "comm"
 #define LABEL_HOST "host"

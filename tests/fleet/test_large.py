@@ -6,7 +6,7 @@ import re
 import tap
 import wire
 from fleet import FleetTest, assert_within_limits, totals
-from made_profile import LAUNCH, Frame, MadeProfile, kernel, pc
+from made_profile import COMMENTS, LAUNCH, Frame, MadeProfile, kernel, pc
 from product import CONTINUOUS
 
 
@@ -14,19 +14,22 @@ class Large(FleetTest):
     def test_500_000_distinct_samples_in_files(self):
         """No two become one in the fleet layout, unless they are folded."""
         stacks = [(Frame("step", "train.py", number), LAUNCH, kernel(f"k{number % 50}")) for number in range(100)]
-        made = MadeProfile(host="node-0")
+        made = MadeProfile([*COMMENTS, "source: 10 bytes, modified 1, a.cu"], host="node-0")
         for line in range(1250):
             labels = pc("wait", "a.cu", line + 1, offset=16 * line)
             for stack in stacks:
                 made.add(stack, ns=line, samples=line + 1, not_issued=1, executions=2, rank=line % 500, **labels)
         plain = made.encode()
         for name in "0123":
-            (self.directory / name).write_bytes(plain.replace(b"node-0", b"node-" + name.encode()))
+            # The last has another a.cu, for which the merge begins anew.
+            own = plain.replace(b"source: 10", b"source: 11") if name == "3" else plain
+            (self.directory / name).write_bytes(own.replace(b"node-0", b"node-" + name.encode()))
         expected = [400 * 1249 * 625, 400 * 1251 * 625, 500_000, 1_000_000]
 
         fleet = self.read_profile(self.ctl("merge", *"0123", "--layout", "fleet"))
         assert_within_limits(self, fleet)
         self.assertEqual(totals(fleet), expected)
+        self.assertEqual(sum("a.cu#" in comment for comment in fleet.comments), 2)
 
         # These are too many to hold, so the merge writes as it reads, and again for the cap.
         for cap, suppressed in (20000, []), (1000, ["100000"]):

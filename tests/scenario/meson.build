@@ -26,6 +26,7 @@ scenarios = library_scenarios + [
   'cubins',
   'damage',
   'doctor',
+  'file_ids',
   'forgetting',
   'frames',
   'health',

@@ -3,6 +3,7 @@
 #include "client/source/files/search.h"
 #include "protocol/base/json.h"
 #include "protocol/base/map.h"
+#include "protocol/profile/file_id.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -21,15 +22,20 @@ struct candidate {
     char *path;
     struct stamp stamp;
     bool named;
+    int fit; /* see fit_of(); 0 for a file without an id */
 };
 
 struct entry {
     UT_hash_handle hh;
-    const char *name;
+    const char *name; /* its title */
+    char *basename;
+    UT_hash_handle by_basename;
+    struct entry *namesake; /* the next with that basename */
     uint64_t last_line;
     struct stamp compiled;
-    bool shared; /* the profile has several files of this name */
+    bool shared; /* an earlier release has added up several files of this name */
     bool has_stamp;
+    bool passed_over; /* a file was found that may as well be a namesake's */
     struct candidate *candidates;
     size_t candidate_count, candidate_room;
     struct source source;
@@ -37,6 +43,7 @@ struct entry {
 
 struct sources {
     struct entry *entries;
+    struct entry *basenames; /* the first entry of each */
 };
 
 static struct entry *find_entry(const struct sources *sources, const char *name)
@@ -57,6 +64,7 @@ static void entry_destroy(struct entry *entry)
     for (size_t i = 0; i < entry->candidate_count; i++)
         free(entry->candidates[i].path);
     free(entry->candidates);
+    free(entry->basename);
     source_text_release(&entry->source.text);
     free(entry->source.path);
     free(entry->source.warning);
@@ -66,8 +74,32 @@ static void entry_destroy(struct entry *entry)
 
 void sources_destroy(struct sources *sources)
 {
+    HASH_CLEAR(by_basename, sources->basenames);
     MAP_DESTROY(sources->entries, entry_destroy);
     free(sources);
+}
+
+static struct entry *find_basename(const struct sources *sources, const char *name)
+{
+    struct entry *entry;
+
+    HASH_FIND(by_basename, sources->basenames, name, (unsigned)strlen(name), entry);
+    return entry;
+}
+
+static void index_basename(struct sources *sources, struct entry *entry)
+{
+    size_t size = strlen(entry->name) - (file_title_id(entry->name)[0] ? FILE_ID_SIZE : 0);
+
+    entry->basename = must_asprintf("%.*s", (int)size, entry->name);
+
+    struct entry *first = find_basename(sources, entry->basename);
+    if (first) {
+        entry->namesake = first->namesake;
+        first->namesake = entry;
+    } else {
+        HASH_ADD_KEYPTR(by_basename, sources->basenames, entry->basename, (unsigned)size, entry);
+    }
 }
 
 void sources_want(struct sources *sources, const char *name, uint64_t line)
@@ -78,6 +110,7 @@ void sources_want(struct sources *sources, const char *name, uint64_t line)
         entry = must_calloc(1, sizeof(*entry));
         entry->name = name;
         HASH_ADD_KEYPTR(hh, sources->entries, name, (unsigned)strlen(name), entry);
+        index_basename(sources, entry);
     }
     if (entry->last_line < line)
         entry->last_line = line;
@@ -93,12 +126,19 @@ static bool stamps_equal(struct stamp a, struct stamp b)
     return a.size == b.size && a.mtime == b.mtime;
 }
 
+static struct stamp stamp_of(const json_t *file)
+{
+    return (struct stamp){(uint64_t)json_number(file, "size"),
+                          (uint64_t)json_number(file, "modified")};
+}
+
 static void note_stamp(struct sources *sources, const json_t *file)
 {
-    struct stamp stamp = {(uint64_t)json_number(file, "size"),
-                          (uint64_t)json_number(file, "modified")};
-    struct entry *entry = find_entry(sources, json_text(file, "name"));
+    struct stamp stamp = stamp_of(file);
+    char *title = file_fact_title(file);
+    struct entry *entry = find_entry(sources, title);
 
+    free(title);
     if (!entry)
         return;
     /* Only a stamp that tells something can show that two facts mean one file. */
@@ -111,27 +151,77 @@ static void *on_name(void *sources, const char *name)
 {
     char escaped[4 * NAME_MAX + 4];
 
-    return find_entry(sources, text_escape_into(escaped, sizeof(escaped), span_of(name)));
+    return find_basename(sources, text_escape_into(escaped, sizeof(escaped), span_of(name)));
 }
 
 static void on_file(void *wanted, const char *path, const struct stat *status, bool named)
 {
-    struct entry *entry = wanted;
+    for (struct entry *entry = wanted; entry; entry = entry->namesake) {
+        entry->candidates = must_grow(entry->candidates, &entry->candidate_room,
+                                      entry->candidate_count + 1, sizeof(*entry->candidates));
+        entry->candidates[entry->candidate_count++] = (struct candidate){
+            .path = must_strdup(path),
+            .stamp = {(uint64_t)status->st_size, (uint64_t)status->st_mtime},
+            .named = named,
+        };
+    }
+}
 
-    entry->candidates = must_grow(entry->candidates, &entry->candidate_room,
-                                  entry->candidate_count + 1, sizeof(*entry->candidates));
-    entry->candidates[entry->candidate_count++] = (struct candidate){
-        .path = must_strdup(path),
-        .stamp = {(uint64_t)status->st_size, (uint64_t)status->st_mtime},
-        .named = named,
-    };
+/* How much speaks for a file here being a compiled one: its size, its path and its time. */
+static int fit_of(struct stamp stamp, const char *id, struct stamp compiled,
+                  const char *compiled_id)
+{
+    bool sized = compiled.size != 0 && stamp.size == compiled.size;
+
+    return 4 * sized + 2 * file_ids_share_path(id, compiled_id) +
+           (sized && stamp.mtime == compiled.mtime);
+}
+
+/* Rates it, and returns whether it fits the entry better than any other compiled file of its name.
+ */
+static bool fits_best(const struct entry *entry, struct candidate *candidate, const json_t *files)
+{
+    const char *own_id = file_title_id(entry->name);
+    char *real = realpath(candidate->path, NULL);
+    char id[FILE_ID_SIZE];
+    json_t *file;
+    size_t index;
+
+    file_id_make(id, real, 0, 0);
+    free(real);
+    candidate->fit = fit_of(candidate->stamp, id, entry->compiled, own_id);
+    json_array_foreach (files, index, file) {
+        if (!strcmp(json_text(file, "name"), entry->basename) &&
+            strcmp(json_text(file, "id"), own_id) != 0 &&
+            fit_of(candidate->stamp, id, stamp_of(file), json_text(file, "id")) >= candidate->fit)
+            return false;
+    }
+    return true;
+}
+
+/* For a file with an id. One that the user named stays if no namesake is shown beside it. */
+static void sift_candidates(const struct sources *sources, struct entry *entry, const json_t *files)
+{
+    bool alone = !find_basename(sources, entry->basename)->namesake;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < entry->candidate_count; i++) {
+        struct candidate *candidate = &entry->candidates[i];
+
+        if (fits_best(entry, candidate, files) || (alone && candidate->named))
+            entry->candidates[kept++] = *candidate;
+        else
+            free(candidate->path);
+    }
+    entry->passed_over = kept < entry->candidate_count;
+    entry->candidate_count = kept;
 }
 
 /* A file that the user named comes before one that is just as it was compiled, and that before any
  * other. */
 static int rank(const struct entry *entry, const struct candidate *candidate)
 {
-    return 2 * candidate->named +
+    return 16 * candidate->named + 2 * candidate->fit +
            (entry->compiled.mtime != 0 && stamps_equal(candidate->stamp, entry->compiled));
 }
 
@@ -266,6 +356,11 @@ static void settle(struct entry *entry, bool cut_short)
         choose(entry);
         if (source->path)
             check_for_changes(entry, cut_short);
+    } else if (entry->passed_over) {
+        source->warning = must_asprintf(
+            "Several compiled files have this name, and none that was found is known to be this "
+            "one. Give it as --source-path, with --label " LABEL_SOURCE_FILE_ID "=%s.",
+            file_title_id(entry->name));
     } else if (cut_short) {
         source->warning = must_asprintf("Not found before the search stopped, after %d entries. "
                                         "Give its directory as --source-path.",
@@ -293,7 +388,10 @@ int sources_find(struct sources *sources, const struct facts *facts, const char 
         if (status < 0)
             return status;
     }
-    for (struct entry *entry = sources->entries; entry; entry = entry->hh.next)
+    for (struct entry *entry = sources->entries; entry; entry = entry->hh.next) {
+        if (file_title_id(entry->name)[0])
+            sift_candidates(sources, entry, facts->lists[FACT_FILE]);
         settle(entry, search.cut_short);
+    }
     return 0;
 }

@@ -18,7 +18,7 @@ struct sources;
 struct sources *sources_create(void);
 void sources_destroy(struct sources *sources);
 
-/* Asks for a basename, as the profile spells it, that has samples on `line`. */
+/* Asks for a file, by its title as in file_id.h, that has samples on `line`. */
 void sources_want(struct sources *sources, const char *name, uint64_t line);
 /* Looks for all that were asked for under `paths`, or with none in the current directory. */
 int sources_find(struct sources *sources, const struct facts *facts, const char *const *paths,

@@ -16,7 +16,7 @@ struct listing_style {
 
 /*
  * Sets "files" in `variant`, and "unlisted": the share of the lines that those leave out. The text
- * goes into `texts`, by basename, so that kernels share it.
+ * goes into `texts`, by the file's title, so that kernels share it.
  */
 void listing_add(json_t *variant, json_t *texts, const struct tally *module,
                  const struct sources *sources, const struct listing_style *style);

@@ -2,6 +2,7 @@
 
 #include "protocol/base/json.h"
 #include "protocol/base/memory.h"
+#include "protocol/profile/file_id.h"
 #include "protocol/settings/settings.h"
 
 #include <stdlib.h>
@@ -96,20 +97,25 @@ static const struct fact_field file_fields[] = {
     {"name", FIELD_TEXT, false},
     {"size", FIELD_AMOUNT, false},
     {"modified", FIELD_AMOUNT, false},
+    {"id", FIELD_TEXT, true},
     {0},
 };
 
 static char *file_line(const json_t *fact)
 {
-    return must_asprintf("source: %lld bytes, modified %lld, %s", json_number(fact, "size"),
-                         json_number(fact, "modified"), json_text(fact, "name"));
+    char *title = file_fact_title(fact);
+    char *line = must_asprintf("source: %lld bytes, modified %lld, %s", json_number(fact, "size"),
+                               json_number(fact, "modified"), title);
+
+    free(title);
+    return line;
 }
 
 const struct fact_schema fact_schema[FACT_KINDS] = {
     [FACT_SETTINGS] = {"settings", REPEATS_NEVER, settings_fields, settings_line},
     [FACT_GPU] = {"gpus", REPEATS_NEVER, gpu_fields, gpu_line},
     [FACT_NOTE] = {"notes", REPEATS_NEVER, note_fields, note_line},
-    /* Two processes may look alike, and so may two files of one basename. */
+    /* Two processes may look alike, and so may two files in a profile that gives them no id. */
     [FACT_BUSY] = {"busy", REPEATS_ALWAYS, busy_fields, busy_line},
     [FACT_FILE] = {"files", REPEATS_IN_PART, file_fields, file_line},
 };

@@ -1,6 +1,7 @@
 #include "protocol/profile/fleet/fleet.h"
 
 #include "protocol/base/map.h"
+#include "protocol/profile/file_id.h"
 #include "protocol/profile/stack.h"
 #include "protocol/settings/tags.h"
 
@@ -19,18 +20,22 @@ enum {
     STALL,
     SOURCE_FILE,
     SOURCE_LINE,
+    SOURCE_ID,
     SITE_FILE,
     SITE_LINE,
-    MOVED_COUNT
+    SITE_ID,
+    MOVED_COUNT,
+    PLACE_LABELS = SITE_FILE - SOURCE_FILE
 };
 
-static const char *const moved[] = {LABEL_STALL, LABEL_SOURCE_FILE, LABEL_SOURCE_LINE,
-                                    LABEL_SITE_FILE, LABEL_SITE_LINE};
+static const char *const moved[] = {LABEL_STALL,          LABEL_SOURCE_FILE, LABEL_SOURCE_LINE,
+                                    LABEL_SOURCE_FILE_ID, LABEL_SITE_FILE,   LABEL_SITE_LINE,
+                                    LABEL_SITE_FILE_ID};
 static const char *const dropped[] = {LABEL_PID, LABEL_PC, LABEL_MODULE, LABEL_SOURCE_FUNCTION};
 
 struct made_frame {
     UT_hash_handle hh;
-    uint32_t key[2]; /* a file and a line, or a stall reason and 0 */
+    uint32_t key[PLACE_LABELS]; /* a file, a line and an id, or a stall reason alone */
     uint32_t frame;
 };
 
@@ -101,9 +106,9 @@ static uint32_t shape_frame(struct shaping *shaping, uint32_t number, bool opera
 
 /* With no line, `subject` is a stall reason. */
 static uint32_t make_frame(struct profile *profile, struct made_frame **made, uint32_t subject,
-                           uint32_t line)
+                           uint32_t line, uint32_t id)
 {
-    const uint32_t key[] = {subject, line};
+    const uint32_t key[] = {subject, line, id};
     struct made_frame *entry;
 
     HASH_FIND(hh, *made, key, sizeof(key), entry);
@@ -114,9 +119,10 @@ static uint32_t make_frame(struct profile *profile, struct made_frame **made, ui
     uint64_t number = 0;
     span_number(span_of(profile->strings[line]), 0, UINT32_MAX, &number);
 
-    char *name =
-        line ? must_asprintf(FRAME_SOURCE_PREFIX "%s:%" PRIu64 "]", profile->strings[text], number)
-             : must_asprintf(FRAME_STALL_PREFIX "%s]", profile->strings[text]);
+    char *title = file_title(profile->strings[text], profile->strings[id]);
+    char *name = line ? must_asprintf(FRAME_SOURCE_PREFIX "%.*s:%" PRIu64 "]",
+                                      FLEET_VALUE_MOST + FILE_ID_SIZE, title, number)
+                      : must_asprintf(FRAME_STALL_PREFIX "%s]", profile->strings[text]);
     entry = must_calloc(1, sizeof(*entry));
     memcpy(entry->key, key, sizeof(key));
     entry->frame =
@@ -125,6 +131,7 @@ static uint32_t make_frame(struct profile *profile, struct made_frame **made, ui
                                                               .line = (uint32_t)number});
     HASH_ADD(hh, *made, key, sizeof(key), entry);
     free(name);
+    free(title);
     return entry->frame;
 }
 
@@ -199,9 +206,11 @@ static void shape_sample(struct shaping *shaping, struct profile_sample *sample)
     to.depth = to.label_count = 0;
     shape_labels(shaping, sample, &to, found);
     if (found[STALL])
-        frames[to.depth++] = make_frame(profile, &shaping->stalls, found[STALL], 0);
-    for (size_t file = SOURCE_FILE; file <= SITE_FILE && found[file] && found[file + 1]; file += 2)
-        frames[to.depth++] = make_frame(profile, &shaping->places, found[file], found[file + 1]);
+        frames[to.depth++] = make_frame(profile, &shaping->stalls, found[STALL], 0, 0);
+    for (size_t file = SOURCE_FILE; file <= SITE_FILE && found[file] && found[file + 1];
+         file += PLACE_LABELS)
+        frames[to.depth++] =
+            make_frame(profile, &shaping->places, found[file], found[file + 1], found[file + 2]);
     for (uint32_t i = first; i < sample->depth; i++) {
         if (to.depth == FLEET_DEPTH_MOST) {
             frames[to.depth - 1] = shaping->truncated;
@@ -237,8 +246,22 @@ void fleet_reshape(struct profile *profile)
 
 /* What a frame of this layout stands for, as string numbers. All 0 for any other frame. */
 struct meaning {
-    uint32_t stall, file, line;
+    uint32_t stall, file, line, id;
 };
+
+/* From a name like [gpu:src:TITLE:LINE]. */
+static uint32_t id_in(struct profile *profile, const char *name)
+{
+    char *title = must_strdup(name);
+    char *colon = strrchr(title, ':');
+
+    if (colon)
+        *colon = '\0';
+
+    uint32_t id = profile_string(profile, file_title_id(title));
+    free(title);
+    return id;
+}
 
 static struct meaning meaning_of(struct profile *profile, struct profile_frame frame)
 {
@@ -253,6 +276,7 @@ static struct meaning meaning_of(struct profile *profile, struct profile_frame f
     } else if (text_begins(name, FRAME_SOURCE_PREFIX) && frame.file) {
         text = must_asprintf("%" PRIu32, frame.line);
         meaning = (struct meaning){.file = frame.file, .line = profile_string(profile, text)};
+        meaning.id = id_in(profile, name);
     }
     free(text);
     return meaning;
@@ -266,9 +290,10 @@ static void restore_sample(struct profile *profile, const struct meaning *meanin
 
     for (size_t file = SOURCE_FILE;
          file <= SITE_FILE && taken < sample->depth && meanings[sample->stack[taken]].file;
-         file += 2, taken++) {
+         file += PLACE_LABELS, taken++) {
         found[file] = meanings[sample->stack[taken]].file;
         found[file + 1] = meanings[sample->stack[taken]].line;
+        found[file + 2] = meanings[sample->stack[taken]].id;
     }
     if (taken == 0 || taken != stack_split(profile, sample).device_depth)
         return;

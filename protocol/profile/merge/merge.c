@@ -5,6 +5,7 @@
 #include "protocol/health/sum.h"
 #include "protocol/profile/facts/read.h"
 #include "protocol/profile/fleet/fleet.h"
+#include "protocol/profile/merge/files.h"
 #include "protocol/profile/merge/origin.h"
 #include "protocol/profile/pprof.h"
 
@@ -21,10 +22,14 @@ struct merge {
     struct origins origins;
     uint64_t totals[VALUE_COUNT];
     struct finish finish;
+    bool accounted;       /* the parts have been through once */
+    json_t *shared_files; /* those that need ids, or NULL */
+    struct facts files;   /* with the ids */
 };
 
 struct reading {
     const struct merge_options *options;
+    const json_t *shared_files;
     struct merge_part *part;
     struct profile *profile; /* NULL if the part is missing */
     struct facts facts;
@@ -80,19 +85,21 @@ static void *read_part(void *argument)
         return NULL;
     }
     origin_rename(part, reading->profile, &reading->facts);
+    fleet_restore(reading->profile);
+    if (reading->shared_files)
+        files_identify(reading->shared_files, reading->profile, &reading->facts);
     if (options->finish.layout == LAYOUT_FLEET)
         fleet_reshape(reading->profile);
-    else
-        fleet_restore(reading->profile);
     if (options->prepare)
         options->prepare(reading->profile, options->argument);
     return NULL;
 }
 
-static void begin_reading(struct reading *reading, const struct merge_options *options,
+static void begin_reading(struct reading *reading, const struct merge *merge,
                           struct merge_part *part)
 {
-    *reading = (struct reading){.options = options, .part = part};
+    *reading = (struct reading){
+        .options = merge->options, .shared_files = merge->shared_files, .part = part};
     reading->aside = pthread_create(&reading->thread, NULL, read_part, reading) == 0;
 }
 
@@ -124,20 +131,37 @@ static void take_parts(struct merge *merge, struct merge_part *parts, size_t cou
     struct reading readings[READ_AHEAD];
 
     for (size_t i = 0; i < count && i < READ_AHEAD; i++)
-        begin_reading(&readings[i], merge->options, &parts[i]);
+        begin_reading(&readings[i], merge, &parts[i]);
     for (size_t i = 0; i < count; i++) {
         struct reading *reading = &readings[i % READ_AHEAD];
         struct reading done = end_reading(reading);
 
         if (i + READ_AHEAD < count)
-            begin_reading(reading, merge->options, &parts[i + READ_AHEAD]);
-        if (merge->finish.again ? done.profile != NULL : account_for(merge, &parts[i], i, &done)) {
+            begin_reading(reading, merge, &parts[i + READ_AHEAD]);
+        if (merge->shared_files)
+            facts_absorb(&merge->files, &done.facts);
+        if (merge->accounted ? done.profile != NULL : account_for(merge, &parts[i], i, &done)) {
             profile_adopt(merge->profile, done.profile);
             finish_make_room(&merge->finish);
         }
         facts_release(&done.facts);
         profile_destroy(done.profile);
     }
+    merge->accounted = true;
+}
+
+/* That two parts have different files of one basename shows only once all have been read. */
+static void keep_files_apart(struct merge *merge, struct merge_part *parts, size_t count)
+{
+    json_t **files = &merge->origins.facts.lists[FACT_FILE];
+
+    merge->shared_files = files_find_shared(*files);
+    if (!merge->shared_files)
+        return;
+    finish_restart(&merge->finish);
+    take_parts(merge, parts, count);
+    json_decref(*files);
+    *files = json_incref(merge->files.lists[FACT_FILE]);
 }
 
 struct merge_result merge_parts(struct merge_part *parts, size_t count,
@@ -151,14 +175,17 @@ struct merge_result merge_parts(struct merge_part *parts, size_t count,
                                    .facts = &merge.origins.facts,
                                    .options = options->finish,
                                    .file = &result.file};
-    do {
+    take_parts(&merge, parts, count);
+    keep_files_apart(&merge, parts, count);
+    if (finish_needs_them_again(&merge.finish))
         take_parts(&merge, parts, count);
-    } while (finish_needs_them_again(&merge.finish));
     result.health = finish_end(&merge.finish);
     result.too_large = merge.finish.too_large;
     if (options->overlap)
         claims_find_overlap(&merge.origins.claims, options->overlap);
     origins_release(&merge.origins);
+    facts_release(&merge.files);
+    json_decref(merge.shared_files);
     profile_destroy(merge.profile);
     return result;
 }
