@@ -34,8 +34,13 @@ static int check_gate(const struct hooks *hooks, struct error *error)
                      "libpcsamp-gate.so in LD_PRELOAD, as pcsampctl env prints it");
 }
 
-int attach_check_graphs(const struct hooks *hooks, struct error *error)
+int attach_check_past(const struct hooks *hooks, struct error *error)
 {
+    if (hooks->sampling.collided)
+        return error_set(error, -EIO,
+                         "its sampler failed as it does beside another process's, after which "
+                         "CUPTI cannot be used "
+                         "in it: restart the job to profile it");
     if (!hooks->has_device_graphs)
         return 0;
     return error_set(
@@ -51,7 +56,7 @@ static int check_willing(const struct attachment *attachment, enum tier tier, bo
     uint64_t room = headroom_bytes() >> 20;
 
     if (attach_mode_parse(attachment->environment->attach, error) == ATTACH_INVALID ||
-        attach_check_graphs(attachment->hooks, error) < 0 ||
+        attach_check_past(attachment->hooks, error) < 0 ||
         (!at_birth && check_gate(attachment->hooks, error) < 0) ||
         budget_check(&attachment->budget, UINT64_MAX, error) < 0)
         return -EPERM;
@@ -134,7 +139,7 @@ int attach_begin(struct attachment *attachment, const struct settings *settings,
     struct hooks *hooks = attachment->hooks;
     struct error error;
 
-    if (attach_check_graphs(hooks, &error) < 0 || (!at_birth && check_gate(hooks, &error) < 0) ||
+    if (attach_check_past(hooks, &error) < 0 || (!at_birth && check_gate(hooks, &error) < 0) ||
         budget_check(&attachment->budget, contexts_free_bytes(&hooks->contexts), &error) < 0) {
         inbox_trouble(&hooks->inbox, COUNTER_ATTACH_DECLINED, "%s", error.text);
         return -EPERM;
@@ -142,7 +147,6 @@ int attach_begin(struct attachment *attachment, const struct settings *settings,
     if (!exit_guard_enter(attachment->exit_guard))
         return -ECANCELED;
     attachment->settings = *settings;
-    attachment->stays_broken = false;
     hooks->kernels_hidden = false;
     hooks->graphs.attaches++;
     modules_forget_ids(&hooks->modules);
@@ -169,7 +173,9 @@ void attach_end(struct attachment *attachment)
     struct hooks *hooks = attachment->hooks;
 
     sampling_disable_all(&hooks->sampling);
-    tracer_disable(&hooks->tracer);
+    /* After a collision that would crash the job, while finalizing does not. */
+    if (!hooks->sampling.collided)
+        tracer_disable(&hooks->tracer);
     for (int attempt = 0;
          attempt < 2 && hooks->cupti.Unsubscribe(attachment->subscriber) != CUPTI_SUCCESS;
          attempt++)
@@ -183,7 +189,6 @@ void attach_end(struct attachment *attachment)
         attachment->remains = "CUPTI stays initialized, as finalizing it failed";
     } else {
         attachment->remains = "";
-        hooks->sampling.collided = false;
         sampling_free_names(&hooks->sampling);
     }
     kernel_names_clear(&hooks->tracer.names);

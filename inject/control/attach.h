@@ -15,8 +15,7 @@ struct attachment {
     struct exit_guard *exit_guard;
     struct budget budget;
     bool loaded;
-    bool may_sample;   /* CUPTI's sampling library is loaded too */
-    bool stays_broken; /* by a collision, as CUPTI cannot be initialized anew */
+    bool may_sample; /* CUPTI's sampling library is loaded too */
     CUpti_SubscriberHandle subscriber;
     struct settings settings; /* while there is a subscriber */
     const char *remains;      /* why CUPTI could not be finalized, for people; or "" */
@@ -24,8 +23,8 @@ struct attachment {
 
 /* Beside the running job: decides whether to attach, and loads CUPTI. */
 int attach_prepare(struct attachment *attachment, const struct settings *settings, bool at_birth);
-/* Whether the job's graphs would bear a new initialization of CUPTI. */
-int attach_check_graphs(const struct hooks *hooks, struct error *error);
+/* Whether the job would bear a new initialization of CUPTI. */
+int attach_check_past(const struct hooks *hooks, struct error *error);
 /* Initializes CUPTI, and traces if the settings say so. `at_birth` is inside cuInit. */
 int attach_begin(struct attachment *attachment, const struct settings *settings, bool at_birth);
 /* Disables the samplers and the trace, and finalizes CUPTI unless the job lacks the gate. */

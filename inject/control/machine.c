@@ -142,7 +142,6 @@ static void give_up(struct machine *machine)
     hooks->contexts.frozen = false;
     if (atomic_exchange(&hooks->cupti_gave_up, false)) {
         attach_forget(&machine->attachment);
-        hooks->sampling.collided = false;
         change_state(machine, PHASE_DORMANT);
     }
 }
@@ -207,7 +206,12 @@ static void tick(struct machine *machine)
 static void step_collecting(struct machine *machine)
 {
     struct hooks *hooks = machine->hooks;
+    struct error error;
 
+    if (hooks->sampling.collided && attach_check_past(hooks, &error) < 0) {
+        inbox_trouble(&hooks->inbox, COUNTER_CUPTI_FAILED, "%s", error.text);
+        machine->demand = DEMAND_FAILED;
+    }
     if (machine->demand != DEMAND_PERIOD) {
         stop_collecting(machine);
         return;

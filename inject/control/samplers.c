@@ -38,7 +38,7 @@ static void apply(struct attachment *attachment, unsigned allowed)
     review(attachment);
 }
 
-/* Only finalizing CUPTI brings back kernels that it has hidden, or the trace after a collision. */
+/* Only finalizing CUPTI brings back the kernels that it has hidden from its sampler. */
 static int reattach(struct attachment *attachment)
 {
     struct settings settings = attachment->settings;
@@ -58,7 +58,7 @@ static bool may_reattach(struct attachment *attachment)
     struct hooks *hooks = attachment->hooks;
     struct error ignored;
 
-    return hooks_are_gated(hooks) && attach_check_graphs(hooks, &ignored) == 0 &&
+    return hooks_are_gated(hooks) && attach_check_past(hooks, &ignored) == 0 &&
            budget_is_ample(&attachment->budget) &&
            budget_check(&attachment->budget, contexts_free_bytes(&hooks->contexts), &ignored) == 0;
 }
@@ -74,14 +74,6 @@ static int change_at_rest(struct attachment *attachment, unsigned due)
             return -1;
     }
     apply(attachment, CHANGE_ANY);
-    if (!hooks->sampling.collided)
-        return 0;
-    if (may_reattach(attachment))
-        return reattach(attachment);
-    attachment->stays_broken = true;
-    inbox_trouble(&hooks->inbox, COUNTER_CUPTI_FAILED,
-                  "it collects nothing since it met another process's sampler, and cannot be "
-                  "initialized anew");
     return 0;
 }
 
@@ -91,8 +83,6 @@ int samplers_adjust(struct attachment *attachment, struct quiesce *quiesce)
     unsigned due = review(attachment);
     int result = 0;
 
-    if (hooks->sampling.collided && !attachment->stays_broken)
-        due |= CHANGE_DISABLE;
     if (due == 0 && quiesce->obstacle)
         quiesce_reset(quiesce);
     if (due == 0 || (!(due & CHANGE_ENABLE_UNUSED) && !quiesce_is_due(quiesce)))

@@ -63,9 +63,11 @@ static bool succeeded(struct sampler *sampler, CUptiResult result, const struct 
     enum counter trouble = trouble_for(result);
 
     sampler->lost |= trouble == COUNTER_SAMPLER_BUSY;
-    if (trouble == COUNTER_SAMPLER_BUSY && sampler->has_hardware)
+    /* One that has delivered has the hardware. */
+    if (trouble == COUNTER_SAMPLER_BUSY && sampler->delivered)
         trouble = COUNTER_SAMPLER_FAILED;
-    sampler->collided |= trouble == COUNTER_SAMPLER_BUSY;
+    else if (trouble == COUNTER_SAMPLER_BUSY)
+        *sampler->plan.collided = true;
     if (result != CUPTI_SUCCESS && !sampler->muted)
         report(&sampler->plan, trouble, result, error);
     return result == CUPTI_SUCCESS;
@@ -88,13 +90,9 @@ struct sampler *sampler_enable(const struct sampler_plan *plan)
         sampler_free(sampler);
         return NULL;
     }
-    /* Start takes the hardware, or fails. Left to the first launch, that failure breaks CUPTI for
-     * good. */
-    sampler->has_hardware =
-        succeeded(sampler, sampler_set_up(sampler, &error), &error) && sampler_start(sampler);
-    sampler->lost = !sampler->has_hardware;
-    if (plan->settings.tier == TIER_SERIALIZED && !sampler_stop(sampler))
-        sampler->lost = true;
+    /* Left to start with the first launch, it would miss conditional nodes of older graphs. */
+    sampler->lost = !succeeded(sampler, sampler_set_up(sampler, &error), &error) ||
+                    (plan->settings.tier == TIER_CONTINUOUS && !sampler_start(sampler));
     return sampler;
 }
 

@@ -14,6 +14,7 @@ struct sampler_plan {
     const struct cupti *cupti;
     struct inbox *inbox;
     struct function_names *names;
+    atomic_bool *collided; /* is set if the sampler finds its hardware taken */
     struct settings settings;
     CUcontext context;
     uint32_t device;
@@ -30,9 +31,7 @@ struct sampler {
     uint32_t id;                     /* the same for every sampler with this device and period */
     bool muted;                      /* it is only read so that it does not overflow */
     bool lost;                       /* it will never deliver, and only awaits Disable */
-    bool collided;   /* lost, as another process has the hardware; CUPTI has stopped tracing */
-    bool overflowed; /* it delivers nothing more until it is enabled anew */
-    bool has_hardware;
+    bool overflowed;                 /* it delivers nothing more until it is enabled anew */
     bool delivered;
     bool failing;
     bool started;
@@ -44,7 +43,7 @@ struct sampler *sampler_enable(const struct sampler_plan *plan);
 /* Posts what CUPTI has decoded so far. Returns whether any was the job's own, not another
  * process's. */
 bool sampler_drain(struct sampler *sampler);
-/* For the serialized tier. Both return whether the sampler is now in the state asked for. */
+/* For bursts. Both return whether the sampler is now in the state asked for. */
 bool sampler_start(struct sampler *sampler);
 bool sampler_stop(struct sampler *sampler);
 /*

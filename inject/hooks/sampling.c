@@ -17,8 +17,7 @@ static const int64_t FREE_SPAN = SECOND;
 static const int64_t TAKEN_SPAN = PACE(2 * SECOND);
 
 enum {
-    SILENT_TICKS_MOST = 10,
-    COLLISIONS_COUNTED = 8, /* by then the next try is a day and a half away */
+    SILENT_TICKS_MOST = 10
 };
 
 #define EACH_GPU(sampling, gpu)                                                                   \
@@ -68,7 +67,7 @@ void sampling_forgive(struct sampling *sampling)
 {
     EACH_GPU (sampling, gpu) {
         gpu->refused = gpu->untuned = false;
-        gpu->overflows = gpu->collisions = 0;
+        gpu->overflows = 0;
         gpu->taken_until = 0;
     }
 }
@@ -166,7 +165,7 @@ static void shorten_hold(struct context *context)
         atomic_compare_exchange_strong(&context->hold_until, &until, sooner);
 }
 
-/* A probe might disturb a sampler of ours on another GPU, so then Start alone finds out. */
+/* Whether a probe would disturb a sampler of ours on another GPU is not known, so there is none. */
 bool sampling_needs_probe(const struct sampling *sampling, uint32_t device)
 {
     const struct gpu *gpu = &sampling->gpus[device];
@@ -288,6 +287,7 @@ static void enable(struct sampling *sampling, struct gpu *gpu, struct context *c
         .cupti = sampling->cupti,
         .inbox = sampling->inbox,
         .names = &sampling->names,
+        .collided = &sampling->collided,
         .settings = sampling->settings,
         .context = context->handle,
         .device = context->device,
@@ -304,12 +304,6 @@ static void enable(struct sampling *sampling, struct gpu *gpu, struct context *c
     gpu->refused = !gpu->sampler;
     if (gpu->refused)
         leases_stop_using(sampling->leases, context->device);
-    if (gpu->sampler && gpu->sampler->collided) {
-        sampling->collided = true;
-        /* Each costs an attach, and a holder that the probe has missed once may be missed again. */
-        gpu->collisions += gpu->collisions < COLLISIONS_COUNTED;
-        gpu->taken_until = clock_monotonic() + (TAKEN_SPAN << 2 * gpu->collisions);
-    }
     context->has_sampler = gpu->sampler != NULL;
     context->sampler_is_new = gpu->sampler != NULL;
     gpu->context = gpu->sampler ? context : NULL;
@@ -319,14 +313,12 @@ static void enable(struct sampling *sampling, struct gpu *gpu, struct context *c
 
 static void remove_sampler(struct sampling *sampling, struct gpu *gpu, bool may_disable)
 {
-    bool had_hardware = gpu->sampler->has_hardware;
-
     if (may_disable)
         sampler_disable(gpu->sampler);
     else
         sampler_abandon(gpu->sampler);
     leases_stop_using(sampling->leases, device_of(sampling, gpu));
-    gpu->free_until = had_hardware ? clock_monotonic() + FREE_SPAN : 0;
+    gpu->free_until = clock_monotonic() + FREE_SPAN;
     gpu->context->has_sampler = false;
     gpu->sampler = NULL;
     gpu->context = NULL;
@@ -338,7 +330,7 @@ static void disable(struct sampling *sampling, struct gpu *gpu)
     bool yields = must_yield(sampling, gpu);
 
     if (!sampler->muted) {
-        gpu->refused |= sampler->lost && !sampler->collided;
+        gpu->refused |= sampler->lost;
         gpu->overflows += sampler->overflowed;
         gpu->untuned |= is_silenced(gpu);
     }

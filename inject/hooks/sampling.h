@@ -38,7 +38,6 @@ struct gpu {
     bool refused;
     bool untuned;
     unsigned overflows;
-    unsigned collisions;
 };
 
 struct sampling {
@@ -48,11 +47,11 @@ struct sampling {
     struct gate *gate;
     struct leases *leases;
     struct settings settings;
-    atomic_int enabled; /* samplers */
-    atomic_int live;    /* of those, the ones whose samples are wanted */
-    bool collided;   /* with another process's sampler: CUPTI is of no use until it is finalized */
-    double share;    /* of the GPUs that have work, those that are sampled */
-    bool everywhere; /* every GPU that has launched is sampled, and there is one */
+    atomic_int enabled;   /* samplers */
+    atomic_int live;      /* of those, the ones whose samples are wanted */
+    atomic_bool collided; /* with another process's sampler, which breaks CUPTI for good */
+    double share;         /* of the GPUs that have work, those that are sampled */
+    bool everywhere;      /* every GPU that has launched is sampled, and there is one */
     struct function_names names;
     uint32_t gpu_count;
     struct gpu gpus[GPUS_MOST];

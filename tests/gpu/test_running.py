@@ -1,7 +1,6 @@
 """Jobs that are already running: what they keep, what they share, and what they survive."""
 
 import concurrent.futures
-import json
 import signal
 import statistics
 import subprocess
@@ -87,27 +86,24 @@ class Running(HardwareTest):
     def test_a_sampler_that_is_taken_just_after_the_probe(self):
         """A job trusts its own last sampler's word for a second."""
         other = {"PCSAMP_SOCKET": self.directory / "other"}
-        log = self.directory / "log"
         daemon = self.spawn(PCSAMPD, env=other)
         self.addCleanup(self.stop_daemon, daemon)
         wait_for(other["PCSAMP_SOCKET"].exists, "the other daemon")
-        outside, job = self.waiting_job(endless(), "one-stream", env=other), self.waiting_job(endless(), "one-stream", env={"PCSAMP_LOG": log})
-        self.profile_briefly(job)
+        outside = self.waiting_job(endless(), "one-stream", env=other)
         for options in CONTINUOUS, SERIALIZED:
+            job = self.waiting_job(endless(), "one-stream")
             self.ctl("start", *options)
             wait_for(lambda: self.counters()["samples_received"], "samples")
             self.ctl("stop")
             self.ctl("start", *CONTINUOUS, env=other)
-            wait_for(lambda: json.loads(self.ctl("health", "--json", env=other).out)["counters"]["samples_received"], "the other's samples")
+            time.sleep(0.55)
             self.ctl("start", *options)
-            wait_for(lambda: "sampler_busy" in self.causes() and self.counters()["executions_received"] > 1000, lambda: log.read_text() + self.ctl("health").out)
-            self.ctl("stop")
-            self.assertNotIn("anomaly:", self.ctl("stop", env=other).err)
-            self.await_state(job, "dormant")
-        self.profile_briefly(job)
+            wait_for(lambda: "cupti_failed" in self.causes(), "the collision")
+            self.assertIn("restart the job", self.ctl("stop").err)
+            self.pace(job, 0.2)
+            self.release(job)
+            self.ctl("stop", env=other)
         self.release(outside)
-        self.release(job)
-        self.assertEqual(log.read_text().count("initializing CUPTI anew"), 2, log.read_text())
 
     def test_without_the_gate(self):
         self.ctl("start", *CONTINUOUS)

@@ -94,9 +94,9 @@ class SimulatedTest(ProductTest):
         return run
 
     def simulate_in_a_burst(self, *commands, options=ONE_LONG_BURST, **keywords):
-        """The kernel `first` opens it, after the Start that takes the hardware: a launch waits only so long for its burst, and a loaded machine may take longer."""
+        """The kernel `first` opens it: a launch waits only so long for its burst, and a loaded machine may take longer."""
         run = self.waiting_run(options, *SET_UP, "launch - first", **keywords)
-        self.await_calls(run, "PCSamplingStart", 2)
+        self.await_calls(run, "PCSamplingStart")
         self.tell(run, *commands)
         return self.read_profile(self.release(run))
 

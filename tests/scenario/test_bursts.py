@@ -18,7 +18,7 @@ class Bursts(SimulatedTest):
 
     def test_a_clean_run_under_four_threads(self):
         run = self.waiting_run(MANY_BURSTS, *SET_UP, *LAUNCHERS, "sleep 1200")
-        self.await_calls(run, "PCSamplingStop", 6)
+        self.await_calls(run, "PCSamplingStop", 5)
         profile = self.read_profile(self.release(run))
         self.assertClean(profile)
         self.assertEqual(profile.values("gpu_serialized"), {"true", "false"})
@@ -40,8 +40,8 @@ class Bursts(SimulatedTest):
         self.start_daemon()
         self.ctl("start", *SERIALIZED)
         job = self.waiting_job(*SET_UP, PLAIN)
-        self.await_calls(job, "PCSamplingStop", 2)
-        self.assertEqual(self.calls(job, "PCSamplingStop"), [2])
+        self.await_calls(job, "PCSamplingStop")
+        self.assertEqual(self.calls(job, "PCSamplingStop"), [1])
         self.assertIn("tier: serialized, traced, a sample every 2^14 cycles, bursts of 50 ms for at most 5% of the time", self.dump().comments)
         self.release(job)
 
@@ -75,7 +75,7 @@ class Bursts(SimulatedTest):
         self.assertOneAnomaly(profile, "first CUDA graph launch.*-t continuous")
         serialized = {k["name"]: k["serialized"] for k in self.ledger()["kernels"] if k["name"] != "first"}
         self.assertEqual(serialized, {"k_plain": 1, "_Z8k_staticPi": 0, "later": 0})
-        self.assertEqual(self.ledger()["calls"]["cuptiPCSamplingStart"], 2)
+        self.assertEqual(self.ledger()["calls"]["cuptiPCSamplingStart"], 1)
         self.assertEqual(profile.total("samples"), 8)
         self.assertEqual(profile.values("gpu_graph_refused"), {"true"})
         self.assertEqual(profile.values("gpu_pc_sampling"), {"serialized"})

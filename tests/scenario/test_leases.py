@@ -1,12 +1,11 @@
 """One sampler per GPU. The simulator takes the trace from a job that enables one that is held."""
 
-import re
 import signal
 import time
 
 import tap
 from product import CONTINUOUS, NO_TRACE, SERIALIZED, wait_for
-from simulated import NO_GATE, PLAIN, RIGGED, SET_UP, SimulatedTest
+from simulated import PLAIN, SET_UP, SimulatedTest
 from wire import cubin
 
 BUSY = f"thread {PLAIN} count=forever gap_us=2000"
@@ -138,40 +137,18 @@ class Leases(SimulatedTest):
         self.release(holder)
         self.await_samples(job)
 
-    def test_a_collision_that_the_probe_misses_costs_an_attach_and_no_more(self):
-        holder = self.hold_outside()
-        job = self.waiting_job(*SET_UP, BUSY, env={"SIM_FAIL": "cuptiPmSamplingGetCounterAvailability:999"})
+    def test_a_collision_that_the_probe_misses_ends_profiling_and_not_the_job(self):
+        self.hold_outside()
         for options in CONTINUOUS, SERIALIZED:
-            [before] = self.calls(job, "Finalize")
+            job = self.waiting_job(*SET_UP, BUSY, env={"SIM_FAIL": "cuptiPmSamplingGetCounterAvailability:999"})
             self.ctl("start", *options)
-            self.await_calls(job, "Finalize", before + 1)
-            wait_for(lambda: self.tell(job, "launch - afterwards") or self.dump().of_kernel("afterwards"), "the trace")
-            self.assertEqual(set(self.causes()), {"sampler_busy", "no_samples"})
+            self.await_calls(job, "Finalize")
+            self.assertLessEqual({"sampler_busy", "cupti_failed"}, set(self.causes()))
             self.ctl("stop")
-            self.await_state(job, "dormant")
-        self.release(holder)
-        self.ctl("start", *CONTINUOUS)
-        self.await_samples(job)
-        self.release(job)
-
-    def test_collisions_grow_rarer(self):
-        self.hold_outside()
-        job = self.waiting_job(*SET_UP, BUSY, env={**RIGGED, "SIM_FAIL": "cuptiPmSamplingGetCounterAvailability:999"})
-        self.ctl("start", *CONTINUOUS)
-        self.await_calls(job, "PCSamplingStart", 3)
-        time.sleep(1)  # the rigged library has waited 0.16 s, then 0.64 s, and now 2.56 s
-        self.assertLessEqual(self.calls(job, "PCSamplingStart")[0], 4)
-        self.release(job)
-
-    def test_launches_that_a_collision_leaves_untraced_are_named(self):
-        self.hold_outside()
-        env = {**NO_GATE, "SIM_FAIL": "cuptiPmSamplingGetCounterAvailability:999"}
-        self.ctl("start", *CONTINUOUS)
-        job = self.waiting_job(*SET_UP, "launch - first", env=env)
-        self.await_calls(job, "PCSamplingStart")
-        self.tell(job, "launch - lost count=7")
-        wait_for(lambda: re.search(r"cannot be initialized anew.*lost has 0 ns traced, with no time for 7 of 7 launches", self.ctl("health").out), "the loss")
-        self.release(job)
+            self.ctl("start")
+            wait_for(lambda: self.causes() == {"attach_declined": 1}, "the refusal")
+            self.assertIn("restart the job", self.ctl("stop").err)
+            self.release(job)
 
     def test_jobs_that_attach_together_do_not_take_each_other_for_outsiders(self):
         self.start_daemon("--lease-time", "500ms")

@@ -147,8 +147,7 @@ CUptiResult sampler_start_or_stop(CUcontext context, bool start)
     struct sampler *sampler = lock_sampler(context);
     bool possible = sampler->enabled && sampler->settings.start_stop && sampler->started != start;
     CUptiResult result = possible ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_OPERATION;
-    if (possible && !sampler->has_hardware) {
-        collided = sampler->launched;
+    if (possible && !sampler->has_hardware && !sampler->settings.serialized) {
         result = CUPTI_ERROR_HARDWARE_BUSY;
     } else if (possible) {
         sampler->started = start;

@@ -10,7 +10,7 @@
 CUptiResult sampler_enable(CUcontext context);
 /* Holds the hardware for a moment, if it is free. */
 CUptiResult sampler_probe(uint32_t device);
-/* Whether an Enable has found the hardware taken, and no Start has said so before a launch. */
+/* Whether an Enable in this process has ever found the hardware taken. */
 bool sampler_has_collided(void);
 CUptiResult sampler_disable(CUcontext context);
 CUptiResult sampler_start_or_stop(CUcontext context, bool start);
