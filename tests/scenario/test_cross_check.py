@@ -19,7 +19,7 @@ class CrossCheck(SimulatedTest):
     def run_job(self, *commands, options=CONTINUOUS, **keywords):
         run = self.waiting_run(options, *SET_UP, "launch - first", **keywords)
         if options:
-            self.await_calls(run, "PCSamplingStart")
+            self.await_calls(run, "PCSamplingEnable")
         self.tell(run, *commands)
         return self.read_profile(self.release(run))
 
