@@ -1,5 +1,7 @@
 #include "client/commands/commands.h"
 #include "client/remote/tunnel.h"
+#include "client/session/scratch.h"
+#include "client/views/commands.h"
 #include "protocol/base/arguments.h"
 #include "protocol/base/memory.h"
 #include "protocol/protocol.h"
@@ -10,13 +12,13 @@
 
 enum {
     FLEET = TAKES_HOST | TAKES_HOSTS,
-    VIEW = TAKES_VIEW | TAKES_SUBJECT | TAKES_SPAN | FLEET,
+    VIEW = TAKES_VIEW | TAKES_INPUT | TAKES_SPAN | FLEET,
 };
 
 static const struct command {
     const char *name;
     const char *operands;
-    size_t least, most;
+    size_t min, max;
     unsigned groups;
     int (*run)(struct options *options);
     const char *help;
@@ -84,7 +86,7 @@ static int check_hosts(const struct command *command, const struct options *opti
 {
     if (!(command->groups & TAKES_HOST))
         return complain(STATUS_REFUSED, "%s asks no daemon; leave out --host", command->name);
-    if (command->groups & TAKES_SUBJECT && options->operand_count > 0)
+    if (command->groups & TAKES_INPUT && options->operand_count > 0)
         return complain(STATUS_REFUSED, "%s: name a file or --host, not both", command->name);
     if (!(command->groups & TAKES_HOSTS) && hosts_are_many(&options->hosts))
         return complain(
@@ -105,7 +107,8 @@ static int check_hosts(const struct command *command, const struct options *opti
 static int run_through_tunnel(const struct command *command, struct options *options)
 {
     const struct host *host = options->hosts.items;
-    enum keeper_mode mode = command->groups & TAKES_COMMAND ? KEEPER_SHIELDED : KEEPER_ATTENDED;
+    enum supervisor_mode mode =
+        command->groups & TAKES_COMMAND ? SUPERVISOR_SHIELDED : SUPERVISOR_ATTENDED;
     struct tunnel tunnel;
     struct error error;
     int status;
@@ -157,7 +160,7 @@ static int dispatch(struct options *options, int argc, char **argv)
         return puts("pcsampctl " PCSAMP_VERSION) < 0;
     if (!command)
         return complain(STATUS_REFUSED, "name a command, such as run; see --help");
-    if (options->operand_count < command->least || options->operand_count > command->most)
+    if (options->operand_count < command->min || options->operand_count > command->max)
         return complain(STATUS_REFUSED, "usage: pcsampctl %s [OPTION]... %s", command->name,
                         command->operands);
     return run_command(command, options);

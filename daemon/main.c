@@ -1,4 +1,5 @@
 #include "daemon/options.h"
+#include "daemon/serve/life_cycle.h"
 #include "daemon/service.h"
 #include "protocol/base/arguments.h"
 #include "protocol/base/locate.h"

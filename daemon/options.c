@@ -1,6 +1,7 @@
 #include "daemon/options.h"
 
 #include "daemon/config/keys.h"
+#include "daemon/config/read.h"
 #include "protocol/base/arguments.h"
 #include "protocol/wire/socket.h"
 

@@ -2,7 +2,7 @@
 #ifndef PCSAMP_DAEMON_OPTIONS_H
 #define PCSAMP_DAEMON_OPTIONS_H
 
-#include "daemon/serve/server.h"
+#include "daemon/serve/life_cycle.h"
 
 #include <limits.h>
 

@@ -2,7 +2,7 @@
 #ifndef PCSAMP_DAEMON_SERVICE_H
 #define PCSAMP_DAEMON_SERVICE_H
 
-#include "daemon/serve/server.h"
+#include "daemon/serve/life_cycle.h"
 
 /* Takes over the sockets that were passed to this process. The one named "producers" is that one.
  */

@@ -1,7 +1,8 @@
 /* The library's life in a job: loaded by cuInit, copied by fork, ended by exit. */
 #include "inject/hooks/preload.h"
-#include "inject/log.h"
-#include "inject/send/courier.h"
+#include "inject/loader/loader.h"
+#include "inject/send/sender.h"
+#include "inject/util/log.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -17,7 +18,7 @@ static struct {
     _Atomic pid_t leaving; /* the thread that has called _exit(), or 0 */
     struct environment environment;
     struct collector collector;
-    struct courier courier;
+    struct sender sender;
 } guest;
 
 static void finish_collecting(struct collector *collector)
@@ -27,7 +28,7 @@ static void finish_collecting(struct collector *collector)
     pauses_begin(&collector->hooks.pauses);
     await_flag(&collector->finished, deadline);
     collector->hooks.contexts.frozen = true;
-    courier_await_delivery(&guest.courier, deadline);
+    sender_await_delivery(&guest.sender, deadline);
     pauses_end(&collector->hooks.pauses);
 }
 
@@ -63,7 +64,7 @@ static void at_immediate_exit(void)
         yield_to_immediate_exit();
     else if (collector_exit_safely(&guest.collector))
         await_flag(&guest.collector.finished, deadline);
-    while (guest.courier.owing && clock_monotonic() < deadline)
+    while (guest.sender.owing && clock_monotonic() < deadline)
         thread_sleep(MILLISECOND);
 }
 
@@ -87,15 +88,15 @@ static void before_fork(void)
 {
     int64_t began = clock_monotonic();
 
-    if (native_before_fork())
+    if (loader_before_fork())
         pauses_add(&guest.collector.hooks.pauses, began);
-    link_before_fork(&guest.courier.link);
+    link_before_fork(&guest.sender.link);
 }
 
 static void in_parent(void)
 {
-    link_after_fork(&guest.courier.link, false);
-    native_after_fork(false);
+    link_after_fork(&guest.sender.link, false);
+    loader_after_fork(false);
 }
 
 static void in_child(void)
@@ -103,8 +104,8 @@ static void in_child(void)
     int saved_errno = errno;
 
     preload_disconnect(&guest.collector.hooks);
-    link_after_fork(&guest.courier.link, true);
-    native_after_fork(true);
+    link_after_fork(&guest.sender.link, true);
+    loader_after_fork(true);
     errno = saved_errno;
 }
 
@@ -117,7 +118,7 @@ static bool start(struct collector *collector)
     if (gettid() == guest.owner)
         __cxa_thread_atexit_impl(before_exit_handlers, NULL, &guest);
     return pthread_atfork(before_fork, in_parent, in_child) == 0 && atexit(at_exit) == 0 &&
-           courier_start(&guest.courier, collector);
+           sender_start(&guest.sender, collector);
 }
 
 static void initialize(void)
@@ -131,14 +132,14 @@ static void initialize(void)
         return;
     }
     guest.owner = getpid();
-    link_init(&guest.courier.link);
+    link_init(&guest.sender.link);
     if (!environment_read(&guest.environment) || !start(collector)) {
         preload_disconnect(&collector->hooks);
         log_line("the job has no memory or no thread to spare; it runs without collection");
         return;
     }
     pauses_begin(&collector->hooks.pauses);
-    courier_await_answer(&guest.courier);
+    sender_await_answer(&guest.sender);
     collector_release(collector);
     pauses_end(&collector->hooks.pauses);
 }

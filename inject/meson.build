@@ -1,4 +1,30 @@
-subdir('host')
+# These need no CUDA headers, and tests/host builds them alone.
+host_python_sources = files(
+  'stack/python/find.c',
+  'stack/python/fingerprint.c',
+  'stack/python/key.c',
+  'stack/python/layouts.c',
+  'stack/python/line.c',
+  'stack/python/quick_hash.c',
+  'stack/python/string.c',
+  'stack/python/walk.c',
+)
+host_native_sources = files(
+  'loader/image.c',
+  'loader/imports.c',
+  'loader/library_file.c',
+  'loader/loader.c',
+  'loader/mappings.c',
+  'loader/search_path.c',
+  'stack/native/describe.c',
+  'stack/native/symbol_index.c',
+  'stack/native/unwind_tables.c',
+  'stack/native/walk.c',
+)
+# A private copy of libgcc's unwinder, which then asks stack/native/unwind_tables.c and cannot abort.
+host_link_args = ['-static-libgcc', '-Wl,--wrap=abort']
+host_sources = host_python_sources + host_native_sources
+
 if not have_cuda_headers
   subdir_done()
 endif
@@ -11,6 +37,7 @@ endif
 inject_sources = host_sources + files(
   'control/attach.c',
   'control/budget.c',
+  'control/cgroup_memory.c',
   'control/collector.c',
   'control/exit_guard.c',
   'control/immediate_exit.c',
@@ -20,7 +47,8 @@ inject_sources = host_sources + files(
   'control/progress.c',
   'control/quiesce.c',
   'control/samplers.c',
-  'cubin_trim.c',
+  'cubin/cubin_trim.c',
+  'cubin/modules.c',
   'cupti/candidates.c',
   'cupti/conditionals.c',
   'cupti/cupti.c',
@@ -38,8 +66,6 @@ inject_sources = host_sources + files(
   'cupti/streams.c',
   'cupti/tracer.c',
   'entry.c',
-  'environment.c',
-  'headroom.c',
   'hooks/bursts.c',
   'hooks/callbacks.c',
   'hooks/calls.c',
@@ -50,27 +76,28 @@ inject_sources = host_sources + files(
   'hooks/preload.c',
   'hooks/sampling.c',
   'hooks/stream_captures.c',
-  'inbox.c',
-  'leases.c',
-  'log.c',
-  'modules.c',
-  'pauses.c',
-  'send/courier.c',
+  'link/leases.c',
+  'link/link.c',
   'send/dictionary.c',
   'send/encoder.c',
   'send/frames.c',
   'send/handshake.c',
-  'send/link.c',
   'send/offers.c',
+  'send/sender.c',
   'send/unsent.c',
-  'stack/allowance.c',
   'stack/launches.c',
   'stack/nvtx.c',
   'stack/payloads.c',
   'stack/ranges.c',
+  'stack/stack_parts.c',
   'stack/stacks.c',
   'stack/tree.c',
-  'thread.c',
+  'stack/unwind_budget.c',
+  'util/environment.c',
+  'util/log.c',
+  'util/pauses.c',
+  'util/queue.c',
+  'util/thread.c',
 )
 # utlist asserts, and a guest must not abort.
 inject_c_args = ['-DNDEBUG']

@@ -1,6 +1,6 @@
 /* Every number and limit of the wire protocol; docs/protocol.md explains them. Never reuse one. */
-#ifndef PCSAMP_PROTOCOL_H
-#define PCSAMP_PROTOCOL_H
+#ifndef PCSAMP_PROTOCOL_PROTOCOL_H
+#define PCSAMP_PROTOCOL_PROTOCOL_H
 
 #include <stdint.h>
 

@@ -2,8 +2,8 @@
  * An account is the time that may be added up, and so the whole that a share is of: the kernels on
  * one basis, or the copies and memsets on one. Every sample is in exactly one.
  */
-#ifndef PCSAMP_ACCOUNT_H
-#define PCSAMP_ACCOUNT_H
+#ifndef PCSAMP_CLIENT_ANALYSIS_ACCOUNT_H
+#define PCSAMP_CLIENT_ANALYSIS_ACCOUNT_H
 
 #include "client/analysis/basis.h"
 #include "protocol/profile/stack.h"

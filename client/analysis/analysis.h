@@ -17,8 +17,8 @@
  * A view that divides time by its own measure, such as the host stack, takes each sample's account
  * from analysis_account().
  */
-#ifndef PCSAMP_ANALYSIS_H
-#define PCSAMP_ANALYSIS_H
+#ifndef PCSAMP_CLIENT_ANALYSIS_ANALYSIS_H
+#define PCSAMP_CLIENT_ANALYSIS_ANALYSIS_H
 
 #include "client/analysis/account.h"
 #include "client/analysis/tally.h"

@@ -1,6 +1,6 @@
 /* How a sample's time was measured. Time on different bases is never added up. */
-#ifndef PCSAMP_BASIS_H
-#define PCSAMP_BASIS_H
+#ifndef PCSAMP_CLIENT_ANALYSIS_BASIS_H
+#define PCSAMP_CLIENT_ANALYSIS_BASIS_H
 
 #include "protocol/profile/profile.h"
 #include "protocol/settings/tier.h"

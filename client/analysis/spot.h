@@ -1,6 +1,6 @@
 /* Where in the device's code a sample lies. It goes by the labels, which both layouts have. */
-#ifndef PCSAMP_SPOT_H
-#define PCSAMP_SPOT_H
+#ifndef PCSAMP_CLIENT_ANALYSIS_SPOT_H
+#define PCSAMP_CLIENT_ANALYSIS_SPOT_H
 
 #include "protocol/profile/profile.h"
 

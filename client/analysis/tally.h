@@ -1,9 +1,9 @@
 /* A tree of sums, in which a node's children are found by what they stand for. */
-#ifndef PCSAMP_TALLY_H
-#define PCSAMP_TALLY_H
+#ifndef PCSAMP_CLIENT_ANALYSIS_TALLY_H
+#define PCSAMP_CLIENT_ANALYSIS_TALLY_H
 
 #include "protocol/base/map.h"
-#include "protocol/profile/vocabulary.h"
+#include "protocol/vocabulary.h"
 
 enum tally_kind {
     TALLY_ACCOUNT,

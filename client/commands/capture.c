@@ -1,14 +1,14 @@
 /* start, stop, dump and health: the life of a capture in running daemons. */
 #include "client/commands/commands.h"
+#include "client/facts/health_sum.h"
+#include "client/facts/read.h"
+#include "client/input/profile_file.h"
 #include "client/remote/gather.h"
-#include "client/session/destination.h"
-#include "client/session/injected.h"
-#include "client/subject/profile_file.h"
+#include "client/run/destination.h"
+#include "client/run/injected.h"
 #include "client/views/lines.h"
 #include "protocol/base/arguments.h"
 #include "protocol/base/clock.h"
-#include "protocol/health/sum.h"
-#include "protocol/profile/facts/read.h"
 #include "protocol/profile/pprof.h"
 
 #include <errno.h>

@@ -1,15 +1,15 @@
 #include "client/commands/commands.h"
 #include "client/doctor/permission.h"
 #include "client/doctor/trial.h"
-#include "client/session/injection.h"
-#include "client/session/own_capture.h"
+#include "client/run/injection.h"
+#include "client/run/own_capture.h"
 #include "client/views/lines.h"
 #include "protocol/base/file.h"
 #include "protocol/base/locate.h"
 #include "protocol/health/counter.h"
 
+#include "client/facts/health_sum.h"
 #include "client/remote/gather.h"
-#include "protocol/health/sum.h"
 #include "protocol/settings/attach_mode.h"
 
 #include <dlfcn.h>
@@ -20,7 +20,7 @@
 #include <string.h>
 
 enum {
-    DRIVER_LEAST = 12000,
+    DRIVER_MIN = 12000,
     DAEMON_PATIENCE_MS = 3000,
 };
 
@@ -31,7 +31,7 @@ enum verdict {
 };
 
 /* Prints one finding, and returns whether it is a failure. */
-static __attribute__((format(printf, 3, 4))) bool say(enum verdict verdict, const char *subject,
+static __attribute__((format(printf, 3, 4))) bool say(enum verdict verdict, const char *input,
                                                       const char *format, ...)
 {
     static const char *const words[] = {"ok", "note", "FAILED"};
@@ -41,7 +41,7 @@ static __attribute__((format(printf, 3, 4))) bool say(enum verdict verdict, cons
     va_start(arguments, format);
     vsnprintf(finding.text, sizeof(finding.text), format, arguments);
     va_end(arguments);
-    lines_print(stdout, "%-7s%-13s%s", words[verdict], subject, finding.text);
+    lines_print(stdout, "%-7s%-13s%s", words[verdict], input, finding.text);
     return verdict == VERDICT_FAILED;
 }
 
@@ -55,7 +55,7 @@ static bool check_driver(const struct trial *trial)
         return say(VERDICT_FAILED, "driver",
                    "it finds no GPU (cuInit gave %d); check nvidia-smi and CUDA_VISIBLE_DEVICES",
                    trial->init_result);
-    if (trial->version < DRIVER_LEAST)
+    if (trial->version < DRIVER_MIN)
         return say(VERDICT_FAILED, "driver",
                    "it supports CUDA %d only; install one for CUDA 12 or later",
                    trial->version / 1000);

@@ -1,5 +1,5 @@
 #include "client/commands/commands.h"
-#include "client/session/injection.h"
+#include "client/run/injection.h"
 #include "protocol/base/arguments.h"
 #include "protocol/base/locate.h"
 #include "protocol/protocol.h"

@@ -1,6 +1,6 @@
 #include "client/commands/commands.h"
+#include "client/input/profile_file.h"
 #include "client/remote/gather.h"
-#include "client/subject/profile_file.h"
 #include "client/views/lines.h"
 #include "protocol/base/arguments.h"
 #include "protocol/base/memory.h"

@@ -1,5 +1,5 @@
 #include "client/commands/commands.h"
-#include "client/session/own_capture.h"
+#include "client/run/own_capture.h"
 #include "protocol/base/arguments.h"
 #include "protocol/base/memory.h"
 #include "protocol/wire/hello.h"

@@ -1,7 +1,7 @@
 #include "client/commands/commands.h"
 #include "client/remote/gather.h"
 #include "client/views/lines.h"
-#include "protocol/base/moment.h"
+#include "protocol/base/timestamp.h"
 
 #include <stdio.h>
 
@@ -106,14 +106,14 @@ static void print_leases(const json_t *leases)
 static void print_service(const json_t *daemon)
 {
     const json_t *state = json_object_get(daemon, "state");
-    char saved[MOMENT_TEXT_SIZE];
+    char saved[TIMESTAMP_TEXT_SIZE];
     json_t *problem;
     size_t index;
 
     if (json_is_true(json_object_get(state, "durable")))
         lines_print(stdout, "state directory: %lld KiB, complete up to %s",
                     json_number(state, "bytes") / 1024,
-                    moment_format(saved, json_number(state, "saved_ns")));
+                    timestamp_format(saved, json_number(state, "saved_ns")));
     if (json_is_false(json_object_get(daemon, "reaches_all")))
         puts("you see only your own captures and processes");
     json_array_foreach (json_object_get(daemon, "problems"), index, problem)
@@ -146,7 +146,7 @@ static void show(void *context, const char *host, const json_t *daemon)
 static enum status print_fleet_json(const struct options *options)
 {
     size_t count = options->hosts.count;
-    struct answer *answers = crew_ask(options, question_of_status);
+    struct answer *answers = fanout_ask(options, question_of_status);
     json_t *hosts = json_array();
 
     for (const struct answer *answer = answers; answer < answers + count; answer++)

@@ -1,6 +1,6 @@
 /* Whether the NVIDIA kernel module lets this user sample. */
-#ifndef PCSAMP_PERMISSION_H
-#define PCSAMP_PERMISSION_H
+#ifndef PCSAMP_CLIENT_DOCTOR_PERMISSION_H
+#define PCSAMP_CLIENT_DOCTOR_PERMISSION_H
 
 #include "protocol/base/text.h"
 

@@ -2,8 +2,8 @@
  * A child that initializes the CUDA driver as a job would, with the library injected. It creates no
  * context, so it takes no memory and no sampler from the jobs on the GPU.
  */
-#ifndef PCSAMP_TRIAL_H
-#define PCSAMP_TRIAL_H
+#ifndef PCSAMP_CLIENT_DOCTOR_TRIAL_H
+#define PCSAMP_CLIENT_DOCTOR_TRIAL_H
 
 #include "protocol/base/error.h"
 

@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <string.h>
 
-#define STEP_LEAST SECOND
+#define STEP_MIN SECOND
 
 enum {
     STATUS_PATIENCE_MS = 5000
@@ -16,7 +16,7 @@ enum {
 static int ask(struct cursor *cursor, enum message_kind kind, struct query query,
                struct reply *reply, struct error *error)
 {
-    query.marks = true;
+    query.pins = true;
     cursor->offset = clock_wall() - clock_monotonic();
     for (bool last = false; !last;) {
         last = !cursor->connected;
@@ -46,7 +46,7 @@ int cursor_read(struct cursor *cursor, struct query query, struct reply *reply, 
 {
     /* After a step back, slices from after the cut bear times from before it. */
     bool stepped = cursor->since >= clock_wall() ||
-                   clock_wall() - clock_monotonic() < cursor->offset - STEP_LEAST;
+                   clock_wall() - clock_monotonic() < cursor->offset - STEP_MIN;
 
     query.since = cursor->since;
 

@@ -2,7 +2,7 @@
 
 #include "protocol/base/clock.h"
 #include "protocol/base/memory.h"
-#include "protocol/profile/vocabulary.h"
+#include "protocol/vocabulary.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -13,8 +13,8 @@
 #include <unistd.h>
 
 enum {
-    CONNECTIONS_MOST = 128,
-    IDLE_SECONDS_MOST = 30,
+    CONNECTIONS_MAX = 128,
+    IDLE_SECONDS_MAX = 30,
 };
 
 #define TEXT "text/plain; charset=utf-8"
@@ -221,7 +221,7 @@ static enum MHD_Result on_request(void *http, struct MHD_Connection *connection,
     MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
     unsigned status = serve(visit, method, path, &type);
     MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT,
-                              (unsigned)IDLE_SECONDS_MOST);
+                              (unsigned)IDLE_SECONDS_MAX);
     return respond(visit, status, type);
 }
 
@@ -244,8 +244,8 @@ int http_start(struct http *http, int listener, struct error *error)
     http->server = MHD_start_daemon(
         MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC, 0, NULL, NULL,
         on_request, http, MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_NOTIFY_COMPLETED,
-        on_completed, NULL, MHD_OPTION_CONNECTION_LIMIT, (unsigned)CONNECTIONS_MOST,
-        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS_MOST, MHD_OPTION_END);
+        on_completed, NULL, MHD_OPTION_CONNECTION_LIMIT, (unsigned)CONNECTIONS_MAX,
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS_MAX, MHD_OPTION_END);
     return http->server ? 0
                         : error_set(error, -EIO,
                                     "cannot start the HTTP server: %s; check the limits on threads "

@@ -14,13 +14,13 @@
 #include <unistd.h>
 
 enum {
-    TOKEN_MOST = 1024
+    TOKEN_MAX = 1024
 };
 
 struct command_line {
     char socket[PATH_MAX];
     const char *listen;
-    char token[TOKEN_MOST + 1];
+    char token[TOKEN_MAX + 1];
     bool help, version;
 };
 
@@ -33,9 +33,9 @@ static const char help[] =
     "  -h, --help                  print this help\n"
     "  -V, --version               print the version\n";
 
-static int read_token(const char *path, char token[static TOKEN_MOST + 1], struct error *error)
+static int read_token(const char *path, char token[static TOKEN_MAX + 1], struct error *error)
 {
-    char text[2 * TOKEN_MOST];
+    char text[2 * TOKEN_MAX];
     struct stat status;
 
     if (access(path, R_OK) < 0 || stat(path, &status) < 0)
@@ -46,12 +46,12 @@ static int read_token(const char *path, char token[static TOKEN_MOST + 1], struc
                          path);
 
     struct span found = span_tidy(file_read_start(text, sizeof(text), "%s", path));
-    span_copy(found, token, TOKEN_MOST + 1);
+    span_copy(found, token, TOKEN_MAX + 1);
     if (found.size == 0 || strcspn(token, " \t\r\n") != found.size)
         return error_set(
             error, -EINVAL,
             "%s must hold one word of at most %d bytes; make one with openssl rand -hex 32", path,
-            TOKEN_MOST);
+            TOKEN_MAX);
     return 0;
 }
 

@@ -9,7 +9,7 @@
 #include <string.h>
 
 #define WINDOW (150 * SECOND)
-#define UNSAMPLED_MOST (60 * SECOND)
+#define UNSAMPLED_MAX (60 * SECOND)
 #define ANOMALY_SHOWN (300 * SECOND)
 
 bool meter_adds_up(enum counter counter)
@@ -57,7 +57,7 @@ static bool lacks_samples(struct meter *meter, const json_t *counters)
     }
     meter->unsampled_ns += (uint64_t)json_amount(counters, counter_info[COUNTER_ATTACHED_NS].name) /
                            (meter->processes ? meter->processes : 1);
-    return meter->unsampled_ns >= UNSAMPLED_MOST;
+    return meter->unsampled_ns >= UNSAMPLED_MAX;
 }
 
 static bool is_anomalous(struct meter *meter, const json_t *counters, enum counter counter)

@@ -3,8 +3,8 @@
 #define PCSAMP_CLIENT_EXPORTER_METER_H
 
 #include "client/analysis/basis.h"
+#include "client/analysis/work.h"
 #include "client/exporter/cursor.h"
-#include "client/views/work.h"
 #include "protocol/health/counter.h"
 
 enum {

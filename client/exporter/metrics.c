@@ -11,7 +11,7 @@
 
 #include <utlist.h>
 
-#define INTERVAL_MOST (60 * SECOND)
+#define INTERVAL_MAX (60 * SECOND)
 #define RETRY_AFTER (5 * SECOND)
 
 static struct meter *meter_for(struct metrics *metrics, const json_t *capture)
@@ -81,7 +81,7 @@ static json_t *update(struct metrics *metrics)
         complain(
             0, "only this user's processes are exported; for all, run in the daemon's admin group");
     metrics->up = up;
-    metrics->due = clock_monotonic() + (up ? INTERVAL_MOST : RETRY_AFTER);
+    metrics->due = clock_monotonic() + (up ? INTERVAL_MAX : RETRY_AFTER);
     return status;
 }
 

@@ -3,7 +3,7 @@
 #include "protocol/base/clock.h"
 #include "protocol/base/duration.h"
 #include "protocol/base/memory.h"
-#include "protocol/profile/vocabulary.h"
+#include "protocol/vocabulary.h"
 
 #include <errno.h>
 #include <microhttpd.h>
@@ -21,10 +21,10 @@ static unsigned read_parameters(const struct scrape *scrape, uint64_t *milliseco
 
     if (!duration_parse(span_of(scrape->seconds ? scrape->seconds : SECONDS_DEFAULT),
                         milliseconds) ||
-        *milliseconds == 0 || *milliseconds > SCRAPE_SECONDS_MOST * UINT64_C(1000))
+        *milliseconds == 0 || *milliseconds > SCRAPE_SECONDS_MAX * UINT64_C(1000))
         return error_set(
             error, MHD_HTTP_BAD_REQUEST, "seconds takes a number above 0 and up to %d, not \"%s\"",
-            SCRAPE_SECONDS_MOST, text_escape_into(shown, sizeof(shown), span_of(scrape->seconds)));
+            SCRAPE_SECONDS_MAX, text_escape_into(shown, sizeof(shown), span_of(scrape->seconds)));
     if (choice < 0)
         return error_set(error, MHD_HTTP_BAD_REQUEST,
                          "layout takes one of " LAYOUT_NAMES ", not \"%s\"",
@@ -122,7 +122,7 @@ unsigned scrape_run(struct scrapers *scrapers, const char *socket, const struct 
         return error_set(
             error, MHD_HTTP_TOO_MANY_REQUESTS,
             "%d scrapes are under way, which is the limit; try again when one has ended",
-            SCRAPERS_MOST);
+            SCRAPERS_MAX);
 
     struct cursor *cursor = &claimed->cursor;
     cursor->socket = socket;

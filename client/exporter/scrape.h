@@ -5,7 +5,7 @@
 #include "client/exporter/scrapers.h"
 
 enum {
-    SCRAPE_SECONDS_MOST = 3600
+    SCRAPE_SECONDS_MAX = 3600
 };
 
 /* The parameters of the request, NULL where they are not given, and who makes it. */

@@ -11,7 +11,7 @@
 #define GRACE_IF_NAMED (300 * SECOND)
 #define DELIVERY_WAIT SECOND
 /* So that the interval of a scraper that always fails does not grow without end. */
-#define BACKLOG_MOST (7200 * SECOND)
+#define BACKLOG_MAX (7200 * SECOND)
 
 static void forget(struct scraper *scraper)
 {
@@ -22,7 +22,7 @@ static void forget(struct scraper *scraper)
 
 static void expire(struct scrapers *scrapers, int64_t now)
 {
-    for (struct scraper *scraper = scrapers->all; scraper < scrapers->all + SCRAPERS_MOST;
+    for (struct scraper *scraper = scrapers->all; scraper < scrapers->all + SCRAPERS_MAX;
          scraper++) {
         if (scraper->state == SCRAPER_RESTING && scraper->expiry <= now)
             forget(scraper);
@@ -34,7 +34,7 @@ static struct scraper *find(struct scrapers *scrapers, enum scraper_state state,
 {
     struct scraper *found = NULL;
 
-    for (struct scraper *scraper = scrapers->all; scraper < scrapers->all + SCRAPERS_MOST;
+    for (struct scraper *scraper = scrapers->all; scraper < scrapers->all + SCRAPERS_MAX;
          scraper++) {
         if (scraper->state == state && (!key || !strcmp(scraper->key, key)) &&
             (!found || (key ? scraper->expiry > found->expiry : scraper->expiry < found->expiry)))
@@ -83,7 +83,7 @@ void scrapers_release(struct scrapers *scrapers, struct scraper *scraper, bool d
     pthread_mutex_lock(&scrapers->lock);
     if (delivered)
         scraper->cursor.since = scraper->until;
-    if (clock_wall() - scraper->cursor.since < BACKLOG_MOST)
+    if (clock_wall() - scraper->cursor.since < BACKLOG_MAX)
         scraper->expiry = clock_monotonic() + (scraper->named ? GRACE_IF_NAMED : GRACE);
     else
         scraper->expiry = 0;

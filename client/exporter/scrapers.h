@@ -10,7 +10,7 @@
 #include <pthread.h>
 
 enum {
-    SCRAPERS_MOST = 32
+    SCRAPERS_MAX = 32
 };
 
 enum scraper_state {
@@ -33,7 +33,7 @@ struct scraper {
 struct scrapers {
     pthread_mutex_t lock;
     pthread_cond_t released;
-    struct scraper all[SCRAPERS_MOST];
+    struct scraper all[SCRAPERS_MAX];
 };
 
 #define SCRAPERS_INITIALIZER                                                    \

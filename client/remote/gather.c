@@ -1,8 +1,8 @@
 #include "client/remote/gather.h"
 
+#include "client/facts/health_sum.h"
 #include "protocol/base/arguments.h"
 #include "protocol/base/memory.h"
-#include "protocol/health/sum.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -36,7 +36,7 @@ enum status gather_each(const struct options *options, struct question question,
         return status;
     }
 
-    struct answer *answers = crew_ask(options, question);
+    struct answer *answers = fanout_ask(options, question);
     for (size_t i = 0; i < count; i++) {
         if (answers[i].status == STATUS_DONE)
             show(context, answers[i].host->name, answers[i].reply.document);
@@ -195,7 +195,7 @@ enum status gather_report(const struct options *options, struct report_order ord
     if (asked.query.layout == LAYOUT_FLEET)
         asked.query.layout = LAYOUT_STACKS;
 
-    struct answer *answers = crew_ask(options, question);
+    struct answer *answers = fanout_ask(options, question);
     combine(options, order, answers, reply);
 
     enum status status = answers_judge(answers, options->hosts.count);

@@ -2,8 +2,8 @@
 #ifndef PCSAMP_CLIENT_REMOTE_GATHER_H
 #define PCSAMP_CLIENT_REMOTE_GATHER_H
 
-#include "client/remote/crew.h"
-#include "protocol/profile/merge/merge.h"
+#include "client/merge/merge.h"
+#include "client/remote/fanout.h"
 
 /* `host` is NULL unless there are many. */
 typedef void gather_show(void *context, const char *host, const json_t *document);

@@ -14,16 +14,16 @@
 #include <unistd.h>
 
 enum {
-    ARGUMENTS_MOST = 24,
+    ARGUMENTS_MAX = 24,
     LOOK_EVERY_MS = 10,
     SAID_SIZE = 400,
-    ATTEMPTS_MOST = 8,
+    ATTEMPTS_MAX = 8,
     RETRY_MS = 250,
 };
 
 /* All else is left to the user's configuration. */
-static void build_command(const char *command[static ARGUMENTS_MOST], const struct host *host,
-                          const char *forward, enum keeper_mode mode, const char *action)
+static void build_command(const char *command[static ARGUMENTS_MAX], const struct host *host,
+                          const char *forward, enum supervisor_mode mode, const char *action)
 {
     const char *const common[] = {
         "ssh", action, "-T", "-L", forward,
@@ -36,7 +36,7 @@ static void build_command(const char *command[static ARGUMENTS_MOST], const stru
     size_t count = COUNT_OF(common);
 
     memcpy(command, common, sizeof(common));
-    if (mode == KEEPER_BATCH)
+    if (mode == SUPERVISOR_BATCH)
         command[count++] = "-oBatchMode=yes";
     if (host->port[0]) {
         command[count++] = "-p";
@@ -48,11 +48,11 @@ static void build_command(const char *command[static ARGUMENTS_MOST], const stru
 }
 
 static int start_ssh(struct tunnel *tunnel, const struct host *host, const char *socket,
-                     enum keeper_mode mode, struct error *error)
+                     enum supervisor_mode mode, struct error *error)
 {
     char *directory = scratch_make();
-    const char *command[ARGUMENTS_MOST];
-    const char *describe[ARGUMENTS_MOST];
+    const char *command[ARGUMENTS_MAX];
+    const char *describe[ARGUMENTS_MAX];
 
     if (!directory)
         return error_set(error, -EIO,
@@ -68,9 +68,9 @@ static int start_ssh(struct tunnel *tunnel, const struct host *host, const char 
     int result =
         tunnel->log < 0
             ? -errno
-            : keeper_start(&tunnel->keeper,
-                           &(struct keeper_orders){mode, command, describe, forward, directory,
-                                                   tunnel->socket, tunnel->log});
+            : supervisor_start(&tunnel->supervisor,
+                               &(struct supervisor_plan){mode, command, describe, forward,
+                                                         directory, tunnel->socket, tunnel->log});
     if (result < 0) {
         rmdir(directory);
         error_format(error, "cannot start ssh: %s; lower --parallel", strerror(-result));
@@ -106,10 +106,10 @@ static const char *last_words(const struct tunnel *tunnel, char out[static SAID_
 }
 
 /* ssh binds the socket once it has logged in. */
-static int await_socket(const struct tunnel *tunnel, const struct host *host, enum keeper_mode mode,
-                        int64_t deadline, struct error *error)
+static int await_socket(const struct tunnel *tunnel, const struct host *host,
+                        enum supervisor_mode mode, int64_t deadline, struct error *error)
 {
-    struct pollfd lifeline = {.fd = tunnel->keeper.lifeline, .events = POLLIN};
+    struct pollfd lifeline = {.fd = tunnel->supervisor.lifeline, .events = POLLIN};
     unsigned char status = 1;
     char said[SAID_SIZE];
     bool ended = false;
@@ -125,7 +125,7 @@ static int await_socket(const struct tunnel *tunnel, const struct host *host, en
     if (!ended ||
         (read(lifeline.fd, &status, 1) == 1 && status == 0 && access(tunnel->socket, F_OK) == 0))
         return 0;
-    if (status == KEEPER_NO_SSH && !last_words(tunnel, said)[0])
+    if (status == SUPERVISOR_NO_SSH && !last_words(tunnel, said)[0])
         return error_set(error, -ENOENT,
                          "cannot run ssh; install OpenSSH's client, or forward the socket yourself "
                          "and name it with --socket");
@@ -138,7 +138,7 @@ static int await_socket(const struct tunnel *tunnel, const struct host *host, en
     return error_set(error, -EHOSTUNREACH, "ssh failed%s; check that ssh %s%s%s%s works%s",
                      last_words(tunnel, said), host->port[0] ? "-p " : "", host->port,
                      host->port[0] ? " " : "", host->destination,
-                     mode == KEEPER_BATCH ? " without asking anything" : "");
+                     mode == SUPERVISOR_BATCH ? " without asking anything" : "");
 }
 
 static int probe(const struct tunnel *tunnel, const char *socket, int64_t deadline,
@@ -155,7 +155,7 @@ static int probe(const struct tunnel *tunnel, const char *socket, int64_t deadli
             session_open(&session, tunnel->socket, clock_milliseconds_until(deadline) + 1, error);
         session_close(&session);
     } while (result == -ECONNREFUSED && clock_monotonic() < deadline &&
-             poll(&(struct pollfd){.fd = tunnel->keeper.lifeline, .events = POLLIN}, 1,
+             poll(&(struct pollfd){.fd = tunnel->supervisor.lifeline, .events = POLLIN}, 1,
                   LOOK_EVERY_MS) == 0);
     if (result != -EPIPE && result != -ECONNREFUSED)
         return result;
@@ -167,7 +167,7 @@ static int probe(const struct tunnel *tunnel, const char *socket, int64_t deadli
 }
 
 int tunnel_open(struct tunnel *tunnel, const struct host *host, const char *socket,
-                enum keeper_mode mode, int limit_ms, struct error *error)
+                enum supervisor_mode mode, int limit_ms, struct error *error)
 {
     int64_t deadline = clock_monotonic() + limit_ms * MILLISECOND;
 
@@ -185,7 +185,7 @@ int tunnel_open(struct tunnel *tunnel, const struct host *host, const char *sock
          attempt++) {
         int pause_ms = attempt * (int)(RETRY_MS + clock_monotonic() / MICROSECOND % RETRY_MS);
 
-        if (mode != KEEPER_BATCH || attempt == ATTEMPTS_MOST ||
+        if (mode != SUPERVISOR_BATCH || attempt == ATTEMPTS_MAX ||
             pause_ms >= clock_milliseconds_until(deadline))
             break;
         tunnel_close(tunnel);
@@ -197,7 +197,7 @@ int tunnel_open(struct tunnel *tunnel, const struct host *host, const char *sock
 
 void tunnel_close(struct tunnel *tunnel)
 {
-    keeper_stop(&tunnel->keeper);
+    supervisor_stop(&tunnel->supervisor);
     if (tunnel->log >= 0)
         close(tunnel->log);
     free(tunnel->socket);

@@ -2,12 +2,12 @@
 #ifndef PCSAMP_CLIENT_REMOTE_TUNNEL_H
 #define PCSAMP_CLIENT_REMOTE_TUNNEL_H
 
-#include "client/remote/hosts.h"
-#include "client/remote/keeper.h"
+#include "client/options/hosts.h"
+#include "client/remote/supervisor.h"
 
 struct tunnel {
     char *socket; /* on this machine */
-    struct keeper keeper;
+    struct supervisor supervisor;
     int log;
 };
 
@@ -16,7 +16,7 @@ struct tunnel {
  * a host that names none. Close it whatever the result.
  */
 int tunnel_open(struct tunnel *tunnel, const struct host *host, const char *socket,
-                enum keeper_mode mode, int limit_ms, struct error *error);
+                enum supervisor_mode mode, int limit_ms, struct error *error);
 void tunnel_close(struct tunnel *tunnel);
 
 #endif

@@ -1,6 +1,6 @@
 /* A file that appears whole or not at all. */
-#ifndef PCSAMP_OUTPUT_H
-#define PCSAMP_OUTPUT_H
+#ifndef PCSAMP_CLIENT_SESSION_OUTPUT_H
+#define PCSAMP_CLIENT_SESSION_OUTPUT_H
 
 #include "protocol/base/error.h"
 

@@ -1,6 +1,6 @@
 /* Frames to and from the daemon, in either role. Every wait has a limit. */
-#ifndef PCSAMP_PEER_H
-#define PCSAMP_PEER_H
+#ifndef PCSAMP_CLIENT_SESSION_PEER_H
+#define PCSAMP_CLIENT_SESSION_PEER_H
 
 #include "protocol/base/error.h"
 #include "protocol/wire/reader.h"

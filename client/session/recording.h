@@ -1,6 +1,6 @@
 /* Recordings: what a capture's producers sent, as docs/protocol.md lays it out. */
-#ifndef PCSAMP_RECORDING_H
-#define PCSAMP_RECORDING_H
+#ifndef PCSAMP_CLIENT_SESSION_RECORDING_H
+#define PCSAMP_CLIENT_SESSION_RECORDING_H
 
 #include "client/session/output.h"
 #include "protocol/base/gzip.h"

@@ -109,7 +109,7 @@ enum status session_ask(struct session *session, enum message_kind kind, struct 
     if (kind == MESSAGE_DUMP && query.layout != LAYOUT_STACKS && session->minor < 2)
         return error_set(error, STATUS_REFUSED,
                          "this daemon would ignore --layout; upgrade pcsampd");
-    if ((query.marks || (kind == MESSAGE_DUMP && query.layout == LAYOUT_FLEET)) &&
+    if ((query.pins || (kind == MESSAGE_DUMP && query.layout == LAYOUT_FLEET)) &&
         session->minor < 4)
         return error_set(error, STATUS_REFUSED,
                          "this daemon knows neither the fleet layout nor scrapes; upgrade pcsampd");

@@ -1,6 +1,6 @@
 /* A client's requests to the daemon. */
-#ifndef PCSAMP_SESSION_H
-#define PCSAMP_SESSION_H
+#ifndef PCSAMP_CLIENT_SESSION_SESSION_H
+#define PCSAMP_CLIENT_SESSION_SESSION_H
 
 #include "client/session/peer.h"
 #include "client/session/recording.h"

@@ -1,7 +1,7 @@
 /* One line for each stack, as flame graph tools read them: frames joined by ';', then a count. */
 #include "client/analysis/account.h"
-#include "client/commands/commands.h"
-#include "client/subject/view.h"
+#include "client/views/commands.h"
+#include "client/views/view.h"
 #include "protocol/base/arguments.h"
 #include "protocol/base/map.h"
 
@@ -152,17 +152,17 @@ static void destroy_word(struct word *word)
     free(word);
 }
 
-static enum status render(FILE *out, const struct subject *subject, const struct options *options,
+static enum status render(FILE *out, const struct input *input, const struct options *options,
                           struct error *error)
 {
-    const struct profile *profile = subject->profile;
+    const struct profile *profile = input->profile;
 
     if (options->view.value == VALUE_NANOSECONDS && mixes_kinds_of_time(profile))
         return error_set(error, STATUS_REFUSED,
                          "a flame graph of %s would add traced time to estimates; choose with "
                          "--label " LABEL_TIME "=" TIME_TRACED " or --label " LABEL_TIME
                          "=" TIME_ESTIMATED,
-                         subject->name);
+                         input->name);
 
     struct folding folding = {
         .profile = profile,
@@ -172,13 +172,13 @@ static enum status render(FILE *out, const struct subject *subject, const struct
         .by_operation = must_calloc(profile->frame_count, sizeof(*folding.by_operation)),
     };
 
-    preamble_print(stderr, &subject->preamble);
+    preamble_print(stderr, &input->preamble);
     for (size_t i = 0; i < profile->sample_count; i++) {
         if (profile->samples[i].values[folding.value] > 0)
             add_sample(&folding, &profile->samples[i]);
     }
     if (!folding.folds)
-        complain(0, "%s has nothing of this --value, so there are no stacks", subject->name);
+        complain(0, "%s has nothing of this --value, so there are no stacks", input->name);
     print_folds(out, &folding);
     MAP_DESTROY(folding.folds, free);
     MAP_DESTROY(folding.words, destroy_word);

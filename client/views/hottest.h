@@ -1,6 +1,6 @@
 /* The hottest kernels of a profile, and then its copies and memsets. */
-#ifndef PCSAMP_HOTTEST_H
-#define PCSAMP_HOTTEST_H
+#ifndef PCSAMP_CLIENT_VIEWS_HOTTEST_H
+#define PCSAMP_CLIENT_VIEWS_HOTTEST_H
 
 #include "client/views/table.h"
 

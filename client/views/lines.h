@@ -1,6 +1,6 @@
 /* Prints what the daemon sent. It is escaped here too, as the socket may lead anywhere. */
-#ifndef PCSAMP_LINES_H
-#define PCSAMP_LINES_H
+#ifndef PCSAMP_CLIENT_VIEWS_LINES_H
+#define PCSAMP_CLIENT_VIEWS_LINES_H
 
 #include <jansson.h>
 #include <stdio.h>

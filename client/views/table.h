@@ -1,10 +1,10 @@
 /* What the text views' tables share: their limit and their cells. A table is an account. */
-#ifndef PCSAMP_TABLE_H
-#define PCSAMP_TABLE_H
+#ifndef PCSAMP_CLIENT_VIEWS_TABLE_H
+#define PCSAMP_CLIENT_VIEWS_TABLE_H
 
 #include "client/analysis/analysis.h"
-#include "client/subject/caveats.h"
-#include "client/subject/names.h"
+#include "client/input/caveats.h"
+#include "client/input/names.h"
 
 #include <stdio.h>
 

@@ -2,11 +2,9 @@
 #ifndef PCSAMP_DAEMON_CONFIG_CONFIG_H
 #define PCSAMP_DAEMON_CONFIG_CONFIG_H
 
+#include "daemon/config/limits.h"
 #include "daemon/policy/retention.h"
 #include "daemon/policy/standing.h"
-#include "daemon/serve/quota.h"
-
-#include <stdio.h>
 
 #define DEFAULT_ADMIN_GROUP "pcsamp"
 #define NO_GROUP (-1)
@@ -22,10 +20,6 @@ struct config {
     size_t standing_count;
 };
 
-void config_init(struct config *config);
-/* An error names `name`, the line and the key. Release the settings whatever the result. */
-int config_read(struct config *config, FILE *file, const char *name, struct error *error);
-int config_read_file(struct config *config, const char *path, struct error *error);
 /* Checks what depends on the policy, once that is settled. */
 int config_check(const struct config *config, const char *name, struct error *error);
 void config_release(struct config *config);

@@ -12,7 +12,7 @@
 #include <string.h>
 
 enum {
-    EXCLUSIONS_MOST = 256
+    EXCLUSIONS_MAX = 256
 };
 
 #define SETTER(function)                                                                          \
@@ -44,9 +44,9 @@ SETTER(set_bytes)
     if (!span_number(digits, 0, UINT64_MAX >> shift, &number))
         return error_set(error, -EINVAL, "%s takes a whole size such as 512M or 2G, not \"%s\"",
                          name, value);
-    if (number << shift < key->least)
+    if (number << shift < key->min)
         return error_set(error, -EINVAL, "%s takes a size of at least %" PRIu64 "k, not \"%s\"",
-                         name, key->least >> 10, value);
+                         name, key->min >> 10, value);
     *(uint64_t *)field(key, target) = number << shift;
     return 0;
 }
@@ -72,13 +72,13 @@ SETTER(set_time)
 {
     uint64_t *time = field(key, target);
 
-    if (duration_parse(span_of(value), time) && *time >= key->least && *time <= key->most)
+    if (duration_parse(span_of(value), time) && *time >= key->min && *time <= key->max)
         return 0;
     return error_set(error, -EINVAL,
                      "%s takes a time of at least %" PRIu64
                      "ms and at most %s, such as %s, not \"%s\"",
-                     name, key->least, key->most == DURATION_MS_MOST ? "366d" : "10s",
-                     key->most == DURATION_MS_MOST ? "30s" : "5s", value);
+                     name, key->min, key->max == DURATION_MS_MAX ? "366d" : "10s",
+                     key->max == DURATION_MS_MAX ? "30s" : "5s", value);
 }
 
 /* 7 is not meant as seconds here, nor 6M as minutes. */
@@ -96,11 +96,11 @@ SETTER(set_age)
 static int read_number(const struct key *key, const char *name, const char *value, uint64_t *number,
                        struct error *error)
 {
-    if (span_number(span_of(value), key->least, key->most, number))
+    if (span_number(span_of(value), key->min, key->max, number))
         return 0;
     return error_set(error, -EINVAL,
                      "%s takes a number from %" PRIu64 " to %" PRIu64 ", not \"%s\"", name,
-                     key->least, key->most, value);
+                     key->min, key->max, value);
 }
 
 SETTER(set_count)
@@ -257,9 +257,9 @@ SETTER(add_exclusions)
     size_t room = exclusions->count;
 
     while (next_item(&list, ",", item, sizeof(item))) {
-        if (exclusions->count == EXCLUSIONS_MOST)
+        if (exclusions->count == EXCLUSIONS_MAX)
             return error_set(error, -EINVAL, "%s: a capture can have %d exclusions; use patterns",
-                             name, EXCLUSIONS_MOST);
+                             name, EXCLUSIONS_MAX);
         exclusions->selectors =
             must_grow(exclusions->selectors, &room, exclusions->count + 1, sizeof(struct selector));
         if (select_by(key, &exclusions->selectors[exclusions->count++], name, item, error) < 0)
@@ -268,14 +268,14 @@ SETTER(add_exclusions)
     return 0;
 }
 
-#define GLOBAL(member) .offset = offsetof(struct config, member)
-#define STANDING(member) .offset = offsetof(struct standing, member)
-#define SELECTOR(member) .offset = offsetof(struct selector, member)
+#define GLOBAL(membership) .offset = offsetof(struct config, membership)
+#define STANDING(membership) .offset = offsetof(struct standing, membership)
+#define SELECTOR(membership) .offset = offsetof(struct selector, membership)
 
 const struct key keys[] = {
     {"policy", "admin-group", set_group, GLOBAL(admin_group)},
     {"policy", "allowed-tiers", set_allowed_tiers, GLOBAL(policy)},
-    {"policy", "lease-time", set_time, GLOBAL(lease_ms), 500, DURATION_MS_MOST},
+    {"policy", "lease-time", set_time, GLOBAL(lease_ms), 500, DURATION_MS_MAX},
 
     {"limits", "max-connections", set_count, GLOBAL(limits.connections), 2, 1 << 20},
     {"limits", "max-user-connections", set_count, GLOBAL(limits.user_connections), 2, 1 << 20},
@@ -285,20 +285,19 @@ const struct key keys[] = {
     {"limits", "max-ended", set_size, GLOBAL(retention.ended_bytes), 64 << 10},
     {"limits", "max-cubins", set_size, GLOBAL(cubin_bytes)},
     {"limits", "max-stopped-captures", set_count, GLOBAL(retention.stopped_captures), 1, 4096},
-    {"limits", "peer-timeout", set_time, GLOBAL(limits.timeout_ms), 500, DURATION_MS_MOST},
+    {"limits", "peer-timeout", set_time, GLOBAL(limits.timeout_ms), 500, DURATION_MS_MAX},
 
-    {"retention", "max-age", set_age, GLOBAL(retention.age_ms), 1000, DURATION_MS_MOST},
+    {"retention", "max-age", set_age, GLOBAL(retention.age_ms), 1000, DURATION_MS_MAX},
     {"retention", "max-disk", set_size, GLOBAL(retention.disk_bytes), 64 << 10},
     {"retention", "slice-time", set_time, GLOBAL(retention.slice_ms), 10, 10000},
 
     {"capture", "tier", set_tier, STANDING(terms.tier)},
     {"capture", "acknowledge-perturbation", set_switch, STANDING(terms.acknowledged)},
     {"capture", "no-trace", set_switch, STANDING(terms.no_trace)},
-    {"capture", "period-log2", set_unsigned, STANDING(terms.period_log2), PERIOD_LOG2_LEAST,
-     PERIOD_LOG2_MOST},
-    {"capture", "burst-ms", set_unsigned, STANDING(terms.burst_ms), 1, BURST_MS_MOST},
-    {"capture", "burst-percent", set_unsigned, STANDING(terms.burst_percent), 1,
-     BURST_PERCENT_MOST},
+    {"capture", "period-log2", set_unsigned, STANDING(terms.period_log2), PERIOD_LOG2_MIN,
+     PERIOD_LOG2_MAX},
+    {"capture", "burst-ms", set_unsigned, STANDING(terms.burst_ms), 1, BURST_MS_MAX},
+    {"capture", "burst-percent", set_unsigned, STANDING(terms.burst_percent), 1, BURST_PERCENT_MAX},
     {"capture", "duty", set_duty, STANDING(terms.duty)},
     {"capture", "tag", add_tag, STANDING(tags), .repeats = true},
     {"capture", "comm", set_selector, SELECTOR(comm)},
@@ -307,7 +306,7 @@ const struct key keys[] = {
     {"capture", "exclude-comm", add_exclusions, SELECTOR(comm), .repeats = true},
     {"capture", "exclude-uid", add_exclusions, SELECTOR(uid), .repeats = true},
     {"capture", "exclude-cgroup", add_exclusions, SELECTOR(cgroup), .repeats = true},
-    {"capture", "min-age", set_time, STANDING(exclusions.age_least_ms), 0, DURATION_MS_MOST},
+    {"capture", "min-age", set_time, STANDING(exclusions.age_min_ms), 0, DURATION_MS_MAX},
 };
 const size_t key_count = COUNT_OF(keys);
 

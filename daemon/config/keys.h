@@ -11,7 +11,7 @@ struct key {
     int (*set)(const struct key *key, void *target, const char *name, const char *value,
                struct error *error);
     size_t offset;
-    uint64_t least, most;
+    uint64_t min, max;
     bool repeats;
 };
 

@@ -8,24 +8,24 @@
 #include <string.h>
 
 enum {
-    RAW_MOST = 4096,
-    LINES_MOST = 20000,
-    HEADER_MOST = 50, /* with its brackets; inih would cut a longer one */
+    RAW_MAX = 4096,
+    LINES_MAX = 20000,
+    HEADER_MAX = 50, /* with its brackets; inih would cut a longer one */
 };
 
 #define FAIL(lines, ...) (error_format(&(lines)->error, __VA_ARGS__), (lines)->failed = true)
 
 /* Returns false at the end of the file, and after a failure. */
-static bool read_raw(struct lines *lines, char raw[static RAW_MOST + 1])
+static bool read_raw(struct lines *lines, char raw[static RAW_MAX + 1])
 {
     size_t size = 0;
     int letter;
 
     lines->number++;
     while ((letter = getc(lines->file)) != EOF && letter != '\n' && letter != '\r') {
-        if ((letter < ' ' && letter != '\t' && letter != '\f') || size == RAW_MOST) {
-            FAIL(lines, size == RAW_MOST ? "the line is too long; is this a configuration file?"
-                                         : "this is not plain text; save the file as UTF-8");
+        if ((letter < ' ' && letter != '\t' && letter != '\f') || size == RAW_MAX) {
+            FAIL(lines, size == RAW_MAX ? "the line is too long; is this a configuration file?"
+                                        : "this is not plain text; save the file as UTF-8");
             return false;
         }
         raw[size++] = (char)letter;
@@ -35,8 +35,8 @@ static bool read_raw(struct lines *lines, char raw[static RAW_MOST + 1])
         ungetc(letter, lines->file);
     if (ferror(lines->file))
         FAIL(lines, "cannot be read: %s", strerror(errno));
-    else if (lines->number > LINES_MOST)
-        FAIL(lines, "there are more than %d lines; is this a configuration file?", LINES_MOST);
+    else if (lines->number > LINES_MAX)
+        FAIL(lines, "there are more than %d lines; is this a configuration file?", LINES_MAX);
     return !lines->failed && (size > 0 || letter != EOF);
 }
 
@@ -96,10 +96,10 @@ static void cut_comment(struct lines *lines, char *text)
 
 static struct span trim(struct lines *lines, char *raw)
 {
-    static const char mark[] = "\xef\xbb\xbf";
+    static const char pin[] = "\xef\xbb\xbf";
     struct span text;
 
-    raw += strncmp(raw, mark, strlen(mark)) ? 0 : strlen(mark);
+    raw += strncmp(raw, pin, strlen(pin)) ? 0 : strlen(pin);
     cut_comment(lines, raw);
     text = span_of(raw + strspn(raw, " \t\f"));
     while (text.size > 0 && isspace((unsigned char)text.data[text.size - 1]))
@@ -110,9 +110,9 @@ static struct span trim(struct lines *lines, char *raw)
 char *lines_next(char *line, int capacity, void *argument)
 {
     struct lines *lines = argument;
-    char raw[RAW_MOST + 1] = "";
+    char raw[RAW_MAX + 1] = "";
     struct span text = span_of(SECTION_BEGINS "=");
-    int most = capacity - 3;
+    int max = capacity - 3;
 
     if (lines->failed || (!lines->after_header && !read_raw(lines, raw)))
         return NULL;
@@ -124,14 +124,14 @@ char *lines_next(char *line, int capacity, void *argument)
 
     int key = (int)strcspn(text.data, "=: \t");
     if (lines->after_header &&
-        (memchr(text.data, ']', text.size) != &text.data[text.size - 1] || text.size > HEADER_MOST))
+        (memchr(text.data, ']', text.size) != &text.data[text.size - 1] || text.size > HEADER_MAX))
         FAIL(
             lines,
             "a section's header stands alone on its line, as in [limits], and has at most %d bytes",
-            HEADER_MOST);
-    else if (text.size > (size_t)most)
+            HEADER_MAX);
+    else if (text.size > (size_t)max)
         FAIL(lines, "%.*s: the line has more than %d bytes; use a pattern, or repeat the key", key,
-             text.data, most);
+             text.data, max);
     else if (text.size > 0 && !lines->after_header && !strpbrk(text.data, "=:"))
         FAIL(lines, "%.*s has no value; write KEY = VALUE", key, text.data);
     if (lines->failed)

@@ -1,6 +1,6 @@
 /* The limits that the worker puts on itself before it reads a byte. */
-#ifndef PCSAMP_CUBIN_CONFINE_H
-#define PCSAMP_CUBIN_CONFINE_H
+#ifndef PCSAMP_DAEMON_CUBIN_CONFINE_H
+#define PCSAMP_DAEMON_CUBIN_CONFINE_H
 
 #include "protocol/base/error.h"
 

@@ -1,6 +1,6 @@
 /* A cubin's functions and line sections, read with libelf. */
-#ifndef PCSAMP_CUBIN_H
-#define PCSAMP_CUBIN_H
+#ifndef PCSAMP_DAEMON_CUBIN_CUBIN_H
+#define PCSAMP_DAEMON_CUBIN_CUBIN_H
 
 #include "protocol/base/buffer.h"
 #include "protocol/base/error.h"

@@ -3,8 +3,8 @@
  * only through a compilation unit, which -lineinfo does not write, so one is made up for each.
  * All that differs between libdwarf's versions is here.
  */
-#ifndef PCSAMP_DEBUG_OBJECT_H
-#define PCSAMP_DEBUG_OBJECT_H
+#ifndef PCSAMP_DAEMON_CUBIN_DEBUG_OBJECT_H
+#define PCSAMP_DAEMON_CUBIN_DEBUG_OBJECT_H
 
 #include "daemon/cubin/line_program.h"
 

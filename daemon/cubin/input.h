@@ -1,6 +1,6 @@
 /* Reads what should be a cubin, and says what it is instead when it is none. */
-#ifndef PCSAMP_CUBIN_INPUT_H
-#define PCSAMP_CUBIN_INPUT_H
+#ifndef PCSAMP_DAEMON_CUBIN_INPUT_H
+#define PCSAMP_DAEMON_CUBIN_INPUT_H
 
 #include "protocol/base/buffer.h"
 #include "protocol/base/error.h"

@@ -1,6 +1,6 @@
 /* Works out which source position, with its inline chain, each stretch of a cubin's code has. */
-#ifndef PCSAMP_LINE_MAP_H
-#define PCSAMP_LINE_MAP_H
+#ifndef PCSAMP_DAEMON_CUBIN_LINE_MAP_H
+#define PCSAMP_DAEMON_CUBIN_LINE_MAP_H
 
 #include "daemon/cubin/cubin.h"
 #include "daemon/cubin/pool.h"

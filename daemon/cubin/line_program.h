@@ -2,8 +2,8 @@
  * What libdwarf cannot do with NVIDIA's line programs: it stumbles over their longer header, skips
  * their inline opcode, and allocates for as many rows as they ask.
  */
-#ifndef PCSAMP_LINE_PROGRAM_H
-#define PCSAMP_LINE_PROGRAM_H
+#ifndef PCSAMP_DAEMON_CUBIN_LINE_PROGRAM_H
+#define PCSAMP_DAEMON_CUBIN_LINE_PROGRAM_H
 
 #include "daemon/cubin/cubin.h"
 

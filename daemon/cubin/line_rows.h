@@ -1,6 +1,6 @@
 /* One unit's rows and file names: libdwarf's reading of it, joined with the inline walk. */
-#ifndef PCSAMP_LINE_ROWS_H
-#define PCSAMP_LINE_ROWS_H
+#ifndef PCSAMP_DAEMON_CUBIN_LINE_ROWS_H
+#define PCSAMP_DAEMON_CUBIN_LINE_ROWS_H
 
 #include "daemon/cubin/line_program.h"
 

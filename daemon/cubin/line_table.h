@@ -2,8 +2,8 @@
  * The flat table that `pcsamp-cubin table` writes and the daemon looks PCs up in. Reading it needs
  * neither libelf nor libdwarf. An open table never changes, so any thread may use it.
  */
-#ifndef PCSAMP_LINE_TABLE_H
-#define PCSAMP_LINE_TABLE_H
+#ifndef PCSAMP_DAEMON_CUBIN_LINE_TABLE_H
+#define PCSAMP_DAEMON_CUBIN_LINE_TABLE_H
 
 #include <stdbool.h>
 #include <stddef.h>

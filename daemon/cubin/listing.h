@@ -1,6 +1,6 @@
 /* The output of `pcsamp-cubin lines`. */
-#ifndef PCSAMP_CUBIN_LISTING_H
-#define PCSAMP_CUBIN_LISTING_H
+#ifndef PCSAMP_DAEMON_CUBIN_LISTING_H
+#define PCSAMP_DAEMON_CUBIN_LISTING_H
 
 #include "daemon/cubin/cubin.h"
 #include "daemon/cubin/line_table.h"

@@ -1,6 +1,6 @@
 /* Byte strings laid end to end, each stored once. A zeroed struct is an empty pool. */
-#ifndef PCSAMP_CUBIN_POOL_H
-#define PCSAMP_CUBIN_POOL_H
+#ifndef PCSAMP_DAEMON_CUBIN_POOL_H
+#define PCSAMP_DAEMON_CUBIN_POOL_H
 
 #include "protocol/base/buffer.h"
 

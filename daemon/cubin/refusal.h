@@ -1,6 +1,6 @@
 /* The ways in which reading a cubin fails, worded once. Each yields its negative errno. */
-#ifndef PCSAMP_CUBIN_REFUSAL_H
-#define PCSAMP_CUBIN_REFUSAL_H
+#ifndef PCSAMP_DAEMON_CUBIN_REFUSAL_H
+#define PCSAMP_DAEMON_CUBIN_REFUSAL_H
 
 #include "protocol/base/error.h"
 

@@ -4,8 +4,8 @@
  * is named by its offset and ends in a NUL; a position by its number, counted from 1, with 0 for
  * none; a file by its index.
  */
-#ifndef PCSAMP_TABLE_FORMAT_H
-#define PCSAMP_TABLE_FORMAT_H
+#ifndef PCSAMP_DAEMON_CUBIN_TABLE_FORMAT_H
+#define PCSAMP_DAEMON_CUBIN_TABLE_FORMAT_H
 
 #include <stdint.h>
 

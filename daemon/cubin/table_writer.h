@@ -1,6 +1,6 @@
 /* Builds the flat table of table_format.h. */
-#ifndef PCSAMP_TABLE_WRITER_H
-#define PCSAMP_TABLE_WRITER_H
+#ifndef PCSAMP_DAEMON_CUBIN_TABLE_WRITER_H
+#define PCSAMP_DAEMON_CUBIN_TABLE_WRITER_H
 
 #include "daemon/cubin/cubin.h"
 

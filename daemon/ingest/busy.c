@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum {
-    SPANS_MOST = 1 << 16
+    SPANS_MAX = 1 << 16
 };
 
 static void append(struct busy_spans *spans, struct busy_span span)
@@ -125,7 +125,7 @@ uint64_t busy_settle(struct busy *busy, uint16_t device)
     uint64_t gain = overlay(covered, tail, tail + count, noted);
     free(tail);
     noted->count = 0;
-    while (covered->count > SPANS_MOST)
+    while (covered->count > SPANS_MAX)
         coarsen(covered);
     return gain;
 }

@@ -3,8 +3,8 @@
  * its records come in no order, so the time that is covered is remembered: the recent past exactly,
  * and older time as ever longer spans whose idle part is taken to be spread evenly.
  */
-#ifndef PCSAMP_BUSY_H
-#define PCSAMP_BUSY_H
+#ifndef PCSAMP_DAEMON_INGEST_BUSY_H
+#define PCSAMP_DAEMON_INGEST_BUSY_H
 
 #include <stddef.h>
 #include <stdint.h>

@@ -1,9 +1,9 @@
 /* What one producer has defined: names, functions, samplers and frames. Definitions never change.
  */
-#ifndef PCSAMP_CATALOG_H
-#define PCSAMP_CATALOG_H
+#ifndef PCSAMP_DAEMON_INGEST_CATALOG_H
+#define PCSAMP_DAEMON_INGEST_CATALOG_H
 
-#include "daemon/store/rows.h"
+#include "daemon/model/rows.h"
 #include "protocol/base/error.h"
 #include "protocol/protocol.h"
 #include "protocol/wire/metric.h"

@@ -1,6 +1,6 @@
 /* A producer's offers of cubins, and the bytes that follow them. */
-#ifndef PCSAMP_CUBIN_INTAKE_H
-#define PCSAMP_CUBIN_INTAKE_H
+#ifndef PCSAMP_DAEMON_INGEST_CUBIN_INTAKE_H
+#define PCSAMP_DAEMON_INGEST_CUBIN_INTAKE_H
 
 #include "daemon/ingest/process.h"
 

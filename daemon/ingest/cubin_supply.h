@@ -1,6 +1,6 @@
 /* `pcsampctl cubin add`: binds a cubin from a file to the samples that lack it. */
-#ifndef PCSAMP_CUBIN_SUPPLY_H
-#define PCSAMP_CUBIN_SUPPLY_H
+#ifndef PCSAMP_DAEMON_INGEST_CUBIN_SUPPLY_H
+#define PCSAMP_DAEMON_INGEST_CUBIN_SUPPLY_H
 
 #include "daemon/ingest/process.h"
 

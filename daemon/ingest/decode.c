@@ -7,7 +7,7 @@
 #include <errno.h>
 
 enum {
-    METRIC_NAME_MOST = 256
+    METRIC_NAME_MAX = 256
 };
 
 static int decode_name(struct process *process, struct reader *fields, struct error *error)
@@ -66,7 +66,7 @@ static void decode_metrics(struct catalog *catalog, struct reader *fields, struc
         struct span reason;
 
         sampler->metrics[index].kind =
-            metric_classify(reader_text(fields, METRIC_NAME_MOST), &reason);
+            metric_classify(reader_text(fields, METRIC_NAME_MAX), &reason);
         sampler->metrics[index].reason = reason.size ? catalog_intern(catalog, reason) : NO_ID;
     }
 }
@@ -77,8 +77,8 @@ static int decode_sampler(struct process *process, struct reader *fields, struct
     int64_t device = reader_int(fields);
     struct sampler sampler = {.device = device < 0 ? NO_DEVICE : (uint16_t)device};
 
-    sampler.device_name = catalog_intern(&process->catalog, reader_text(fields, METRIC_NAME_MOST));
-    sampler.period_log2 = (unsigned)reader_uint(fields, PERIOD_LOG2_MOST);
+    sampler.device_name = catalog_intern(&process->catalog, reader_text(fields, METRIC_NAME_MAX));
+    sampler.period_log2 = (unsigned)reader_uint(fields, PERIOD_LOG2_MAX);
     sampler.sm_count = (uint32_t)reader_uint(fields, UINT32_MAX);
     sampler.clock_khz = (uint32_t)reader_uint(fields, UINT32_MAX);
     decode_metrics(&process->catalog, fields, &sampler);
@@ -86,9 +86,9 @@ static int decode_sampler(struct process *process, struct reader *fields, struct
     return fields->failed ? 0 : catalog_define_sampler(&process->catalog, id, &sampler, error);
 }
 
-static bool fits(int64_t value, int64_t most)
+static bool fits(int64_t value, int64_t max)
 {
-    return value >= 0 && value <= most;
+    return value >= 0 && value <= max;
 }
 
 static bool is_serialized(const struct process *process)
@@ -203,7 +203,7 @@ static void note_unknown(struct process *process, struct span name, struct span 
     struct error text;
 
     error_format(&text, "%.*s %.*s", (int)name.size, name.data, (int)detail.size, detail.data);
-    process->troubles[COUNTER_OTHER_TROUBLE] = true;
+    process->problems[COUNTER_OTHER_TROUBLE] = true;
     process_note(process, COUNTER_OTHER_TROUBLE, text.text);
 }
 
@@ -229,11 +229,11 @@ static int decode_counter(struct process *process, struct reader *fields, struct
     return 0;
 }
 
-static int decode_trouble(struct process *process, struct reader *fields, struct error *error)
+static int decode_problem(struct process *process, struct reader *fields, struct error *error)
 {
     struct span name = reader_text(fields, LIMIT_TEXT);
     struct span detail = reader_text(fields, LIMIT_TEXT);
-    enum counter counter = counter_named(name, SOURCE_TROUBLE);
+    enum counter counter = counter_named(name, SOURCE_PROBLEM);
     struct error text;
 
     (void)error;
@@ -244,7 +244,7 @@ static int decode_trouble(struct process *process, struct reader *fields, struct
         return 0;
     }
     span_copy(detail, text.text, sizeof(text.text));
-    process->troubles[counter] = true;
+    process->problems[counter] = true;
     process_note(process, counter, text.text);
     return 0;
 }
@@ -262,7 +262,7 @@ int decode_message(struct process *process, struct frame *frame, struct error *e
         [MESSAGE_SAMPLES] = {decode_samples, true},
         [MESSAGE_WINDOW] = {decode_window, true},
         [MESSAGE_COUNTER] = {decode_counter, false},
-        [MESSAGE_TROUBLE] = {decode_trouble, true},
+        [MESSAGE_TROUBLE] = {decode_problem, true},
         [MESSAGE_FRAME] = {decode_frame, false},
         [MESSAGE_TRANSFERS] = {decode_transfers, true},
         [MESSAGE_KERNEL_NOTE] = {decode_kernel_note, true},

@@ -1,6 +1,6 @@
 /* The messages that only add to what is known of a process, and need no answer. */
-#ifndef PCSAMP_DECODE_H
-#define PCSAMP_DECODE_H
+#ifndef PCSAMP_DAEMON_INGEST_DECODE_H
+#define PCSAMP_DAEMON_INGEST_DECODE_H
 
 #include "daemon/ingest/process.h"
 

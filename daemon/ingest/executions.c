@@ -5,11 +5,11 @@
 #include <errno.h>
 
 /* A longer execution is a timestamp gone wrong. */
-static const int64_t DURATION_MOST = SECOND * 86400 * 366;
+static const int64_t DURATION_MAX = SECOND * 86400 * 366;
 
-static bool fits(int64_t value, int64_t most)
+static bool fits(int64_t value, int64_t max)
 {
-    return value >= 0 && value <= most;
+    return value >= 0 && value <= max;
 }
 
 /* A stack that is not whole is left out, and its execution kept. */
@@ -55,8 +55,7 @@ static void take(struct process *process, const int64_t *cells, int64_t start, b
     };
 
     process->history.counters[COUNTER_EXECUTIONS_RECEIVED] += !transfer;
-    if (execution.kernel == NO_ID || start <= 0 ||
-        !fits(cells[EXECUTION_DURATION], DURATION_MOST) ||
+    if (execution.kernel == NO_ID || start <= 0 || !fits(cells[EXECUTION_DURATION], DURATION_MAX) ||
         __builtin_add_overflow(start, cells[EXECUTION_DURATION], &execution.end)) {
         count_dropped(process->history.counters, &execution);
         return;
@@ -123,7 +122,7 @@ int decode_kernel_note(struct process *process, struct reader *fields, struct er
     row.key.device = (uint16_t)reader_uint(fields, LIMIT_DEVICES - 1);
     row.key.reason = (uint32_t)reader_uint(fields, UINT32_MAX);
     row.values[VALUE_EXECUTIONS] = reader_uint(fields, UINT32_MAX);
-    row.values[VALUE_NANOSECONDS] = reader_uint(fields, (uint64_t)DURATION_MOST);
+    row.values[VALUE_NANOSECONDS] = reader_uint(fields, (uint64_t)DURATION_MAX);
     if (fields->failed || row.key.reason >= KERNEL_NOTE_KINDS)
         return 0;
     if (row.key.kernel == NO_ID)

@@ -1,6 +1,6 @@
 /* Decodes what a producer has traced, into its history or its join. */
-#ifndef PCSAMP_EXECUTIONS_H
-#define PCSAMP_EXECUTIONS_H
+#ifndef PCSAMP_DAEMON_INGEST_EXECUTIONS_H
+#define PCSAMP_DAEMON_INGEST_EXECUTIONS_H
 
 #include "daemon/ingest/process.h"
 

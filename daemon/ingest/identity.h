@@ -1,8 +1,8 @@
 /* Who a producer is: from the kernel where it can tell, otherwise as the producer claims. */
-#ifndef PCSAMP_IDENTITY_H
-#define PCSAMP_IDENTITY_H
+#ifndef PCSAMP_DAEMON_INGEST_IDENTITY_H
+#define PCSAMP_DAEMON_INGEST_IDENTITY_H
 
-#include "daemon/policy/tenant.h"
+#include "daemon/model/tenant.h"
 #include "protocol/wire/hello.h"
 
 #include <sys/socket.h>

@@ -6,12 +6,12 @@
 #include <stdlib.h>
 
 enum {
-    EXECUTIONS_MOST = 1 << 20,
-    ROWS_MOST = 1 << 20,
+    EXECUTIONS_MAX = 1 << 20,
+    ROWS_MAX = 1 << 20,
 };
 
 /* Far longer than CUPTI holds a record back, far shorter than the ids take to wrap. */
-static const int64_t SAMPLES_WAIT_MOST = 300 * SECOND;
+static const int64_t SAMPLES_WAIT_MAX = 300 * SECOND;
 
 struct launch {
     UT_hash_handle hh;
@@ -137,7 +137,7 @@ static void settle_execution(struct join *join, struct history *history,
 static void settle_executions(struct join *join, struct history *history, int64_t until)
 {
     size_t count = join->execution_count;
-    size_t surplus = count > EXECUTIONS_MOST ? count - EXECUTIONS_MOST / 2 : 0;
+    size_t surplus = count > EXECUTIONS_MAX ? count - EXECUTIONS_MAX / 2 : 0;
 
     if (surplus == 0 && join->earliest_end > until)
         return;
@@ -166,7 +166,7 @@ static void settle_orphans(struct join *join, struct history *history, bool all)
     HASH_ITER (hh, join->launches, launch, next) {
         if (launch->arrived == 0)
             launch->arrived = horizon;
-        if (!all && join->row_count <= ROWS_MOST && horizon - launch->arrived < SAMPLES_WAIT_MOST)
+        if (!all && join->row_count <= ROWS_MAX && horizon - launch->arrived < SAMPLES_WAIT_MAX)
             return;
         struct row_list rows = take_rows(join, launch);
         add_and_release(history, &rows);

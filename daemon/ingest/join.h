@@ -3,11 +3,11 @@
  * samples precede; samples wait for the execution with their correlation id. Ids are only compared
  * for equality, and only briefly held, so their 32-bit wrap does no harm.
  */
-#ifndef PCSAMP_JOIN_H
-#define PCSAMP_JOIN_H
+#ifndef PCSAMP_DAEMON_INGEST_JOIN_H
+#define PCSAMP_DAEMON_INGEST_JOIN_H
 
 #include "daemon/ingest/timeline.h"
-#include "daemon/store/history.h"
+#include "daemon/model/history.h"
 
 struct execution {
     int64_t start, end;

@@ -90,7 +90,7 @@ void process_explain(struct process *process, enum counter counter, const char *
 void process_begin_anew(struct process *process)
 {
     for (size_t counter = 0; counter < COUNTER_COUNT; counter++) {
-        process->troubles[counter] = false;
+        process->problems[counter] = false;
         if (counter != COUNTER_TAGS_REJECTED) {
             free(process->details[counter]);
             process->details[counter] = NULL;

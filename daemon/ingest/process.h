@@ -2,15 +2,15 @@
  * All that is known of one producer's process. It outlives the connection for as long as a capture
  * or a dump holds it. For the loop's thread; `identity` and `tags` never change.
  */
-#ifndef PCSAMP_PROCESS_H
-#define PCSAMP_PROCESS_H
+#ifndef PCSAMP_DAEMON_INGEST_PROCESS_H
+#define PCSAMP_DAEMON_INGEST_PROCESS_H
 
 #include "daemon/ingest/busy.h"
 #include "daemon/ingest/catalog.h"
 #include "daemon/ingest/identity.h"
 #include "daemon/ingest/join.h"
 #include "daemon/ingest/progress.h"
-#include "daemon/store/bindings.h"
+#include "daemon/model/bindings.h"
 #include "protocol/settings/settings.h"
 #include "protocol/settings/tags.h"
 
@@ -46,9 +46,9 @@ struct process {
     unsigned wanted_by;        /* running captures */
     unsigned kept_by;          /* those, and captures that are stopping: its data is kept */
 
-    bool owed_offers;       /* it was still stopping when a capture selected it */
-    struct member *members; /* its places in the captures that are kept */
-    size_t extra_bytes;     /* those, and its variables */
+    bool owed_offers;               /* it was still stopping when a capture selected it */
+    struct membership *memberships; /* its places in the captures that are kept */
+    size_t extra_bytes;             /* those, and its variables */
     unsigned lease_claims;
     unsigned leases_waiting;
     struct progress progress;
@@ -58,7 +58,7 @@ struct process {
     struct join join;
     struct busy busy;
     struct history history;
-    bool troubles[COUNTER_COUNT]; /* those that it has reported, until it is told to collect anew */
+    bool problems[COUNTER_COUNT]; /* those that it has reported, until it is told to collect anew */
     char *details[COUNTER_COUNT];
     struct saved_process saved;
 };

@@ -1,6 +1,6 @@
 /* What a producer of minor version 1 says of itself: its state, and how its time went. */
-#ifndef PCSAMP_PROGRESS_H
-#define PCSAMP_PROGRESS_H
+#ifndef PCSAMP_DAEMON_INGEST_PROGRESS_H
+#define PCSAMP_DAEMON_INGEST_PROGRESS_H
 
 #include "protocol/protocol.h"
 #include "protocol/wire/reader.h"

@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum {
-    SPANS_MOST = 1 << 16
+    SPANS_MAX = 1 << 16
 };
 
 struct time_span {
@@ -50,8 +50,8 @@ static bool absorb_next(struct spans *spans, size_t index)
 
 static void insert(struct spans *spans, struct time_span span)
 {
-    if (spans->count == SPANS_MOST)
-        remove_spans(spans, 0, SPANS_MOST / 2);
+    if (spans->count == SPANS_MAX)
+        remove_spans(spans, 0, SPANS_MAX / 2);
 
     size_t index = count_up_to(spans, span.start);
     spans->items = must_grow(spans->items, &spans->room, spans->count + 1, sizeof(span));

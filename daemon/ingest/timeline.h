@@ -1,8 +1,8 @@
 /* The recent windows of one serialized process, and what they prove about an execution. */
-#ifndef PCSAMP_TIMELINE_H
-#define PCSAMP_TIMELINE_H
+#ifndef PCSAMP_DAEMON_INGEST_TIMELINE_H
+#define PCSAMP_DAEMON_INGEST_TIMELINE_H
 
-#include "daemon/store/rows.h"
+#include "daemon/model/rows.h"
 #include "protocol/health/counter.h"
 #include "protocol/protocol.h"
 

@@ -10,7 +10,7 @@
 #include <utlist.h>
 
 enum {
-    MEMBERS_MOST = 16384 /* of each tenant; retention bounds a standing capture instead */
+    MEMBERSHIPS_MAX = 16384 /* of each tenant; retention bounds a standing capture instead */
 };
 
 static uint64_t digest_of(struct span token)
@@ -49,13 +49,13 @@ void capture_configure(struct capture *capture, const struct request *request,
 
 void capture_destroy(struct capture *capture)
 {
-    struct member *member;
-    struct member *next;
+    struct membership *membership;
+    struct membership *next;
 
-    DL_FOREACH_SAFE (capture->members, member, next)
-        member_destroy(member);
+    DL_FOREACH_SAFE (capture->memberships, membership, next)
+        capture_remove(membership);
     state_dir_discard(capture->dir, (struct file_name){FILE_CAPTURE, capture->id}, false);
-    ledger_release(&capture->member_counts);
+    ledger_release(&capture->membership_counts);
     gaps_release(&capture->gaps);
     free(capture->exclusions.selectors);
     tags_release(&capture->tags);
@@ -119,7 +119,7 @@ static bool excludes(const struct exclusions *exclusions, const struct identity 
             return true;
     }
     return clock_read(CLOCK_BOOTTIME) - identity->born <
-           (int64_t)exclusions->age_least_ms * MILLISECOND;
+           (int64_t)exclusions->age_min_ms * MILLISECOND;
 }
 
 bool capture_has_token(const struct capture *capture, struct span token)
@@ -140,14 +140,32 @@ bool capture_selects(const struct capture *capture, const struct process *proces
            !(capture->standing && excludes(&capture->exclusions, identity));
 }
 
-struct member *capture_add(struct capture *capture, struct process *process)
+struct membership *capture_insert(struct capture *capture, struct process *process,
+                                  struct tags tags)
+{
+    struct membership *membership = membership_create(capture, process, tags);
+
+    DL_APPEND(capture->memberships, membership);
+    ledger_add(&capture->membership_counts, process->identity.tenant, 1);
+    return membership;
+}
+
+void capture_remove(struct membership *membership)
+{
+    ledger_subtract(&membership->capture->membership_counts, membership->process->identity.tenant,
+                    1);
+    DL_DELETE(membership->capture->memberships, membership);
+    membership_destroy(membership);
+}
+
+struct membership *capture_add(struct capture *capture, struct process *process)
 {
     if (!capture->standing &&
-        ledger_get(&capture->member_counts, process->identity.tenant) >= MEMBERS_MOST) {
+        ledger_get(&capture->membership_counts, process->identity.tenant) >= MEMBERSHIPS_MAX) {
         capture->turned_away++;
         return NULL;
     }
-    return member_create(capture, process, tags_copy(&capture->tags));
+    return capture_insert(capture, process, tags_copy(&capture->tags));
 }
 
 void capture_reopen(struct capture *capture, int64_t now)
@@ -168,12 +186,12 @@ void capture_reopen(struct capture *capture, int64_t now)
 
 void capture_finish(struct capture *capture)
 {
-    struct member *member;
+    struct membership *membership;
 
-    DL_FOREACH (capture->members, member) {
-        if (member->collected && member_is_open(member))
-            member->counters[COUNTER_OUTLIVED_RUN] = capture->launched && !capture->expired;
-        member_end(member);
+    DL_FOREACH (capture->memberships, membership) {
+        if (membership->collected && membership_is_open(membership))
+            membership->counters[COUNTER_OUTLIVED_RUN] = capture->launched && !capture->expired;
+        membership_end(membership);
     }
     capture->duration = capture_duration(capture);
     capture->wall_stop = clock_wall();

@@ -1,9 +1,9 @@
 /* A named request to collect, and the processes that it has selected. For the loop's thread. */
-#ifndef PCSAMP_CAPTURE_H
-#define PCSAMP_CAPTURE_H
+#ifndef PCSAMP_DAEMON_POLICY_CAPTURE_H
+#define PCSAMP_DAEMON_POLICY_CAPTURE_H
 
 #include "daemon/policy/gaps.h"
-#include "daemon/policy/member.h"
+#include "daemon/policy/membership.h"
 #include "daemon/policy/policy.h"
 
 enum capture_state {
@@ -17,7 +17,7 @@ enum capture_state {
 struct exclusions {
     struct selector *selectors; /* a process that fits any one is left out */
     size_t count;
-    uint64_t age_least_ms;
+    uint64_t age_min_ms;
 };
 
 struct capture {
@@ -46,9 +46,9 @@ struct capture {
     int64_t limit;     /* on its duration, or 0 */
     bool expired;      /* that is what ended it */
     char *notice;      /* for whoever starts it, or NULL */
-    struct member *members;
-    struct ledger member_counts;
-    uint64_t turned_away; /* processes past the limit on members */
+    struct membership *memberships;
+    struct ledger membership_counts;
+    uint64_t turned_away; /* processes past the limit on memberships */
     struct gaps gaps;
 
     struct state_dir *dir; /* NULL until it is first saved */
@@ -77,8 +77,13 @@ bool capture_shows(const struct capture *capture, struct caller caller, int64_t 
 bool capture_has_token(const struct capture *capture, struct span token);
 bool capture_selects(const struct capture *capture, const struct process *process);
 
-/* Adds a member that collects nothing yet. Returns NULL, and counts it, past the limit. */
-struct member *capture_add(struct capture *capture, struct process *process);
+/* Adds a membership that collects nothing yet. Returns NULL, and counts it, past the limit. */
+struct membership *capture_add(struct capture *capture, struct process *process);
+/* The same with no limit, and with these tags, which it takes over. */
+struct membership *capture_insert(struct capture *capture, struct process *process,
+                                  struct tags tags);
+/* Takes it out of its capture, and destroys it. */
+void capture_remove(struct membership *membership);
 /* For a stopped one: the time since is a gap, and it runs again unless its duration is over. */
 void capture_reopen(struct capture *capture, int64_t now);
 /* Ends a capture that is stopping. */

@@ -1,7 +1,7 @@
 #include "daemon/policy/forgotten.h"
 
 #include "protocol/base/memory.h"
-#include "protocol/base/moment.h"
+#include "protocol/base/timestamp.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -45,9 +45,9 @@ const struct forgotten *forgotten_find(const struct forgotten *list, struct call
 
 void forgotten_explain(const struct forgotten *capture, struct error *error)
 {
-    char when[MOMENT_TEXT_SIZE];
+    char when[TIMESTAMP_TEXT_SIZE];
 
-    moment_format(when, capture->when);
+    timestamp_format(when, capture->when);
     if (capture->kept == 0)
         error_format(error,
                      "capture %s was forgotten at %s, as it was older than max-age; dump a capture "

@@ -2,7 +2,7 @@
 #ifndef PCSAMP_DAEMON_POLICY_FORGOTTEN_H
 #define PCSAMP_DAEMON_POLICY_FORGOTTEN_H
 
-#include "daemon/policy/tenant.h"
+#include "daemon/model/tenant.h"
 #include "protocol/base/error.h"
 #include "protocol/base/text.h"
 #include "protocol/protocol.h"

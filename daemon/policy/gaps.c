@@ -8,12 +8,12 @@
 #include <sys/param.h>
 
 enum {
-    GAPS_WANTED_MOST = 1024
+    GAPS_WANTED_MAX = 1024
 };
 
 /* A library that was refused asks again after a minute. */
 static const int64_t REFUSALS_APART = 90 * SECOND;
-static const int64_t JOINED_MOST = 3600 * SECOND;
+static const int64_t JOINED_MAX = 3600 * SECOND;
 
 void gaps_append(struct gaps *gaps, struct gap gap)
 {
@@ -27,7 +27,7 @@ static bool are_close(const struct gap *old, const struct gap *new)
 
     if (new->kind == GAP_EXPIRED)
         return true;
-    return new->end - old->start < JOINED_MOST &&
+    return new->end - old->start < JOINED_MAX &&
            ((new->kind == GAP_EVICTED &&apart <= 0) ||
             (new->kind == GAP_REFUSED &&apart < REFUSALS_APART));
 }
@@ -58,7 +58,7 @@ void gaps_add(struct gaps *gaps, struct gap gap)
         join(latest, &gap);
         return;
     }
-    if (second && gaps->count >= GAPS_WANTED_MOST) {
+    if (second && gaps->count >= GAPS_WANTED_MAX) {
         join(oldest, second);
         memmove(second, second + 1, (size_t)(gaps->items + --gaps->count - second) * sizeof(gap));
     }

@@ -2,7 +2,7 @@
 #ifndef PCSAMP_DAEMON_POLICY_GAPS_H
 #define PCSAMP_DAEMON_POLICY_GAPS_H
 
-#include "daemon/store/slice.h"
+#include "daemon/model/slice.h"
 
 #define EVERY_UID (-1)
 

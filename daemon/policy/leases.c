@@ -8,7 +8,7 @@
 #include <sys/param.h>
 #include <utlist.h>
 
-static const int64_t DEPARTURE_MOST = 5 * SECOND;
+static const int64_t DEPARTURE_MAX = 5 * SECOND;
 static const int64_t DEPARTURE_POLL = 50 * MILLISECOND;
 /* A holder that has given the lease back asks again within this. */
 static const int64_t CONTENTION_BREAK_MAX = SECOND;
@@ -317,7 +317,7 @@ void leases_forget(struct leases *leases, struct process *process, int64_t now)
         if (lease->holder == claim) {
             forget_departed(lease);
             lease->departed = process_hold(process);
-            lease->departed_until = now + DEPARTURE_MOST;
+            lease->departed_until = now + DEPARTURE_MAX;
         }
         if (lease->turn == claim)
             lease->turn = NULL;

@@ -2,8 +2,8 @@
  * Who may use each GPU's one PC sampler. A free one goes to whoever asks. Contenders take turns,
  * and a holder whose turn is over is asked to give it back. It does no I/O, and is given the time.
  */
-#ifndef PCSAMP_LEASES_H
-#define PCSAMP_LEASES_H
+#ifndef PCSAMP_DAEMON_POLICY_LEASES_H
+#define PCSAMP_DAEMON_POLICY_LEASES_H
 
 #include "daemon/ingest/process.h"
 

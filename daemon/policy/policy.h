@@ -1,6 +1,6 @@
 /* Which captures may start, and what a process runs under one. Pure functions. */
-#ifndef PCSAMP_POLICY_H
-#define PCSAMP_POLICY_H
+#ifndef PCSAMP_DAEMON_POLICY_POLICY_H
+#define PCSAMP_DAEMON_POLICY_POLICY_H
 
 #include "protocol/settings/request.h"
 

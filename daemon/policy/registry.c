@@ -1,32 +1,28 @@
 #include "daemon/policy/registry.h"
 
 #include "daemon/ingest/reconnect.h"
-#include "daemon/policy/naming.h"
 #include "protocol/base/clock.h"
 
 #include <utlist.h>
-
-enum {
-    RUNNING_MOST = 1024 /* of each user */
-};
 
 /* Of the captures that want the process: an explicit one if there is any; or NULL. */
 static const struct capture *holder_of(const struct process *process)
 {
     const struct capture *holder = NULL;
 
-    EACH_PLACE (process, member) {
-        if (member->wanted && (!holder || holder->standing))
-            holder = member->capture;
+    EACH_MEMBERSHIP (process, membership) {
+        if (membership->wanted && (!holder || holder->standing))
+            holder = membership->capture;
     }
     return holder;
 }
 
-static struct member *open_member(const struct capture *capture, const struct process *process)
+static struct membership *open_membership(const struct capture *capture,
+                                          const struct process *process)
 {
-    EACH_PLACE (process, member) {
-        if (member->capture == capture && member_is_open(member))
-            return member;
+    EACH_MEMBERSHIP (process, membership) {
+        if (membership->capture == capture && membership_is_open(membership))
+            return membership;
     }
     return NULL;
 }
@@ -48,68 +44,68 @@ static bool would_differ(const struct registry *registry, const struct capture *
     return !settings_equal(&settings, &process->settings);
 }
 
-static void leave_out(struct member *member, const struct capture *holder)
+static void leave_out(struct membership *membership, const struct capture *holder)
 {
-    bool named = capture_is_visible(holder, member->capture->owner) &&
-                 (!member->capture->standing || holder->standing);
+    bool named = capture_is_visible(holder, membership->capture->owner) &&
+                 (!membership->capture->standing || holder->standing);
     char text[SETTINGS_TEXT_SIZE];
     struct error reason;
 
-    member->gave_way = member->capture->standing && !holder->standing;
+    membership->gave_way = membership->capture->standing && !holder->standing;
     error_format(&reason, "%s%s holds it with other settings (%s)",
                  named ? "capture " : "an administrator's capture", named ? holder->name : "",
-                 settings_describe(&member->process->settings, text));
-    if (!member->gave_way)
-        member_refuse(member, COUNTER_LEFT_OUT, reason.text);
+                 settings_describe(&membership->process->settings, text));
+    if (!membership->gave_way)
+        membership_refuse(membership, COUNTER_LEFT_OUT, reason.text);
 }
 
-static void admit(struct registry *registry, struct member *member)
+static void admit(struct registry *registry, struct membership *membership)
 {
-    struct process *process = member->process;
+    struct process *process = membership->process;
     const struct capture *holder = holder_of(process);
     struct settings settings;
     struct error error;
-    int result = decide(registry, member->capture, process, &settings, &error);
+    int result = decide(registry, membership->capture, process, &settings, &error);
 
     if (holder && !settings_equal(&settings, &process->settings)) {
-        leave_out(member, holder);
+        leave_out(membership, holder);
         return;
     }
     if ((!holder && process->greeted && !process->attaches_late) ||
         (settings.duty.cycle_ms && process->minor == 0)) {
-        member_refuse(member, COUNTER_ALREADY_RUNNING, NULL);
+        membership_refuse(membership, COUNTER_ALREADY_RUNNING, NULL);
         return;
     }
     if (result < 0)
-        member_refuse(member, COUNTER_TIER_REFUSED, error.text);
+        membership_refuse(membership, COUNTER_TIER_REFUSED, error.text);
     if (!holder)
         process_begin_anew(process);
-    member_begin(member, &settings);
+    membership_begin(membership, &settings);
     if (!holder)
         registry->instruct(process, &settings);
 }
 
-/* Once no capture wants the process, its members end with its last data. */
-static void let_go(struct registry *registry, struct member *member)
+/* Once no capture wants the process, its memberships end with its last data. */
+static void let_go(struct registry *registry, struct membership *membership)
 {
-    if (!member_unwant(member))
+    if (!membership_unwant(membership))
         return;
-    member->process->owed_offers = true;
-    registry->instruct(member->process, NULL);
-    registry->recall(member->process);
+    membership->process->owed_offers = true;
+    registry->instruct(membership->process, NULL);
+    registry->recall(membership->process);
 }
 
 static void offer(struct registry *registry, struct capture *capture, struct process *process)
 {
-    if (capture->state != CAPTURE_RUNNING || !process->producer || open_member(capture, process) ||
-        !capture_selects(capture, process))
+    if (capture->state != CAPTURE_RUNNING || !process->producer ||
+        open_membership(capture, process) || !capture_selects(capture, process))
         return;
 
     const struct capture *holder = holder_of(process);
     if (holder && holder->standing && !capture->standing && process->attaches_late &&
         would_differ(registry, capture, process)) {
-        EACH_PLACE (process, member)
-            let_go(registry, member);
+        EACH_MEMBERSHIP (process, membership)
+            let_go(registry, membership);
     }
     /* Its last data for a capture that has let go of it is still on its way. */
     if (process->wanted_by == 0 && process->kept_by > 0) {
@@ -117,10 +113,10 @@ static void offer(struct registry *registry, struct capture *capture, struct pro
         return;
     }
 
-    struct member *member = capture_add(capture, process);
-    if (!member)
+    struct membership *membership = capture_add(capture, process);
+    if (!membership)
         return;
-    admit(registry, member);
+    admit(registry, membership);
     registry->charge(process);
 }
 
@@ -162,10 +158,10 @@ static void offer_if_free(struct registry *registry, struct process *process)
 {
     if (!process->producer || process->kept_by > 0)
         return;
-    EACH_PLACE (process, member) {
-        if (member->capture->standing && member_is_open(member) &&
-            member->refusal != COUNTER_ALREADY_RUNNING) {
-            member_end(member);
+    EACH_MEMBERSHIP (process, membership) {
+        if (membership->capture->standing && membership_is_open(membership) &&
+            membership->refusal != COUNTER_ALREADY_RUNNING) {
+            membership_end(membership);
             process->owed_offers = true;
         }
     }
@@ -175,17 +171,7 @@ static void offer_if_free(struct registry *registry, struct process *process)
     }
 }
 
-static size_t count_open(const struct registry *registry, uint32_t uid)
-{
-    const struct capture *capture;
-    size_t count = 0;
-
-    DL_FOREACH (registry->captures, capture)
-        count += capture->state != CAPTURE_STOPPED && capture->owner.uid == uid;
-    return count;
-}
-
-static void offer_every_process(struct registry *registry, struct capture *capture)
+void registry_offer_all(struct registry *registry, struct capture *capture)
 {
     struct process *process;
 
@@ -193,80 +179,12 @@ static void offer_every_process(struct registry *registry, struct capture *captu
         offer(registry, capture, process);
 }
 
-/* NULL if this daemon has not inherited the capture. */
-static struct capture *resume(struct registry *registry, struct caller caller, struct span token)
-{
-    struct capture *capture;
-
-    DL_FOREACH (registry->captures, capture) {
-        if (capture->owner.uid == caller.uid && capture_has_token(capture, token))
-            break;
-    }
-    if (!capture || !capture->orphaned)
-        return capture;
-    capture->orphaned = false;
-    if (capture->state == CAPTURE_STOPPING)
-        registry_finish(registry, capture);
-    if (capture->state == CAPTURE_STOPPED)
-        capture_reopen(capture, clock_wall());
-    offer_every_process(registry, capture);
-    return capture;
-}
-
-/* In place of one that went with an earlier daemon: all of its time so far is a gap. */
-static void begin_late(struct registry *registry, struct capture *capture, uint64_t late_ms)
-{
-    int64_t now = clock_wall();
-
-    capture->state = CAPTURE_STOPPED;
-    capture->wall_start = capture->wall_stop = now - (int64_t)late_ms * MILLISECOND;
-    capture_reopen(capture, now);
-    offer_every_process(registry, capture);
-}
-
-struct capture *registry_start(struct registry *registry, struct caller caller,
-                               const struct request *request, struct error *error)
-{
-    char name[CAPTURE_NAME_SIZE];
-    struct terms terms;
-    struct tags tags;
-    struct capture *capture =
-        request->resumed_after_ms ? resume(registry, caller, request->token) : NULL;
-
-    if (capture)
-        return capture;
-    if (count_open(registry, caller.uid) >= RUNNING_MOST) {
-        error_format(error, "%d captures are running, which is the limit; stop one", RUNNING_MOST);
-        return NULL;
-    }
-    if (request->selector.by_uid && !caller_reaches(caller, request->selector.uid)) {
-        error_format(error, "only root and the daemon's admin group can capture another user's "
-                            "processes; leave out --uid");
-        return NULL;
-    }
-    if (policy_admit(&registry->policy, request, &terms, &tags, error) < 0)
-        return NULL;
-    if (naming_choose(registry, caller, request, name, error) < 0) {
-        tags_release(&tags);
-        return NULL;
-    }
-
-    capture = capture_create(name, caller);
-    capture_configure(capture, request, &terms, &tags);
-    DL_APPEND(registry->captures, capture);
-    if (request->resumed_after_ms && !capture->replayed)
-        begin_late(registry, capture, request->resumed_after_ms);
-    else if (request->delay_ms == 0)
-        registry_begin(registry, capture);
-    return capture;
-}
-
 void registry_begin(struct registry *registry, struct capture *capture)
 {
     capture->state = CAPTURE_RUNNING;
     if (!capture->replayed)
         capture->wall_start = clock_wall();
-    offer_every_process(registry, capture);
+    registry_offer_all(registry, capture);
 }
 
 bool registry_is_attaching(const struct registry *registry, const struct capture *capture)
@@ -274,10 +192,10 @@ bool registry_is_attaching(const struct registry *registry, const struct capture
     const struct process *process;
 
     DL_FOREACH (registry->processes, process) {
-        const struct member *member = open_member(capture, process);
+        const struct membership *membership = open_membership(capture, process);
 
-        if (member ? member->collected && process_is_attaching(process)
-                   : process->owed_offers && capture_selects(capture, process))
+        if (membership ? membership->collected && process_is_attaching(process)
+                       : process->owed_offers && capture_selects(capture, process))
             return true;
     }
     return false;
@@ -285,21 +203,21 @@ bool registry_is_attaching(const struct registry *registry, const struct capture
 
 void registry_finish(struct registry *registry, struct capture *capture)
 {
-    struct member *member;
+    struct membership *membership;
 
     capture_finish(capture);
-    DL_FOREACH (capture->members, member)
-        offer_if_free(registry, member->process);
+    DL_FOREACH (capture->memberships, membership)
+        offer_if_free(registry, membership->process);
 }
 
 void registry_stop(struct registry *registry, struct capture *capture)
 {
-    struct member *member;
+    struct membership *membership;
 
     capture->state = CAPTURE_STOPPING;
-    DL_FOREACH (capture->members, member) {
-        if (member_unwant(member))
-            registry->instruct(member->process, NULL);
+    DL_FOREACH (capture->memberships, membership) {
+        if (membership_unwant(membership))
+            registry->instruct(membership->process, NULL);
     }
 }
 
@@ -317,18 +235,19 @@ struct capture *registry_greet(struct registry *registry, struct process *proces
 }
 
 /* A flush that was overdue has come since, or the last slice says that it has not. */
-static void end_settled(struct member *member)
+static void end_settled(struct membership *membership)
 {
-    if (member_is_open(member))
-        member->counters[COUNTER_NOT_FLUSHED] = 0;
-    member_end(member);
+    if (membership_is_open(membership))
+        membership->counters[COUNTER_NOT_FLUSHED] = 0;
+    membership_end(membership);
 }
 
 static void end_unwanted(struct process *process)
 {
-    EACH_PLACE (process, member) {
-        if (member->collected && !member->wanted && member->capture->state == CAPTURE_RUNNING)
-            end_settled(member);
+    EACH_MEMBERSHIP (process, membership) {
+        if (membership->collected && !membership->wanted &&
+            membership->capture->state == CAPTURE_RUNNING)
+            end_settled(membership);
     }
 }
 
@@ -342,8 +261,8 @@ void registry_part(struct process *process)
 {
     process->producer = NULL;
     process->owed_offers = false;
-    EACH_PLACE (process, member)
-        end_settled(member);
+    EACH_MEMBERSHIP (process, membership)
+        end_settled(membership);
     process->ended = clock_wall();
 }
 
@@ -364,18 +283,19 @@ void registry_note_refusal(struct registry *registry, uint32_t uid)
     }
 }
 
-static bool is_outdated(const struct registry *registry, const struct member *member)
+static bool is_outdated(const struct registry *registry, const struct membership *membership)
 {
-    const struct capture *capture = member->capture;
+    const struct capture *capture = membership->capture;
 
-    if (!member_is_open(member) || capture->state != CAPTURE_RUNNING)
+    if (!membership_is_open(membership) || capture->state != CAPTURE_RUNNING)
         return false;
-    if (!capture_selects(capture, member->process) || !tags_equal(&member->tags, &capture->tags))
+    if (!capture_selects(capture, membership->process) ||
+        !tags_equal(&membership->tags, &capture->tags))
         return true;
-    if (member->collected)
-        return would_differ(registry, capture, member->process);
-    return capture->standing && member->refusal != COUNTER_ALREADY_RUNNING &&
-           !would_differ(registry, capture, member->process);
+    if (membership->collected)
+        return would_differ(registry, capture, membership->process);
+    return capture->standing && membership->refusal != COUNTER_ALREADY_RUNNING &&
+           !would_differ(registry, capture, membership->process);
 }
 
 void registry_review(struct registry *registry)
@@ -383,13 +303,13 @@ void registry_review(struct registry *registry)
     struct process *process;
 
     DL_FOREACH (registry->processes, process) {
-        EACH_PLACE (process, member) {
-            if (!is_outdated(registry, member))
+        EACH_MEMBERSHIP (process, membership) {
+            if (!is_outdated(registry, membership))
                 continue;
-            if (member->collected)
-                let_go(registry, member);
+            if (membership->collected)
+                let_go(registry, membership);
             else
-                member_end(member);
+                membership_end(membership);
         }
         if (process->wanted_by > 0)
             end_unwanted(process);

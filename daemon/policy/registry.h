@@ -17,16 +17,14 @@ struct registry {
     struct capture *captures; /* oldest first */
     struct forgotten *forgotten;
     struct process *processes;
-    struct mark *marks;
+    struct pinned_cut *pins;
     uint64_t captures_started;
     int64_t cut_at; /* when every open slice was last sealed, on the wall clock */
 };
 
-/* Returns a new capture, or the one that the request resumes, or NULL for a refusal. */
-struct capture *registry_start(struct registry *registry, struct caller caller,
-                               const struct request *request, struct error *error);
 /* Ends a capture's wait, and offers it the processes that it selects. */
 void registry_begin(struct registry *registry, struct capture *capture);
+void registry_offer_all(struct registry *registry, struct capture *capture);
 /* Moves an open capture to CAPTURE_STOPPING. */
 void registry_stop(struct registry *registry, struct capture *capture);
 /* Moves it on to CAPTURE_STOPPED, which frees its processes for captures that began meanwhile. */

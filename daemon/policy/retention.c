@@ -155,16 +155,16 @@ static void forget_expired(struct registry *registry, int64_t horizon, int64_t n
     }
 }
 
-static void forget_member(struct member *member, int64_t horizon)
+static void forget_membership(struct membership *membership, int64_t horizon)
 {
-    const struct history *history = &member->process->history;
-    struct gap gap = {GAP_EVICTED, member->process->identity.tenant.uid, member->began,
-                      .end = member->ended};
+    const struct history *history = &membership->process->history;
+    struct gap gap = {GAP_EVICTED, membership->process->identity.tenant.uid, membership->began,
+                      .end = membership->ended};
 
     for (size_t i = 0; i < history->count; i++) {
         const struct slice *slice = history->slices[i];
 
-        if (!member_owns(member, slice))
+        if (!membership_owns(membership, slice))
             continue;
         gap.count += slice_has_rows(slice) + slice->counters[COUNTER_SLICES_EVICTED] +
                      slice->counters[COUNTER_STATE_DAMAGED];
@@ -172,16 +172,16 @@ static void forget_member(struct member *member, int64_t horizon)
             slice->totals.executions + slice->counters[COUNTER_EXECUTIONS_DROPPED];
         gap.lost.samples += slice->totals.samples + slice->counters[COUNTER_SAMPLES_DROPPED];
     }
-    if (member->capture->standing && member->ended <= horizon)
+    if (membership->capture->standing && membership->ended <= horizon)
         gap = (struct gap){GAP_EXPIRED, gap.uid, gap.start, gap.end, .count = gap.count};
-    gaps_add(&member->capture->gaps, gap);
-    member_destroy(member);
+    gaps_add(&membership->capture->gaps, gap);
+    capture_remove(membership);
 }
 
 static bool is_owned(const struct process *process, const struct slice *slice)
 {
-    EACH_PLACE (process, member) {
-        if (member_owns(member, slice))
+    EACH_MEMBERSHIP (process, membership) {
+        if (membership_owns(membership, slice))
             return true;
     }
     return false;
@@ -193,16 +193,16 @@ static void evict_slice(struct history *history, size_t index)
                     slice_remains(history->slices[index], COUNTER_SLICES_EVICTED));
 }
 
-/* Forgets the members that ended by `until`, and the slices that then belong to none. */
-static void forget_members(struct process *process, int64_t until, int64_t horizon)
+/* Forgets the memberships that ended by `until`, and the slices that then belong to none. */
+static void forget_memberships(struct process *process, int64_t until, int64_t horizon)
 {
     struct history *history = &process->history;
-    struct member *member;
-    struct member *next;
+    struct membership *membership;
+    struct membership *next;
 
-    DL_FOREACH_SAFE2 (process->members, member, next, next_of_process) {
-        if (!member_is_open(member) && member->ended <= until)
-            forget_member(member, horizon);
+    DL_FOREACH_SAFE2 (process->memberships, membership, next, next_of_process) {
+        if (!membership_is_open(membership) && membership->ended <= until)
+            forget_membership(membership, horizon);
     }
     for (size_t i = history->count; i-- > 0;) {
         if (!is_owned(process, history->slices[i]))
@@ -210,14 +210,14 @@ static void forget_members(struct process *process, int64_t until, int64_t horiz
     }
 }
 
-static void tidy_process(const struct retention *retention, const struct mark *marks,
+static void tidy_process(const struct retention *retention, const struct pinned_cut *pins,
                          struct process *process, int64_t horizon)
 {
     struct history *history = &process->history;
 
-    forget_members(process, horizon, horizon);
+    forget_memberships(process, horizon, horizon);
     if (!retention->durable)
-        history_compact(history, marks, process->identity.tenant.uid);
+        history_compact(history, pins, process->identity.tenant.uid);
     for (size_t i = 0; i < history->count; i++) {
         struct slice *slice = history->slices[i];
 
@@ -239,8 +239,8 @@ static uint64_t usage(const struct process *process, enum resource resource)
 {
     uint64_t bytes = 0;
 
-    /* One with no members is only waiting for a dump or a lease to let go of it. */
-    if (!process->members)
+    /* One with no memberships is only waiting for a dump or a lease to let go of it. */
+    if (!process->memberships)
         return 0;
     if (resource == RESOURCE_ENDED)
         return process->producer ? 0 : process_footprint(process);
@@ -317,14 +317,14 @@ static struct victims list_victims(const struct registry *registry, enum resourc
     DL_FOREACH (registry->processes, process) {
         int64_t last = process->ended;
 
-        for (size_t i = 0; process->members && i < process->history.count; i++) {
+        for (size_t i = 0; process->memberships && i < process->history.count; i++) {
             const struct slice *slice = process->history.slices[i];
 
             last = MAX(last, slice->end);
             if (slice_usage(slice, resource) > 0)
                 add_victim(&victims, process, slice, slice->end);
         }
-        if (process->members && !process->producer && resource != RESOURCE_HISTORY)
+        if (process->memberships && !process->producer && resource != RESOURCE_HISTORY)
             add_victim(&victims, process, NULL, last);
     }
     if (victims.count > 0)
@@ -379,7 +379,7 @@ static uint64_t evict(const struct victim *victim, enum resource resource, int64
         evict_slice(&process->history, index);
         return freed;
     }
-    forget_members(process, INT64_MAX, horizon);
+    forget_memberships(process, INT64_MAX, horizon);
     for (size_t i = 0; resource == RESOURCE_DISK && i < process->bindings.count; i++) {
         struct binding *binding = &process->bindings.items[i];
 
@@ -390,14 +390,14 @@ static uint64_t evict(const struct victim *victim, enum resource resource, int64
 }
 
 static void bound(struct registry *registry, struct cubin_store *cubins, enum resource resource,
-                  uint64_t most, int64_t horizon)
+                  uint64_t max, int64_t horizon)
 {
     struct ledger ledger =
         measure(registry, cubins, resource, (struct caller){.reaches_all = true});
     struct victims victims =
-        ledger.total > most ? list_victims(registry, resource) : (struct victims){0};
+        ledger.total > max ? list_victims(registry, resource) : (struct victims){0};
 
-    while (ledger.total > most) {
+    while (ledger.total > max) {
         struct tenant tenant = ledger_largest(&ledger);
         const struct victim *victim = next_victim(&victims, tenant);
         uint64_t freed = victim                      ? evict(victim, resource, horizon)
@@ -424,7 +424,7 @@ void retention_enforce(const struct retention *retention, struct registry *regis
     forget_expired(registry, horizon, now);
     forget_surplus(retention, registry, now);
     DL_FOREACH_SAFE (registry->processes, process, next) {
-        tidy_process(retention, registry->marks, process_hold(process), horizon);
+        tidy_process(retention, registry->pins, process_hold(process), horizon);
         process_drop(process);
     }
     bound(registry, cubins, RESOURCE_HISTORY, retention->history_bytes, horizon);

@@ -1,12 +1,12 @@
 #include "daemon/report/attribution.h"
 
-#include "daemon/report/dealing.h"
+#include "daemon/report/apportion.h"
 #include "daemon/report/sm_time.h"
 #include "daemon/report/source.h"
 
 /* Dealing samples out to stacks adds at most about this many rows to a process's share. */
 enum {
-    PIECES_MOST = 50000
+    PIECES_MAX = 50000
 };
 
 struct devices {
@@ -30,7 +30,8 @@ static struct devices devices_in(const struct row_list *list)
     return devices;
 }
 
-static void place_samples(const struct share *share, struct row_list *list, uint16_t only_device)
+static void place_samples(const struct process_report *report, struct row_list *list,
+                          uint16_t only_device)
 {
     for (struct row *row = list->rows; row < list->rows + list->count; row++) {
         if (!row_has_pc(row) || row->key.kind == ROW_EXACT)
@@ -38,18 +39,18 @@ static void place_samples(const struct share *share, struct row_list *list, uint
         if (row->key.device == NO_DEVICE)
             row->key.device = only_device;
         /* Any kernel may have called it, and the sample does not say which. */
-        if (source_symbol_kind(share, &share->defined.functions[row->key.function]) ==
+        if (source_symbol_kind(report, &report->defined.functions[row->key.function]) ==
             LINE_SYMBOL_DEVICE_FUNCTION)
             row->key.kernel = NO_ID;
     }
 }
 
 struct walk {
-    const struct share *share;
+    const struct process_report *report;
     attribution_visitor *visit;
     void *argument;
     bool several_devices;
-    uint64_t piece_most;
+    uint64_t piece_max;
 };
 
 static enum attribution judge(const struct walk *walk, const struct row_key *key,
@@ -76,10 +77,10 @@ static void visit_group(const struct walk *walk, struct row *group, size_t count
                  rows_split_time(group, samples.count, row_list_total(&stacks, VALUE_NANOSECONDS));
 
     if (split)
-        samples = deal_samples(&samples, &stacks, walk->piece_most);
+        samples = apportion_samples(&samples, &stacks, walk->piece_max);
     for (struct row *row = samples.rows; row < samples.rows + samples.count; row++) {
-        if (!walk->share->settings.trace)
-            row->values[VALUE_NANOSECONDS] = sm_time(walk->share, row);
+        if (!walk->report->settings.trace)
+            row->values[VALUE_NANOSECONDS] = sm_time(walk->report, row);
         walk->visit(walk->argument, row, attribution);
     }
     for (struct row *row = stacks.rows; row < stacks.rows + stacks.count; row++) {
@@ -91,19 +92,19 @@ static void visit_group(const struct walk *walk, struct row *group, size_t count
         row_list_release(&samples);
 }
 
-void attribute_prepare(const struct share *share, struct row_list *list)
+void attribute_prepare(const struct process_report *report, struct row_list *list)
 {
     if (list->count == 0)
         return;
-    place_samples(share, list, devices_in(list).only);
+    place_samples(report, list, devices_in(list).only);
     row_list_coalesce(list);
 }
 
-void attribute_share(const struct share *share, struct row_list list, attribution_visitor *visit,
-                     void *argument)
+void attribute_process(const struct process_report *report, struct row_list list,
+                       attribution_visitor *visit, void *argument)
 {
-    struct walk walk = {share, visit, argument, devices_in(&list).several,
-                        row_list_total(&list, VALUE_SAMPLES) / PIECES_MOST + 1};
+    struct walk walk = {report, visit, argument, devices_in(&list).several,
+                        row_list_total(&list, VALUE_SAMPLES) / PIECES_MAX + 1};
 
     for (size_t first = 0, end = 0; first < list.count; first = end) {
         while (end < list.count && rows_share_time(&list.rows[first], &list.rows[end]))

@@ -2,8 +2,8 @@
  * Adds up a process's slices, and only then joins samples to kernels by name and splits time over
  * them. So where the slices were cut never changes the result.
  */
-#ifndef PCSAMP_ATTRIBUTION_H
-#define PCSAMP_ATTRIBUTION_H
+#ifndef PCSAMP_DAEMON_REPORT_ATTRIBUTION_H
+#define PCSAMP_DAEMON_REPORT_ATTRIBUTION_H
 
 #include "daemon/report/snapshot.h"
 
@@ -21,9 +21,9 @@ typedef void attribution_visitor(void *argument, const struct row *row,
                                  enum attribution attribution);
 
 /* Gives samples their kernel and device, and coalesces the rows. */
-void attribute_prepare(const struct share *share, struct row_list *list);
+void attribute_prepare(const struct process_report *report, struct row_list *list);
 /* Takes prepared rows, and releases them. */
-void attribute_share(const struct share *share, struct row_list list, attribution_visitor *visit,
-                     void *argument);
+void attribute_process(const struct process_report *report, struct row_list list,
+                       attribution_visitor *visit, void *argument);
 
 #endif

@@ -33,22 +33,22 @@ static void balance_books(uint64_t *counters)
 }
 
 /* A process that runs no kernel is no anomaly beside some that were sampled, or in a mere span. */
-static bool lacks_samples(const struct share *share, bool may_idle)
+static bool lacks_samples(const struct process_report *report, bool may_idle)
 {
     bool before_first_period =
-        share->settings.duty.cycle_ms && share->counters[COUNTER_ATTACHED_NS] == 0;
+        report->settings.duty.cycle_ms && report->counters[COUNTER_ATTACHED_NS] == 0;
 
-    return share->collected && !before_first_period && share->settings.tier != TIER_OFF &&
-           share->counters[COUNTER_SAMPLES_RECEIVED] == 0 &&
-           (share->counters[COUNTER_EXECUTIONS_RECEIVED] > 0 || !may_idle);
+    return report->collected && !before_first_period && report->settings.tier != TIER_OFF &&
+           report->counters[COUNTER_SAMPLES_RECEIVED] == 0 &&
+           (report->counters[COUNTER_EXECUTIONS_RECEIVED] > 0 || !may_idle);
 }
 
 /* As behind one long kernel: the attach came only when the job's work was done, or it exited. */
-static bool attached_too_late(const struct share *share)
+static bool attached_too_late(const struct process_report *report)
 {
-    const uint64_t *counters = share->counters;
+    const uint64_t *counters = report->counters;
 
-    return !share->settings.duty.cycle_ms && counters[COUNTER_SELECTED_NS] > (uint64_t)SECOND &&
+    return !report->settings.duty.cycle_ms && counters[COUNTER_SELECTED_NS] > (uint64_t)SECOND &&
            counters[COUNTER_ATTACHED_NS] < counters[COUNTER_SELECTED_NS] / 2 &&
            counters[COUNTER_EXECUTIONS_RECEIVED] + counters[COUNTER_SAMPLES_TAKEN] == 0 &&
            !(counters[COUNTER_CUPTI_FAILED] || counters[COUNTER_CUPTI_MISSING] ||
@@ -65,35 +65,36 @@ static bool is_notable(uint64_t part, uint64_t whole)
  * The library can only tell that kernels may be hidden, and non-user samples have harmless causes
  * too. So this takes both, and where a trace can show it, kernels that went without samples.
  */
-static bool hides_kernels(const struct share *share)
+static bool hides_kernels(const struct process_report *report)
 {
-    const uint64_t *counters = share->counters;
+    const uint64_t *counters = report->counters;
 
-    if (!(counters[COUNTER_KERNELS_EXPOSED] || share->cubins_missed) ||
+    if (!(counters[COUNTER_KERNELS_EXPOSED] || report->cubins_missed) ||
         counters[COUNTER_GRAPHS_HIDDEN] ||
         !is_notable(counters[COUNTER_SAMPLES_NON_USER], counters[COUNTER_SAMPLES_TAKEN]))
         return false;
-    if (share->settings.tier == TIER_SERIALIZED && counters[COUNTER_SAMPLES_RECEIVED] > 0)
+    if (report->settings.tier == TIER_SERIALIZED && counters[COUNTER_SAMPLES_RECEIVED] > 0)
         return false;
-    return !share->settings.trace || is_notable(share->unsampled_ns, counters[COUNTER_TRACED_NS]);
+    return !report->settings.trace || is_notable(report->unsampled_ns, counters[COUNTER_TRACED_NS]);
 }
 
 /* There is one anomaly for each cause. So the first of these that is there names the kernels. */
-static void hand_to_cause(struct share *share, enum counter finding, const enum counter *causes)
+static void hand_to_cause(struct process_report *report, enum counter finding,
+                          const enum counter *causes)
 {
-    while (*causes != COUNTER_COUNT && share->counters[*causes] == 0)
+    while (*causes != COUNTER_COUNT && report->counters[*causes] == 0)
         causes++;
-    if (*causes == COUNTER_COUNT || share->counters[finding] == 0 || !share->details[finding])
+    if (*causes == COUNTER_COUNT || report->counters[finding] == 0 || !report->details[finding])
         return;
 
-    char *own = share->details[*causes];
-    share->details[*causes] =
-        must_asprintf("%s%s%s", own ? own : "", own && *own ? "; " : "", share->details[finding]);
-    share->counters[finding] = 0;
+    char *own = report->details[*causes];
+    report->details[*causes] =
+        must_asprintf("%s%s%s", own ? own : "", own && *own ? "; " : "", report->details[finding]);
+    report->counters[finding] = 0;
     free(own);
 }
 
-static void explain_findings(struct share *share)
+static void explain_findings(struct process_report *report)
 {
     static const enum counter of_time[] = {COUNTER_DEVICE_FAULT,
                                            COUNTER_UNFINISHED,
@@ -113,58 +114,59 @@ static void explain_findings(struct share *share)
         COUNTER_HARDWARE_BUFFER_FULL, COUNTER_QUEUE_SAMPLES,  COUNTER_DISCONNECTED_SAMPLES,
         COUNTER_NOT_FLUSHED,          COUNTER_COUNT};
 
-    hand_to_cause(share, COUNTER_TIME_MISSING, of_time);
-    hand_to_cause(share, COUNTER_SAMPLES_MISSING, of_samples);
-    if (share->counters[COUNTER_SAMPLES_MISSING] > 0)
-        share->counters[COUNTER_NO_SAMPLES] = 0;
+    hand_to_cause(report, COUNTER_TIME_MISSING, of_time);
+    hand_to_cause(report, COUNTER_SAMPLES_MISSING, of_samples);
+    if (report->counters[COUNTER_SAMPLES_MISSING] > 0)
+        report->counters[COUNTER_NO_SAMPLES] = 0;
 }
 
-static bool was_counted(const struct share *share, enum counter counter)
+static bool was_counted(const struct process_report *report, enum counter counter)
 {
-    for (share = share->earlier; share; share = share->earlier) {
-        if (share->counters[counter] > 0)
+    for (report = report->earlier; report; report = report->earlier) {
+        if (report->counters[counter] > 0)
             return true;
     }
     return false;
 }
 
 /* A process with several shares is one of an anomaly's processes. */
-static void add_counter(const struct share *share, enum counter counter, struct health *health)
+static void add_counter(const struct process_report *report, enum counter counter,
+                        struct health *health)
 {
-    uint64_t value = share->counters[counter];
-    const char *detail = share->details[counter];
-    bool again = value > 0 && was_counted(share, counter);
+    uint64_t value = report->counters[counter];
+    const char *detail = report->details[counter];
+    bool again = value > 0 && was_counted(report, counter);
 
     if (again && counter_counts_processes(counter))
         health_remember(health->entries[counter].details, detail);
     else
         health_add(health, counter, counter_counts_processes(counter) ? value > 0 : value,
-                   again ? NULL : share->process->identity.shown, detail);
+                   again ? NULL : report->process->identity.shown, detail);
 }
 
-static void audit_share(struct share *share, bool may_idle, struct health *health)
+static void audit_process(struct process_report *report, bool may_idle, struct health *health)
 {
-    uint64_t *counters = share->counters;
+    uint64_t *counters = report->counters;
 
-    counters[COUNTER_PROCESSES] = share->collected && !share->resumes;
-    counters[COUNTER_NO_SAMPLES] = lacks_samples(share, may_idle);
-    counters[COUNTER_KERNELS_HIDDEN] = hides_kernels(share);
-    explain_findings(share);
+    counters[COUNTER_PROCESSES] = report->collected && !report->resumes;
+    counters[COUNTER_NO_SAMPLES] = lacks_samples(report, may_idle);
+    counters[COUNTER_KERNELS_HIDDEN] = hides_kernels(report);
+    explain_findings(report);
     balance_books(counters);
     counters[COUNTER_ATTACH_PENDING] &=
         counters[COUNTER_ATTACHED_NS] == 0 && !counters[COUNTER_NOT_FLUSHED];
-    counters[COUNTER_ATTACH_PENDING] |= attached_too_late(share);
+    counters[COUNTER_ATTACH_PENDING] |= attached_too_late(report);
     counters[COUNTER_LEASE_DENIED] += counters[COUNTER_LEASE_WAITS] > 0 &&
                                       counters[COUNTER_LEASE_TURNS] == 0 &&
                                       counters[COUNTER_SAMPLES_TAKEN] == 0;
-    if (share->settings.tier == TIER_SERIALIZED)
+    if (report->settings.tier == TIER_SERIALIZED)
         counters[COUNTER_SAMPLED_NS] = counters[COUNTER_BURST_NS] < counters[COUNTER_ATTACHED_NS]
                                            ? counters[COUNTER_BURST_NS]
                                            : counters[COUNTER_ATTACHED_NS];
-    if (share->collected)
-        health->tiers[share->settings.tier] = true;
+    if (report->collected)
+        health->tiers[report->settings.tier] = true;
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
-        add_counter(share, counter, health);
+        add_counter(report, counter, health);
 }
 
 /* From when to when the report has each process's work, so that a merge can tell a repeat. */
@@ -175,16 +177,16 @@ static json_t *list_processes(const struct snapshot *snapshot)
         stat("/proc/self/ns/pid", &status) == 0 ? (json_int_t)status.st_ino : 0;
     json_t *processes = json_array();
 
-    for (size_t i = 0; i < snapshot->share_count; i++) {
-        const struct share *share = &snapshot->shares[i];
-        const struct identity *identity = &share->process->identity;
+    for (size_t i = 0; i < snapshot->report_count; i++) {
+        const struct process_report *report = &snapshot->reports[i];
+        const struct identity *identity = &report->process->identity;
         int64_t first = INT64_MAX;
         int64_t last = 0;
 
-        for (size_t k = 0; k < share->slice_count; k++) {
-            if (slice_has_rows(share->slices[k])) {
-                first = MIN(first, share->slices[k]->start);
-                last = MAX(last, share->slices[k]->end);
+        for (size_t k = 0; k < report->slice_count; k++) {
+            if (slice_has_rows(report->slices[k])) {
+                first = MIN(first, report->slices[k]->start);
+                last = MAX(last, report->slices[k]->end);
             }
         }
         if (first > last)
@@ -223,10 +225,10 @@ void audit_snapshot(struct snapshot *snapshot, struct health *health)
     span_copy(span_of(snapshot->name), health->capture, sizeof(health->capture));
     health->running = snapshot->running;
     health->replayed = snapshot->replayed;
-    for (size_t i = 0; i < snapshot->share_count; i++)
-        may_idle |= snapshot->shares[i].counters[COUNTER_SAMPLES_RECEIVED] > 0;
-    for (size_t i = 0; i < snapshot->share_count; i++)
-        audit_share(&snapshot->shares[i], may_idle, health);
+    for (size_t i = 0; i < snapshot->report_count; i++)
+        may_idle |= snapshot->reports[i].counters[COUNTER_SAMPLES_RECEIVED] > 0;
+    for (size_t i = 0; i < snapshot->report_count; i++)
+        audit_process(&snapshot->reports[i], may_idle, health);
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
         health_add(health, counter, snapshot->counters[counter], NULL,
                    counter == COUNTER_LEFT_OUT           ? "the capture is full, so start a new one"

@@ -1,6 +1,6 @@
 /* Draws the conclusions from a capture's counters, once its shares have been projected. */
-#ifndef PCSAMP_AUDIT_H
-#define PCSAMP_AUDIT_H
+#ifndef PCSAMP_DAEMON_REPORT_AUDIT_H
+#define PCSAMP_DAEMON_REPORT_AUDIT_H
 
 #include "daemon/report/snapshot.h"
 #include "protocol/health/health.h"

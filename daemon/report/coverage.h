@@ -1,6 +1,6 @@
 /* The coverage of each process of a snapshot. */
-#ifndef PCSAMP_REPORT_COVERAGE_H
-#define PCSAMP_REPORT_COVERAGE_H
+#ifndef PCSAMP_DAEMON_REPORT_COVERAGE_H
+#define PCSAMP_DAEMON_REPORT_COVERAGE_H
 
 #include "daemon/report/snapshot.h"
 

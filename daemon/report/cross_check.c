@@ -44,7 +44,8 @@ static int compare_keys(const void *a, const void *b)
     return memcmp(a, b, offsetof(struct row_key, serialized));
 }
 
-static void gather(struct caveats *caveats, const struct share *share, const struct row *row)
+static void gather(struct caveats *caveats, const struct process_report *report,
+                   const struct row *row)
 {
     if (caveats->count == 0 ||
         compare_keys(&caveats->entries[caveats->count - 1], &row->key) != 0) {
@@ -64,7 +65,7 @@ static void gather(struct caveats *caveats, const struct share *share, const str
     entry->traced_ns += row->values[VALUE_NANOSECONDS];
     entry->samples += row->values[VALUE_SAMPLES];
     if (row_has_pc(row))
-        entry->occupied_ns += sm_time(share, row);
+        entry->occupied_ns += sm_time(report, row);
 }
 
 static bool is_notable(uint64_t part, uint64_t whole)
@@ -92,9 +93,9 @@ static bool is_unsampled(const struct caveat_entry *entry)
     return entry->samples == 0 && entry->traced_ns / BRIEF >= entry->runs;
 }
 
-static uint64_t samples_due(const struct share *share, const struct caveat_entry *entry)
+static uint64_t samples_due(const struct process_report *report, const struct caveat_entry *entry)
 {
-    uint64_t due = is_unsampled(entry) ? entry->traced_ns >> share->settings.period_log2 : 0;
+    uint64_t due = is_unsampled(entry) ? entry->traced_ns >> report->settings.period_log2 : 0;
 
     return due >= SAMPLES_DUE_MIN ? due : 0;
 }
@@ -103,10 +104,10 @@ static uint64_t samples_due(const struct share *share, const struct caveat_entry
  * Kernels may have run while the sampler was off or another process's. So this takes more time
  * without samples than that explains, and the non-user samples that such kernels give instead.
  */
-static bool lacks_samples(const struct caveats *caveats, const struct share *share,
+static bool lacks_samples(const struct caveats *caveats, const struct process_report *report,
                           uint64_t devices)
 {
-    const uint64_t *counters = share->counters;
+    const uint64_t *counters = report->counters;
     double off = ((double)counters[COUNTER_ATTACHED_NS] - (double)counters[COUNTER_SAMPLED_NS]) *
                  (double)devices;
     uint64_t traced_ns = 0;
@@ -114,13 +115,13 @@ static bool lacks_samples(const struct caveats *caveats, const struct share *sha
     uint64_t due = 0;
 
     for (size_t i = 0; i < caveats->count; i++) {
-        uint64_t its_due = samples_due(share, &caveats->entries[i]);
+        uint64_t its_due = samples_due(report, &caveats->entries[i]);
 
         traced_ns += caveats->entries[i].traced_ns;
         unsampled_ns += its_due ? caveats->entries[i].traced_ns : 0;
         due += its_due;
     }
-    return share->settings.tier == TIER_CONTINUOUS && off >= 0 && (double)unsampled_ns > off &&
+    return report->settings.tier == TIER_CONTINUOUS && off >= 0 && (double)unsampled_ns > off &&
            is_notable(unsampled_ns - (uint64_t)off, traced_ns) &&
            counters[COUNTER_SAMPLES_NON_USER] >= due / 2;
 }
@@ -167,7 +168,7 @@ static int heaviest_first(const void *left, const void *right)
     return a != b ? (a < b) - (a > b) : compare_keys(left, right);
 }
 
-static void count(struct share *share, const struct caveats *caveats, enum caveat caveat,
+static void count(struct process_report *report, const struct caveats *caveats, enum caveat caveat,
                   enum counter counter, uint64_t lead)
 {
     struct caveat_entry *found = must_calloc(caveats->count + 1, sizeof(*found));
@@ -184,48 +185,49 @@ static void count(struct share *share, const struct caveats *caveats, enum cavea
         char name[NAME_SIZE];
 
         text_escape_into(name, sizeof(name),
-                         span_of(demangle(&demangled, share->defined.names[found[i].kernel])));
+                         span_of(demangle(&demangled, report->defined.names[found[i].kernel])));
         buffer_printf(&text, "%s%s", i ? "; " : "", name);
         describe(&text, &found[i], lead);
     }
     if (total > KERNELS_NAMED)
         buffer_printf(&text, "; and %zu more", total - KERNELS_NAMED);
     buffer_append(&text, "", 1);
-    share_count(share, counter, total, text.failed ? NULL : (const char *)text.data);
+    process_report_count(report, counter, total, text.failed ? NULL : (const char *)text.data);
     buffer_release(&text);
     demangle_release(&demangled);
     free(found);
 }
 
-struct caveats cross_check(struct share *share, const struct row_list *rows, bool open_ended)
+struct caveats cross_check(struct process_report *report, const struct row_list *rows,
+                           bool open_ended)
 {
     uint64_t lead = open_ended ? LEAD_WHILE_OPEN : LEAD_AT_END;
     struct caveats caveats = {0};
     uint64_t devices = 0;
 
     for (const struct row *row = rows->rows;
-         share->settings.trace && row < rows->rows + rows->count; row++) {
+         report->settings.trace && row < rows->rows + rows->count; row++) {
         devices += row->key.kind == ROW_BUSY;
         if (row->key.kernel != NO_ID && (row->key.kind <= ROW_EXACT || row->key.kind == ROW_NOTE))
-            gather(&caveats, share, row);
+            gather(&caveats, report, row);
     }
 
-    bool samples_missing = lacks_samples(&caveats, share, devices);
+    bool samples_missing = lacks_samples(&caveats, report, devices);
     for (size_t i = 0; i < caveats.count; i++) {
         struct caveat_entry *entry = &caveats.entries[i];
         uint64_t early_ns = entry->notes[KERNEL_NOTE_EARLY_START].ns;
 
-        share->counters[COUNTER_EARLY_START_NS] += early_ns;
-        share->unsampled_ns += is_unsampled(entry) ? entry->traced_ns : 0;
+        report->counters[COUNTER_EARLY_START_NS] += early_ns;
+        report->unsampled_ns += is_unsampled(entry) ? entry->traced_ns : 0;
         if (lacks_time(entry, lead))
             entry->caveat = CAVEAT_TIME_MISSING;
-        else if (samples_missing && samples_due(share, entry))
+        else if (samples_missing && samples_due(report, entry))
             entry->caveat = CAVEAT_SAMPLES_MISSING;
         else if (is_notable(early_ns, entry->traced_ns))
             entry->caveat = CAVEAT_EARLY_START;
     }
-    count(share, &caveats, CAVEAT_TIME_MISSING, COUNTER_TIME_MISSING, lead);
-    count(share, &caveats, CAVEAT_SAMPLES_MISSING, COUNTER_SAMPLES_MISSING, lead);
+    count(report, &caveats, CAVEAT_TIME_MISSING, COUNTER_TIME_MISSING, lead);
+    count(report, &caveats, CAVEAT_SAMPLES_MISSING, COUNTER_SAMPLES_MISSING, lead);
     return caveats;
 }
 

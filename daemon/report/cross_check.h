@@ -3,8 +3,8 @@
  * the first two against each other, and sends notes. This adds the samples, and decides which
  * kernels' figures cannot be taken as they stand.
  */
-#ifndef PCSAMP_CROSS_CHECK_H
-#define PCSAMP_CROSS_CHECK_H
+#ifndef PCSAMP_DAEMON_REPORT_CROSS_CHECK_H
+#define PCSAMP_DAEMON_REPORT_CROSS_CHECK_H
 
 #include "daemon/report/snapshot.h"
 
@@ -18,7 +18,8 @@ struct caveats {
  * Takes a process's coalesced rows, and counts what it finds in `share`. With `open_ended`, samples
  * may be there whose records are yet to come.
  */
-struct caveats cross_check(struct share *share, const struct row_list *rows, bool open_ended);
+struct caveats cross_check(struct process_report *report, const struct row_list *rows,
+                           bool open_ended);
 enum caveat caveats_find(const struct caveats *caveats, const struct row_key *key);
 void caveats_release(struct caveats *caveats);
 

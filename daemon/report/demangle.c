@@ -8,8 +8,8 @@
 
 enum {
     /* The demangler's stack grows with its input, and its output can grow exponentially. */
-    MANGLED_MOST = 16 << 10,
-    DEMANGLED_MOST = 256 << 10,
+    MANGLED_MAX = 16 << 10,
+    DEMANGLED_MAX = 256 << 10,
 };
 
 struct demangled {
@@ -29,14 +29,14 @@ static void append(const char *piece, size_t size, void *argument)
 
     /* The callback form of the demangler allocates nothing, so leaving it this way leaks nothing.
      */
-    if (output->text.size + size > DEMANGLED_MOST)
+    if (output->text.size + size > DEMANGLED_MAX)
         longjmp(output->too_long, 1);
     buffer_append(&output->text, piece, size);
 }
 
 static bool expand(const char *name, struct output *output)
 {
-    if (strlen(name) > MANGLED_MOST)
+    if (strlen(name) > MANGLED_MAX)
         return false;
     if (setjmp(output->too_long))
         return false;

@@ -7,14 +7,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void add_gpus(struct facts *facts, const struct share *share)
+static void add_gpus(struct facts *facts, const struct process_report *report)
 {
-    const struct definitions *defined = &share->defined;
+    const struct definitions *defined = &report->defined;
 
     for (size_t i = 0; i < defined->sampler_count; i++) {
         const struct sampler *sampler = defined->samplers[i];
 
-        if (share->samplers_used[i])
+        if (report->samplers_used[i])
             facts_add(facts, FACT_GPU,
                       json_pack("{s:o, s:o, s:o, s:o}", "name",
                                 json_escaped(defined->names[sampler->device_name]), "sms",
@@ -40,18 +40,18 @@ static void add_busy_row(struct row_list *sums, const struct row *row)
 
 /* For all the shares of one process. */
 static void add_busy(struct facts *facts, const struct snapshot *snapshot,
-                     const struct share *first)
+                     const struct process_report *first)
 {
     const struct identity *identity = &first->process->identity;
     struct row_list sums = {0};
     uint64_t attached = 0;
 
-    for (const struct share *share = first; share; share = share->later) {
-        if (share->settings.trace || share->busy.count > 0)
+    for (const struct process_report *report = first; report; report = report->later) {
+        if (report->settings.trace || report->busy.count > 0)
             attached = counter_combine(COUNTER_ATTACHED_NS, attached,
-                                       share->counters[COUNTER_ATTACHED_NS]);
-        for (size_t i = 0; i < share->busy.count; i++)
-            add_busy_row(&sums, &share->busy.rows[i]);
+                                       report->counters[COUNTER_ATTACHED_NS]);
+        for (size_t i = 0; i < report->busy.count; i++)
+            add_busy_row(&sums, &report->busy.rows[i]);
     }
     if (sums.count > 0 && first->process->minor < 2)
         facts_add_note(
@@ -107,11 +107,11 @@ static void add_files(struct facts *facts, const struct snapshot *snapshot)
     size_t count = 0;
     size_t room = 0;
 
-    for (const struct share *share = snapshot->shares;
-         share < snapshot->shares + snapshot->share_count; share++) {
-        files = must_grow(files, &room, count + share->file_count, sizeof(*files));
-        for (size_t i = 0; i < share->file_count; i++)
-            files[count++] = share->files[i];
+    for (const struct process_report *report = snapshot->reports;
+         report < snapshot->reports + snapshot->report_count; report++) {
+        files = must_grow(files, &room, count + report->file_count, sizeof(*files));
+        for (size_t i = 0; i < report->file_count; i++)
+            files[count++] = report->files[i];
     }
     if (!files)
         return;
@@ -127,16 +127,16 @@ static void add_files(struct facts *facts, const struct snapshot *snapshot)
 
 void facts_collect(struct facts *facts, const struct snapshot *snapshot)
 {
-    for (const struct share *share = snapshot->shares;
-         share < snapshot->shares + snapshot->share_count; share++) {
-        if (share->collected) {
-            facts_add_settings(facts, &share->settings);
-            add_gpus(facts, share);
+    for (const struct process_report *report = snapshot->reports;
+         report < snapshot->reports + snapshot->report_count; report++) {
+        if (report->collected) {
+            facts_add_settings(facts, &report->settings);
+            add_gpus(facts, report);
         }
-        if (!share->earlier)
-            add_busy(facts, snapshot, share);
-        if (share->details[COUNTER_PYTHON_UNKNOWN])
-            facts_add_note(facts, "no Python frames: %s", share->details[COUNTER_PYTHON_UNKNOWN]);
+        if (!report->earlier)
+            add_busy(facts, snapshot, report);
+        if (report->details[COUNTER_PYTHON_UNKNOWN])
+            facts_add_note(facts, "no Python frames: %s", report->details[COUNTER_PYTHON_UNKNOWN]);
     }
     add_files(facts, snapshot);
 }

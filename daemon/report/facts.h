@@ -1,6 +1,6 @@
 /* A file that is passed on still discloses how it was made. */
-#ifndef PCSAMP_REPORT_FACTS_H
-#define PCSAMP_REPORT_FACTS_H
+#ifndef PCSAMP_DAEMON_REPORT_FACTS_H
+#define PCSAMP_DAEMON_REPORT_FACTS_H
 
 #include "daemon/report/snapshot.h"
 #include "protocol/profile/facts/facts.h"

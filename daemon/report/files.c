@@ -10,11 +10,11 @@ bool files_find_shared_names(struct snapshot *snapshot)
     char id[FILE_ID_SIZE];
 
     snapshot->shared_names = json_object();
-    for (size_t i = 0; i < snapshot->share_count; i++) {
-        const struct share *share = &snapshot->shares[i];
+    for (size_t i = 0; i < snapshot->report_count; i++) {
+        const struct process_report *report = &snapshot->reports[i];
 
-        for (size_t k = 0; k < share->file_count; k++) {
-            const struct line_position *file = &share->files[k];
+        for (size_t k = 0; k < report->file_count; k++) {
+            const struct line_position *file = &report->files[k];
             const char *name = text_basename(file->file);
 
             file_id_make(id, file->file, file->file_size, file->file_mtime);

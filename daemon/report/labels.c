@@ -53,7 +53,7 @@ static void copy_tags(struct labels *labels, const struct tags *tags)
 }
 
 /* Overwriting is not enough: a reserved name must also be absent wherever we do not set it. */
-static void clear_reserved(struct labels *labels, struct share *share)
+static void clear_reserved(struct labels *labels, struct process_report *report)
 {
     uint32_t kept = 0;
     struct error why;
@@ -66,19 +66,19 @@ static void clear_reserved(struct labels *labels, struct share *share)
             continue;
         }
         error_format(&why, "the name %s is reserved", key);
-        share_count(share, COUNTER_TAGS_REJECTED, 1, why.text);
+        process_report_count(report, COUNTER_TAGS_REJECTED, 1, why.text);
     }
     labels->count = kept;
 }
 
-struct labels labels_for_share(struct profile *profile, struct share *share)
+struct labels labels_for_process(struct profile *profile, struct process_report *report)
 {
-    const struct identity *identity = &share->process->identity;
+    const struct identity *identity = &report->process->identity;
     struct labels labels = {.profile = profile};
 
-    copy_tags(&labels, &share->process->tags);
-    copy_tags(&labels, &share->tags);
-    clear_reserved(&labels, share);
+    copy_tags(&labels, &report->process->tags);
+    copy_tags(&labels, &report->tags);
+    clear_reserved(&labels, report);
 
     set_number(&labels, LABEL_PID, identity->pid);
     set_number(&labels, LABEL_UID, identity->tenant.uid);
@@ -86,9 +86,9 @@ struct labels labels_for_share(struct profile *profile, struct share *share)
     set(&labels, LABEL_HOST, identity->host);
     set(&labels, LABEL_CONTAINER, identity->container);
     set(&labels, LABEL_POD, identity->pod);
-    set(&labels, LABEL_TIER, tier_name(share->settings.tier));
-    set(&labels, LABEL_TIME, share->settings.trace ? TIME_TRACED : TIME_ESTIMATED);
-    if (share->counters[COUNTER_GRAPH_REFUSED] > 0)
+    set(&labels, LABEL_TIER, tier_name(report->settings.tier));
+    set(&labels, LABEL_TIME, report->settings.trace ? TIME_TRACED : TIME_ESTIMATED);
+    if (report->counters[COUNTER_GRAPH_REFUSED] > 0)
         set(&labels, LABEL_GRAPH_REFUSED, "true");
     return labels;
 }

@@ -1,18 +1,18 @@
 /* The labels of one pprof sample; docs/labels.md is their reference. */
-#ifndef PCSAMP_LABELS_H
-#define PCSAMP_LABELS_H
+#ifndef PCSAMP_DAEMON_REPORT_LABELS_H
+#define PCSAMP_DAEMON_REPORT_LABELS_H
 
 #include "daemon/report/attribution.h"
 #include "daemon/report/source.h"
 #include "protocol/profile/file_id.h"
 
 enum {
-    LABELS_MOST = 2 * TAGS_MOST + TAGS_DEFAULT_MOST + 32
+    LABELS_MAX = 2 * TAGS_MAX + TAGS_DEFAULT_MAX + 32
 };
 
 struct labels {
     struct profile *profile;
-    struct profile_label items[LABELS_MOST];
+    struct profile_label items[LABELS_MAX];
     uint32_t count;
 };
 
@@ -27,7 +27,7 @@ struct pc_facts {
 };
 
 /* Those that all of a process's samples share. Tags with reserved names are counted in `share`. */
-struct labels labels_for_share(struct profile *profile, struct share *share);
+struct labels labels_for_process(struct profile *profile, struct process_report *report);
 void labels_add_row(struct labels *labels, const struct row *row, enum caveat caveat);
 /* Returns how many of them are undecided. */
 unsigned labels_add_pc(struct labels *labels, const struct pc_facts *facts);

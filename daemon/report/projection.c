@@ -11,7 +11,7 @@
 
 struct projection {
     struct snapshot *snapshot;
-    struct share *share;
+    struct process_report *report;
     struct labels shared_labels;
     enum layout layout;
     struct stacks stacks;
@@ -22,20 +22,20 @@ struct projection {
     unsigned undecided;
 };
 
-static void note_file(struct share *share, const struct line_position *position)
+static void note_file(struct process_report *report, const struct line_position *position)
 {
-    for (size_t i = share->file_count; i-- > 0;) {
-        if (share->files[i].file == position->file &&
-            share->files[i].file_size == position->file_size &&
-            share->files[i].file_mtime == position->file_mtime)
+    for (size_t i = report->file_count; i-- > 0;) {
+        if (report->files[i].file == position->file &&
+            report->files[i].file_size == position->file_size &&
+            report->files[i].file_mtime == position->file_mtime)
             return;
     }
-    share->files =
-        must_grow(share->files, &share->file_room, share->file_count + 1, sizeof(*position));
-    share->files[share->file_count++] = *position;
+    report->files =
+        must_grow(report->files, &report->file_room, report->file_count + 1, sizeof(*position));
+    report->files[report->file_count++] = *position;
 }
 
-static void count_pc(struct share *share, const struct pc_facts *facts, uint64_t samples)
+static void count_pc(struct process_report *report, const struct pc_facts *facts, uint64_t samples)
 {
     static const enum counter by_attribution[] = {
         [ATTRIBUTION_EXACT] = COUNTER_SAMPLES_EXACT,
@@ -51,29 +51,30 @@ static void count_pc(struct share *share, const struct pc_facts *facts, uint64_t
     };
 
     if (facts->attribution != ATTRIBUTION_UNDECIDED)
-        share_count(share, by_attribution[facts->attribution], samples, NULL);
+        process_report_count(report, by_attribution[facts->attribution], samples, NULL);
     if (facts->source.status != STATUS_UNDECIDED)
-        share_count(share, by_status[facts->source.status], samples, facts->source.problem);
+        process_report_count(report, by_status[facts->source.status], samples,
+                             facts->source.problem);
 }
 
 static void label_pc(struct projection *projection, const struct row *row,
                      enum attribution attribution)
 {
-    struct share *share = projection->share;
-    const struct function *function = &share->defined.functions[row->key.function];
+    struct process_report *report = projection->report;
+    const struct function *function = &report->defined.functions[row->key.function];
     struct pc_facts *facts = &projection->facts;
 
     *facts = (struct pc_facts){
         .attribution = attribution,
-        .source = source_resolve(share, function, row->key.pc),
+        .source = source_resolve(report, function, row->key.pc),
         .checksum = function->checksum,
         .pc = row->key.pc,
     };
     if (facts->source.status == STATUS_RESOLVED) {
         facts->source_function =
             demangle(&projection->stacks.demangled, facts->source.position.function);
-        note_file(share, &facts->source.position);
-        note_file(share, &facts->source.site);
+        note_file(report, &facts->source.position);
+        note_file(report, &facts->source.site);
         files_id(facts->file_id, projection->snapshot, &facts->source.position);
         files_id(facts->site_id, projection->snapshot, &facts->source.site);
     }
@@ -98,20 +99,21 @@ static void label_row(struct projection *projection, const struct row *row,
 /* Returns how many of the labels are the sample's. */
 static uint32_t add_pc(struct projection *projection, const struct row *row)
 {
-    struct share *share = projection->share;
+    struct process_report *report = projection->report;
 
     stacks_build(&projection->stacks, row,
                  projection->layout == LAYOUT_SOURCE ? &projection->facts.source : NULL);
-    share->counters[COUNTER_LABELS_UNDECIDED] += projection->undecided;
-    share->samplers_used[row->key.sampler] = true;
-    count_pc(share, &projection->facts, row->values[VALUE_SAMPLES]);
-    return labels_end_with_stall(
-        &projection->labels, row->key.reason == NO_ID ? "" : share->defined.names[row->key.reason]);
+    report->counters[COUNTER_LABELS_UNDECIDED] += projection->undecided;
+    report->samplers_used[row->key.sampler] = true;
+    count_pc(report, &projection->facts, row->values[VALUE_SAMPLES]);
+    return labels_end_with_stall(&projection->labels, row->key.reason == NO_ID
+                                                          ? ""
+                                                          : report->defined.names[row->key.reason]);
 }
 
-static void count_row(struct share *share, const struct row *row)
+static void count_row(struct process_report *report, const struct row *row)
 {
-    uint64_t *counters = share->counters;
+    uint64_t *counters = report->counters;
 
     if (row_has_stack(row))
         counters[COUNTER_STACK_NS] += row->values[VALUE_NANOSECONDS];
@@ -120,7 +122,7 @@ static void count_row(struct share *share, const struct row *row)
         counters[COUNTER_TRANSFER_NS] += row->values[VALUE_NANOSECONDS];
         return;
     }
-    counters[share->settings.trace ? COUNTER_TRACED_NS : COUNTER_ESTIMATED_NS] +=
+    counters[report->settings.trace ? COUNTER_TRACED_NS : COUNTER_ESTIMATED_NS] +=
         row->values[VALUE_NANOSECONDS];
     counters[COUNTER_SAMPLES_ATTRIBUTED] += row->values[VALUE_SAMPLES];
     counters[COUNTER_EXECUTIONS_ATTRIBUTED] += row->values[VALUE_EXECUTIONS];
@@ -129,21 +131,21 @@ static void count_row(struct share *share, const struct row *row)
 }
 
 /* Centuries of GPU time in one report are no measurement. */
-static bool spend(struct snapshot *snapshot, struct share *share, const struct row *row)
+static bool spend(struct snapshot *snapshot, struct process_report *report, const struct row *row)
 {
-    struct tenant tenant = share->process->identity.tenant;
+    struct tenant tenant = report->process->identity.tenant;
     unsigned __int128 sum = 0;
 
     for (size_t value = 0; value < VALUE_COUNT; value++)
         sum += row->values[value];
-    if (sum + ledger_get(&snapshot->spent, tenant) <= snapshot->allowance) {
+    if (sum + ledger_get(&snapshot->spent, tenant) <= snapshot->value_budget) {
         ledger_add(&snapshot->spent, tenant, (uint64_t)sum);
         return true;
     }
-    share->counters[COUNTER_BAD_TIMESTAMPS]++;
+    report->counters[COUNTER_BAD_TIMESTAMPS]++;
     if (row->key.kind != ROW_TRANSFER)
-        share->counters[COUNTER_EXECUTIONS_DROPPED] += row->values[VALUE_EXECUTIONS];
-    share->counters[COUNTER_SAMPLES_DROPPED] += row->values[VALUE_SAMPLES];
+        report->counters[COUNTER_EXECUTIONS_DROPPED] += row->values[VALUE_EXECUTIONS];
+    report->counters[COUNTER_SAMPLES_DROPPED] += row->values[VALUE_SAMPLES];
     return false;
 }
 
@@ -152,10 +154,10 @@ static void project_row(void *argument, const struct row *row, enum attribution 
     struct projection *projection = argument;
 
     if (row->key.kind == ROW_BUSY) {
-        row_list_append(&projection->share->busy, row, 1);
+        row_list_append(&projection->report->busy, row, 1);
         return;
     }
-    if (row->key.kind == ROW_NOTE || !spend(projection->snapshot, projection->share, row))
+    if (row->key.kind == ROW_NOTE || !spend(projection->snapshot, projection->report, row))
         return;
     label_row(projection, row, attribution);
 
@@ -173,24 +175,24 @@ static void project_row(void *argument, const struct row *row, enum attribution 
     if (row->key.kind == ROW_TRANSFER)
         sample.values[VALUE_EXECUTIONS] = 0;
     profile_add(projection->labels.profile, &sample);
-    count_row(projection->share, row);
+    count_row(projection->report, row);
 }
 
-void project_share(struct profile *profile, struct snapshot *snapshot, struct share *share,
-                   enum layout layout)
+void project_process(struct profile *profile, struct snapshot *snapshot,
+                     struct process_report *report, enum layout layout)
 {
     struct projection projection = {.snapshot = snapshot,
-                                    .share = share,
-                                    .shared_labels = labels_for_share(profile, share),
+                                    .report = report,
+                                    .shared_labels = labels_for_process(profile, report),
                                     .layout = layout,
-                                    .stacks = {.profile = profile, .share = share}};
+                                    .stacks = {.profile = profile, .report = report}};
 
     struct row_list rows = {0};
 
-    share_read_rows(snapshot, share, &rows);
-    attribute_prepare(share, &rows);
-    projection.caveats = cross_check(share, &rows, snapshot->running || snapshot->span.chosen);
-    attribute_share(share, rows, project_row, &projection);
+    process_report_read_rows(snapshot, report, &rows);
+    attribute_prepare(report, &rows);
+    projection.caveats = cross_check(report, &rows, snapshot->running || snapshot->span.chosen);
+    attribute_process(report, rows, project_row, &projection);
     caveats_release(&projection.caveats);
     stacks_release(&projection.stacks);
 }

@@ -14,13 +14,13 @@
 /* Each process's samples are finished as far as possible before the next one's are made. */
 static void project_all(struct snapshot *snapshot, struct finish *finish)
 {
-    for (struct share *share = snapshot->shares; share < snapshot->shares + snapshot->share_count;
-         share++) {
-        if (!share->collected)
+    for (struct process_report *report = snapshot->reports;
+         report < snapshot->reports + snapshot->report_count; report++) {
+        if (!report->collected)
             continue;
 
         struct profile *part = profile_create();
-        project_share(part, snapshot, share, finish->options.layout);
+        project_process(part, snapshot, report, finish->options.layout);
         if (finish->options.layout == LAYOUT_FLEET)
             fleet_reshape(part);
         else if (finish->passing)
@@ -32,19 +32,20 @@ static void project_all(struct snapshot *snapshot, struct finish *finish)
 }
 
 /* Undoes what a projection has counted. */
-static void rewind_shares(struct snapshot *snapshot, const struct share *before)
+static void rewind_reports(struct snapshot *snapshot, const struct process_report *before)
 {
-    for (size_t i = 0; i < snapshot->share_count; i++) {
-        memcpy(snapshot->shares[i].counters, before[i].counters, sizeof(before[i].counters));
-        snapshot->shares[i].unsampled_ns = 0;
-        row_list_release(&snapshot->shares[i].busy);
+    for (size_t i = 0; i < snapshot->report_count; i++) {
+        memcpy(snapshot->reports[i].counters, before[i].counters, sizeof(before[i].counters));
+        snapshot->reports[i].unsampled_ns = 0;
+        row_list_release(&snapshot->reports[i].busy);
     }
     ledger_release(&snapshot->spent);
 }
 
 json_t *report_build(struct snapshot *snapshot, struct finish_options options, struct buffer *pprof)
 {
-    struct share *before = must_memdup(snapshot->shares, snapshot->share_count, sizeof(*before));
+    struct process_report *before =
+        must_memdup(snapshot->reports, snapshot->report_count, sizeof(*before));
     struct profile *profile = profile_create();
     struct health health = {0};
     struct facts facts = {0};
@@ -56,11 +57,11 @@ json_t *report_build(struct snapshot *snapshot, struct finish_options options, s
     project_all(snapshot, &finish);
     if (pprof && files_find_shared_names(snapshot)) {
         finish_restart(&finish);
-        rewind_shares(snapshot, before);
+        rewind_reports(snapshot, before);
         project_all(snapshot, &finish);
     }
     if (finish_needs_them_again(&finish)) {
-        rewind_shares(snapshot, before);
+        rewind_reports(snapshot, before);
         project_all(snapshot, &finish);
     }
     audit_snapshot(snapshot, &health);

@@ -1,12 +1,12 @@
-#ifndef PCSAMP_SM_TIME_H
-#define PCSAMP_SM_TIME_H
+#ifndef PCSAMP_DAEMON_REPORT_SM_TIME_H
+#define PCSAMP_DAEMON_REPORT_SM_TIME_H
 
 #include "daemon/report/snapshot.h"
 
 /* Every SM is sampled once a period, so a row's count measures how long the GPU's were occupied. */
-static inline uint64_t sm_time(const struct share *share, const struct row *row)
+static inline uint64_t sm_time(const struct process_report *report, const struct row *row)
 {
-    const struct sampler *sampler = share->defined.samplers[row->key.sampler];
+    const struct sampler *sampler = report->defined.samplers[row->key.sampler];
     uint64_t cycles_per_ms = (uint64_t)sampler->clock_khz * sampler->sm_count;
     unsigned __int128 cycles = (unsigned __int128)row->values[VALUE_SAMPLES]
                                << sampler->period_log2;

@@ -17,14 +17,14 @@ static int compare_modules(const void *left, const void *right)
     return (a->checksum > b->checksum) - (a->checksum < b->checksum);
 }
 
-static void take_modules(struct share *share, const struct bindings *bindings)
+static void take_modules(struct process_report *report, const struct bindings *bindings)
 {
-    share->module_count = bindings->count;
-    share->modules = must_calloc(bindings->count, sizeof(*share->modules));
+    report->module_count = bindings->count;
+    report->modules = must_calloc(bindings->count, sizeof(*report->modules));
     for (size_t i = 0; i < bindings->count; i++) {
         const struct binding *binding = &bindings->items[i];
         const char *problem = binding_problem(binding);
-        struct module *module = &share->modules[i];
+        struct module *module = &report->modules[i];
 
         module->checksum = binding->checksum;
         if (problem) {
@@ -35,7 +35,7 @@ static void take_modules(struct share *share, const struct bindings *bindings)
         module->cubin = binding->cubin;
         module->table = binding->cubin->table;
     }
-    qsort(share->modules, share->module_count, sizeof(*share->modules), compare_modules);
+    qsort(report->modules, report->module_count, sizeof(*report->modules), compare_modules);
 }
 
 static void note_missing(struct snapshot *snapshot, int64_t start, int64_t end)
@@ -43,18 +43,18 @@ static void note_missing(struct snapshot *snapshot, int64_t start, int64_t end)
     gaps_append(&snapshot->missing, (struct gap){.start = start, .end = end});
 }
 
-/* For a view that begins after this slice of the share's. Troubles last. */
+/* For a view that begins after this slice of the share's. Problems last. */
 static void begin_after(uint64_t *counters, const struct slice *slice)
 {
     counters[COUNTER_EXECUTIONS_RECEIVED] = slice->pending.executions;
     counters[COUNTER_SAMPLES_RECEIVED] = counters[COUNTER_SAMPLES_TAKEN] = slice->pending.samples;
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++) {
-        if (counter_info[counter].source == SOURCE_TROUBLE)
+        if (counter_info[counter].source == SOURCE_PROBLEM)
             counters[counter] += slice->counters[counter];
     }
 }
 
-/* For a view that ends before the member does, with that much in the join. */
+/* For a view that ends before the membership does, with that much in the join. */
 static void end_early(uint64_t *counters, struct amounts pending)
 {
     static const enum counter at_the_end[] = {
@@ -74,9 +74,10 @@ static void end_early(uint64_t *counters, struct amounts pending)
     counters[COUNTER_SAMPLES_PENDING] = pending.samples;
 }
 
-static void take_slice(struct snapshot *snapshot, struct share *share, struct slice *slice)
+static void take_slice(struct snapshot *snapshot, struct process_report *report,
+                       struct slice *slice)
 {
-    share->slices[share->slice_count++] = slice_hold(slice);
+    report->slices[report->slice_count++] = slice_hold(slice);
     snapshot->counters[COUNTER_STATE_UNWRITABLE] += snapshot->unwritable && slice_is_unsaved(slice);
     if (slice->lost) {
         note_missing(snapshot, slice->start, slice->end);
@@ -86,105 +87,105 @@ static void take_slice(struct snapshot *snapshot, struct share *share, struct sl
     }
 }
 
-static void take_slices(struct snapshot *snapshot, struct share *share, const struct view *view,
-                        const struct member *member)
+static void take_slices(struct snapshot *snapshot, struct process_report *report,
+                        const struct view *view, const struct membership *membership)
 {
-    const struct history *history = &member->process->history;
-    struct amounts pending = {share->counters[COUNTER_EXECUTIONS_RECEIVED],
-                              share->counters[COUNTER_SAMPLES_RECEIVED]};
+    const struct history *history = &membership->process->history;
+    struct amounts pending = {report->counters[COUNTER_EXECUTIONS_RECEIVED],
+                              report->counters[COUNTER_SAMPLES_RECEIVED]};
 
-    share->slices = must_calloc(history->count, sizeof(*share->slices));
+    report->slices = must_calloc(history->count, sizeof(*report->slices));
     for (size_t i = 0; i < history->count; i++) {
         struct slice *slice = history->slices[i];
 
-        if (!member_owns(member, slice))
+        if (!membership_owns(membership, slice))
             continue;
         if (view_overlaps(view, slice->start, slice->end)) {
-            take_slice(snapshot, share, slice);
-        } else if (share->slice_count == 0 && slice->start < view->until) {
-            begin_after(share->counters, slice);
+            take_slice(snapshot, report, slice);
+        } else if (report->slice_count == 0 && slice->start < view->until) {
+            begin_after(report->counters, slice);
         } else {
-            end_early(share->counters, pending);
+            end_early(report->counters, pending);
             continue;
         }
         pending = slice->pending;
     }
-    for (size_t i = 0; i < share->slice_count; i++)
-        counters_combine(share->counters, share->slices[i]->counters);
+    for (size_t i = 0; i < report->slice_count; i++)
+        counters_combine(report->counters, report->slices[i]->counters);
 }
 
-static void take_data(struct snapshot *snapshot, struct share *share, const struct view *view,
-                      const struct member *member)
+static void take_data(struct snapshot *snapshot, struct process_report *report,
+                      const struct view *view, const struct membership *membership)
 {
-    const struct process *process = member->process;
+    const struct process *process = membership->process;
 
-    share->tags = tags_copy(&member->tags);
-    share->owns_definitions = process->producer != NULL;
-    share->defined = share->owns_definitions ? definitions_copy(&process->catalog.defined)
-                                             : process->catalog.defined;
-    share->cubins_missed = member_missed_cubins(member);
-    share->samplers_used = must_calloc(share->defined.sampler_count, sizeof(bool));
-    if (member_is_open(member)) {
-        share->counters[COUNTER_ATTACH_PENDING] = process_is_attaching(process);
-        share->counters[COUNTER_EXECUTIONS_PENDING] = process->join.kernel_count;
-        share->counters[COUNTER_SAMPLES_PENDING] = process->join.sample_count;
+    report->tags = tags_copy(&membership->tags);
+    report->owns_definitions = process->producer != NULL;
+    report->defined = report->owns_definitions ? definitions_copy(&process->catalog.defined)
+                                               : process->catalog.defined;
+    report->cubins_missed = membership_missed_cubins(membership);
+    report->samplers_used = must_calloc(report->defined.sampler_count, sizeof(bool));
+    if (membership_is_open(membership)) {
+        report->counters[COUNTER_ATTACH_PENDING] = process_is_attaching(process);
+        report->counters[COUNTER_EXECUTIONS_PENDING] = process->join.kernel_count;
+        report->counters[COUNTER_SAMPLES_PENDING] = process->join.sample_count;
     }
-    take_modules(share, &process->bindings);
-    take_slices(snapshot, share, view, member);
+    take_modules(report, &process->bindings);
+    take_slices(snapshot, report, view, membership);
 }
 
-static void take_share(struct snapshot *snapshot, const struct view *view,
-                       const struct member *member)
+static void take_report(struct snapshot *snapshot, const struct view *view,
+                        const struct membership *membership)
 {
-    struct share *share = &snapshot->shares[snapshot->share_count++];
-    char *const *details = member_details(member);
+    struct process_report *report = &snapshot->reports[snapshot->report_count++];
+    char *const *details = membership_details(membership);
 
-    share->process = process_hold(member->process);
-    share->collected = member->collected;
-    share->settings = member->settings;
-    memcpy(share->counters, member->counters, sizeof(share->counters));
-    if (member->collected)
-        take_data(snapshot, share, view, member);
-    if (member->gave_way) {
-        int64_t from = MAX(member->began, snapshot->span.since);
-        int64_t to = MIN(member->ended, snapshot->span.until);
+    report->process = process_hold(membership->process);
+    report->collected = membership->collected;
+    report->settings = membership->settings;
+    memcpy(report->counters, membership->counters, sizeof(report->counters));
+    if (membership->collected)
+        take_data(snapshot, report, view, membership);
+    if (membership->gave_way) {
+        int64_t from = MAX(membership->began, snapshot->span.since);
+        int64_t to = MIN(membership->ended, snapshot->span.until);
 
-        share->counters[COUNTER_GAVE_WAY_NS] = (uint64_t)MAX(0, to - from);
+        report->counters[COUNTER_GAVE_WAY_NS] = (uint64_t)MAX(0, to - from);
         note_missing(snapshot, from, to);
     }
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++) {
-        const char *detail = counter == member->refusal ? member->reason : details[counter];
+        const char *detail = counter == membership->refusal ? membership->reason : details[counter];
 
         /* The audit may yet conclude that a lease was never granted. */
-        if (detail && (share->counters[counter] > 0 || counter == COUNTER_LEASE_DENIED))
-            share->details[counter] = must_strdup(detail);
+        if (detail && (report->counters[counter] > 0 || counter == COUNTER_LEASE_DENIED))
+            report->details[counter] = must_strdup(detail);
     }
 }
 
-static void link_shares(struct snapshot *snapshot)
+static void link_reports(struct snapshot *snapshot)
 {
     struct latest {
         UT_hash_handle hh;
         uint64_t key;
-        struct share *share;
+        struct process_report *report;
     } *latests = NULL;
 
-    for (size_t i = 0; i < snapshot->share_count; i++) {
-        struct share *share = &snapshot->shares[i];
-        uint64_t key = reconnect_key(share->process);
+    for (size_t i = 0; i < snapshot->report_count; i++) {
+        struct process_report *report = &snapshot->reports[i];
+        uint64_t key = reconnect_key(report->process);
         struct latest *latest;
 
         HASH_FIND(hh, latests, &key, sizeof(key), latest);
         if (latest) {
-            latest->share->later = share;
-            share->earlier = latest->share;
-            share->resumes = latest->share->collected || latest->share->resumes;
+            latest->report->later = report;
+            report->earlier = latest->report;
+            report->resumes = latest->report->collected || latest->report->resumes;
         } else {
             latest = must_calloc(1, sizeof(*latest));
             latest->key = key;
             HASH_ADD(hh, latests, key, sizeof(key), latest);
         }
-        latest->share = share;
+        latest->report = report;
     }
     MAP_DESTROY(latests, free);
 }
@@ -239,7 +240,7 @@ struct snapshot *snapshot_take(const struct view *view, int64_t now, const char 
 {
     const struct capture *capture = view->capture;
     struct snapshot *snapshot = must_calloc(1, sizeof(*snapshot));
-    const struct member *member;
+    const struct membership *membership;
 
     *snapshot = (struct snapshot){
         .name = must_strdup(capture->name),
@@ -251,16 +252,16 @@ struct snapshot *snapshot_take(const struct view *view, int64_t now, const char 
         .wall_start = capture->wall_start,
         .duration = capture_duration(capture),
         .counters[COUNTER_LEFT_OUT] = capture->turned_away,
-        .allowance = INT64_MAX / (capture->member_counts.count + 1),
+        .value_budget = INT64_MAX / (capture->membership_counts.count + 1),
         .unwritable = unwritable ? must_strdup(unwritable) : NULL,
-        .shares = must_calloc(capture->member_counts.total, sizeof(struct share)),
+        .reports = must_calloc(capture->membership_counts.total, sizeof(struct process_report)),
     };
     int64_t end = take_span(snapshot, view, now);
-    DL_FOREACH (capture->members, member) {
-        if (view_includes(view, member))
-            take_share(snapshot, view, member);
+    DL_FOREACH (capture->memberships, membership) {
+        if (view_includes(view, membership))
+            take_report(snapshot, view, membership);
     }
-    link_shares(snapshot);
+    link_reports(snapshot);
     if (view->chosen) {
         snapshot->wall_start = MAX(snapshot->span.first, capture->wall_start);
         snapshot->duration = MAX(0, MIN(snapshot->span.last, end) - snapshot->wall_start);
@@ -271,13 +272,14 @@ struct snapshot *snapshot_take(const struct view *view, int64_t now, const char 
     return snapshot;
 }
 
-static int read_slice(const struct share *share, const struct slice *slice, struct row_list *rows)
+static int read_slice(const struct process_report *report, const struct slice *slice,
+                      struct row_list *rows)
 {
     size_t before = rows->count;
     int result = slice_read(slice, rows);
 
     for (size_t i = before; result == 0 && i < rows->count; i++) {
-        if (!definitions_cover(&share->defined, &rows->rows[i])) {
+        if (!definitions_cover(&report->defined, &rows->rows[i])) {
             rows->count = before;
             result = -EBADMSG;
         }
@@ -285,55 +287,56 @@ static int read_slice(const struct share *share, const struct slice *slice, stru
     return result;
 }
 
-void share_read_rows(struct snapshot *snapshot, struct share *share, struct row_list *rows)
+void process_report_read_rows(struct snapshot *snapshot, struct process_report *report,
+                              struct row_list *rows)
 {
     char name[STATE_NAME_SIZE];
     struct error detail;
     size_t distinct = 0;
 
-    for (size_t i = 0; i < share->slice_count; i++) {
-        const struct slice *slice = share->slices[i];
-        int result = read_slice(share, slice, rows);
+    for (size_t i = 0; i < report->slice_count; i++) {
+        const struct slice *slice = report->slices[i];
+        int result = read_slice(report, slice, rows);
 
         row_list_restrain(rows, &distinct);
         if (result == 0)
             continue;
         error_format(&detail, "%s%s%s", file_name_text(name, slice_file(slice)),
                      result == -EBADMSG ? "" : ": ", result == -EBADMSG ? "" : uv_strerror(result));
-        share_count(share, COUNTER_STATE_DAMAGED, 1, detail.text);
-        share->counters[COUNTER_EXECUTIONS_DROPPED] += slice->totals.executions;
-        share->counters[COUNTER_SAMPLES_DROPPED] += slice->totals.samples;
+        process_report_count(report, COUNTER_STATE_DAMAGED, 1, detail.text);
+        report->counters[COUNTER_EXECUTIONS_DROPPED] += slice->totals.executions;
+        report->counters[COUNTER_SAMPLES_DROPPED] += slice->totals.samples;
         note_missing(snapshot, slice->start, slice->end);
     }
 }
 
-static void release_share(struct share *share)
+static void release_report(struct process_report *report)
 {
     for (size_t i = 0; i < COUNTER_COUNT; i++)
-        free(share->details[i]);
-    for (size_t i = 0; i < share->slice_count; i++)
-        slice_drop(share->slices[i]);
-    for (size_t i = 0; i < share->module_count; i++) {
-        if (share->modules[i].cubin)
-            cubin_unpin(share->modules[i].cubin);
-        free(share->modules[i].problem);
+        free(report->details[i]);
+    for (size_t i = 0; i < report->slice_count; i++)
+        slice_drop(report->slices[i]);
+    for (size_t i = 0; i < report->module_count; i++) {
+        if (report->modules[i].cubin)
+            cubin_unpin(report->modules[i].cubin);
+        free(report->modules[i].problem);
     }
-    free(share->samplers_used);
-    row_list_release(&share->busy);
-    free(share->files);
-    free(share->slices);
-    free(share->modules);
-    if (share->owns_definitions)
-        definitions_release(&share->defined);
-    tags_release(&share->tags);
-    process_drop(share->process);
+    free(report->samplers_used);
+    row_list_release(&report->busy);
+    free(report->files);
+    free(report->slices);
+    free(report->modules);
+    if (report->owns_definitions)
+        definitions_release(&report->defined);
+    tags_release(&report->tags);
+    process_drop(report->process);
 }
 
 void snapshot_destroy(struct snapshot *snapshot)
 {
-    for (size_t i = 0; i < snapshot->share_count; i++)
-        release_share(&snapshot->shares[i]);
-    free(snapshot->shares);
+    for (size_t i = 0; i < snapshot->report_count; i++)
+        release_report(&snapshot->reports[i]);
+    free(snapshot->reports);
     gaps_release(&snapshot->missing);
     ledger_release(&snapshot->spent);
     json_decref(snapshot->shared_names);
@@ -342,15 +345,16 @@ void snapshot_destroy(struct snapshot *snapshot)
     free(snapshot);
 }
 
-const struct module *share_module(const struct share *share, uint64_t checksum)
+const struct module *process_report_module(const struct process_report *report, uint64_t checksum)
 {
-    return bsearch(&(struct module){.checksum = checksum}, share->modules, share->module_count,
-                   sizeof(*share->modules), compare_modules);
+    return bsearch(&(struct module){.checksum = checksum}, report->modules, report->module_count,
+                   sizeof(*report->modules), compare_modules);
 }
 
-void share_count(struct share *share, enum counter counter, uint64_t amount, const char *detail)
+void process_report_count(struct process_report *report, enum counter counter, uint64_t amount,
+                          const char *detail)
 {
-    share->counters[counter] += amount;
-    if (amount > 0 && detail && !share->details[counter])
-        share->details[counter] = must_strdup(detail);
+    report->counters[counter] += amount;
+    if (amount > 0 && detail && !report->details[counter])
+        report->details[counter] = must_strdup(detail);
 }

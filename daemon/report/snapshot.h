@@ -2,8 +2,8 @@
  * A capture at one moment. The loop's thread takes and destroys it; in between, one other thread
  * may work on it while ingestion goes on.
  */
-#ifndef PCSAMP_SNAPSHOT_H
-#define PCSAMP_SNAPSHOT_H
+#ifndef PCSAMP_DAEMON_REPORT_SNAPSHOT_H
+#define PCSAMP_DAEMON_REPORT_SNAPSHOT_H
 
 #include "daemon/report/view.h"
 #include "protocol/health/health.h"
@@ -16,11 +16,11 @@ struct module {
 };
 
 /* One process's share of the capture. It has a further one for each time that it came back. */
-struct share {
+struct process_report {
     struct process *process; /* held, for its identity, tags and version alone */
     bool collected;
-    const struct share *earlier, *later; /* the same process's, or NULL */
-    bool resumes;                        /* an earlier one was collected */
+    const struct process_report *earlier, *later; /* the same process's, or NULL */
+    bool resumes;                                 /* an earlier one was collected */
     struct settings settings;
     struct tags tags; /* the capture's */
     bool cubins_missed;
@@ -53,13 +53,13 @@ struct snapshot {
     int64_t duration;
     struct health_span span; /* but for `held`, which `missing` decides */
     struct gaps missing;
-    uint64_t allowance;  /* for that sum, so that none can overflow the totals of all */
-    struct ledger spent; /* the sum of each tenant's values in the profile */
+    uint64_t value_budget; /* for that sum, so that none can overflow the totals of all */
+    struct ledger spent;   /* the sum of each tenant's values in the profile */
     uint64_t counters[COUNTER_COUNT]; /* that are no one process's */
     char *unwritable;                 /* why the state directory is; or NULL */
     json_t *shared_names; /* the basenames that several sampled files have; NULL until known */
-    struct share *shares;
-    size_t share_count;
+    struct process_report *reports;
+    size_t report_count;
 };
 
 /* Sees sealed slices only, which were cut at `now`. `unwritable` may be NULL. */
@@ -67,10 +67,12 @@ struct snapshot *snapshot_take(const struct view *view, int64_t now, const char 
 void snapshot_destroy(struct snapshot *snapshot);
 
 /* Appends the rows of its slices. Those that cannot be read are counted, and noted as missing. */
-void share_read_rows(struct snapshot *snapshot, struct share *share, struct row_list *rows);
+void process_report_read_rows(struct snapshot *snapshot, struct process_report *report,
+                              struct row_list *rows);
 /* NULL if the process never offered a cubin under that checksum. */
-const struct module *share_module(const struct share *share, uint64_t checksum);
+const struct module *process_report_module(const struct process_report *report, uint64_t checksum);
 /* Adds to a counter. The first detail is kept; it may be NULL. */
-void share_count(struct share *share, enum counter counter, uint64_t amount, const char *detail);
+void process_report_count(struct process_report *report, enum counter counter, uint64_t amount,
+                          const char *detail);
 
 #endif

@@ -1,26 +1,28 @@
 #include "daemon/report/source.h"
 
-enum line_symbol_kind source_symbol_kind(const struct share *share, const struct function *function)
+enum line_symbol_kind source_symbol_kind(const struct process_report *report,
+                                         const struct function *function)
 {
-    const struct module *module = share_module(share, function->checksum);
+    const struct module *module = process_report_module(report, function->checksum);
 
     if (!module || !module->table)
         return LINE_SYMBOL_MISMATCH;
-    return line_table_symbol(module->table, function->symbol, share->defined.names[function->name]);
+    return line_table_symbol(module->table, function->symbol,
+                             report->defined.names[function->name]);
 }
 
-struct source source_resolve(const struct share *share, const struct function *function,
+struct source source_resolve(const struct process_report *report, const struct function *function,
                              uint32_t pc)
 {
-    const struct module *module = share_module(share, function->checksum);
+    const struct module *module = process_report_module(report, function->checksum);
     struct source source = {.status = STATUS_NO_MODULE};
 
     if (!module || !module->table) {
-        source.problem = module                 ? module->problem
-                         : share->cubins_missed ? "the job uses CUDA graphs, whose cubins a late "
-                                                  "attach needs the gate for"
-                                                : binding_problem(NULL);
-    } else if (source_symbol_kind(share, function) == LINE_SYMBOL_MISMATCH) {
+        source.problem = module                  ? module->problem
+                         : report->cubins_missed ? "the job uses CUDA graphs, whose cubins a late "
+                                                   "attach needs the gate for"
+                                                 : binding_problem(NULL);
+    } else if (source_symbol_kind(report, function) == LINE_SYMBOL_MISMATCH) {
         source.problem = "a cubin lacks the function that was sampled in it";
     } else if (!line_table_has_lines(module->table)) {
         source.status = STATUS_NO_LINEINFO;

@@ -1,6 +1,6 @@
 /* Resolves a sampled PC to source, or says why not. This alone decides gpu_src_status. */
-#ifndef PCSAMP_SOURCE_H
-#define PCSAMP_SOURCE_H
+#ifndef PCSAMP_DAEMON_REPORT_SOURCE_H
+#define PCSAMP_DAEMON_REPORT_SOURCE_H
 
 #include "daemon/report/snapshot.h"
 
@@ -22,10 +22,10 @@ struct source {
     bool inlined;
 };
 
-struct source source_resolve(const struct share *share, const struct function *function,
+struct source source_resolve(const struct process_report *report, const struct function *function,
                              uint32_t pc);
 /* LINE_SYMBOL_MISMATCH if there is no cubin to tell. */
-enum line_symbol_kind source_symbol_kind(const struct share *share,
+enum line_symbol_kind source_symbol_kind(const struct process_report *report,
                                          const struct function *function);
 
 #endif

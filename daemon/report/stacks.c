@@ -55,7 +55,7 @@ static uint32_t kernel_frame(struct stacks *stacks, uint32_t kernel)
     if (kernel == NO_ID)
         return plain_frame(stacks, FRAME_KERNEL_UNKNOWN);
     if (!stacks->kernel_frame || stacks->kernel != kernel) {
-        const char *mangled = stacks->share->defined.names[kernel];
+        const char *mangled = stacks->report->defined.names[kernel];
         char *name =
             must_asprintf(FRAME_KERNEL_PREFIX "%s]", demangle(&stacks->demangled, mangled));
 
@@ -68,7 +68,7 @@ static uint32_t kernel_frame(struct stacks *stacks, uint32_t kernel)
 
 static char *name_of(struct stacks *stacks, const struct host_frame *frame)
 {
-    const char *const *names = stacks->share->defined.names;
+    const char *const *names = stacks->report->defined.names;
     const char *name = names[frame->name];
 
     if (frame->kind == HOST_RANGE)
@@ -87,7 +87,7 @@ static char *name_of(struct stacks *stacks, const struct host_frame *frame)
 
 static uint32_t place_host_frame(struct stacks *stacks, const struct host_frame *frame)
 {
-    const char *const *names = stacks->share->defined.names;
+    const char *const *names = stacks->report->defined.names;
     char *name = name_of(stacks, frame);
     struct profile_place place = {.name = name, .system_name = name};
 
@@ -109,7 +109,7 @@ static uint32_t place_host_frame(struct stacks *stacks, const struct host_frame 
 
 static void push_host_frames(struct stacks *stacks, uint32_t leaf)
 {
-    const struct definitions *defined = &stacks->share->defined;
+    const struct definitions *defined = &stacks->report->defined;
 
     if (!stacks->host_frames)
         stacks->host_frames = must_calloc(defined->frame_count, sizeof(*stacks->host_frames));

@@ -1,6 +1,6 @@
 /* The frames of one process's pprof samples; docs/labels.md is their reference. */
-#ifndef PCSAMP_STACKS_H
-#define PCSAMP_STACKS_H
+#ifndef PCSAMP_DAEMON_REPORT_STACKS_H
+#define PCSAMP_DAEMON_REPORT_STACKS_H
 
 #include "daemon/report/demangle.h"
 #include "daemon/report/source.h"
@@ -9,7 +9,7 @@
 /* Fill in the first two fields, and zero the rest. */
 struct stacks {
     struct profile *profile;
-    const struct share *share;
+    const struct process_report *report;
     struct demangled *demangled;
     uint32_t *host_frames;         /* the profile's number plus one, by the producer's id */
     uint32_t kernel, kernel_frame; /* the last one; its frame's number plus one */

@@ -1,7 +1,7 @@
 #include "daemon/report/view.h"
 
 #include "protocol/base/clock.h"
-#include "protocol/base/moment.h"
+#include "protocol/base/timestamp.h"
 
 #include <errno.h>
 #include <sys/param.h>
@@ -21,8 +21,8 @@ int view_choose(struct view *view, const struct query *query, int64_t horizon, s
 {
     const struct capture *capture = view->capture;
     bool asked = query->since || query->until;
-    char since[MOMENT_TEXT_SIZE];
-    char until[MOMENT_TEXT_SIZE];
+    char since[TIMESTAMP_TEXT_SIZE];
+    char until[TIMESTAMP_TEXT_SIZE];
 
     view->chosen = asked || capture->standing;
     view->since_given = query->since != 0;
@@ -38,7 +38,7 @@ int view_choose(struct view *view, const struct query *query, int64_t horizon, s
         return error_set(error, -EINVAL,
                          "the span would begin at %s and end at %s; give a --since that is earlier "
                          "than --until and than now, as in --since 9h --until 7h",
-                         moment_format(since, view_start(view)), moment_format(until, end));
+                         timestamp_format(since, view_start(view)), timestamp_format(until, end));
     return 0;
 }
 
@@ -47,24 +47,25 @@ bool view_overlaps(const struct view *view, int64_t start, int64_t end)
     return !view->chosen || (start < view->until && (end > view->since || start >= view->since));
 }
 
-/* After the clock was set back, a member's data may lie outside its own times. */
-static bool strays_into(const struct view *view, const struct member *member)
+/* After the clock was set back, a membership's data may lie outside its own times. */
+static bool strays_into(const struct view *view, const struct membership *membership)
 {
-    const struct history *history = &member->process->history;
+    const struct history *history = &membership->process->history;
 
     if (!history->disordered)
         return false;
     for (size_t i = 0; i < history->count; i++) {
         const struct slice *slice = history->slices[i];
 
-        if (member_owns(member, slice) && view_overlaps(view, slice->start, slice->end))
+        if (membership_owns(membership, slice) && view_overlaps(view, slice->start, slice->end))
             return true;
     }
-    return member_is_open(member);
+    return membership_is_open(membership);
 }
 
-bool view_includes(const struct view *view, const struct member *member)
+bool view_includes(const struct view *view, const struct membership *membership)
 {
-    return capture_shows(view->capture, view->caller, member->process->identity.tenant.uid) &&
-           (view_overlaps(view, member->began, member->ended) || strays_into(view, member));
+    return capture_shows(view->capture, view->caller, membership->process->identity.tenant.uid) &&
+           (view_overlaps(view, membership->began, membership->ended) ||
+            strays_into(view, membership));
 }

@@ -20,6 +20,6 @@ void view_follow_horizon(struct view *view, int64_t horizon);
 /* Where the span is said to begin. */
 int64_t view_start(const struct view *view);
 bool view_overlaps(const struct view *view, int64_t start, int64_t end);
-bool view_includes(const struct view *view, const struct member *member);
+bool view_includes(const struct view *view, const struct membership *membership);
 
 #endif

@@ -1,9 +1,11 @@
 #include "daemon/serve/client.h"
 
+#include "daemon/config/config.h"
 #include "daemon/policy/naming.h"
-#include "daemon/report/status.h"
+#include "daemon/policy/start.h"
 #include "daemon/serve/reply.h"
 #include "daemon/serve/schedule.h"
+#include "daemon/serve/status.h"
 #include "daemon/serve/task.h"
 #include "protocol/base/clock.h"
 #include "protocol/base/memory.h"
@@ -17,7 +19,7 @@ struct client {
     struct connection *connection;
     struct capture *owned; /* held; it ends with this connection */
     struct buffer upload;
-    struct mark mark;
+    struct pinned_cut pin;
 };
 
 /* Decided for each request, since the admin group can change with a reload. */
@@ -43,7 +45,7 @@ static int on_start(struct client *client, struct frame *frame, struct error *er
         return error_set(error, -EPROTO, "a connection can own only one capture");
 
     struct capture *capture =
-        registry_start(&client->server->registry, caller_of(client), &request, error);
+        start_capture(&client->server->registry, caller_of(client), &request, error);
     if (!capture) {
         reply_done(client->connection, STATUS_REFUSED, error->text);
         return 0;
@@ -76,7 +78,7 @@ static enum status choose_view(const struct client *client, enum message_kind ki
         naming_find(&server->registry, view->caller, query->name, kind == MESSAGE_STOP, error);
     if (!view->capture)
         return STATUS_FAILED;
-    if (query->name.size == 0 && (query->since || query->until) && !query->marks &&
+    if (query->name.size == 0 && (query->since || query->until) && !query->pins &&
         kind != MESSAGE_STOP)
         view->capture =
             naming_for_span(&server->registry, view->capture, query->since,
@@ -102,15 +104,15 @@ static int on_capture_request(struct client *client, struct frame *frame, struct
         return 0;
 
     enum status status = choose_view(client, kind, &query, &view, error);
-    if (status == STATUS_DONE && query.marks &&
-        !marks_enlist(&client->server->registry.marks, &client->mark, view.caller))
+    if (status == STATUS_DONE && query.pins &&
+        !pinned_cuts_enlist(&client->server->registry.pins, &client->pin, view.caller))
         status = error_set(error, STATUS_REFUSED,
                            "a user can have %d scrapes follow a capture at once; end some",
-                           MARKS_OF_USER_MOST);
+                           PINS_OF_USER_MAX);
     if (status == STATUS_DONE)
         task_for_capture(client->server, client->connection, kind, &view,
                          (struct finish_options){query.pc_label_cap, (enum layout)query.layout},
-                         query.marks ? &client->mark : NULL);
+                         query.pins ? &client->pin : NULL);
     else
         reply_done(client->connection, status, error->text);
     return 0;
@@ -170,7 +172,7 @@ static void on_closed(struct connection *connection, const char *fault)
 
     (void)fault;
     tasks_forget(client->server, connection);
-    marks_remove(&client->server->registry.marks, &client->mark);
+    pinned_cuts_remove(&client->server->registry.pins, &client->pin);
     if (client->owned) {
         client->owned->recorder = NULL;
         /* Otherwise the next daemon finds it unfinished, and waits for the client. */

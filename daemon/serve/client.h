@@ -1,6 +1,6 @@
 /* The daemon's side of a client's connection: one request at a time. */
-#ifndef PCSAMP_CLIENT_H
-#define PCSAMP_CLIENT_H
+#ifndef PCSAMP_DAEMON_SERVE_CLIENT_H
+#define PCSAMP_DAEMON_SERVE_CLIENT_H
 
 #include "daemon/serve/server.h"
 

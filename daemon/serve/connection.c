@@ -9,16 +9,15 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <utlist.h>
 
 enum {
     READ_SIZE = 64 << 10,
-    QUEUED_MOST = 4 << 20,
+    QUEUED_MAX = 4 << 20,
     WRITE_OVERHEAD = 512,
 };
 
 /* What one connection gets of a turn of the loop, but for the frame that passes it. */
-static const int64_t TURN_MOST = 10 * MILLISECOND;
+static const int64_t TURN_MAX = 10 * MILLISECOND;
 
 struct write {
     uv_write_t request;
@@ -39,7 +38,7 @@ static void on_closed(uv_handle_t *handle)
 {
     struct connection *connection = handle->data;
 
-    DL_DELETE(connection->quota->connections, connection);
+    connection->hooks->closed(connection->quota, connection);
     connection->role->on_closed(connection, connection->fault);
     buffer_release(&connection->in);
     buffer_release(&connection->out);
@@ -49,7 +48,7 @@ static void on_closed(uv_handle_t *handle)
 
 void connection_close(struct connection *connection)
 {
-    quota_discharge(connection->quota, connection);
+    connection->hooks->closing(connection->quota, connection);
     if (!is_closing(connection))
         uv_close((uv_handle_t *)&connection->pipe, on_closed);
 }
@@ -82,7 +81,7 @@ static void on_written(uv_write_t *request, int status)
     if (connection->paused && !connection->deferred && !is_closing(connection))
         connection_resume(connection);
     else
-        quota_charge(connection->quota, connection);
+        connection->hooks->grown(connection->quota, connection);
 }
 
 static void write_out(struct connection *connection)
@@ -105,7 +104,7 @@ static void write_out(struct connection *connection)
 void connection_send(struct connection *connection)
 {
     write_out(connection);
-    quota_charge(connection->quota, connection);
+    connection->hooks->grown(connection->quota, connection);
 }
 
 size_t connection_backlog(const struct connection *connection)
@@ -145,7 +144,7 @@ void connection_refuse(struct connection *connection, const char *why)
     writer_text(&writer, span_of(why));
     writer_end(&writer);
     connection->fault = must_strdup(why);
-    quota_note_refusal(connection->quota, connection->tenant.uid, why);
+    connection->hooks->refused(connection->quota, connection->tenant.uid, why);
     write_out(connection);
     connection_close(connection);
 }
@@ -202,7 +201,7 @@ static void on_read(uv_stream_t *stream, ssize_t got, const uv_buf_t *room)
 
 static bool is_congested(const struct connection *connection)
 {
-    return connection->queued + connection->out.size > QUEUED_MOST;
+    return connection->queued + connection->out.size > QUEUED_MAX;
 }
 
 void connection_resume(struct connection *connection)
@@ -219,11 +218,11 @@ void connection_resume(struct connection *connection)
     while (!is_closing(connection) && !is_congested(connection) && !connection->deferred &&
            offset < connection->in.size && (size = handle_frame(connection, offset, &error)) > 0) {
         offset += (size_t)size;
-        connection->deferred = connection->spent + clock_monotonic() - began > TURN_MOST;
+        connection->deferred = connection->spent + clock_monotonic() - began > TURN_MAX;
     }
     connection->spent += clock_monotonic() - began;
     if (connection->deferred)
-        quota_defer(connection->quota);
+        connection->hooks->deferred(connection->quota);
     if (offset == connection->in.size)
         buffer_release(&connection->in);
     else
@@ -241,25 +240,29 @@ void connection_resume(struct connection *connection)
         connection_close(connection);
 }
 
-void connection_accept(uv_stream_t *listener, bool contained, struct quota *quota,
-                       const struct connection_role *role, void *owner)
+struct connection *connection_create(uv_loop_t *loop, const struct connection_role *role,
+                                     void *owner)
 {
     struct connection *connection = must_calloc(1, sizeof(*connection));
-    socklen_t size = sizeof(connection->peer);
 
-    uv_pipe_init(listener->loop, &connection->pipe, false);
+    uv_pipe_init(loop, &connection->pipe, false);
     connection->pipe.data = connection;
-    connection->quota = quota;
     connection->role = role;
     connection->owner = owner;
-    DL_APPEND(quota->connections, connection);
+    return connection;
+}
+
+bool connection_accept(struct connection *connection, uv_stream_t *listener, bool contained)
+{
+    socklen_t size = sizeof(connection->peer);
+
     if (uv_accept(listener, stream_of(connection)) < 0 ||
         getsockopt(descriptor_of(connection), SOL_SOCKET, SO_PEERCRED, &connection->peer, &size) <
             0 ||
         uv_read_start(stream_of(connection), on_allocate, on_read) < 0) {
         connection_close(connection);
-        return;
+        return false;
     }
     connection->tenant = identity_tenant(&connection->peer, contained);
-    quota_admit(quota, connection);
+    return true;
 }

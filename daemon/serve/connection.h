@@ -2,11 +2,24 @@
 #ifndef PCSAMP_DAEMON_SERVE_CONNECTION_H
 #define PCSAMP_DAEMON_SERVE_CONNECTION_H
 
-#include "daemon/serve/quota.h"
+#include "daemon/model/tenant.h"
 #include "protocol/base/error.h"
 #include "protocol/wire/reader.h"
 
 #include <sys/socket.h>
+#include <uv.h>
+
+struct connection;
+struct quota;
+
+/* How a connection tells the quota what it does. */
+struct quota_hooks {
+    void (*grown)(struct quota *quota, struct connection *connection);
+    void (*deferred)(struct quota *quota);
+    void (*refused)(struct quota *quota, uint32_t uid, const char *reason);
+    void (*closing)(struct quota *quota, struct connection *connection);
+    void (*closed)(struct quota *quota, struct connection *connection);
+};
 
 struct connection_role {
     /* A negative result, or a reader left failed, refuses the peer. Replies in `out` are sent. */
@@ -21,6 +34,7 @@ struct connection {
     uv_pipe_t pipe;
     struct connection *prev, *next;
     struct quota *quota;
+    const struct quota_hooks *hooks;
     struct ucred peer;
     struct tenant tenant;
 
@@ -47,10 +61,11 @@ struct connection {
     uint64_t sent_at_sweep;
 };
 
-/* `contained` says that it is the producers' socket. The connection frees itself once it is closed.
- */
-void connection_accept(uv_stream_t *listener, bool contained, struct quota *quota,
-                       const struct connection_role *role, void *owner);
+/* It frees itself once it is closed. */
+struct connection *connection_create(uv_loop_t *loop, const struct connection_role *role,
+                                     void *owner);
+/* With its quota set. `contained` says that it is the producers' socket. A failure closes it. */
+bool connection_accept(struct connection *connection, uv_stream_t *listener, bool contained);
 /* Sends `out`. A failure is left for the reading side to find, so that nothing unread is lost. */
 void connection_send(struct connection *connection);
 size_t connection_backlog(const struct connection *connection);

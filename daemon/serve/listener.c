@@ -58,10 +58,10 @@ int listener_open(uv_pipe_t *pipe, const struct endpoint *endpoint, uv_connectio
         return adopt(pipe, endpoint->fd, on_connection, error);
     if (!path)
         return 0;
-    if (strlen(path) > SOCKET_PATH_MOST)
+    if (strlen(path) > SOCKET_PATH_MAX)
         return error_set(error, -ENAMETOOLONG,
                          "a socket's path can have at most %d bytes; name a shorter one than %s",
-                         SOCKET_PATH_MOST, path);
+                         SOCKET_PATH_MAX, path);
     int result = clear_path(endpoint->flag, path, error);
     if (result < 0)
         return result;

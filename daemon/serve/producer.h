@@ -1,12 +1,25 @@
-/* The daemon's side of a producer's connection. */
-#ifndef PCSAMP_PRODUCER_H
-#define PCSAMP_PRODUCER_H
+/* A connected job, and the messages that the daemon sends it. */
+#ifndef PCSAMP_DAEMON_SERVE_PRODUCER_H
+#define PCSAMP_DAEMON_SERVE_PRODUCER_H
 
+#include "daemon/ingest/cubin_intake.h"
+#include "daemon/serve/recorder.h"
 #include "daemon/serve/server.h"
 
-/* Takes the connection over after its HELLO, which `frame` holds. */
-void producer_begin(struct server *server, struct connection *connection, const struct hello *hello,
-                    const struct frame *frame);
+struct producer {
+    struct server *server;
+    struct connection *connection;
+    struct process *process;
+    struct cubin_intake intake;
+    struct recorder recorder;
+    uint64_t sequence; /* the highest seen */
+    uint64_t flush_asked;
+    uint64_t flush_confirmed;
+    uint64_t recall;    /* the flush that registry_recalled() waits for, or 0 */
+    uint64_t dismissal; /* the one after which the daemon hangs up, or 0 */
+
+    bool said_goodbye;
+};
 
 /* These need a process that is still connected. */
 void producer_answer_lease(struct process *process, uint64_t question, enum lease_answer answer);
@@ -16,7 +29,7 @@ void producer_charge(struct process *process);
 void producer_flush(struct process *process, uint64_t id);
 /* A flush, with registry_recalled() after it. */
 void producer_recall(struct process *process);
-/* A flush, after which the connection ends, and server_note_last_data() is called. */
+/* A flush, after which the connection ends. */
 void producer_dismiss(struct process *process);
 bool producer_has_flushed(const struct process *process, uint64_t id);
 

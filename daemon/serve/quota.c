@@ -1,6 +1,5 @@
 #include "daemon/serve/quota.h"
 
-#include "daemon/serve/connection.h"
 #include "protocol/base/arguments.h"
 #include "protocol/base/clock.h"
 #include "protocol/protocol.h"
@@ -12,7 +11,7 @@
 
 enum {
     /* Several sweeps make a timeout, so that a daemon that was suspended blames nobody. */
-    SWEEPS_MOST = 4,
+    SWEEPS_MAX = 4,
     OWN_FILES = 64,
     /* Past the limits, so that a user can still ask for the status and stop a capture. */
     CLIENTS_RESERVE = 4,
@@ -31,13 +30,13 @@ static void sweep(const struct quota *quota, struct connection *connection)
     connection->deaf_sweeps =
         unread && sent == connection->sent_at_sweep ? connection->deaf_sweeps + 1 : 0;
     connection->sent_at_sweep = sent;
-    if (connection->silent_sweeps <= SWEEPS_MOST && connection->deaf_sweeps <= SWEEPS_MOST)
+    if (connection->silent_sweeps <= SWEEPS_MAX && connection->deaf_sweeps <= SWEEPS_MAX)
         return;
     error_format(&why,
                  "the peer %s for %" PRIu64 " ms (peer-timeout); if it was suspended, try again",
-                 connection->deaf_sweeps > SWEEPS_MOST ? "has read nothing"
-                 : connection->in.size > 0             ? "has left a frame half sent"
-                                                       : "has not said HELLO",
+                 connection->deaf_sweeps > SWEEPS_MAX ? "has read nothing"
+                 : connection->in.size > 0            ? "has left a frame half sent"
+                                                      : "has not said HELLO",
                  quota->limits.timeout_ms);
     connection_refuse(connection, why.text);
 }
@@ -63,7 +62,7 @@ static void on_next_turn(uv_idle_t *idle)
     }
 }
 
-void quota_defer(struct quota *quota)
+static void defer(struct quota *quota)
 {
     if (!uv_is_closing((uv_handle_t *)&quota->resumer))
         uv_idle_start(&quota->resumer, on_next_turn);
@@ -78,7 +77,7 @@ void quota_open(struct quota *quota, uv_loop_t *loop)
 
 void quota_set_limits(struct quota *quota, struct limits limits)
 {
-    uint64_t period = limits.timeout_ms / SWEEPS_MOST;
+    uint64_t period = limits.timeout_ms / SWEEPS_MAX;
     struct rlimit files;
 
     if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
@@ -150,13 +149,6 @@ static bool make_room(struct quota *quota, struct connection *connection, uint64
     return connection->counted;
 }
 
-void quota_admit(struct quota *quota, struct connection *connection)
-{
-    connection->counted = true;
-    ledger_add(&quota->counts, connection->tenant, 1);
-    make_room(quota, connection, CLIENTS_RESERVE);
-}
-
 bool quota_admit_producer(struct quota *quota, struct connection *connection)
 {
     return make_room(quota, connection, 0);
@@ -213,7 +205,7 @@ bool quota_has_room(const struct quota *quota, const struct connection *connecti
             bytes + LIMIT_CHUNK <= quota->limits.memory);
 }
 
-void quota_discharge(struct quota *quota, struct connection *connection)
+static void discharge(struct quota *quota, struct connection *connection)
 {
     ledger_subtract(&quota->counts, connection->tenant, connection->counted);
     ledger_subtract(&quota->memory, connection->tenant, connection->charged);
@@ -238,7 +230,7 @@ static struct refusal *refusal_of(struct quota *quota, uint32_t uid)
     return oldest;
 }
 
-void quota_note_refusal(struct quota *quota, uint32_t uid, const char *reason)
+static void note_refusal(struct quota *quota, uint32_t uid, const char *reason)
 {
     struct refusal *refusal = refusal_of(quota, uid);
 
@@ -249,4 +241,25 @@ void quota_note_refusal(struct quota *quota, uint32_t uid, const char *reason)
         return;
     refusal->logged = refusal->time;
     complain(0, "refused a connection of uid %u: %s", uid, reason);
+}
+
+static void forget(struct quota *quota, struct connection *connection)
+{
+    DL_DELETE(quota->connections, connection);
+}
+
+void quota_accept(struct quota *quota, uv_stream_t *listener, bool contained,
+                  const struct connection_role *role, void *owner)
+{
+    static const struct quota_hooks hooks = {quota_charge, defer, note_refusal, discharge, forget};
+    struct connection *connection = connection_create(listener->loop, role, owner);
+
+    connection->quota = quota;
+    connection->hooks = &hooks;
+    DL_APPEND(quota->connections, connection);
+    if (!connection_accept(connection, listener, contained))
+        return;
+    connection->counted = true;
+    ledger_add(&quota->counts, connection->tenant, 1);
+    make_room(quota, connection, CLIENTS_RESERVE);
 }

@@ -5,17 +5,8 @@
 #ifndef PCSAMP_DAEMON_SERVE_QUOTA_H
 #define PCSAMP_DAEMON_SERVE_QUOTA_H
 
-#include "daemon/policy/tenant.h"
-
-#include <uv.h>
-
-struct connection;
-
-struct limits {
-    uint64_t connections, user_connections;
-    uint64_t memory, user_memory;
-    uint64_t timeout_ms;
-};
+#include "daemon/config/limits.h"
+#include "daemon/serve/connection.h"
 
 /* A user's connections that were refused, for whatever reason. */
 struct refusal {
@@ -48,17 +39,14 @@ void quota_set_limits(struct quota *quota, struct limits limits);
 void quota_close(struct quota *quota);
 void quota_release(struct quota *quota);
 
-/* Counts a new connection, and refuses it or another if there are too many. */
-void quota_admit(struct quota *quota, struct connection *connection);
+/* Accepts a connection, and refuses it or another if there are too many. See connection_accept().
+ */
+void quota_accept(struct quota *quota, uv_stream_t *listener, bool contained,
+                  const struct connection_role *role, void *owner);
 /* Once it has said that it is one. Likewise, but with no reserve; returns whether it may stay. */
 bool quota_admit_producer(struct quota *quota, struct connection *connection);
 /* Books its memory anew, and refuses it or another if there is too much. */
 void quota_charge(struct quota *quota, struct connection *connection);
 bool quota_has_room(const struct quota *quota, const struct connection *connection, size_t bytes);
-/* Has deferred connections resumed in the next turn of the loop. */
-void quota_defer(struct quota *quota);
-/* It is closing. */
-void quota_discharge(struct quota *quota, struct connection *connection);
-void quota_note_refusal(struct quota *quota, uint32_t uid, const char *reason);
 
 #endif

@@ -4,7 +4,7 @@
 #include "protocol/wire/writer.h"
 
 enum {
-    BACKLOG_MOST = 256 << 20,
+    BACKLOG_MAX = 256 << 20,
     STREAM_ABANDONED = 0,
 };
 
@@ -23,7 +23,7 @@ static void send_piece(struct capture *capture, uint64_t stream, const void *byt
 
     if (!client)
         return;
-    if (connection_backlog(client) > BACKLOG_MOST) {
+    if (connection_backlog(client) > BACKLOG_MAX) {
         capture->recorder = NULL;
         stream = STREAM_ABANDONED;
         size = 0;

@@ -1,6 +1,6 @@
 /* Copies what one producer sends to the client that is recording its capture. */
-#ifndef PCSAMP_RECORDER_H
-#define PCSAMP_RECORDER_H
+#ifndef PCSAMP_DAEMON_SERVE_RECORDER_H
+#define PCSAMP_DAEMON_SERVE_RECORDER_H
 
 #include "daemon/policy/capture.h"
 

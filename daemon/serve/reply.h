@@ -1,6 +1,6 @@
 /* The answer to a client's request: any data, then MESSAGE_DONE. */
-#ifndef PCSAMP_REPLY_H
-#define PCSAMP_REPLY_H
+#ifndef PCSAMP_DAEMON_SERVE_REPLY_H
+#define PCSAMP_DAEMON_SERVE_REPLY_H
 
 #include "daemon/serve/connection.h"
 #include "protocol/protocol.h"

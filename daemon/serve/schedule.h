@@ -1,6 +1,6 @@
 /* What happens at a set time: a capture's delay or duration ends, or a turn at a GPU's sampler. */
-#ifndef PCSAMP_SCHEDULE_H
-#define PCSAMP_SCHEDULE_H
+#ifndef PCSAMP_DAEMON_SERVE_SCHEDULE_H
+#define PCSAMP_DAEMON_SERVE_SCHEDULE_H
 
 #include "daemon/serve/server.h"
 

@@ -1,9 +1,9 @@
 #include "daemon/serve/task.h"
 
 #include "daemon/ingest/cubin_supply.h"
-#include "daemon/report/status.h"
 #include "daemon/serve/producer.h"
 #include "daemon/serve/reply.h"
+#include "daemon/serve/status.h"
 #include "protocol/base/clock.h"
 #include "protocol/base/json.h"
 #include "protocol/base/memory.h"
@@ -17,7 +17,7 @@ enum {
     /* With the limit on a flush, it leaves a stop under 2 s. */
     SAVE_LIMIT_MS = 300,
     /* The other threads of the pool are the archive's. */
-    REPORTS_MOST = 2,
+    REPORTS_MAX = 2,
     TRIM_ABOVE = 1 << 20,
 };
 
@@ -45,7 +45,7 @@ struct task {
     uint64_t flush;
     uint64_t save;
     struct finish_options options;
-    struct mark *mark; /* it lasts as long as `client` */
+    struct pinned_cut *pin; /* it lasts as long as `client` */
     struct supply supply;
     struct cubin **pinned; /* from the disk, so that none is evicted again before the report */
     size_t pinned_count, pinned_room;
@@ -130,68 +130,68 @@ static bool await_attach(struct task *task)
     return true;
 }
 
-static bool is_asked(const struct task *task, const struct member *member)
+static bool is_asked(const struct task *task, const struct membership *membership)
 {
-    return member->collected && member_is_open(member) &&
-           (task->stops || view_includes(&task->view, member));
+    return membership->collected && membership_is_open(membership) &&
+           (task->stops || view_includes(&task->view, membership));
 }
 
-static bool owes_flush(const struct task *task, const struct member *member)
+static bool owes_flush(const struct task *task, const struct membership *membership)
 {
-    return is_asked(task, member) && !producer_has_flushed(member->process, task->flush);
+    return is_asked(task, membership) && !producer_has_flushed(membership->process, task->flush);
 }
 
 /* Returns the time of the cut. */
 static int64_t cut_slices(const struct task *task)
 {
     int64_t now = clock_wall();
-    const struct member *member;
+    const struct membership *membership;
 
-    DL_FOREACH (task->view.capture->members, member) {
-        if (member_is_open(member) && view_includes(&task->view, member))
-            history_cut(&member->process->history, now);
+    DL_FOREACH (task->view.capture->memberships, membership) {
+        if (membership_is_open(membership) && view_includes(&task->view, membership))
+            history_cut(&membership->process->history, now);
     }
     return now;
 }
 
-static json_t *cut_for_mark(struct task *task)
+static json_t *cut_for_pin(struct task *task)
 {
     int64_t now = cut_slices(task);
 
-    task->mark->times[0] = task->mark->times[1] = now;
+    task->pin->times[0] = task->pin->times[1] = now;
     return json_pack("{s:I}", "cut_ns", (json_int_t)now);
 }
 
 static bool await_flushes(struct task *task)
 {
     struct capture *capture = task->view.capture;
-    struct member *member;
+    struct membership *membership;
 
     if (capture->state == CAPTURE_STOPPING && !task->stops)
         return false;
-    DL_FOREACH (capture->members, member) {
-        if (owes_flush(task, member) && may_wait(task))
+    DL_FOREACH (capture->memberships, membership) {
+        if (owes_flush(task, membership) && may_wait(task))
             return false;
     }
-    DL_FOREACH (capture->members, member) {
-        if (is_asked(task, member))
-            member->counters[COUNTER_NOT_FLUSHED] = owes_flush(task, member);
+    DL_FOREACH (capture->memberships, membership) {
+        if (is_asked(task, membership))
+            membership->counters[COUNTER_NOT_FLUSHED] = owes_flush(task, membership);
     }
     if (task->stops && capture->state == CAPTURE_STOPPING) {
         registry_finish(&task->server->registry, capture);
         archive_save(&task->server->archive);
     }
-    if (task->client && task->kind == MESSAGE_SYNC && task->mark)
-        reply_json(task->client, cut_for_mark(task));
+    if (task->client && task->kind == MESSAGE_SYNC && task->pin)
+        reply_json(task->client, cut_for_pin(task));
     else if (task->client && task->kind == MESSAGE_SYNC)
         reply_done(task->client, STATUS_DONE, "");
     if (!task->client || task->kind == MESSAGE_SYNC) {
         finish(task);
         return true;
     }
-    DL_FOREACH (capture->members, member) {
-        if (view_includes(&task->view, member))
-            pin_cubins(task, &member->process->bindings);
+    DL_FOREACH (capture->memberships, membership) {
+        if (view_includes(&task->view, membership))
+            pin_cubins(task, &membership->process->bindings);
     }
     enter(task, STAGE_READING_CUBINS, CUBINS_LIMIT_MS);
     return true;
@@ -199,12 +199,13 @@ static bool await_flushes(struct task *task)
 
 static bool cubins_are_pending(const struct task *task)
 {
-    const struct member *member;
+    const struct membership *membership;
 
     if (!task->view.capture)
         return cubin_is_pending(task->supply.cubin);
-    DL_FOREACH (task->view.capture->members, member) {
-        if (view_includes(&task->view, member) && bindings_are_pending(&member->process->bindings))
+    DL_FOREACH (task->view.capture->memberships, membership) {
+        if (view_includes(&task->view, membership) &&
+            bindings_are_pending(&membership->process->bindings))
             return true;
     }
     return false;
@@ -269,9 +270,9 @@ static void begin_report(struct task *task)
     server_tidy(server);
     view_follow_horizon(&task->view, retention_horizon(&server->retention, clock_wall()));
     task->snapshot = snapshot_take(&task->view, now, archive_problem(&server->archive, &problem));
-    if (task->mark) {
-        task->mark->times[0] = task->snapshot->span.since;
-        task->mark->times[1] = task->snapshot->span.until;
+    if (task->pin) {
+        task->pin->times[0] = task->snapshot->span.since;
+        task->pin->times[1] = task->snapshot->span.until;
     }
     task->work.data = task;
     enter(task, STAGE_REPORTING, 0);
@@ -290,7 +291,7 @@ static bool await_turn(struct task *task)
     }
     DL_FOREACH (task->server->tasks, other) {
         if (other->stage == STAGE_REPORTING &&
-            (++running == REPORTS_MOST || other->view.caller.uid == task->view.caller.uid))
+            (++running == REPORTS_MAX || other->view.caller.uid == task->view.caller.uid))
             return false;
     }
     begin_report(task);
@@ -346,21 +347,22 @@ static struct task *create(struct server *server, struct connection *client, enu
 }
 
 void task_for_capture(struct server *server, struct connection *client, enum message_kind kind,
-                      const struct view *view, struct finish_options options, struct mark *mark)
+                      const struct view *view, struct finish_options options,
+                      struct pinned_cut *pin)
 {
     struct task *task = create(server, client, kind, view);
     bool running = capture_is_open(view->capture);
-    struct member *member;
+    struct membership *membership;
 
     task->options = options;
-    task->mark = mark;
+    task->pin = pin;
     task->stops = running && kind == MESSAGE_STOP;
     task->flush = ++server->flushes;
     if (task->stops)
         registry_stop(&server->registry, view->capture);
-    DL_FOREACH (view->capture->members, member) {
-        if (running && is_asked(task, member))
-            producer_flush(member->process, task->flush);
+    DL_FOREACH (view->capture->memberships, membership) {
+        if (running && is_asked(task, membership))
+            producer_flush(membership->process, task->flush);
     }
     enter(task, STAGE_FLUSHING, FLUSH_LIMIT_MS);
     tasks_advance(server);

@@ -2,15 +2,16 @@
  * A request that cannot be answered at once. It waits for producers to flush and for cubins to be
  * read, and builds its report on the thread pool, so that ingestion goes on.
  */
-#ifndef PCSAMP_TASK_H
-#define PCSAMP_TASK_H
+#ifndef PCSAMP_DAEMON_SERVE_TASK_H
+#define PCSAMP_DAEMON_SERVE_TASK_H
 
 #include "daemon/report/report.h"
 #include "daemon/serve/server.h"
 
 /* `kind` is MESSAGE_STOP, _DUMP, _HEALTH or _SYNC. `mark` is the client's to move, or NULL. */
 void task_for_capture(struct server *server, struct connection *client, enum message_kind kind,
-                      const struct view *view, struct finish_options options, struct mark *mark);
+                      const struct view *view, struct finish_options options,
+                      struct pinned_cut *pin);
 /* A stop that nobody has asked for. */
 void task_for_stop(struct server *server, struct capture *capture);
 /* Answers a START once the running processes that it selects have attached, or in bounded time. */

@@ -1,7 +1,7 @@
 #include "daemon/state/capture_file.h"
 
+#include "daemon/disk/record.h"
 #include "daemon/policy/naming.h"
-#include "daemon/state/record.h"
 
 static void write_terms(struct writer *writer, const struct terms *terms)
 {
@@ -20,11 +20,11 @@ static void read_terms(struct reader *fields, struct terms *terms)
     terms->tier = (enum tier)reader_uint(fields, TIER_NOT_GIVEN);
     terms->acknowledged = reader_bool(fields);
     terms->no_trace = reader_bool(fields);
-    terms->period_log2 = (unsigned)reader_uint(fields, PERIOD_LOG2_MOST);
-    terms->burst_ms = (unsigned)reader_uint(fields, BURST_MS_MOST);
-    terms->burst_percent = (unsigned)reader_uint(fields, BURST_PERCENT_MOST);
-    terms->duty.on_ms = (unsigned)reader_uint(fields, DUTY_CYCLE_MS_MOST);
-    terms->duty.cycle_ms = (unsigned)reader_uint(fields, DUTY_CYCLE_MS_MOST);
+    terms->period_log2 = (unsigned)reader_uint(fields, PERIOD_LOG2_MAX);
+    terms->burst_ms = (unsigned)reader_uint(fields, BURST_MS_MAX);
+    terms->burst_percent = (unsigned)reader_uint(fields, BURST_PERCENT_MAX);
+    terms->duty.on_ms = (unsigned)reader_uint(fields, DUTY_CYCLE_MS_MAX);
+    terms->duty.cycle_ms = (unsigned)reader_uint(fields, DUTY_CYCLE_MS_MAX);
     fields->failed |= !duty_is_valid(terms->duty);
 }
 

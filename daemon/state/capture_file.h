@@ -1,4 +1,4 @@
-/* The records of a capture: what it asks for, and its gaps. Its members are in their processes'
+/* The records of a capture: what it asks for, and its gaps. Its memberships are in their processes'
  * files. */
 #ifndef PCSAMP_DAEMON_STATE_CAPTURE_FILE_H
 #define PCSAMP_DAEMON_STATE_CAPTURE_FILE_H

@@ -1,6 +1,6 @@
 #include "daemon/state/catalog_file.h"
 
-#include "daemon/state/record.h"
+#include "daemon/disk/record.h"
 #include "protocol/base/memory.h"
 #include "protocol/settings/settings.h"
 
@@ -111,7 +111,7 @@ static bool read_sampler(struct catalog *catalog, struct reader *fields, struct 
     struct sampler sampler = {.device = (uint16_t)reader_uint(fields, UINT16_MAX)};
 
     sampler.device_name = read_name(catalog, fields);
-    sampler.period_log2 = (unsigned)reader_uint(fields, PERIOD_LOG2_MOST);
+    sampler.period_log2 = (unsigned)reader_uint(fields, PERIOD_LOG2_MAX);
     sampler.sm_count = (uint32_t)reader_uint(fields, UINT32_MAX);
     sampler.clock_khz = (uint32_t)reader_uint(fields, UINT32_MAX);
     return !fields->failed && catalog_define_sampler(catalog, id, &sampler, error) == 0;

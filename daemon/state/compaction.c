@@ -10,9 +10,9 @@
 #include <utlist.h>
 
 enum {
-    RUNS_MOST = 1024,    /* in one round */
-    ROWS_MOST = 1 << 20, /* likewise, but for the run that passes it */
-    CROWDED = 1024,      /* slices of a process; then young ones are added up too */
+    RUNS_MAX = 1024,    /* in one round */
+    ROWS_MAX = 1 << 20, /* likewise, but for the run that passes it */
+    CROWDED = 1024,     /* slices of a process; then young ones are added up too */
 };
 
 /* In slice times. At 10 s: minutes after 15 min, 10 min after 2 h, hours after a day, days after 8.
@@ -34,7 +34,7 @@ struct run {
 struct round {
     uv_work_t work;
     struct archive *archive;
-    struct run runs[RUNS_MOST];
+    struct run runs[RUNS_MAX];
     size_t count;
 };
 
@@ -63,12 +63,12 @@ static void plan(struct round *round, struct process *process, int64_t now)
     const struct retention *retention = round->archive->retention;
     const struct history *history = &process->history;
 
-    for (size_t first = 0, last; first < history->count && round->count < RUNS_MOST;
+    for (size_t first = 0, last; first < history->count && round->count < RUNS_MAX;
          first = last + 1) {
         int64_t stretch = stretch_of(retention, history, first, now);
 
         for (last = first; stretch &&
-                           history_continues(history, last, round->archive->registry->marks,
+                           history_continues(history, last, round->archive->registry->pins,
                                              process->identity.tenant.uid) &&
                            stretch_of(retention, history, last + 1, now) == stretch;)
             last++;
@@ -89,7 +89,7 @@ static void add_up(uv_work_t *work)
     struct round *round = work->data;
     size_t rows = 0;
 
-    for (struct run *run = round->runs; run < round->runs + round->count && rows < ROWS_MOST;
+    for (struct run *run = round->runs; run < round->runs + round->count && rows < ROWS_MAX;
          run++) {
         run->result = slices_add_up(run->parts, run->count, &run->sum, &run->failed);
         rows += run->sum ? run->sum->rows.count : 0;

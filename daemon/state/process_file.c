@@ -1,13 +1,13 @@
 #include "daemon/state/process_file.h"
 
-#include "daemon/state/record.h"
+#include "daemon/disk/record.h"
 #include "protocol/base/memory.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
 enum {
-    COUNTER_NAMES_MOST = 1024
+    COUNTER_NAMES_MAX = 1024
 };
 
 struct reading {
@@ -15,7 +15,7 @@ struct reading {
     const struct process_links *links;
     bool introduced;
     /* Counters' numbers change between releases, so each file names its own. */
-    enum counter counters[COUNTER_NAMES_MOST];
+    enum counter counters[COUNTER_NAMES_MAX];
     size_t counter_count;
 };
 
@@ -74,7 +74,7 @@ static void read_counter_names(struct reading *reading, struct reader *fields)
 {
     size_t count = reader_array(fields);
 
-    fields->failed |= count > COUNTER_NAMES_MOST;
+    fields->failed |= count > COUNTER_NAMES_MAX;
     for (reading->counter_count = 0; !fields->failed && reading->counter_count < count;) {
         struct span name = reader_text(fields, LIMIT_TEXT);
 
@@ -151,28 +151,28 @@ static void read_details(const struct reading *reading, struct reader *fields, c
     }
 }
 
-static void write_member(struct buffer *records, const struct member *member)
+static void write_membership(struct buffer *records, const struct membership *membership)
 {
-    struct writer writer = writer_begin(records, RECORD_MEMBER, 13 + SETTINGS_FIELDS);
+    struct writer writer = writer_begin(records, RECORD_MEMBERSHIP, 13 + SETTINGS_FIELDS);
 
-    writer_uint(&writer, member->capture->id);
-    record_write_tags(&writer, &member->tags);
-    record_write_time(&writer, member->began);
-    record_write_time(&writer, member_is_open(member) ? 0 : member->ended);
-    writer_bool(&writer, member->collected);
-    writer_bool(&writer, member->gave_way);
-    writer_uint(&writer, member->first_epoch);
-    writer_uint(&writer, member->end_epoch);
-    writer_bool(&writer, member_missed_cubins(member));
-    writer_uint(&writer, member->refusal);
-    writer_text(&writer, span_of(member->reason));
-    write_counters(&writer, member->counters);
-    write_details(&writer, member_details(member));
-    settings_write_fields(&writer, &member->settings);
+    writer_uint(&writer, membership->capture->id);
+    record_write_tags(&writer, &membership->tags);
+    record_write_time(&writer, membership->began);
+    record_write_time(&writer, membership_is_open(membership) ? 0 : membership->ended);
+    writer_bool(&writer, membership->collected);
+    writer_bool(&writer, membership->gave_way);
+    writer_uint(&writer, membership->first_epoch);
+    writer_uint(&writer, membership->end_epoch);
+    writer_bool(&writer, membership_missed_cubins(membership));
+    writer_uint(&writer, membership->refusal);
+    writer_text(&writer, span_of(membership->reason));
+    write_counters(&writer, membership->counters);
+    write_details(&writer, membership_details(membership));
+    settings_write_fields(&writer, &membership->settings);
     record_end(&writer);
 }
 
-static void read_member(struct reading *reading, struct reader *fields)
+static void read_membership(struct reading *reading, struct reader *fields)
 {
     const struct process_links *links = reading->links;
     struct capture *capture = links->capture(links->argument, reader_uint(fields, UINT64_MAX));
@@ -182,20 +182,20 @@ static void read_member(struct reading *reading, struct reader *fields)
         return;
     record_read_tags(fields, &tags);
 
-    struct member *member = member_create(capture, reading->process, tags);
-    member->began = record_read_time(fields);
-    member->ended = record_read_time(fields);
-    member->ended = member->ended ? member->ended : NOT_ENDED;
-    member->collected = reader_bool(fields);
-    member->gave_way = reader_bool(fields);
-    member->first_epoch = reader_uint(fields, UINT64_MAX);
-    member->end_epoch = reader_uint(fields, UINT64_MAX);
-    member->cubins_missed = reader_bool(fields);
-    member->refusal = read_counter(reading, fields);
-    member->reason = read_optional_text(fields);
-    read_counters(reading, fields, member->counters);
-    read_details(reading, fields, member->details);
-    settings_read_fields(fields, &member->settings);
+    struct membership *membership = capture_insert(capture, reading->process, tags);
+    membership->began = record_read_time(fields);
+    membership->ended = record_read_time(fields);
+    membership->ended = membership->ended ? membership->ended : NOT_ENDED;
+    membership->collected = reader_bool(fields);
+    membership->gave_way = reader_bool(fields);
+    membership->first_epoch = reader_uint(fields, UINT64_MAX);
+    membership->end_epoch = reader_uint(fields, UINT64_MAX);
+    membership->cubins_missed = reader_bool(fields);
+    membership->refusal = read_counter(reading, fields);
+    membership->reason = read_optional_text(fields);
+    read_counters(reading, fields, membership->counters);
+    read_details(reading, fields, membership->details);
+    settings_read_fields(fields, &membership->settings);
 }
 
 static void write_binding(struct buffer *records, const struct binding *binding)
@@ -278,8 +278,8 @@ static void read_slice(struct reading *reading, struct reader *fields)
 void process_file_write(struct buffer *records, const struct process *process)
 {
     write_process(records, process);
-    EACH_PLACE (process, member)
-        write_member(records, member);
+    EACH_MEMBERSHIP (process, membership)
+        write_membership(records, membership);
     for (size_t i = 0; i < process->bindings.count; i++)
         write_binding(records, &process->bindings.items[i]);
     for (size_t i = 0; i < process->history.count; i++)
@@ -296,8 +296,8 @@ static void read_record(void *argument, struct frame *record)
         read_process(reading, &record->fields);
     else if (record->kind == RECORD_COUNTER_NAMES)
         read_counter_names(reading, &record->fields);
-    else if (record->kind == RECORD_MEMBER)
-        read_member(reading, &record->fields);
+    else if (record->kind == RECORD_MEMBERSHIP)
+        read_membership(reading, &record->fields);
     else if (record->kind == RECORD_BINDING)
         read_binding(reading, &record->fields);
     else if (record->kind == RECORD_SLICE)

@@ -19,8 +19,8 @@ struct process_links {
 /* Its captures and its slices with rows must have their ids. */
 void process_file_write(struct buffer *records, const struct process *process);
 /*
- * Into a new process. Members that were open stay so, and slices are not yet tied to a directory.
- * After -EBADMSG it holds a part.
+ * Into a new process. Memberships that were open stay so, and slices are not yet tied to a
+ * directory. After -EBADMSG it holds a part.
  */
 int process_file_read(const struct buffer *records, struct process *process,
                       const struct process_links *links);

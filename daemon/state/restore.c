@@ -1,10 +1,10 @@
 /* The archive's reading, when the daemon starts. Rows and cubins stay on the disk until a dump. */
 #include "daemon/state/archive.h"
 
+#include "daemon/disk/record.h"
 #include "daemon/state/capture_file.h"
 #include "daemon/state/catalog_file.h"
 #include "daemon/state/process_file.h"
-#include "daemon/state/record.h"
 #include "protocol/base/arguments.h"
 #include "protocol/base/clock.h"
 #include "protocol/base/file.h"
@@ -229,18 +229,19 @@ static void end_process(const struct restoring *restoring, struct process *proce
         process->ended = MAX(restoring->complete_until, last ? last->end : 1);
         history->changed = true;
     }
-    EACH_PLACE (process, member) {
-        if (!member_is_open(member))
+    EACH_MEMBERSHIP (process, membership) {
+        if (!membership_is_open(membership))
             continue;
-        member->ended = MAX(process->ended, member->began);
+        membership->ended = MAX(process->ended, membership->began);
         history->changed = true;
-        if (!last || !member_owns(member, last)) {
-            member->counters[COUNTER_EXECUTIONS_DROPPED] =
-                member->counters[COUNTER_EXECUTIONS_RECEIVED];
-            member->counters[COUNTER_SAMPLES_DROPPED] = member->counters[COUNTER_SAMPLES_RECEIVED];
+        if (!last || !membership_owns(membership, last)) {
+            membership->counters[COUNTER_EXECUTIONS_DROPPED] =
+                membership->counters[COUNTER_EXECUTIONS_RECEIVED];
+            membership->counters[COUNTER_SAMPLES_DROPPED] =
+                membership->counters[COUNTER_SAMPLES_RECEIVED];
         } else {
-            member->counters[COUNTER_EXECUTIONS_DROPPED] = last->pending.executions;
-            member->counters[COUNTER_SAMPLES_DROPPED] = last->pending.samples;
+            membership->counters[COUNTER_EXECUTIONS_DROPPED] = last->pending.executions;
+            membership->counters[COUNTER_SAMPLES_DROPPED] = last->pending.samples;
         }
     }
 }
@@ -252,13 +253,13 @@ static int restore_process(struct restoring *restoring, size_t index, const stru
     int result = process_file_read(records, process,
                                    &(struct process_links){link_capture, link_cubin, restoring});
 
-    while (result < 0 && process->members)
-        member_destroy(process->members);
+    while (result < 0 && process->memberships)
+        capture_remove(process->memberships);
     if (result < 0) {
         restoring->damage.count++;
         restoring->damage.end = MAX(restoring->damage.end, file->modified);
     }
-    if (process->members) {
+    if (process->memberships) {
         process->saved = (struct saved_process){
             .dir = &restoring->archive->dir, .id = file->name.id, .record_bytes = file->bytes};
         process->history.changed = false;

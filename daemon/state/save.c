@@ -1,11 +1,11 @@
 /* The archive's writing: a batch of files, in an order that leaves a whole state after each. */
 #include "daemon/state/archive.h"
 
-#include "daemon/state/bulk.h"
+#include "daemon/disk/record.h"
+#include "daemon/model/bulk.h"
 #include "daemon/state/capture_file.h"
 #include "daemon/state/catalog_file.h"
 #include "daemon/state/process_file.h"
-#include "daemon/state/record.h"
 #include "protocol/base/arguments.h"
 #include "protocol/base/map.h"
 
@@ -72,7 +72,7 @@ static void collect_capture(struct batch *batch, struct capture *capture, bool f
 
 static bool is_due(const struct process *process)
 {
-    return process->history.changed && (process->members || process->saved.dir);
+    return process->history.changed && (process->memberships || process->saved.dir);
 }
 
 static void collect_parts(struct batch *batch, struct process *process)

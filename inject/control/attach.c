@@ -1,10 +1,10 @@
 #include "inject/control/attach.h"
 
+#include "inject/control/cgroup_memory.h"
 #include "inject/control/immediate_exit.h"
 #include "inject/cupti/null_guard.h"
-#include "inject/headroom.h"
 #include "inject/hooks/callbacks.h"
-#include "inject/log.h"
+#include "inject/util/log.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -53,7 +53,7 @@ static int check_willing(const struct attachment *attachment, enum tier tier, bo
                          struct error *error)
 {
     unsigned needed = tier == TIER_OFF ? TRACING_MIB : SAMPLING_MIB;
-    uint64_t room = headroom_bytes() >> 20;
+    uint64_t room = cgroup_memory_left() >> 20;
 
     if (attach_mode_parse(attachment->environment->attach, error) == ATTACH_INVALID ||
         attach_check_past(attachment->hooks, error) < 0 ||
@@ -74,7 +74,7 @@ static void load(struct attachment *attachment, enum tier tier)
     struct error error;
 
     if (!attachment->loaded && cupti_load(&hooks->cupti, attachment->environment, &error) < 0) {
-        inbox_trouble(&hooks->inbox, COUNTER_CUPTI_MISSING, "%s", error.text);
+        queue_problem(&hooks->queue, COUNTER_CUPTI_MISSING, "%s", error.text);
         return;
     }
     if (!attachment->loaded)
@@ -84,7 +84,7 @@ static void load(struct attachment *attachment, enum tier tier)
         return;
     attachment->may_sample = cupti_pin_nvperf(&hooks->cupti, &error) == 0;
     if (!attachment->may_sample)
-        inbox_trouble(&hooks->inbox, COUNTER_SAMPLER_FAILED, "%s", error.text);
+        queue_problem(&hooks->queue, COUNTER_SAMPLER_FAILED, "%s", error.text);
     else if (!null_guard_install(hooks->cupti.library))
         log_line("this CUPTI has no strdup to guard");
 }
@@ -94,7 +94,7 @@ int attach_prepare(struct attachment *attachment, const struct settings *setting
     struct error error;
 
     if (check_willing(attachment, settings->tier, at_birth, &error) < 0) {
-        inbox_trouble(&attachment->hooks->inbox, COUNTER_ATTACH_DECLINED, "%s", error.text);
+        queue_problem(&attachment->hooks->queue, COUNTER_ATTACH_DECLINED, "%s", error.text);
         return -EPERM;
     }
     if (attachment->loaded && (settings->tier == TIER_OFF || attachment->may_sample))
@@ -111,7 +111,7 @@ static void trace(struct attachment *attachment)
     struct error error;
 
     if (attachment->settings.trace && tracer_enable(&attachment->hooks->tracer, &error) < 0)
-        inbox_trouble(&attachment->hooks->inbox, COUNTER_CUPTI_FAILED, "%s", error.text);
+        queue_problem(&attachment->hooks->queue, COUNTER_CUPTI_FAILED, "%s", error.text);
 }
 
 static int initialize(struct attachment *attachment)
@@ -125,7 +125,7 @@ static int initialize(struct attachment *attachment)
         trace(attachment);
         return 0;
     }
-    inbox_trouble(&hooks->inbox,
+    queue_problem(&hooks->queue,
                   result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED ? COUNTER_CUPTI_HELD
                                                                            : COUNTER_CUPTI_FAILED,
                   "%s", error.text);
@@ -141,7 +141,7 @@ int attach_begin(struct attachment *attachment, const struct settings *settings,
 
     if (attach_check_past(hooks, &error) < 0 || (!at_birth && check_gate(hooks, &error) < 0) ||
         budget_check(&attachment->budget, contexts_free_bytes(&hooks->contexts), &error) < 0) {
-        inbox_trouble(&hooks->inbox, COUNTER_ATTACH_DECLINED, "%s", error.text);
+        queue_problem(&hooks->queue, COUNTER_ATTACH_DECLINED, "%s", error.text);
         return -EPERM;
     }
     if (!exit_guard_enter(attachment->exit_guard))

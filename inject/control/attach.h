@@ -2,8 +2,8 @@
  * CUPTI's time in the job, from its initialization to cuptiFinalize. Each function reports what
  * fails. For the collector's thread, which has brought the job to rest, except where said.
  */
-#ifndef PCSAMP_INJECT_ATTACH_H
-#define PCSAMP_INJECT_ATTACH_H
+#ifndef PCSAMP_INJECT_CONTROL_ATTACH_H
+#define PCSAMP_INJECT_CONTROL_ATTACH_H
 
 #include "inject/control/budget.h"
 #include "inject/control/exit_guard.h"

@@ -4,8 +4,8 @@
  * attaches. Once half are used, the periods of a duty grow ever rarer, so that the rest last for
  * months.
  */
-#ifndef PCSAMP_INJECT_BUDGET_H
-#define PCSAMP_INJECT_BUDGET_H
+#ifndef PCSAMP_INJECT_CONTROL_BUDGET_H
+#define PCSAMP_INJECT_CONTROL_BUDGET_H
 
 #include "protocol/base/error.h"
 

@@ -18,14 +18,14 @@ void collector_init(struct collector *collector, const struct environment *envir
 static bool read_mail(struct collector *collector)
 {
     pthread_mutex_lock(&collector->lock);
-    struct order order = collector->next_order;
+    struct command command = collector->next_command;
     bool exiting = collector->exiting;
 
     collector->mail_since = 0;
     pthread_mutex_unlock(&collector->lock);
 
-    if (order.number != collector->machine.order.number)
-        machine_obey(&collector->machine, order);
+    if (command.number != collector->machine.command.number)
+        machine_obey(&collector->machine, command);
     return exiting;
 }
 
@@ -34,9 +34,9 @@ static void answer_flush(struct collector *collector)
     struct machine *machine = &collector->machine;
 
     pthread_mutex_lock(&collector->lock);
-    /* One that follows an order to stop must follow the data that stopping yields. */
-    bool early =
-        machine->state == PHASE_COLLECTING && collector->next_order.number != machine->order.number;
+    /* One that follows a command to stop must follow the data that stopping yields. */
+    bool early = machine->state == PHASE_COLLECTING &&
+                 collector->next_command.number != machine->command.number;
     uint64_t id = early ? 0 : collector->flush_wanted;
     collector->flush_wanted -= id;
     pthread_mutex_unlock(&collector->lock);
@@ -48,7 +48,7 @@ static void answer_flush(struct collector *collector)
     if (item) {
         item->flushed.id = id;
         item->flushed.until = until;
-        inbox_post(&collector->hooks.inbox, item);
+        queue_post(&collector->hooks.queue, item);
     }
 }
 
@@ -96,15 +96,15 @@ static void *run(void *argument)
     callbacks_ignore_this_thread(true);
     preload_exempt_this_thread(&collector->hooks);
     while (!is_released(collector))
-        bell_await(&collector->hooks.bell, clock_monotonic() + SECOND);
+        wakeup_wait(&collector->hooks.wakeup, clock_monotonic() + SECOND);
     while (!read_mail(collector)) {
         int64_t next = work(collector);
 
         pthread_mutex_lock(&collector->lock);
         collector->busy =
-            collector->mail_since || machine->order.collect || machine->state != PHASE_DORMANT;
+            collector->mail_since || machine->command.collect || machine->state != PHASE_DORMANT;
         pthread_mutex_unlock(&collector->lock);
-        bell_await(&collector->hooks.bell, next);
+        wakeup_wait(&collector->hooks.wakeup, next);
     }
     finish(collector);
     thread_park();
@@ -123,7 +123,7 @@ static void announce_mail(struct collector *collector)
     if (!collector->mail_since)
         collector->mail_since = clock_monotonic();
     collector->busy = true;
-    bell_ring(&collector->hooks.bell);
+    wakeup_signal(&collector->hooks.wakeup);
 }
 
 void collector_release(struct collector *collector)
@@ -143,28 +143,28 @@ void collector_release(struct collector *collector)
     pthread_mutex_lock(&collector->lock);
     collector->released = true;
     pthread_mutex_unlock(&collector->lock);
-    bell_ring(&collector->hooks.bell);
+    wakeup_signal(&collector->hooks.wakeup);
 }
 
-uint64_t collector_order(struct collector *collector, struct order order)
+uint64_t collector_command(struct collector *collector, struct command command)
 {
-    struct inbox *inbox = &collector->hooks.inbox;
+    struct queue *queue = &collector->hooks.queue;
 
     pthread_mutex_lock(&collector->lock);
-    order.number = collector->next_order.number + 1;
-    order.stops = collector->next_order.stops + !order.collect;
-    collector->next_order = order;
-    bool unheard = order.collect && !start_thread(collector) && !collector->exiting;
+    command.number = collector->next_command.number + 1;
+    command.stops = collector->next_command.stops + !command.collect;
+    collector->next_command = command;
+    bool unheard = command.collect && !start_thread(collector) && !collector->exiting;
     if (collector->running)
         announce_mail(collector);
     pthread_mutex_unlock(&collector->lock);
 
     if (unheard) {
-        progress_post(inbox, &order, PHASE_DORMANT, "");
-        inbox_forget_troubles(inbox);
-        inbox_trouble(inbox, COUNTER_ATTACH_DECLINED, "the job cannot start another thread");
+        progress_post(queue, &command, PHASE_DORMANT, "");
+        queue_forget_problems(queue);
+        queue_problem(queue, COUNTER_ATTACH_DECLINED, "the job cannot start another thread");
     }
-    return order.number;
+    return command.number;
 }
 
 bool collector_flush(struct collector *collector, uint64_t id)

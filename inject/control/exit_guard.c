@@ -1,7 +1,7 @@
 #include "inject/control/exit_guard.h"
 
-#include "inject/host/native/loader.h"
-#include "inject/thread.h"
+#include "inject/loader/loader.h"
+#include "inject/util/thread.h"
 
 #include <stddef.h>
 

@@ -5,8 +5,8 @@
  * library's own handler anew, which then runs first. CUPTI also calls the loader in these steps, so
  * a fork waits for them too.
  */
-#ifndef PCSAMP_INJECT_EXIT_GUARD_H
-#define PCSAMP_INJECT_EXIT_GUARD_H
+#ifndef PCSAMP_INJECT_CONTROL_EXIT_GUARD_H
+#define PCSAMP_INJECT_CONTROL_EXIT_GUARD_H
 
 #include <stdatomic.h>
 #include <stdbool.h>

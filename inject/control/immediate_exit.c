@@ -1,7 +1,7 @@
 #include "inject/control/immediate_exit.h"
 
-#include "inject/host/native/imports.h"
-#include "inject/host/native/loader.h"
+#include "inject/loader/imports.h"
+#include "inject/loader/loader.h"
 #include "protocol/base/text.h"
 
 #include <dlfcn.h>

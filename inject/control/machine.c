@@ -4,8 +4,8 @@
 #include "inject/control/probes.h"
 #include "inject/control/samplers.h"
 #include "inject/hooks/preload.h"
-#include "inject/log.h"
-#include "inject/pace.h"
+#include "inject/util/log.h"
+#include "inject/util/pace.h"
 
 #include <errno.h>
 
@@ -25,7 +25,7 @@ void machine_init(struct machine *machine, struct hooks *hooks,
                        .exit_guard = exit_guard,
                        .remains = ""},
         .quiesce = {.hooks = hooks, .mail_since = mail_since},
-        .progress = {.inbox = &hooks->inbox, .pauses = &hooks->pauses},
+        .progress = {.queue = &hooks->queue, .pauses = &hooks->pauses},
     };
     budget_init(&machine->attachment.budget, environment->max_attaches);
 }
@@ -37,12 +37,12 @@ static int64_t sooner(int64_t a, int64_t b)
 
 static void account(struct machine *machine)
 {
-    bool continuous = machine->order.settings.tier == TIER_CONTINUOUS;
+    bool continuous = machine->command.settings.tier == TIER_CONTINUOUS;
     bool attached = machine->state == PHASE_COLLECTING;
     /* A job that waits in cuInit has missed nothing. */
     bool excused = machine->at_birth && machine->demand == DEMAND_PERIOD && !attached;
 
-    progress_account(&machine->progress, machine->order.collect && !excused, attached,
+    progress_account(&machine->progress, machine->command.collect && !excused, attached,
                      continuous ? machine->hooks->sampling.share : 0);
 }
 
@@ -56,7 +56,7 @@ static void post_state(struct machine *machine)
     else if (machine->demand == DEMAND_FAILED)
         note = "could not attach; the health report says why";
     account(machine);
-    progress_post_state(&machine->progress, &machine->order,
+    progress_post_state(&machine->progress, &machine->command,
                         on_its_way ? PHASE_ATTACHING : machine->state, note);
 }
 
@@ -88,7 +88,7 @@ static void begin_collecting(struct machine *machine, bool idle)
     struct hooks *hooks = machine->hooks;
 
     contexts_rest(&hooks->contexts, idle);
-    period_open(&machine->attachment, &machine->order.settings);
+    period_open(&machine->attachment, &machine->command.settings);
     hooks->sampling.share = idle && hooks->contexts.sampling;
     quiesce_reset(&machine->quiesce);
     machine->next_tick = clock_monotonic() + TICK;
@@ -150,7 +150,7 @@ static void step_dormant(struct machine *machine)
 {
     if (machine->demand != DEMAND_PERIOD)
         return;
-    if (attach_prepare(&machine->attachment, &machine->order.settings, machine->at_birth) == 0)
+    if (attach_prepare(&machine->attachment, &machine->command.settings, machine->at_birth) == 0)
         change_state(machine, PHASE_ATTACHING);
     else
         machine->demand = DEMAND_FAILED;
@@ -160,7 +160,7 @@ static bool bring_to_rest(struct machine *machine)
 {
     if (!quiesce_is_due(&machine->quiesce))
         return false;
-    if (machine->order.settings.tier != TIER_OFF && machine->attachment.may_sample)
+    if (machine->command.settings.tier != TIER_OFF && machine->attachment.may_sample)
         probes_run_ahead(&machine->attachment);
     return quiesce_is_due(&machine->quiesce) &&
            quiesce_job(&machine->quiesce, QUIESCE_BACKGROUND, false);
@@ -176,14 +176,14 @@ static void step_attaching(struct machine *machine)
     }
     if (!machine->at_birth && !bring_to_rest(machine)) {
         if (machine->quiesce.undecidable) {
-            inbox_trouble(&hooks->inbox, COUNTER_ATTACH_DECLINED,
+            queue_problem(&hooks->queue, COUNTER_ATTACH_DECLINED,
                           "its driver cannot tell whether the GPU is idle, as after a fault or "
                           "before release 555: upgrade that, or start the capture before the job");
             fail(machine);
         }
         return;
     }
-    if (attach_begin(&machine->attachment, &machine->order.settings, machine->at_birth) == 0)
+    if (attach_begin(&machine->attachment, &machine->command.settings, machine->at_birth) == 0)
         begin_collecting(machine, true);
     else
         fail(machine);
@@ -209,7 +209,7 @@ static void step_collecting(struct machine *machine)
     struct error error;
 
     if (hooks->sampling.collided && attach_check_past(hooks, &error) < 0) {
-        inbox_trouble(&hooks->inbox, COUNTER_CUPTI_FAILED, "%s", error.text);
+        queue_problem(&hooks->queue, COUNTER_CUPTI_FAILED, "%s", error.text);
         machine->demand = DEMAND_FAILED;
     }
     if (machine->demand != DEMAND_PERIOD) {
@@ -218,7 +218,7 @@ static void step_collecting(struct machine *machine)
     }
     tick(machine);
     if (hooks->has_device_graphs)
-        inbox_trouble(&hooks->inbox, COUNTER_DEVICE_GRAPHS, "%s", "");
+        queue_problem(&hooks->queue, COUNTER_DEVICE_GRAPHS, "%s", "");
     if (samplers_adjust(&machine->attachment, &machine->quiesce) < 0) {
         period_wind_down(hooks);
         period_close(&machine->attachment, false);
@@ -230,7 +230,7 @@ static void step_collecting(struct machine *machine)
 static bool can_resume(const struct machine *machine)
 {
     const struct settings *had = &machine->attachment.settings;
-    const struct settings *wanted = &machine->order.settings;
+    const struct settings *wanted = &machine->command.settings;
 
     return had->tier == wanted->tier && had->trace == wanted->trace &&
            had->period_log2 == wanted->period_log2 && !machine->hooks->contexts.incomplete &&
@@ -252,15 +252,15 @@ static void step_detaching(struct machine *machine)
         detach(machine);
 }
 
-/* Sets the demand as the order and its duty say. Returns when that may next change. */
+/* Sets the demand as the command and its duty say. Returns when that may next change. */
 static int64_t follow_duty(struct machine *machine)
 {
-    struct duty duty = machine->order.settings.duty;
+    struct duty duty = machine->command.settings.duty;
     int64_t wall = clock_wall();
     int64_t left = INT64_MAX;
     uint64_t period = duty.cycle_ms ? (uint64_t)(wall / (duty.cycle_ms * MILLISECOND)) : 0;
 
-    if (!machine->order.collect || !duty_is_on(duty, wall, &left)) {
+    if (!machine->command.collect || !duty_is_on(duty, wall, &left)) {
         machine->demand = DEMAND_NONE;
     } else if (machine->demand == DEMAND_NONE || period != machine->period) {
         bool skips =
@@ -281,7 +281,7 @@ static int64_t follow_duty_and_post(struct machine *machine)
 
     post_state(machine);
     if (machine->demand == DEMAND_SKIPPED && !(was_skipped && period == machine->period))
-        inbox_count(&machine->hooks->inbox, COUNTER_PERIODS_SKIPPED, 1);
+        queue_count(&machine->hooks->queue, COUNTER_PERIODS_SKIPPED, 1);
     return next;
 }
 
@@ -332,17 +332,17 @@ static int heed_own_tier(const char *variable, struct settings *settings, struct
     return -EINVAL;
 }
 
-void machine_obey(struct machine *machine, struct order order)
+void machine_obey(struct machine *machine, struct command command)
 {
     struct hooks *hooks = machine->hooks;
     char text[SETTINGS_TEXT_SIZE];
     struct error error;
-    bool refused = order.collect && heed_own_tier(machine->attachment.environment->tier,
-                                                  &order.settings, &error) < 0;
+    bool refused = command.collect && heed_own_tier(machine->attachment.environment->tier,
+                                                    &command.settings, &error) < 0;
 
     /* The same settings again come from a daemon that has taken over, and change nothing. */
-    if (order.stops != machine->order.stops ||
-        !settings_equal(&order.settings, &machine->order.settings)) {
+    if (command.stops != machine->command.stops ||
+        !settings_equal(&command.settings, &machine->command.settings)) {
         if (machine->state == PHASE_COLLECTING)
             stop_collecting(machine);
         else if (machine->state == PHASE_ATTACHING)
@@ -350,19 +350,19 @@ void machine_obey(struct machine *machine, struct order order)
     }
     if (!machine->at_birth)
         progress_post_times(&machine->progress);
-    machine->order = order;
+    machine->command = command;
     machine->demand = DEMAND_NONE;
     follow_duty_and_post(machine);
-    if (!order.collect)
+    if (!command.collect)
         return;
 
-    log_line("collecting: %s", settings_describe(&order.settings, text));
+    log_line("collecting: %s", settings_describe(&command.settings, text));
     machine->quiesce.due = machine->quiesce.gap = 0;
-    inbox_forget_troubles(&hooks->inbox);
+    queue_forget_problems(&hooks->queue);
     sampling_forgive(&hooks->sampling);
     if (refused)
-        inbox_trouble(&hooks->inbox, COUNTER_TIER_REFUSED, "%s", error.text);
-    if (order.settings.tier == TIER_SERIALIZED)
+        queue_problem(&hooks->queue, COUNTER_TIER_REFUSED, "%s", error.text);
+    if (command.settings.tier == TIER_SERIALIZED)
         bursts_recall_refusal(&hooks->bursts);
 }
 

@@ -8,14 +8,14 @@
  *
  * For the collector's thread, and before that for cuInit's.
  */
-#ifndef PCSAMP_INJECT_MACHINE_H
-#define PCSAMP_INJECT_MACHINE_H
+#ifndef PCSAMP_INJECT_CONTROL_MACHINE_H
+#define PCSAMP_INJECT_CONTROL_MACHINE_H
 
 #include "inject/control/attach.h"
 #include "inject/control/progress.h"
 #include "inject/control/quiesce.h"
 
-/* What the order asks for at this time. */
+/* What the command asks for at this time. */
 enum demand {
     DEMAND_NONE,
     DEMAND_PERIOD,
@@ -26,7 +26,7 @@ enum demand {
 struct machine {
     struct hooks *hooks;
     enum phase state;
-    struct order order;
+    struct command command;
     enum demand demand;
     uint64_t period; /* the number of the duty's cycle that `demand` is for */
     bool at_birth;   /* inside cuInit, where the job has no context yet */
@@ -39,8 +39,8 @@ struct machine {
 void machine_init(struct machine *machine, struct hooks *hooks,
                   const struct environment *environment, struct exit_guard *exit_guard,
                   const _Atomic int64_t *mail_since);
-/* Ends the collection period if the order does, and has posted its last data when it returns. */
-void machine_obey(struct machine *machine, struct order order);
+/* Ends the collection period if the command does, and has posted its last data when it returns. */
+void machine_obey(struct machine *machine, struct command command);
 /* Whether the next step may load CUPTI. */
 bool machine_may_load(const struct machine *machine);
 /* Does whatever is due, and returns when to call again. */

@@ -1,7 +1,7 @@
 #include "inject/control/period.h"
 
-#include "inject/log.h"
-#include "inject/pace.h"
+#include "inject/util/log.h"
+#include "inject/util/pace.h"
 
 /* CUPTI's worker needs a few of its rounds to decode the samples of a kernel that just ended. */
 static const int64_t DECODE_LAG = PACE(30 * MILLISECOND);
@@ -63,7 +63,7 @@ void period_close_trace(struct hooks *hooks, bool exiting)
                                                                             : TRACE_STOPS);
 
     if (exiting && !faulted)
-        inbox_count(&hooks->inbox, COUNTER_UNFINISHED, unfinished);
+        queue_count(&hooks->queue, COUNTER_UNFINISHED, unfinished);
     stacks_end(&hooks->stacks);
 }
 

@@ -1,9 +1,9 @@
 /*
- * A collection period: the time in which CUPTI's data is wanted. It is all of an order's time, or
+ * A collection period: the time in which CUPTI's data is wanted. It is all of a command's time, or
  * each ON part of its duty. For the collector's thread, while CUPTI is attached.
  */
-#ifndef PCSAMP_INJECT_PERIOD_H
-#define PCSAMP_INJECT_PERIOD_H
+#ifndef PCSAMP_INJECT_CONTROL_PERIOD_H
+#define PCSAMP_INJECT_CONTROL_PERIOD_H
 
 #include "inject/control/attach.h"
 

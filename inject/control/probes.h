@@ -2,8 +2,8 @@
  * Before a sampler is enabled, its GPU is probed for a holder outside the daemon, such as DCGM.
  * The job runs on meanwhile. For the collector's thread.
  */
-#ifndef PCSAMP_INJECT_PROBES_H
-#define PCSAMP_INJECT_PROBES_H
+#ifndef PCSAMP_INJECT_CONTROL_PROBES_H
+#define PCSAMP_INJECT_CONTROL_PROBES_H
 
 #include "inject/control/attach.h"
 

@@ -1,6 +1,6 @@
 #include "inject/control/progress.h"
 
-#include "inject/log.h"
+#include "inject/util/log.h"
 #include "protocol/base/clock.h"
 
 #include <stdlib.h>
@@ -40,7 +40,7 @@ void progress_post_times(struct progress *progress)
     pauses_take(progress->pauses, progress->times);
     memcpy(item->data, progress->times, sizeof(progress->times));
     if (progress->times[TIME_SELECTED_NS] || progress->times[TIME_PAUSE_NS])
-        inbox_post(progress->inbox, item);
+        queue_post(progress->queue, item);
     else
         free(item);
     memset(progress->times, 0, sizeof(progress->times));
@@ -52,34 +52,34 @@ void progress_tick(struct progress *progress)
         progress_post_times(progress);
 }
 
-bool progress_post(struct inbox *inbox, const struct order *order, enum phase phase,
+bool progress_post(struct queue *queue, const struct command *command, enum phase phase,
                    const char *note)
 {
     struct item *item = item_create(ITEM_STATE, 0, 0);
 
     if (!item)
         return false;
-    item->state.order = order->number;
-    item->state.serial = order->serial;
+    item->state.command = command->number;
+    item->state.serial = command->serial;
     item->state.phase = phase;
     item->state.note = note;
-    inbox_post(inbox, item);
+    queue_post(queue, item);
     return true;
 }
 
-void progress_post_state(struct progress *progress, const struct order *order, enum phase phase,
+void progress_post_state(struct progress *progress, const struct command *command, enum phase phase,
                          const char *note)
 {
-    if (progress->order == order->number && progress->phase == phase && progress->note == note)
+    if (progress->command == command->number && progress->phase == phase && progress->note == note)
         return;
     /* Whoever sees the new state can rely on the pauses that led to it being reported. */
-    if (progress->order == order->number)
+    if (progress->command == command->number)
         progress_post_times(progress);
-    if (!progress_post(progress->inbox, order, phase, note))
+    if (!progress_post(progress->queue, command, phase, note))
         return;
     if (note != progress->note && note[0])
         log_line("%s", note);
-    progress->order = order->number;
+    progress->command = command->number;
     progress->phase = phase;
     progress->note = note;
 }

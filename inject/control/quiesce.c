@@ -1,8 +1,8 @@
 #include "inject/control/quiesce.h"
 
-#include "inject/host/native/loader.h"
-#include "inject/log.h"
-#include "inject/pace.h"
+#include "inject/loader/loader.h"
+#include "inject/util/log.h"
+#include "inject/util/pace.h"
 
 /* Of an attempt. The last two fit the daemon's wait for a flush, and the exiting thread's for us.
  */

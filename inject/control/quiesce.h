@@ -2,8 +2,8 @@
  * Brings the job to rest behind the gate, for the operations that would harm a busy one. An attempt
  * that fails lets the job go on, and says what was in the way. For the collector's thread.
  */
-#ifndef PCSAMP_INJECT_QUIESCE_H
-#define PCSAMP_INJECT_QUIESCE_H
+#ifndef PCSAMP_INJECT_CONTROL_QUIESCE_H
+#define PCSAMP_INJECT_CONTROL_QUIESCE_H
 
 #include "inject/hooks/hooks.h"
 

@@ -3,7 +3,7 @@
 #include "inject/control/period.h"
 #include "inject/control/probes.h"
 #include "inject/hooks/callbacks.h"
-#include "inject/log.h"
+#include "inject/util/log.h"
 
 static enum showing choose_showing(const struct attachment *attachment)
 {
@@ -69,7 +69,7 @@ static int change_at_rest(struct attachment *attachment, unsigned due)
 
     if ((due & CHANGE_ENABLE) && hooks->kernels_hidden) {
         if (!may_reattach(attachment))
-            inbox_trouble(&hooks->inbox, COUNTER_KERNELS_EXPOSED, "%s", "");
+            queue_problem(&hooks->queue, COUNTER_KERNELS_EXPOSED, "%s", "");
         else if (reattach(attachment) < 0)
             return -1;
     }

@@ -2,8 +2,8 @@
  * Switches samplers on and off within a collection period, as contexts, leases and overflows
  * demand. For the collector's thread.
  */
-#ifndef PCSAMP_INJECT_SAMPLERS_H
-#define PCSAMP_INJECT_SAMPLERS_H
+#ifndef PCSAMP_INJECT_CONTROL_SAMPLERS_H
+#define PCSAMP_INJECT_CONTROL_SAMPLERS_H
 
 #include "inject/control/attach.h"
 #include "inject/control/quiesce.h"

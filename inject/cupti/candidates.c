@@ -1,7 +1,7 @@
 #include "inject/cupti/candidates.h"
 
-#include "inject/host/native/loader.h"
-#include "inject/host/native/search_path.h"
+#include "inject/loader/loader.h"
+#include "inject/loader/search_path.h"
 #include "protocol/base/memory.h"
 #include "protocol/base/text.h"
 

@@ -1,8 +1,8 @@
 /* The files that could be the job's libcupti. Finding them loads nothing. */
-#ifndef PCSAMP_INJECT_CANDIDATES_H
-#define PCSAMP_INJECT_CANDIDATES_H
+#ifndef PCSAMP_INJECT_CUPTI_CANDIDATES_H
+#define PCSAMP_INJECT_CUPTI_CANDIDATES_H
 
-#include "inject/environment.h"
+#include "inject/util/environment.h"
 
 #include <stddef.h>
 #include <sys/types.h>

@@ -2,8 +2,8 @@
  * The bodies of the job's conditional graph nodes. The driver tells them only as it creates the
  * node, so the latest are kept. Any thread may call.
  */
-#ifndef PCSAMP_INJECT_CONDITIONALS_H
-#define PCSAMP_INJECT_CONDITIONALS_H
+#ifndef PCSAMP_INJECT_CUPTI_CONDITIONALS_H
+#define PCSAMP_INJECT_CUPTI_CONDITIONALS_H
 
 #include <cuda.h>
 #include <pthread.h>

@@ -1,8 +1,8 @@
 #include "inject/cupti/cupti.h"
 
 #include "inject/cupti/libraries.h"
-#include "inject/host/native/loader.h"
-#include "inject/log.h"
+#include "inject/loader/loader.h"
+#include "inject/util/log.h"
 
 #include <dlfcn.h>
 #include <errno.h>

@@ -1,8 +1,8 @@
 /* CUPTI's entry points, loaded at run time. The library is never unloaded. */
-#ifndef PCSAMP_INJECT_CUPTI_H
-#define PCSAMP_INJECT_CUPTI_H
+#ifndef PCSAMP_INJECT_CUPTI_CUPTI_H
+#define PCSAMP_INJECT_CUPTI_CUPTI_H
 
-#include "inject/environment.h"
+#include "inject/util/environment.h"
 
 #include <cupti.h>
 #include <cupti_pcsampling.h>

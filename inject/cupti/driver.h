@@ -3,8 +3,8 @@
  * threads may ask only from inside the gate. None of them disturbs a stream capture, unless it says
  * so.
  */
-#ifndef PCSAMP_INJECT_DRIVER_H
-#define PCSAMP_INJECT_DRIVER_H
+#ifndef PCSAMP_INJECT_CUPTI_DRIVER_H
+#define PCSAMP_INJECT_CUPTI_DRIVER_H
 
 #include "protocol/protocol.h"
 

@@ -1,6 +1,6 @@
 /* The driver's entry points, for driver.c and graph_nodes.c. */
-#ifndef PCSAMP_INJECT_DRIVER_CALLS_H
-#define PCSAMP_INJECT_DRIVER_CALLS_H
+#ifndef PCSAMP_INJECT_CUPTI_DRIVER_CALLS_H
+#define PCSAMP_INJECT_CUPTI_DRIVER_CALLS_H
 
 #include <cuda.h>
 

@@ -3,8 +3,8 @@
  * again with every sample, and leaves it to its client to free. A zeroed struct is empty. The
  * samplers' lock guards it.
  */
-#ifndef PCSAMP_INJECT_FUNCTION_NAMES_H
-#define PCSAMP_INJECT_FUNCTION_NAMES_H
+#ifndef PCSAMP_INJECT_CUPTI_FUNCTION_NAMES_H
+#define PCSAMP_INJECT_CUPTI_FUNCTION_NAMES_H
 
 #include <cupti_pcsampling.h>
 

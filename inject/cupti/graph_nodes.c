@@ -1,7 +1,7 @@
 #include "inject/cupti/graph_nodes.h"
 
 #include "inject/cupti/driver_calls.h"
-#include "inject/log.h"
+#include "inject/util/log.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* Reads the kernel nodes of the job's graphs. On the job's threads, from inside the gate. */
-#ifndef PCSAMP_INJECT_GRAPH_NODES_H
-#define PCSAMP_INJECT_GRAPH_NODES_H
+#ifndef PCSAMP_INJECT_CUPTI_GRAPH_NODES_H
+#define PCSAMP_INJECT_CUPTI_GRAPH_NODES_H
 
 #include "inject/cupti/conditionals.h"
 

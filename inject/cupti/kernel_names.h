@@ -3,8 +3,8 @@
  * 1, CUPTI's records can give such a kernel the name of one that is gone, until it is finalized.
  * Its launch callback and the driver have the right one. Any thread may call.
  */
-#ifndef PCSAMP_INJECT_KERNEL_NAMES_H
-#define PCSAMP_INJECT_KERNEL_NAMES_H
+#ifndef PCSAMP_INJECT_CUPTI_KERNEL_NAMES_H
+#define PCSAMP_INJECT_CUPTI_KERNEL_NAMES_H
 
 #include <pthread.h>
 #include <stdatomic.h>

@@ -80,7 +80,7 @@ void launch_counts_before_flush(struct launch_counts *counts)
         count->due = count->launched;
 }
 
-static void post(struct launch_count *count, enum kernel_note note, struct inbox *inbox)
+static void post(struct launch_count *count, enum kernel_note note, struct queue *queue)
 {
     struct item *item = item_create(ITEM_KERNEL_NOTE, 0, 0);
 
@@ -93,10 +93,10 @@ static void post(struct launch_count *count, enum kernel_note note, struct inbox
         .runs = atomic_exchange(&count->notes[note].runs, 0),
         .nanoseconds = atomic_exchange(&count->notes[note].nanoseconds, 0),
     };
-    inbox_post(inbox, item);
+    queue_post(queue, item);
 }
 
-void launch_counts_after_flush(struct launch_counts *counts, bool returned_all, struct inbox *inbox)
+void launch_counts_after_flush(struct launch_counts *counts, bool returned_all, struct queue *queue)
 {
     EACH_COUNT (counts, count) {
         uint64_t recorded = count->recorded;
@@ -107,7 +107,7 @@ void launch_counts_after_flush(struct launch_counts *counts, bool returned_all, 
         }
         for (enum kernel_note note = 0; note < KERNEL_NOTE_KINDS; note++) {
             if (count->notes[note].runs > 0)
-                post(count, note, inbox);
+                post(count, note, queue);
         }
     }
 }

@@ -3,10 +3,10 @@
  * tells the daemon what the records lack. Graphs' kernels are not counted: a launch does not name
  * them. It takes no lock, and keeps each kernel's entry until the process ends.
  */
-#ifndef PCSAMP_INJECT_LAUNCH_COUNTS_H
-#define PCSAMP_INJECT_LAUNCH_COUNTS_H
+#ifndef PCSAMP_INJECT_CUPTI_LAUNCH_COUNTS_H
+#define PCSAMP_INJECT_CUPTI_LAUNCH_COUNTS_H
 
-#include "inject/inbox.h"
+#include "inject/util/queue.h"
 
 enum {
     LAUNCH_COUNT_BUCKETS = 1024
@@ -45,6 +45,6 @@ void launch_counts_reset(struct launch_counts *counts);
 void launch_counts_before_flush(struct launch_counts *counts);
 /* Posts the notes. If CUPTI has `returned_all` its buffers, a launch without a record is one. */
 void launch_counts_after_flush(struct launch_counts *counts, bool returned_all,
-                               struct inbox *inbox);
+                               struct queue *queue);
 
 #endif

@@ -2,9 +2,9 @@
 
 #include "inject/cupti/candidates.h"
 #include "inject/cupti/driver.h"
-#include "inject/host/native/library_file.h"
-#include "inject/host/native/loader.h"
-#include "inject/log.h"
+#include "inject/loader/library_file.h"
+#include "inject/loader/loader.h"
+#include "inject/util/log.h"
 #include "protocol/base/text.h"
 
 #include <dlfcn.h>

@@ -3,10 +3,10 @@
  * the job's later libraries get it in place of any other with its soname. So each is judged from
  * its file first. For our own threads, while they hold up none of the job's.
  */
-#ifndef PCSAMP_INJECT_LIBRARIES_H
-#define PCSAMP_INJECT_LIBRARIES_H
+#ifndef PCSAMP_INJECT_CUPTI_LIBRARIES_H
+#define PCSAMP_INJECT_CUPTI_LIBRARIES_H
 
-#include "inject/environment.h"
+#include "inject/util/environment.h"
 
 #include <stdbool.h>
 

@@ -1,6 +1,6 @@
 #include "inject/cupti/null_guard.h"
 
-#include "inject/host/native/imports.h"
+#include "inject/loader/imports.h"
 
 #include <stdatomic.h>
 #include <string.h>

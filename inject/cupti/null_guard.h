@@ -3,8 +3,8 @@
  * passes strdup() the name of a PC that has none yet, and the job crashes. If strdup() fails
  * instead, the call returns CUPTI_ERROR_OUT_OF_MEMORY and keeps its data for the next.
  */
-#ifndef PCSAMP_INJECT_NULL_GUARD_H
-#define PCSAMP_INJECT_NULL_GUARD_H
+#ifndef PCSAMP_INJECT_CUPTI_NULL_GUARD_H
+#define PCSAMP_INJECT_CUPTI_NULL_GUARD_H
 
 #include <stdbool.h>
 

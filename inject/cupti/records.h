@@ -1,14 +1,14 @@
 /* CUPTI's activity records. Later releases only add fields to those that are read here. */
-#ifndef PCSAMP_INJECT_RECORDS_H
-#define PCSAMP_INJECT_RECORDS_H
+#ifndef PCSAMP_INJECT_CUPTI_RECORDS_H
+#define PCSAMP_INJECT_CUPTI_RECORDS_H
 
-#include "inject/inbox.h"
+#include "inject/util/queue.h"
 
 #include <cupti.h>
 
 enum {
-    KERNEL_RECORD_LEAST = sizeof(CUpti_ActivityKernel9),
-    TRANSFER_RECORD_LEAST = 64,
+    KERNEL_RECORD_MIN = sizeof(CUpti_ActivityKernel9),
+    TRANSFER_RECORD_MIN = 64,
 };
 
 struct record {

@@ -1,15 +1,14 @@
 #include "inject/cupti/sampler.h"
 
 #include "inject/cupti/null_guard.h"
-#include "inject/cupti/sampler_setup.h"
-#include "inject/log.h"
+#include "inject/util/log.h"
 
 #include <stdlib.h>
 
 enum {
     /* A busy GPU adds pages while we read; the next drain gets those. */
-    PAGES_PER_DRAIN_MOST = 1024,
-    ATTEMPTS_MOST = 16,
+    PAGES_PER_DRAIN_MAX = 1024,
+    ATTEMPTS_MAX = 16,
 };
 
 /* The four calls that take nothing but a context. */
@@ -18,7 +17,7 @@ enum {
                &(CUpti_PCSampling##verb##Params){CUpti_PCSampling##verb##ParamsSize, NULL, \
                                                  (sampler)->plan.context})
 
-static enum counter trouble_for(CUptiResult result)
+static enum counter problem_for(CUptiResult result)
 {
     switch (result) {
     case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
@@ -51,25 +50,25 @@ static const char *explanation_of(CUptiResult result)
     }
 }
 
-static void report(const struct sampler_plan *plan, enum counter trouble, CUptiResult result,
+static void report(const struct sampler_plan *plan, enum counter problem, CUptiResult result,
                    const struct error *error)
 {
-    inbox_trouble(plan->inbox, trouble, "GPU %u: %s%s", plan->device, error->text,
+    queue_problem(plan->queue, problem, "GPU %u: %s%s", plan->device, error->text,
                   explanation_of(result));
 }
 
 static bool succeeded(struct sampler *sampler, CUptiResult result, const struct error *error)
 {
-    enum counter trouble = trouble_for(result);
+    enum counter problem = problem_for(result);
 
-    sampler->lost |= trouble == COUNTER_SAMPLER_BUSY;
+    sampler->lost |= problem == COUNTER_SAMPLER_BUSY;
     /* One that has delivered has the hardware. */
-    if (trouble == COUNTER_SAMPLER_BUSY && sampler->delivered)
-        trouble = COUNTER_SAMPLER_FAILED;
-    else if (trouble == COUNTER_SAMPLER_BUSY)
+    if (problem == COUNTER_SAMPLER_BUSY && sampler->delivered)
+        problem = COUNTER_SAMPLER_FAILED;
+    else if (problem == COUNTER_SAMPLER_BUSY)
         *sampler->plan.collided = true;
     if (result != CUPTI_SUCCESS && !sampler->muted)
-        report(&sampler->plan, trouble, result, error);
+        report(&sampler->plan, problem, result, error);
     return result == CUPTI_SUCCESS;
 }
 
@@ -79,14 +78,14 @@ struct sampler *sampler_enable(const struct sampler_plan *plan)
     struct error error;
 
     if (!sampler) {
-        inbox_trouble(plan->inbox, COUNTER_SAMPLER_FAILED, "the job is out of memory");
+        queue_problem(plan->queue, COUNTER_SAMPLER_FAILED, "the job is out of memory");
         return NULL;
     }
     sampler->plan = *plan;
 
     CUptiResult result = CONTROL(sampler, &error, Enable);
     if (result != CUPTI_SUCCESS) {
-        report(plan, trouble_for(result), result, &error);
+        report(plan, problem_for(result), result, &error);
         sampler_free(sampler);
         return NULL;
     }
@@ -140,7 +139,7 @@ static void post_page(struct sampler *sampler, const CUpti_PCSamplingData *page)
 
     struct item *item = item_create(ITEM_SAMPLES, count, sizeof(struct sample));
     if (!item) {
-        inbox_count(sampler->plan.inbox, COUNTER_QUEUE_SAMPLES, stalled);
+        queue_count(sampler->plan.queue, COUNTER_QUEUE_SAMPLES, stalled);
         return;
     }
     copy_rows(sampler, page, (struct sample *)item->data, &item->samples.stalled);
@@ -148,7 +147,7 @@ static void post_page(struct sampler *sampler, const CUpti_PCSamplingData *page)
     item->samples.taken = page->totalSamples;
     item->samples.non_user = page->nonUsrKernelsTotalSamples;
     item->samples.dropped = page->droppedSamples;
-    inbox_post(sampler->plan.inbox, item);
+    queue_post(sampler->plan.queue, item);
 }
 
 static CUptiResult get_data(struct sampler *sampler, struct error *error)
@@ -158,7 +157,7 @@ static CUptiResult get_data(struct sampler *sampler, struct error *error)
                                           sampler->plan.context, page};
     CUptiResult result = CUPTI_SUCCESS;
 
-    for (int attempt = 0; attempt < ATTEMPTS_MOST; attempt++) {
+    for (int attempt = 0; attempt < ATTEMPTS_MAX; attempt++) {
         unsigned catches = null_guard_catches();
 
         *page = (CUpti_PCSamplingData){
@@ -179,7 +178,7 @@ static bool read_page(struct sampler *sampler)
     CUptiResult result = get_data(sampler, &error);
 
     if (result == CUPTI_ERROR_OUT_OF_MEMORY || page->hardwareBufferFull) {
-        inbox_count(sampler->plan.inbox, COUNTER_HARDWARE_BUFFER_FULL,
+        queue_count(sampler->plan.queue, COUNTER_HARDWARE_BUFFER_FULL,
                     !sampler->overflowed && !sampler->muted);
         sampler->overflowed = true;
     } else if (!sampler->may_need_defaults || sampler->delivered) {
@@ -194,7 +193,7 @@ bool sampler_drain(struct sampler *sampler)
 {
     bool any = false;
 
-    for (int i = 0; i < PAGES_PER_DRAIN_MOST && !sampler->lost && read_page(sampler); i++) {
+    for (int i = 0; i < PAGES_PER_DRAIN_MAX && !sampler->lost && read_page(sampler); i++) {
         post_page(sampler, &sampler->page);
         any |= sampler->page.totalNumPcs > 0;
         if (sampler->page.remainingNumPcs == 0)

@@ -1,6 +1,6 @@
 #include "inject/cupti/sampler_probe.h"
 
-#include "inject/log.h"
+#include "inject/util/log.h"
 
 #include <stdlib.h>
 

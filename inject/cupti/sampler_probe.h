@@ -2,8 +2,8 @@
  * Finds out whether another process has a GPU's sampling hardware. Enabling the sampler is no way
  * to learn that: it succeeds, and the next launch then breaks CUPTI in this process for good.
  */
-#ifndef PCSAMP_INJECT_SAMPLER_PROBE_H
-#define PCSAMP_INJECT_SAMPLER_PROBE_H
+#ifndef PCSAMP_INJECT_CUPTI_SAMPLER_PROBE_H
+#define PCSAMP_INJECT_CUPTI_SAMPLER_PROBE_H
 
 #include "inject/cupti/cupti.h"
 

@@ -1,7 +1,7 @@
 #include "inject/cupti/sampler_setup.h"
 
 #include "inject/cupti/driver.h"
-#include "inject/log.h"
+#include "inject/util/log.h"
 #include "protocol/wire/metric.h"
 
 #include <stdlib.h>
@@ -151,7 +151,7 @@ static void describe(struct sampler *sampler, struct item *definition)
     struct device_facts facts = driver_device(plan->device);
 
     sampler->may_need_defaults = !plan->untuned && facts.generation >= BLACKWELL;
-    sampler->id = plan->device * (PERIOD_LOG2_MOST + 1) + definition->sampler.period_log2;
+    sampler->id = plan->device * (PERIOD_LOG2_MAX + 1) + definition->sampler.period_log2;
     definition->sampler.id = sampler->id;
     definition->sampler.device = plan->device;
     definition->sampler.sm_count = facts.sm_count;
@@ -186,6 +186,6 @@ CUptiResult sampler_set_up(struct sampler *sampler, struct error *error)
         return result;
     }
     describe(sampler, definition);
-    inbox_post(sampler->plan.inbox, definition);
+    queue_post(sampler->plan.queue, definition);
     return CUPTI_SUCCESS;
 }

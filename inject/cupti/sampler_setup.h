@@ -1,8 +1,39 @@
-/* The steps between cuptiPCSamplingEnable and the first sample; for sampler.c alone. */
-#ifndef PCSAMP_INJECT_SAMPLER_SETUP_H
-#define PCSAMP_INJECT_SAMPLER_SETUP_H
+/* A sampler's state, and the steps between cuptiPCSamplingEnable and its first sample. */
+#ifndef PCSAMP_INJECT_CUPTI_SAMPLER_SETUP_H
+#define PCSAMP_INJECT_CUPTI_SAMPLER_SETUP_H
 
-#include "inject/cupti/sampler.h"
+#include "inject/cupti/cupti.h"
+#include "inject/cupti/function_names.h"
+#include "inject/util/queue.h"
+#include "protocol/settings/settings.h"
+
+struct sampler_plan {
+    const struct cupti *cupti;
+    struct queue *queue;
+    struct function_names *names;
+    atomic_bool *collided; /* is set if the sampler finds its hardware taken */
+    struct settings settings;
+    CUcontext context;
+    uint32_t device;
+
+    bool untuned; /* leave the period and the hardware buffer at CUPTI's defaults */
+};
+
+struct sampler {
+    struct sampler_plan plan;
+    CUpti_PCSamplingData configured; /* CUPTI's own; ours to read after Disable */
+    CUpti_PCSamplingData page;
+    bool counts_once[LIMIT_METRICS]; /* the metrics that add up to the samples */
+    bool may_need_defaults;          /* tuned, on a GPU where tuning has silenced the sampler */
+    uint32_t id;                     /* the same for every sampler with this device and period */
+    bool muted;                      /* it is only read so that it does not overflow */
+    bool lost;                       /* it will never deliver, and only awaits Disable */
+    bool overflowed;                 /* it delivers nothing more until it is enabled anew */
+    bool delivered;
+    bool failing;
+    bool started;
+    struct sampler *next_abandoned;
+};
 
 /* Allocates the sampler's two buffers, configures it, and posts its definition. */
 CUptiResult sampler_set_up(struct sampler *sampler, struct error *error);

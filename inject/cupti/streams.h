@@ -4,8 +4,8 @@
  * for the one before it. Its record includes that wait. Times are the records' own. Any thread may
  * call.
  */
-#ifndef PCSAMP_INJECT_STREAMS_H
-#define PCSAMP_INJECT_STREAMS_H
+#ifndef PCSAMP_INJECT_CUPTI_STREAMS_H
+#define PCSAMP_INJECT_CUPTI_STREAMS_H
 
 #include <pthread.h>
 #include <stdint.h>

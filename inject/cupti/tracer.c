@@ -7,9 +7,9 @@
 #include <stdlib.h>
 
 enum {
-    BUFFER_LEAST = 8 << 10,
+    BUFFER_MIN = 8 << 10,
     BUFFER_FIRST = 64 << 10,
-    BUFFER_MOST = 1 << 20,
+    BUFFER_MAX = 1 << 20,
 };
 
 /* At a stop, a kernel that has run for less is within the noise of where the capture ends. */
@@ -47,7 +47,7 @@ static int64_t clock_offset(void)
     return offset;
 }
 
-static void CUPTIAPI lend_buffer(uint8_t **records, size_t *size, size_t *records_most)
+static void CUPTIAPI lend_buffer(uint8_t **records, size_t *size, size_t *records_max)
 {
     int saved_errno = errno;
     size_t wanted = the_tracer->buffer_size;
@@ -55,7 +55,7 @@ static void CUPTIAPI lend_buffer(uint8_t **records, size_t *size, size_t *record
 
     *records = buffer ? buffer->records : NULL;
     *size = buffer ? wanted : 0;
-    *records_most = 0;
+    *records_max = 0;
     if (buffer) {
         buffer->clock_offset = clock_offset();
         buffer->generation = the_tracer->generation;
@@ -72,14 +72,14 @@ struct batch {
     struct item *item;
 };
 
-static void add_to(struct batch *batch, struct inbox *inbox, const struct execution *execution)
+static void add_to(struct batch *batch, struct queue *queue, const struct execution *execution)
 {
     if (!batch->item && (batch->item = item_create(batch->kind, batch->room, sizeof(*execution))))
         batch->item->count = 0;
     if (batch->item && batch->item->count < batch->room)
         ((struct execution *)batch->item->data)[batch->item->count++] = *execution;
     else
-        inbox_count(inbox, batch->dropped, 1);
+        queue_count(queue, batch->dropped, 1);
 }
 
 static void correct_name(struct tracer *tracer, struct record *record)
@@ -140,10 +140,10 @@ static bool take_kernel(struct tracer *tracer, struct record *record)
 
 static void post_records(struct tracer *tracer, struct lent_buffer *buffer, size_t size)
 {
-    struct batch kernels = {ITEM_EXECUTIONS, COUNTER_QUEUE_EXECUTIONS, size / KERNEL_RECORD_LEAST,
+    struct batch kernels = {ITEM_EXECUTIONS, COUNTER_QUEUE_EXECUTIONS, size / KERNEL_RECORD_MIN,
                             NULL};
-    struct batch transfers = {ITEM_TRANSFERS, COUNTER_TRANSFERS_DROPPED,
-                              size / TRANSFER_RECORD_LEAST, NULL};
+    struct batch transfers = {ITEM_TRANSFERS, COUNTER_TRANSFERS_DROPPED, size / TRANSFER_RECORD_MIN,
+                              NULL};
     int64_t offset = clock_offset();
     bool stepped = llabs(offset - buffer->clock_offset) > MILLISECOND;
     /* The last wall-clock time that a record can truly hold. */
@@ -164,12 +164,12 @@ static void post_records(struct tracer *tracer, struct lent_buffer *buffer, size
         if (execution->name ? !take_kernel(tracer, &record) : record.end == 0 && tracer->forcing)
             continue;
         execution->stack = stacks_find(tracer->stacks, execution->correlation);
-        add_to(execution->name ? &kernels : &transfers, tracer->inbox, execution);
+        add_to(execution->name ? &kernels : &transfers, tracer->queue, execution);
     }
     if (kernels.item)
-        inbox_post(tracer->inbox, kernels.item);
+        queue_post(tracer->queue, kernels.item);
     if (transfers.item)
-        inbox_post(tracer->inbox, transfers.item);
+        queue_post(tracer->queue, transfers.item);
 }
 
 static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *records, size_t size,
@@ -189,11 +189,11 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *re
     errno = saved_errno;
 }
 
-void tracer_init(struct tracer *tracer, const struct cupti *cupti, struct inbox *inbox,
+void tracer_init(struct tracer *tracer, const struct cupti *cupti, struct queue *queue,
                  const struct stacks *stacks)
 {
     tracer->cupti = cupti;
-    tracer->inbox = inbox;
+    tracer->queue = queue;
     tracer->stacks = stacks;
     kernel_names_init(&tracer->names);
     pthread_mutex_init(&tracer->lock, NULL);
@@ -236,10 +236,10 @@ static void flush(struct tracer *tracer, uint32_t flags)
     size_t dropped = 0;
 
     if (CUPTI_CALL(tracer->cupti, &error, ActivityFlushAll, flags))
-        inbox_trouble(tracer->inbox, COUNTER_CUPTI_FAILED, "%s", error.text);
+        queue_problem(tracer->queue, COUNTER_CUPTI_FAILED, "%s", error.text);
     if (tracer->cupti->ActivityGetNumDroppedRecords(NULL, 0, &dropped) == CUPTI_SUCCESS &&
         tracer->open)
-        inbox_count(tracer->inbox, COUNTER_ACTIVITY_DROPPED, dropped);
+        queue_count(tracer->queue, COUNTER_ACTIVITY_DROPPED, dropped);
 }
 
 bool tracer_flush(struct tracer *tracer)
@@ -260,13 +260,13 @@ void tracer_tick(struct tracer *tracer)
 
     bool returned_all = tracer_flush(tracer);
     if (tracer->open)
-        launch_counts_after_flush(&tracer->counts, returned_all, tracer->inbox);
+        launch_counts_after_flush(&tracer->counts, returned_all, tracer->queue);
 
     size_t size = atomic_exchange(&tracer->returned_bytes, 0) / 2;
     if (size < tracer->buffer_size / 2)
         size = tracer->buffer_size / 2;
-    size = size < BUFFER_LEAST ? BUFFER_LEAST : size > BUFFER_MOST ? BUFFER_MOST : size;
-    tracer->buffer_size = size - size % BUFFER_LEAST;
+    size = size < BUFFER_MIN ? BUFFER_MIN : size > BUFFER_MAX ? BUFFER_MAX : size;
+    tracer->buffer_size = size - size % BUFFER_MIN;
 }
 
 void tracer_open(struct tracer *tracer)
@@ -295,7 +295,7 @@ uint64_t tracer_close(struct tracer *tracer, enum trace_end end)
     int64_t running = clock_monotonic() - unfinished.due_since;
     if (end == TRACE_STOPS && unfinished.due_since > 0 && running >= RUNNING_MIN)
         launch_count_note(unfinished.oldest, KERNEL_NOTE_RUNNING, (uint64_t)running);
-    launch_counts_after_flush(&tracer->counts, true, tracer->inbox);
+    launch_counts_after_flush(&tracer->counts, true, tracer->queue);
     tracer->open = false;
     tracer->forcing = false;
     return unfinished.count;

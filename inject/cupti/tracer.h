@@ -2,8 +2,8 @@
  * Traces kernels, copies and memsets through CUPTI's activity buffers. A process has one tracer.
  * Only the collector's thread calls these once it has started, and never from a CUPTI callback.
  */
-#ifndef PCSAMP_INJECT_TRACER_H
-#define PCSAMP_INJECT_TRACER_H
+#ifndef PCSAMP_INJECT_CUPTI_TRACER_H
+#define PCSAMP_INJECT_CUPTI_TRACER_H
 
 #include "inject/cupti/cupti.h"
 #include "inject/cupti/kernel_names.h"
@@ -22,7 +22,7 @@ enum trace_end {
 
 struct tracer {
     const struct cupti *cupti;
-    struct inbox *inbox;
+    struct queue *queue;
     const struct stacks *stacks;
     struct kernel_names names;
     struct launch_counts counts;
@@ -46,7 +46,7 @@ struct tracer {
     atomic_size_t returned_bytes;
 };
 
-void tracer_init(struct tracer *tracer, const struct cupti *cupti, struct inbox *inbox,
+void tracer_init(struct tracer *tracer, const struct cupti *cupti, struct queue *queue,
                  const struct stacks *stacks);
 /* Does nothing if it is enabled. CUPTI refuses while a sampler is. */
 int tracer_enable(struct tracer *tracer, struct error *error);

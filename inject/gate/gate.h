@@ -3,8 +3,8 @@
  * called before any constructor or sanitizer has started. So it has no constructor, takes no lock,
  * allocates nothing, and calls nothing but the loader.
  */
-#ifndef PCSAMP_GATE_H
-#define PCSAMP_GATE_H
+#ifndef PCSAMP_INJECT_GATE_GATE_H
+#define PCSAMP_INJECT_GATE_GATE_H
 
 #include "inject/gate/port.h"
 

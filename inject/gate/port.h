@@ -7,8 +7,8 @@
  *
  * The two libraries can be of different releases. Any change here needs a new GATE_PORT.
  */
-#ifndef PCSAMP_GATE_PORT_H
-#define PCSAMP_GATE_PORT_H
+#ifndef PCSAMP_INJECT_GATE_PORT_H
+#define PCSAMP_INJECT_GATE_PORT_H
 
 #define GATE_PORT pcsamp_gate_1
 #define GATE_PORT_NAME "pcsamp_gate_1"

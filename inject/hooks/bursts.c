@@ -3,10 +3,10 @@
 /* Bursts are reported this much wider on each side, as CUPTI only approximates the host's clock. */
 static const int64_t GUARD = MILLISECOND;
 static const int64_t POLL = 2 * MILLISECOND;
-static const int64_t TRIGGER_WAIT_MOST = 50 * MILLISECOND;
+static const int64_t TRIGGER_WAIT_MAX = 50 * MILLISECOND;
 static const int64_t GATE_LIMIT = 250 * MILLISECOND;
-static const int64_t GATE_LIMIT_MOST = 4 * SECOND;
-static const int64_t GRAPH_WAIT_MOST = 5 * SECOND;
+static const int64_t GATE_LIMIT_MAX = 4 * SECOND;
+static const int64_t GRAPH_WAIT_MAX = 5 * SECOND;
 
 enum {
     END_ATTEMPTS = 6
@@ -25,7 +25,7 @@ void bursts_begin(struct bursts *bursts, const struct settings *settings)
 void bursts_recall_refusal(struct bursts *bursts)
 {
     if (bursts->refused)
-        inbox_trouble(bursts->sampling->inbox, COUNTER_GRAPH_REFUSED, "%s", "");
+        queue_problem(bursts->sampling->queue, COUNTER_GRAPH_REFUSED, "%s", "");
 }
 
 static void post_window(struct bursts *bursts, enum window_kind kind, int64_t end)
@@ -37,7 +37,7 @@ static void post_window(struct bursts *bursts, enum window_kind kind, int64_t en
         item->window.kind = kind;
         item->window.start = bursts->accounted;
         item->window.end = end;
-        inbox_post(bursts->sampling->inbox, item);
+        queue_post(bursts->sampling->queue, item);
     }
     bursts->accounted = end;
 }
@@ -95,7 +95,7 @@ void bursts_interrupt(struct bursts *bursts)
         return;
     /* Each failure lets more launches in, so several threads' long kernels need a longer wait. */
     if (!gate_shut(gate, GATE_LAUNCHES_AND_CODE, bursts->patience)) {
-        if (bursts->patience < GATE_LIMIT_MOST)
+        if (bursts->patience < GATE_LIMIT_MAX)
             bursts->patience *= 2;
         return;
     }
@@ -170,10 +170,10 @@ void bursts_launching(struct bursts *bursts)
         !atomic_exchange(&bursts->armed, false))
         return;
 
-    int64_t deadline = clock_monotonic() + TRIGGER_WAIT_MOST;
+    int64_t deadline = clock_monotonic() + TRIGGER_WAIT_MAX;
     bursts->triggered = true;
     pauses_begin(bursts->sampling->gate->pauses);
-    bell_ring(bursts->bell);
+    wakeup_signal(bursts->wakeup);
     while (bursts->triggered && clock_monotonic() < deadline)
         thread_sleep(100 * MICROSECOND);
     pauses_end(bursts->sampling->gate->pauses);
@@ -199,7 +199,7 @@ void bursts_refuse(struct bursts *bursts)
     /* One deadline for all launches, or a burst that cannot be closed would delay each of them. */
     int64_t deadline = 0;
     atomic_compare_exchange_strong(&bursts->graph_deadline, &deadline,
-                                   clock_monotonic() + GRAPH_WAIT_MOST);
+                                   clock_monotonic() + GRAPH_WAIT_MAX);
     pauses_begin(bursts->sampling->gate->pauses);
     while (bursts->open && clock_monotonic() < bursts->graph_deadline)
         thread_sleep(200 * MICROSECOND);

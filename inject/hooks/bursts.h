@@ -2,8 +2,8 @@
  * The serialized tier's duty cycle, and the windows that account for all of its time. Only the
  * collector's thread calls these, except where said.
  */
-#ifndef PCSAMP_INJECT_BURSTS_H
-#define PCSAMP_INJECT_BURSTS_H
+#ifndef PCSAMP_INJECT_HOOKS_BURSTS_H
+#define PCSAMP_INJECT_HOOKS_BURSTS_H
 
 #include "inject/hooks/sampling.h"
 
@@ -13,8 +13,8 @@
  * time 0. */
 struct bursts {
     struct sampling *sampling;
-    struct bell *bell; /* has bursts_step() called soon */
-    atomic_bool on;    /* a serialized period is open */
+    struct wakeup *wakeup; /* has bursts_step() called soon */
+    atomic_bool on;        /* a serialized period is open */
 
     atomic_bool armed; /* the next launch begins a burst */
     atomic_bool triggered;
@@ -33,7 +33,7 @@ struct bursts {
 };
 
 void bursts_begin(struct bursts *bursts, const struct settings *settings);
-/* Reports again, for a new order, that a graph has ended the bursts. */
+/* Reports again, for a new command, that a graph has ended the bursts. */
 void bursts_recall_refusal(struct bursts *bursts);
 
 /* Opens or closes a burst if it is time. Returns when to call again. */

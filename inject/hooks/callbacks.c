@@ -1,7 +1,7 @@
 #include "inject/hooks/callbacks.h"
 
 #include "inject/hooks/preload.h"
-#include "inject/log.h"
+#include "inject/util/log.h"
 #include "protocol/wire/digest.h"
 
 #include <errno.h>
@@ -183,10 +183,10 @@ static void on_fatal_error(struct hooks *hooks, const CUpti_StateData *state)
 
     hooks->cupti_gave_up = true;
     hooks->contexts.frozen = true;
-    inbox_trouble(&hooks->inbox, COUNTER_CUPTI_FAILED,
+    queue_problem(&hooks->queue, COUNTER_CUPTI_FAILED,
                   "it gave up after error %d, and nothing later was collected: %s",
                   (int)state->notification.result, message ? message : "");
-    bell_ring(&hooks->bell);
+    wakeup_signal(&hooks->wakeup);
 }
 
 static void CUPTIAPI on_callback(void *hooks, CUpti_CallbackDomain domain, CUpti_CallbackId id,

@@ -1,6 +1,6 @@
 /* Routes CUPTI's callbacks, which run on the job's threads. The collector's thread calls these. */
-#ifndef PCSAMP_INJECT_CALLBACKS_H
-#define PCSAMP_INJECT_CALLBACKS_H
+#ifndef PCSAMP_INJECT_HOOKS_CALLBACKS_H
+#define PCSAMP_INJECT_HOOKS_CALLBACKS_H
 
 #include "inject/hooks/hooks.h"
 

@@ -1,6 +1,6 @@
 /* What a call of the driver's API means to the library, whether the gate or CUPTI shows it. */
-#ifndef PCSAMP_INJECT_CALLS_H
-#define PCSAMP_INJECT_CALLS_H
+#ifndef PCSAMP_INJECT_HOOKS_CALLS_H
+#define PCSAMP_INJECT_HOOKS_CALLS_H
 
 #include "inject/hooks/gate.h"
 

@@ -1,6 +1,6 @@
 #include "inject/hooks/contexts.h"
 
-#include "inject/leases.h"
+#include "inject/link/leases.h"
 
 static const int64_t LOCK_LIMIT = 500 * MILLISECOND;
 static const int64_t CHANGE_LIMIT = 10 * SECOND;
@@ -44,12 +44,12 @@ static struct context *insert(struct contexts *contexts, CUcontext handle, uint3
         return context;
     }
     context = contexts_find(contexts, NULL);
-    if (!context && contexts->used < CONTEXTS_MOST)
+    if (!context && contexts->used < CONTEXTS_MAX)
         context = &contexts->slots[contexts->used++];
-    if (!context || device >= GPUS_MOST) {
-        inbox_trouble(contexts->inbox, COUNTER_SAMPLER_FAILED,
-                      "only %d contexts, on the first %d GPUs, are watched at a time",
-                      CONTEXTS_MOST, GPUS_MOST);
+    if (!context || device >= GPUS_MAX) {
+        queue_problem(contexts->queue, COUNTER_SAMPLER_FAILED,
+                      "only %d contexts, on the first %d GPUs, are watched at a time", CONTEXTS_MAX,
+                      GPUS_MAX);
         contexts->incomplete = true;
         return NULL;
     }
@@ -148,7 +148,7 @@ bool contexts_note_result(struct contexts *contexts, CUresult result)
 
     if (fault) {
         contexts->faulted = true;
-        inbox_trouble(contexts->inbox, COUNTER_DEVICE_FAULT, "%s (CUDA error %d)", fault,
+        queue_problem(contexts->queue, COUNTER_DEVICE_FAULT, "%s (CUDA error %d)", fault,
                       (int)result);
     }
     return fault != NULL;
@@ -174,7 +174,7 @@ bool contexts_activate(struct contexts *contexts, struct context *context)
             atomic_compare_exchange_strong(&context->hold_until, &none,
                                            clock_monotonic() + longest);
         context->active = true;
-        bell_ring(contexts->bell);
+        wakeup_signal(contexts->wakeup);
     }
     return context->hold_until != 0;
 }
@@ -260,15 +260,15 @@ void contexts_unmark(struct contexts *contexts)
 
 uint64_t contexts_free_bytes(struct contexts *contexts)
 {
-    uint64_t least = UINT64_MAX;
+    uint64_t min = UINT64_MAX;
 
     if (!contexts_lock(contexts, LOCK_LIMIT))
-        return least;
+        return min;
     EACH_CONTEXT (contexts, context) {
         uint64_t bytes = driver_free_bytes(context->handle);
 
-        least = bytes < least ? bytes : least;
+        min = bytes < min ? bytes : min;
     }
     contexts_unlock(contexts);
-    return least;
+    return min;
 }

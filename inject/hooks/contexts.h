@@ -2,19 +2,19 @@
  * The job's contexts. The gate shows those that the job creates, the driver tells of the primary
  * ones, and while CUPTI is attached it shows any other. Launches find theirs without a lock.
  */
-#ifndef PCSAMP_INJECT_CONTEXTS_H
-#define PCSAMP_INJECT_CONTEXTS_H
+#ifndef PCSAMP_INJECT_HOOKS_CONTEXTS_H
+#define PCSAMP_INJECT_HOOKS_CONTEXTS_H
 
 #include "inject/cupti/driver.h"
-#include "inject/inbox.h"
-#include "inject/pauses.h"
-#include "inject/thread.h"
+#include "inject/util/pauses.h"
+#include "inject/util/queue.h"
+#include "inject/util/thread.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
 
 enum {
-    CONTEXTS_MOST = 128
+    CONTEXTS_MAX = 128
 };
 
 /* How the library has learnt of a context. */
@@ -39,9 +39,9 @@ struct context {
 };
 
 struct contexts {
-    struct inbox *inbox;
+    struct queue *queue;
     struct pauses *pauses;
-    struct bell *bell;      /* rung when a context becomes active */
+    struct wakeup *wakeup;  /* rung when a context becomes active */
     atomic_bool sampling;   /* a context that becomes active is due a sampler */
     atomic_bool incomplete; /* one is missing, so the job cannot be known to be idle */
     atomic_bool frozen;     /* no context may be touched any more */
@@ -50,7 +50,7 @@ struct contexts {
     atomic_size_t used;     /* slots */
     /* Guards slots and samplers, and keeps their contexts alive. It nests in the gate's control. */
     pthread_mutex_t lock;
-    struct context slots[CONTEXTS_MOST];
+    struct context slots[CONTEXTS_MAX];
 };
 
 #define EACH_CONTEXT(contexts, context)                                 \

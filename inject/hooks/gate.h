@@ -6,12 +6,12 @@
  * The gate is *closed* to a class of calls while the GPU drains. It then holds each such call only
  * briefly, since a running kernel may be waiting for it. It is *sealed* while CUPTI is at work.
  */
-#ifndef PCSAMP_INJECT_GATE_H
-#define PCSAMP_INJECT_GATE_H
+#ifndef PCSAMP_INJECT_HOOKS_GATE_H
+#define PCSAMP_INJECT_HOOKS_GATE_H
 
 #include "inject/gate/port.h"
-#include "inject/pauses.h"
-#include "inject/thread.h"
+#include "inject/util/pauses.h"
+#include "inject/util/thread.h"
 
 #include <cuda.h>
 #include <pthread.h>

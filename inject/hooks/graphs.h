@@ -7,12 +7,12 @@
  *
  * For the job's threads, from inside the gate, except where said.
  */
-#ifndef PCSAMP_INJECT_GRAPHS_H
-#define PCSAMP_INJECT_GRAPHS_H
+#ifndef PCSAMP_INJECT_HOOKS_GRAPHS_H
+#define PCSAMP_INJECT_HOOKS_GRAPHS_H
 
 #include "inject/cupti/graph_nodes.h"
 #include "inject/cupti/launch_counts.h"
-#include "inject/pauses.h"
+#include "inject/util/pauses.h"
 
 enum showing {
     SHOW_NOTHING,

@@ -2,25 +2,25 @@
 
 void hooks_init(struct hooks *hooks)
 {
-    inbox_init(&hooks->inbox);
+    queue_init(&hooks->queue);
     modules_init(&hooks->modules);
     leases_init(&hooks->leases);
     pauses_init(&hooks->pauses);
-    bell_init(&hooks->bell);
+    wakeup_init(&hooks->wakeup);
     gate_init(&hooks->gate, &hooks->pauses);
     stream_captures_init(&hooks->stream_captures);
     graphs_init(&hooks->graphs, &hooks->pauses);
-    hooks->stacks.inbox = &hooks->inbox;
-    tracer_init(&hooks->tracer, &hooks->cupti, &hooks->inbox, &hooks->stacks);
-    hooks->contexts =
-        (struct contexts){.inbox = &hooks->inbox, .pauses = &hooks->pauses, .bell = &hooks->bell};
+    hooks->stacks.queue = &hooks->queue;
+    tracer_init(&hooks->tracer, &hooks->cupti, &hooks->queue, &hooks->stacks);
+    hooks->contexts = (struct contexts){
+        .queue = &hooks->queue, .pauses = &hooks->pauses, .wakeup = &hooks->wakeup};
     pthread_mutex_init(&hooks->contexts.lock, NULL);
     hooks->sampling = (struct sampling){.cupti = &hooks->cupti,
-                                        .inbox = &hooks->inbox,
+                                        .queue = &hooks->queue,
                                         .contexts = &hooks->contexts,
                                         .gate = &hooks->gate,
                                         .leases = &hooks->leases};
-    hooks->bursts = (struct bursts){.sampling = &hooks->sampling, .bell = &hooks->bell};
+    hooks->bursts = (struct bursts){.sampling = &hooks->sampling, .wakeup = &hooks->wakeup};
 }
 
 bool hooks_are_gated(const struct hooks *hooks)

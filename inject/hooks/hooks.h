@@ -6,23 +6,23 @@
  * that, or around it, CUPTI's callbacks bring it (callbacks.c). A thread that is held there is
  * inside CUPTI, which then can be neither initialized nor finalized.
  */
-#ifndef PCSAMP_INJECT_HOOKS_H
-#define PCSAMP_INJECT_HOOKS_H
+#ifndef PCSAMP_INJECT_HOOKS_HOOKS_H
+#define PCSAMP_INJECT_HOOKS_HOOKS_H
 
+#include "inject/cubin/modules.h"
 #include "inject/cupti/tracer.h"
 #include "inject/hooks/bursts.h"
 #include "inject/hooks/calls.h"
 #include "inject/hooks/graphs.h"
 #include "inject/hooks/stream_captures.h"
-#include "inject/modules.h"
 
 /* Each part says in its own header which threads may use it. A process has one, never freed. */
 struct hooks {
-    struct inbox inbox;
+    struct queue queue;
     struct modules modules;
     struct leases leases;
     struct pauses pauses;
-    struct bell bell; /* wakes the collector */
+    struct wakeup wakeup; /* wakes the collector */
     struct cupti cupti;
     struct gate gate;
     struct contexts contexts;

@@ -1,6 +1,6 @@
 #include "inject/hooks/preload.h"
 
-#include "inject/log.h"
+#include "inject/util/log.h"
 
 #include <dlfcn.h>
 #include <errno.h>

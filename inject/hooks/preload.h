@@ -1,6 +1,6 @@
 /* The library's side of the preloaded gate. */
-#ifndef PCSAMP_INJECT_PRELOAD_H
-#define PCSAMP_INJECT_PRELOAD_H
+#ifndef PCSAMP_INJECT_HOOKS_PRELOAD_H
+#define PCSAMP_INJECT_HOOKS_PRELOAD_H
 
 #include "inject/hooks/hooks.h"
 

@@ -1,7 +1,7 @@
 #include "inject/hooks/sampling.h"
 
-#include "inject/log.h"
-#include "inject/pace.h"
+#include "inject/util/log.h"
+#include "inject/util/pace.h"
 
 #include <string.h>
 
@@ -17,7 +17,7 @@ static const int64_t FREE_SPAN = SECOND;
 static const int64_t TAKEN_SPAN = PACE(2 * SECOND);
 
 enum {
-    SILENT_TICKS_MOST = 10
+    SILENT_TICKS_MAX = 10
 };
 
 #define EACH_GPU(sampling, gpu)                                                                   \
@@ -123,7 +123,7 @@ static struct context *choose_context(struct sampling *sampling, struct gpu *gpu
         }
         context->hold_until = 0;
         if (sampling->contexts->sampling)
-            inbox_trouble(sampling->inbox, COUNTER_CONTEXT_UNSAMPLED, "GPU %u", context->device);
+            queue_problem(sampling->queue, COUNTER_CONTEXT_UNSAMPLED, "GPU %u", context->device);
     }
     return chosen;
 }
@@ -145,7 +145,7 @@ static bool is_idle(const struct gpu *gpu)
 /* On Blackwell, setting the period or the hardware buffer's size has silenced the sampler. */
 static bool is_silenced(const struct gpu *gpu)
 {
-    return gpu->silent_ticks >= SILENT_TICKS_MOST && gpu->sampler->may_need_defaults &&
+    return gpu->silent_ticks >= SILENT_TICKS_MAX && gpu->sampler->may_need_defaults &&
            !gpu->sampler->delivered;
 }
 
@@ -181,7 +181,7 @@ void sampling_note_probe(struct sampling *sampling, uint32_t device, bool taken)
     gpu->free_until = taken ? 0 : clock_monotonic() + FREE_SPAN;
     gpu->taken_until = taken ? clock_monotonic() + TAKEN_SPAN : 0;
     if (taken)
-        inbox_trouble(sampling->inbox, COUNTER_SAMPLER_BUSY, "GPU %u", device);
+        queue_problem(sampling->queue, COUNTER_SAMPLER_BUSY, "GPU %u", device);
 }
 
 void sampling_renew_probes(struct sampling *sampling, int64_t since)
@@ -208,7 +208,7 @@ bool sampling_ask_ahead(struct sampling *sampling)
 
     if (!contexts_lock(sampling->contexts, LOCK_LIMIT))
         return true;
-    for (uint32_t device = 0; device < count && device < GPUS_MOST; device++) {
+    for (uint32_t device = 0; device < count && device < GPUS_MAX; device++) {
         if (!has_context(sampling, device) || !sampling_needs_probe(sampling, device))
             continue;
         if (device >= sampling->gpu_count)
@@ -285,7 +285,7 @@ static void enable(struct sampling *sampling, struct gpu *gpu, struct context *c
 {
     struct sampler_plan plan = {
         .cupti = sampling->cupti,
-        .inbox = sampling->inbox,
+        .queue = sampling->queue,
         .names = &sampling->names,
         .collided = &sampling->collided,
         .settings = sampling->settings,
@@ -297,7 +297,7 @@ static void enable(struct sampling *sampling, struct gpu *gpu, struct context *c
     if (!leases_use(sampling->leases, context->device))
         return;
     /* One overflow can be a hiccup of the host. Each further one quarters the rate. */
-    for (unsigned i = 1; i < gpu->overflows && plan.settings.period_log2 + 2 <= PERIOD_LOG2_MOST;
+    for (unsigned i = 1; i < gpu->overflows && plan.settings.period_log2 + 2 <= PERIOD_LOG2_MAX;
          i++)
         plan.settings.period_log2 += 2;
     gpu->sampler = sampler_enable(&plan);
@@ -452,7 +452,7 @@ void sampling_remove_context(struct sampling *sampling, CUcontext handle, bool m
     } else if (!atomic_exchange(&contexts->frozen, true)) {
         /* A slot now holds a handle that is about to dangle. */
         contexts->incomplete = true;
-        inbox_trouble(sampling->inbox, COUNTER_SAMPLER_FAILED,
+        queue_problem(sampling->queue, COUNTER_SAMPLER_FAILED,
                       "the sampler did not answer while a context was destroyed");
     }
     if (gated)

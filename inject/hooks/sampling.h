@@ -3,13 +3,13 @@
  * launch: a second on the same GPU would break both. The contexts' lock guards all of it, and only
  * the collector's thread calls, except where said.
  */
-#ifndef PCSAMP_INJECT_SAMPLING_H
-#define PCSAMP_INJECT_SAMPLING_H
+#ifndef PCSAMP_INJECT_HOOKS_SAMPLING_H
+#define PCSAMP_INJECT_HOOKS_SAMPLING_H
 
 #include "inject/cupti/sampler.h"
 #include "inject/hooks/contexts.h"
 #include "inject/hooks/gate.h"
-#include "inject/leases.h"
+#include "inject/link/leases.h"
 
 #include <stdatomic.h>
 
@@ -34,7 +34,7 @@ struct gpu {
     int64_t free_until;  /* its hardware counts as free, after a probe or our own sampler */
     int64_t taken_until; /* or as taken outside the daemon */
 
-    /* What has been learnt under the daemon's present order. */
+    /* What has been learnt under the daemon's present command. */
     bool refused;
     bool untuned;
     unsigned overflows;
@@ -42,7 +42,7 @@ struct gpu {
 
 struct sampling {
     const struct cupti *cupti;
-    struct inbox *inbox;
+    struct queue *queue;
     struct contexts *contexts;
     struct gate *gate;
     struct leases *leases;
@@ -54,10 +54,10 @@ struct sampling {
     bool everywhere;      /* every GPU that has launched is sampled, and there is one */
     struct function_names names;
     uint32_t gpu_count;
-    struct gpu gpus[GPUS_MOST];
+    struct gpu gpus[GPUS_MAX];
 };
 
-/* The daemon has given a new order, so whatever has failed is tried again. */
+/* The daemon has given a new command, so whatever has failed is tried again. */
 void sampling_forgive(struct sampling *sampling);
 /* A sampler that an earlier period could not disable is used again, and must have these settings.
  */

@@ -2,8 +2,8 @@
  * The job's open stream captures, which attaching, detaching and asking whether a GPU is idle would
  * make fail. They are watched from cuInit on. Any thread may call.
  */
-#ifndef PCSAMP_INJECT_STREAM_CAPTURES_H
-#define PCSAMP_INJECT_STREAM_CAPTURES_H
+#ifndef PCSAMP_INJECT_HOOKS_STREAM_CAPTURES_H
+#define PCSAMP_INJECT_HOOKS_STREAM_CAPTURES_H
 
 #include <cuda.h>
 #include <pthread.h>

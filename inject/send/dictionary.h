@@ -1,9 +1,9 @@
 /* Gives names and functions their ids, and defines each to the daemon before its first use. */
-#ifndef PCSAMP_INJECT_DICTIONARY_H
-#define PCSAMP_INJECT_DICTIONARY_H
+#ifndef PCSAMP_INJECT_SEND_DICTIONARY_H
+#define PCSAMP_INJECT_SEND_DICTIONARY_H
 
-#include "inject/inbox.h"
-#include "inject/send/link.h"
+#include "inject/link/link.h"
+#include "inject/util/queue.h"
 
 struct dictionary {
     struct link *link;

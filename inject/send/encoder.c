@@ -14,12 +14,12 @@ struct definition {
     uint64_t sent_on; /* the connection's number */
 };
 
-void encoder_init(struct encoder *encoder, struct link *link, struct inbox *inbox,
+void encoder_init(struct encoder *encoder, struct link *link, struct queue *queue,
                   struct modules *modules, struct stacks *stacks)
 {
     *encoder = (struct encoder){
         .link = link,
-        .inbox = inbox,
+        .queue = queue,
         .offers = {.link = link, .modules = modules},
         .dictionary = {.link = link},
         .frames = {.stacks = stacks, .dictionary = &encoder->dictionary},
@@ -60,7 +60,7 @@ static void put_execution_batch(struct encoder *encoder, const struct item *item
     writer_rows(&writer, EXECUTION_COLUMNS, (int64_t *)cells, rows);
     if (writer_end(&writer) < 0)
         rows = 0;
-    inbox_count(encoder->inbox, transfers ? COUNTER_TRANSFERS_DROPPED : COUNTER_QUEUE_EXECUTIONS,
+    queue_count(encoder->queue, transfers ? COUNTER_TRANSFERS_DROPPED : COUNTER_QUEUE_EXECUTIONS,
                 count - rows);
     unsent_note(&encoder->unsent, encoder->link,
                 transfers ? COUNTER_TRANSFERS_DROPPED : COUNTER_DISCONNECTED_EXECUTIONS, rows);
@@ -113,7 +113,7 @@ static void put_sample_batch(struct encoder *encoder, const struct item *item, s
     if (writer_end(&writer) == 0)
         unsent_note(&encoder->unsent, encoder->link, COUNTER_DISCONNECTED_SAMPLES, stalled);
     else
-        inbox_count(encoder->inbox, COUNTER_QUEUE_SAMPLES, stalled);
+        queue_count(encoder->queue, COUNTER_QUEUE_SAMPLES, stalled);
 }
 
 static void put_batches(struct encoder *encoder, const struct item *item)
@@ -121,7 +121,7 @@ static void put_batches(struct encoder *encoder, const struct item *item)
     size_t first = 0;
 
     if (link_is_full(encoder->link)) {
-        inbox_count_dropped(encoder->inbox, item);
+        queue_count_dropped(encoder->queue, item);
         return;
     }
     do {
@@ -210,11 +210,11 @@ static void put_window(struct encoder *encoder, const struct item *item)
     writer_end(&writer);
 }
 
-static void put_trouble(struct encoder *encoder, const struct item *item)
+static void put_problem(struct encoder *encoder, const struct item *item)
 {
     struct writer writer = link_begin(encoder->link, MESSAGE_TROUBLE, 2);
 
-    writer_text(&writer, span_of(counter_info[item->trouble].name));
+    writer_text(&writer, span_of(counter_info[item->problem].name));
     writer_text(&writer, span_of((const char *)item->data));
     writer_end(&writer);
 }
@@ -246,7 +246,7 @@ void encoder_put(struct encoder *encoder, const struct item *item, bool delivera
         [ITEM_SAMPLES] = put_samples,
         [ITEM_SAMPLER] = keep_sampler,
         [ITEM_WINDOW] = put_window,
-        [ITEM_TROUBLE] = put_trouble,
+        [ITEM_PROBLEM] = put_problem,
         [ITEM_STATE] = put_state,
         [ITEM_TIMES] = put_times,
         [ITEM_TRANSFERS] = put_batches,
@@ -256,17 +256,17 @@ void encoder_put(struct encoder *encoder, const struct item *item, bool delivera
     if (deliverable || item->kind == ITEM_SAMPLER)
         put[item->kind](encoder, item);
     else if (item->kind == ITEM_EXECUTIONS)
-        inbox_count(encoder->inbox, COUNTER_DISCONNECTED_EXECUTIONS, item->count);
+        queue_count(encoder->queue, COUNTER_DISCONNECTED_EXECUTIONS, item->count);
     else if (item->kind == ITEM_TRANSFERS)
-        inbox_count_dropped(encoder->inbox, item);
+        queue_count_dropped(encoder->queue, item);
     else if (item->kind == ITEM_SAMPLES)
-        inbox_count(encoder->inbox, COUNTER_DISCONNECTED_SAMPLES, item->samples.stalled);
+        queue_count(encoder->queue, COUNTER_DISCONNECTED_SAMPLES, item->samples.stalled);
 }
 
 void encoder_put_counters(struct encoder *encoder)
 {
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++) {
-        uint64_t amount = encoder->inbox->counters[counter];
+        uint64_t amount = encoder->queue->counters[counter];
 
         if (counter_info[counter].source != SOURCE_COUNTER || amount == 0)
             continue;
@@ -276,14 +276,14 @@ void encoder_put_counters(struct encoder *encoder)
         writer_uint(&writer, amount);
         if (writer_end(&writer) < 0)
             continue;
-        encoder->inbox->counters[counter] -= amount;
+        encoder->queue->counters[counter] -= amount;
         unsent_note(&encoder->unsent, encoder->link, counter, amount);
     }
 }
 
 void encoder_disconnected(struct encoder *encoder)
 {
-    unsent_count(&encoder->unsent, encoder->link, encoder->inbox);
+    unsent_count(&encoder->unsent, encoder->link, encoder->queue);
     offers_release(&encoder->offers);
     dictionary_release(&encoder->dictionary);
     encoder->frames.sent = 0;

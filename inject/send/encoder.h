@@ -1,6 +1,6 @@
-/* Turns the inbox's items into messages. For the courier's thread. */
-#ifndef PCSAMP_INJECT_ENCODER_H
-#define PCSAMP_INJECT_ENCODER_H
+/* Turns the queue's items into messages. For the sender's thread. */
+#ifndef PCSAMP_INJECT_SEND_ENCODER_H
+#define PCSAMP_INJECT_SEND_ENCODER_H
 
 #include "inject/send/frames.h"
 #include "inject/send/offers.h"
@@ -8,7 +8,7 @@
 
 struct encoder {
     struct link *link;
-    struct inbox *inbox;
+    struct queue *queue;
     struct offers offers;
     struct dictionary dictionary;
     struct frames frames;
@@ -16,7 +16,7 @@ struct encoder {
     struct definition *samplers; /* kept, for the next connection */
 };
 
-void encoder_init(struct encoder *encoder, struct link *link, struct inbox *inbox,
+void encoder_init(struct encoder *encoder, struct link *link, struct queue *queue,
                   struct modules *modules, struct stacks *stacks);
 /* Any kind but ITEM_FLUSHED. Data that is not `deliverable`, or has no room, is dropped and
  * counted. */

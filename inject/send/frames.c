@@ -1,4 +1,5 @@
 #include "inject/send/frames.h"
+#include "inject/loader/loader.h"
 
 #include <string.h>
 
@@ -21,33 +22,33 @@ static uint64_t module_of(const struct native_place *place)
                                 XXH3_64bits(place->build_id, strlen(place->build_id)));
 }
 
-static void add_witness(struct frames *frames, uintptr_t address, const struct native_place *place)
+static void add_canary(struct frames *frames, uintptr_t address, const struct native_place *place)
 {
-    struct witness witness = {address, place->address, module_of(place)};
+    struct canary canary = {address, place->address, module_of(place)};
 
-    for (size_t i = 0; i < frames->witness_count; i++) {
-        if (frames->witnesses[i].module == witness.module)
+    for (size_t i = 0; i < frames->canary_count; i++) {
+        if (frames->witnesses[i].module == canary.module)
             return;
     }
-    if (frames->witness_count < WITNESSES_MOST)
-        frames->witnesses[frames->witness_count++] = witness;
+    if (frames->canary_count < WITNESSES_MAX)
+        frames->witnesses[frames->canary_count++] = canary;
 }
 
 /* Once a module with frames is gone, its addresses may be another's, so all are named anew. */
 static void check_witnesses(struct frames *frames)
 {
-    bool changed = frames->witness_count == WITNESSES_MOST;
+    bool changed = frames->canary_count == WITNESSES_MAX;
     struct native_place place;
 
-    for (size_t i = 0; !changed && i < frames->witness_count; i++) {
-        const struct witness *witness = &frames->witnesses[i];
+    for (size_t i = 0; !changed && i < frames->canary_count; i++) {
+        const struct canary *canary = &frames->witnesses[i];
 
-        changed = !describe(frames, witness->address, &place) || place.address != witness->offset ||
-                  module_of(&place) != witness->module;
+        changed = !describe(frames, canary->address, &place) || place.address != canary->offset ||
+                  module_of(&place) != canary->module;
     }
     if (changed) {
         frames->stacks->generation++;
-        frames->witness_count = 0;
+        frames->canary_count = 0;
     }
 }
 
@@ -61,12 +62,12 @@ static bool send_frame(struct frames *frames, uint32_t id)
 
     if (node->kind == HOST_NATIVE && describe(frames, node->place, &place) &&
         loader_has_kept(frames->counted, node->place, node->place - 1 - place.address)) {
-        add_witness(frames, node->place, &place);
+        add_canary(frames, node->place, &place);
         texts[0] = place.function;
         texts[1] = place.module;
         texts[2] = place.build_id;
         where = place.address;
-    } else if (node->kind == HOST_NATIVE && native_unloads() != frames->counted.unloads) {
+    } else if (node->kind == HOST_NATIVE && loader_unloads() != frames->counted.unloads) {
         /* It stays unnamed, but later launches from this address get a frame of their own. */
         frames->stacks->generation++;
     }

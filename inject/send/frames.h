@@ -1,17 +1,17 @@
-/* Defines the tree's frames to the daemon, and names the native ones. For the courier's thread. */
-#ifndef PCSAMP_INJECT_FRAMES_H
-#define PCSAMP_INJECT_FRAMES_H
+/* Defines the tree's frames to the daemon, and names the native ones. For the sender's thread. */
+#ifndef PCSAMP_INJECT_SEND_FRAMES_H
+#define PCSAMP_INJECT_SEND_FRAMES_H
 
-#include "inject/host/native/loader.h"
+#include "inject/loader/loader.h"
 #include "inject/send/dictionary.h"
 #include "inject/stack/stacks.h"
 
 enum {
-    WITNESSES_MOST = 256
+    WITNESSES_MAX = 256
 };
 
 /* An address that was named, by which a later change of its module shows. */
-struct witness {
+struct canary {
     uintptr_t address;
     uint64_t offset;
     uint64_t module; /* a hash of its path and build id */
@@ -24,8 +24,8 @@ struct frames {
     uint32_t sent; /* ids up to this one, on this connection */
     struct native_symbols symbols;
     struct loader_counts counted; /* before any frame was walked that is not sent yet */
-    size_t witness_count;
-    struct witness witnesses[WITNESSES_MOST];
+    size_t canary_count;
+    struct canary witnesses[WITNESSES_MAX];
 };
 
 /* Before the library begins to record stacks. */

@@ -1,9 +1,9 @@
 /* Introduces the process to a daemon. */
-#ifndef PCSAMP_INJECT_HANDSHAKE_H
-#define PCSAMP_INJECT_HANDSHAKE_H
+#ifndef PCSAMP_INJECT_SEND_HANDSHAKE_H
+#define PCSAMP_INJECT_SEND_HANDSHAKE_H
 
-#include "inject/environment.h"
-#include "inject/send/link.h"
+#include "inject/link/link.h"
+#include "inject/util/environment.h"
 
 /* Connects and queues the HELLO, without waiting. Returns 0, or a negative errno with the link
  * down. */

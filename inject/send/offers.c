@@ -4,7 +4,7 @@
 #include <utlist.h>
 
 enum {
-    OPEN_BYTES_MOST = 64 << 20
+    OPEN_BYTES_MAX = 64 << 20
 };
 
 struct offer {
@@ -48,7 +48,7 @@ void offers_make(struct offers *offers, uint64_t checksum)
 {
     struct module *module;
 
-    while (offers->bytes < OPEN_BYTES_MOST &&
+    while (offers->bytes < OPEN_BYTES_MAX &&
            (module = modules_take(offers->modules, checksum, offers->link->connections)))
         make(offers, module, checksum);
 }

@@ -1,9 +1,9 @@
 /* Cubins that were sampled: offered by digest, and sent if the daemon lacks them. */
-#ifndef PCSAMP_INJECT_OFFERS_H
-#define PCSAMP_INJECT_OFFERS_H
+#ifndef PCSAMP_INJECT_SEND_OFFERS_H
+#define PCSAMP_INJECT_SEND_OFFERS_H
 
-#include "inject/modules.h"
-#include "inject/send/link.h"
+#include "inject/cubin/modules.h"
+#include "inject/link/link.h"
 
 struct offers {
     struct link *link;

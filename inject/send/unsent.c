@@ -26,12 +26,12 @@ void unsent_note(struct unsent *unsent, const struct link *link, enum counter co
     buffer_truncate(&unsent->entries, unsent->entries.size);
 }
 
-void unsent_count(struct unsent *unsent, const struct link *link, struct inbox *inbox)
+void unsent_count(struct unsent *unsent, const struct link *link, struct queue *queue)
 {
     forget_sent(unsent, link);
 
     const struct entry *entries = (const struct entry *)unsent->entries.data;
     for (size_t i = 0; i < unsent->entries.size / sizeof(*entries); i++)
-        inbox_count(inbox, entries[i].counter, entries[i].amount);
+        queue_count(queue, entries[i].counter, entries[i].amount);
     buffer_release(&unsent->entries);
 }

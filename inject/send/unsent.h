@@ -1,10 +1,10 @@
 /* What the messages that wait in the link's buffer amount to, so that a broken connection's loss is
  * exact. */
-#ifndef PCSAMP_INJECT_UNSENT_H
-#define PCSAMP_INJECT_UNSENT_H
+#ifndef PCSAMP_INJECT_SEND_UNSENT_H
+#define PCSAMP_INJECT_SEND_UNSENT_H
 
-#include "inject/inbox.h"
-#include "inject/send/link.h"
+#include "inject/link/link.h"
+#include "inject/util/queue.h"
 
 /* A zeroed struct is empty. */
 struct unsent {
@@ -15,6 +15,6 @@ struct unsent {
 void unsent_note(struct unsent *unsent, const struct link *link, enum counter counter,
                  uint64_t amount);
 /* Once the connection is gone. */
-void unsent_count(struct unsent *unsent, const struct link *link, struct inbox *inbox);
+void unsent_count(struct unsent *unsent, const struct link *link, struct queue *queue);
 
 #endif

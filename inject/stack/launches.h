@@ -2,10 +2,10 @@
  * The stack of each recent launch by its correlation id, until CUPTI delivers its records. A later
  * launch may take its place, and it then has none: it never gets another's. No call takes a lock.
  */
-#ifndef PCSAMP_INJECT_LAUNCHES_H
-#define PCSAMP_INJECT_LAUNCHES_H
+#ifndef PCSAMP_INJECT_STACK_LAUNCHES_H
+#define PCSAMP_INJECT_STACK_LAUNCHES_H
 
-#include "inject/inbox.h"
+#include "inject/util/queue.h"
 
 struct launches {
     struct launch_slot *slots;

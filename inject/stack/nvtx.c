@@ -5,8 +5,8 @@
  */
 #include "inject/stack/payloads.h"
 #include "inject/stack/ranges.h"
+#include "inject/stack/stack_parts.h"
 #include "protocol/settings/attach_mode.h"
-#include "protocol/settings/stack_parts.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -24,7 +24,7 @@ enum {
     /* Its versions that agree in all that is used here. A new number means a new layout. */
     PAYLOADS_VERSION_MIN = 0x0103,
     PAYLOADS_VERSION_MAX = 0x0104,
-    KEPT_BYTES_MOST = 4 << 20,
+    KEPT_BYTES_MAX = 4 << 20,
     BUCKETS = 1024,
 };
 
@@ -90,7 +90,7 @@ static const char *keep(const char *text)
             }
         }
         int saved_errno = errno;
-        if (!added && bytes < KEPT_BYTES_MOST)
+        if (!added && bytes < KEPT_BYTES_MAX)
             added = calloc(1, sizeof(*added) + size + 1);
         errno = saved_errno;
         if (!added)

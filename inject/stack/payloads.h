@@ -2,8 +2,8 @@
  * NVTX's payload extension passes a range's attributes as structs whose layouts, or schemas, the
  * job has registered. This finds a range's name in them. Any thread may call; nothing takes a lock.
  */
-#ifndef PCSAMP_INJECT_PAYLOADS_H
-#define PCSAMP_INJECT_PAYLOADS_H
+#ifndef PCSAMP_INJECT_STACK_PAYLOADS_H
+#define PCSAMP_INJECT_STACK_PAYLOADS_H
 
 #include "inject/stack/ranges.h"
 

@@ -7,9 +7,9 @@
 #include <xxhash.h>
 
 enum {
-    DEPTH_MOST = 64,
+    DEPTH_MAX = 64,
     /* Names that count steps or requests would fill the tree, so later ones lose their numbers. */
-    ALIKE_MOST = 128,
+    ALIKE_MAX = 128,
     PATTERNS = 1 << 14,
 };
 
@@ -23,7 +23,7 @@ struct open_ranges {
     size_t depth;
     size_t placed;  /* the outer ones, whose paths are known */
     int unrecorded; /* inner ones, for which there was no room */
-    struct range items[DEPTH_MOST];
+    struct range items[DEPTH_MAX];
 };
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -85,7 +85,7 @@ int ranges_push(const char *domain, const char *name)
         return 0;
 
     int depth = depth_in(domain);
-    if (own->depth == DEPTH_MOST || own->unrecorded > 0) {
+    if (own->depth == DEPTH_MAX || own->unrecorded > 0) {
         own->unrecorded++;
         return depth;
     }
@@ -157,7 +157,7 @@ static bool fold_if_common(struct tree *tree, char name[static 2 * RANGE_NAME_SI
         return false;
 
     atomic_uchar *count = &alike[XXH3_64bits(pattern, strlen(pattern)) % PATTERNS];
-    if (*count < ALIKE_MOST) {
+    if (*count < ALIKE_MAX) {
         ++*count;
         return false;
     }

@@ -2,8 +2,8 @@
  * The NVTX ranges that are open on each thread. They are kept while the library is dormant too, so
  * that a late attach finds them. Each call concerns the calling thread.
  */
-#ifndef PCSAMP_INJECT_RANGES_H
-#define PCSAMP_INJECT_RANGES_H
+#ifndef PCSAMP_INJECT_STACK_RANGES_H
+#define PCSAMP_INJECT_STACK_RANGES_H
 
 #include "inject/stack/tree.h"
 

@@ -1,14 +1,14 @@
 #include "inject/stack/stacks.h"
 
-#include "inject/host/memo.h"
-#include "inject/host/native/loader.h"
+#include "inject/loader/loader.h"
 #include "inject/stack/ranges.h"
+#include "inject/stack/stack_parts.h"
+#include "inject/util/memo.h"
 #include "protocol/base/clock.h"
-#include "protocol/settings/stack_parts.h"
 
 enum {
-    PYTHON_DEPTH_MOST = 200,
-    NATIVE_DEPTH_MOST = 128,
+    PYTHON_DEPTH_MAX = 200,
+    NATIVE_DEPTH_MAX = 128,
     FOUNDING_THREADS = 16,
 };
 
@@ -16,7 +16,7 @@ static struct extent extent_of(const void *address)
 {
     struct extent extent;
 
-    return address && native_module_range(address, &extent.start, &extent.end) ? extent
+    return address && loader_module_range(address, &extent.start, &extent.end) ? extent
                                                                                : (struct extent){0};
 }
 
@@ -26,11 +26,11 @@ static bool prepare(struct stacks *stacks, const char *setting, struct callees c
 
     stacks->parts = stack_parts_parse(setting, &error);
     if (stacks->parts < 0)
-        inbox_trouble(stacks->inbox, COUNTER_STACKS_OFF, "%s", error.text);
+        queue_problem(stacks->queue, COUNTER_STACKS_OFF, "%s", error.text);
     if (stacks->parts <= 0)
         return false;
     if (!tree_open(&stacks->tree) || !launches_open(&stacks->launches)) {
-        inbox_trouble(stacks->inbox, COUNTER_STACKS_OFF, "the job has no memory to spare");
+        queue_problem(stacks->queue, COUNTER_STACKS_OFF, "the job has no memory to spare");
         return false;
     }
     if (stacks->parts & 1 << STACK_NATIVE)
@@ -55,7 +55,7 @@ static void look_for_python(struct stacks *stacks)
     if (found->support != PYTHON_ABSENT)
         stacks->interpreter = found;
     if (found->support == PYTHON_UNKNOWN && (stacks->parts & 1 << STACK_PYTHON))
-        inbox_trouble(stacks->inbox, COUNTER_PYTHON_UNKNOWN, "%s", found->why.text);
+        queue_problem(stacks->queue, COUNTER_PYTHON_UNKNOWN, "%s", found->why.text);
 }
 
 void stacks_begin(struct stacks *stacks, const char *setting, struct callees callees)
@@ -121,8 +121,8 @@ static bool add_python(struct tree *tree, const struct python *python, struct py
 static bool place_python(struct tree *tree, const struct python *python, uint32_t *leaf)
 {
     static struct memo leaves; /* a process has one tree */
-    struct python_frame frames[PYTHON_DEPTH_MOST];
-    struct python_stack stack = python_walk(python, frames, PYTHON_DEPTH_MOST);
+    struct python_frame frames[PYTHON_DEPTH_MAX];
+    struct python_stack stack = python_walk(python, frames, PYTHON_DEPTH_MAX);
     uint64_t known;
 
     if (stack.count == 0)
@@ -155,11 +155,11 @@ static size_t find_caller(const struct stacks *stacks, const uintptr_t *addresse
 /* Frames from `interpreter` outwards are left to the Python part. */
 static bool place_native(struct stacks *stacks, struct extent interpreter, uint32_t *leaf)
 {
-    uintptr_t addresses[NATIVE_DEPTH_MOST];
+    uintptr_t addresses[NATIVE_DEPTH_MAX];
     struct tree *tree = &stacks->tree;
     struct path path;
     bool truncated;
-    size_t count = native_walk(addresses, NATIVE_DEPTH_MOST, interpreter, &truncated);
+    size_t count = native_walk(addresses, NATIVE_DEPTH_MAX, interpreter, &truncated);
     size_t first = find_caller(stacks, addresses, count);
 
     if (first == count)
@@ -176,28 +176,29 @@ static bool place_native(struct stacks *stacks, struct extent interpreter, uint3
     return true;
 }
 
-static bool sample_native(struct stacks *stacks, struct allowance *allowance, int64_t now,
+static bool sample_native(struct stacks *stacks, struct unwind_budget *unwind_budget, int64_t now,
                           struct host_stack *stack)
 {
     const struct interpreter *interpreter = stacks->interpreter;
 
-    if (!allowance_grants(allowance, now) || (stacks->native == NATIVE_LOCKING && interpreter &&
-                                              python_may_hold_gil(&interpreter->python)))
+    if (!unwind_budget_grants(unwind_budget, now) ||
+        (stacks->native == NATIVE_LOCKING && interpreter &&
+         python_may_hold_gil(&interpreter->python)))
         return true;
 
     int64_t began = clock_monotonic();
     bool fits = place_native(
         stacks, interpreter && stack->leaves[STACK_PYTHON] ? interpreter->code : (struct extent){0},
         &stack->leaves[STACK_NATIVE]);
-    allowance_pay(allowance, clock_monotonic() - began);
+    unwind_budget_pay(unwind_budget, clock_monotonic() - began);
     return fits;
 }
 
 /* An allowance begins with an advance, which a job that starts a thread a request must not
  * multiply. */
-static bool sample_within_allowance(struct stacks *stacks, struct host_stack *stack)
+static bool sample_within_budget(struct stacks *stacks, struct host_stack *stack)
 {
-    static _Thread_local struct allowance own;
+    static _Thread_local struct unwind_budget own;
     static _Thread_local int64_t own_from;
     /* Earning needs no precision, and this clock is several times cheaper to read. */
     int64_t now = clock_read(CLOCK_MONOTONIC_COARSE);
@@ -224,11 +225,11 @@ static struct host_stack record(struct stacks *stacks)
     if (interpreter && (stacks->parts & 1 << STACK_PYTHON))
         fits &= place_python(&stacks->tree, &interpreter->python, &stack.leaves[STACK_PYTHON]);
     if (stacks->native != NATIVE_ABSENT)
-        fits &= sample_within_allowance(stacks, &stack);
+        fits &= sample_within_budget(stacks, &stack);
     if (folded > 0)
-        inbox_count(stacks->inbox, COUNTER_RANGES_FOLDED, folded);
+        queue_count(stacks->queue, COUNTER_RANGES_FOLDED, folded);
     if (!fits)
-        inbox_count(stacks->inbox, COUNTER_STACKS_DROPPED, 1);
+        queue_count(stacks->queue, COUNTER_STACKS_DROPPED, 1);
     return stack;
 }
 

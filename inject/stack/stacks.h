@@ -1,12 +1,12 @@
 /* Records which host code makes each launch, and gives that stack to the launch's records. */
-#ifndef PCSAMP_INJECT_STACKS_H
-#define PCSAMP_INJECT_STACKS_H
+#ifndef PCSAMP_INJECT_STACK_STACKS_H
+#define PCSAMP_INJECT_STACK_STACKS_H
 
-#include "inject/host/native.h"
-#include "inject/host/python.h"
-#include "inject/stack/allowance.h"
 #include "inject/stack/launches.h"
+#include "inject/stack/native/native.h"
+#include "inject/stack/python/python.h"
 #include "inject/stack/tree.h"
+#include "inject/stack/unwind_budget.h"
 
 #include <stdatomic.h>
 
@@ -17,9 +17,9 @@ struct interpreter {
     struct error why;
 };
 
-/* A zeroed struct with an inbox is ready. It is never freed. */
+/* A zeroed struct with an queue is ready. It is never freed. */
 struct stacks {
-    struct inbox *inbox;
+    struct queue *queue;
     atomic_bool on;
     atomic_uint generation; /* of native frames: moves on when addresses change their meaning */
     struct tree tree;
@@ -27,7 +27,7 @@ struct stacks {
     _Atomic(const struct interpreter *) interpreter; /* `found`, or NULL */
     uint64_t loads;               /* of libraries, when the collector last looked for one */
     atomic_uint_fast64_t threads; /* that have launched */
-    struct allowance common;      /* of later threads, in their first second */
+    struct unwind_budget common;  /* of later threads, in their first second */
     atomic_bool common_taken;
 
     /* These never change once it has been on. */

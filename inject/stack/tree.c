@@ -8,16 +8,16 @@
 #include <uthash.h>
 
 enum {
-    NODES_MOST = 1 << TREE_ID_BITS,
-    INDEX_SIZE = 2 * NODES_MOST,
-    TEXT_BYTES_MOST = 8 << 20,
+    NODES_MAX = 1 << TREE_ID_BITS,
+    INDEX_SIZE = 2 * NODES_MAX,
+    TEXT_BYTES_MAX = 8 << 20,
 };
 
 /* Shares of the nodes, so that no kind crowds another out. */
 static const uint32_t most_of[] = {
-    [HOST_RANGE] = NODES_MOST / 8,
-    [HOST_PYTHON] = NODES_MOST / 2,
-    [HOST_NATIVE] = NODES_MOST * 3 / 8 - 1024,
+    [HOST_RANGE] = NODES_MAX / 8,
+    [HOST_PYTHON] = NODES_MAX / 2,
+    [HOST_NATIVE] = NODES_MAX * 3 / 8 - 1024,
     [HOST_TRUNCATED] = 1000,
 };
 
@@ -29,7 +29,7 @@ struct text {
 bool tree_open(struct tree *tree)
 {
     if (!tree->nodes)
-        tree->nodes = calloc(NODES_MOST, sizeof(*tree->nodes));
+        tree->nodes = calloc(NODES_MAX, sizeof(*tree->nodes));
     if (tree->nodes && !tree->index) {
         pthread_mutex_init(&tree->lock, NULL);
         tree->index = calloc(INDEX_SIZE, sizeof(*tree->index));
@@ -80,7 +80,7 @@ static bool keep_text(struct tree *tree, const char **given)
         return true;
     HASH_FIND(hh, tree->texts, *given, size, text);
     if (!text) {
-        text = tree->text_bytes < TEXT_BYTES_MOST ? malloc(sizeof(*text) + size) : NULL;
+        text = tree->text_bytes < TEXT_BYTES_MAX ? malloc(sizeof(*text) + size) : NULL;
         if (!text)
             return false;
         memcpy(text->bytes, *given, size);

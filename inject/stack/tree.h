@@ -3,8 +3,8 @@
  * its whole path, with no lock. Any thread may add. Nothing is ever removed or freed, so ids hold
  * across attaches and connections.
  */
-#ifndef PCSAMP_INJECT_TREE_H
-#define PCSAMP_INJECT_TREE_H
+#ifndef PCSAMP_INJECT_STACK_TREE_H
+#define PCSAMP_INJECT_STACK_TREE_H
 
 #include "protocol/protocol.h"
 

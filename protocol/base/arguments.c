@@ -21,13 +21,13 @@ int arguments_next(int argc, char **argv, const char *letters, const struct opti
     return option == ':' ? '?' : option;
 }
 
-int arguments_number(const char *flag, uint64_t least, uint64_t most, uint64_t *number,
+int arguments_number(const char *flag, uint64_t min, uint64_t max, uint64_t *number,
                      struct error *error)
 {
-    if (span_number(span_of(optarg), least, most, number))
+    if (span_number(span_of(optarg), min, max, number))
         return 0;
     return error_set(error, -EINVAL, "%s takes a number from %ju to %ju, not \"%s\"", flag,
-                     (uintmax_t)least, (uintmax_t)most, optarg);
+                     (uintmax_t)min, (uintmax_t)max, optarg);
 }
 
 int arguments_path(const char *flag, char *path, size_t capacity, struct error *error)

@@ -1,6 +1,6 @@
 /* What the programs' command lines and messages have in common. */
-#ifndef PCSAMP_ARGUMENTS_H
-#define PCSAMP_ARGUMENTS_H
+#ifndef PCSAMP_PROTOCOL_BASE_ARGUMENTS_H
+#define PCSAMP_PROTOCOL_BASE_ARGUMENTS_H
 
 #include "protocol/base/error.h"
 
@@ -12,7 +12,7 @@
 int arguments_next(int argc, char **argv, const char *letters, const struct option *known,
                    struct error *error);
 /* These two read the current option's value. */
-int arguments_number(const char *flag, uint64_t least, uint64_t most, uint64_t *number,
+int arguments_number(const char *flag, uint64_t min, uint64_t max, uint64_t *number,
                      struct error *error);
 int arguments_path(const char *flag, char *path, size_t capacity, struct error *error);
 

@@ -3,8 +3,8 @@
  * and turns later appends into no-ops, so a writer checks once, at the end. Safe for the injected
  * library: nothing here aborts.
  */
-#ifndef PCSAMP_BUFFER_H
-#define PCSAMP_BUFFER_H
+#ifndef PCSAMP_PROTOCOL_BASE_BUFFER_H
+#define PCSAMP_PROTOCOL_BASE_BUFFER_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,5 +1,5 @@
-#ifndef PCSAMP_CLOCK_H
-#define PCSAMP_CLOCK_H
+#ifndef PCSAMP_PROTOCOL_BASE_CLOCK_H
+#define PCSAMP_PROTOCOL_BASE_CLOCK_H
 
 #include <stdint.h>
 #include <time.h>

@@ -82,7 +82,7 @@ bool duration_parse(struct span text, uint64_t *milliseconds)
             return false;
         total += number * (double)unit;
     }
-    if (terms == 0 || !(total <= (double)DURATION_MS_MOST))
+    if (terms == 0 || !(total <= (double)DURATION_MS_MAX))
         return false;
     *milliseconds = (uint64_t)(total * 1000 + 500) / 1000;
     return true;

@@ -2,8 +2,8 @@
  * The project's one error convention: a function that can fail returns 0 or a negative errno, and
  * where a person will read about the failure, it also fills a struct error with the cause and cure.
  */
-#ifndef PCSAMP_ERROR_H
-#define PCSAMP_ERROR_H
+#ifndef PCSAMP_PROTOCOL_BASE_ERROR_H
+#define PCSAMP_PROTOCOL_BASE_ERROR_H
 
 struct error {
     char text[2048];

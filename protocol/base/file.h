@@ -1,5 +1,5 @@
-#ifndef PCSAMP_FILE_H
-#define PCSAMP_FILE_H
+#ifndef PCSAMP_PROTOCOL_BASE_FILE_H
+#define PCSAMP_PROTOCOL_BASE_FILE_H
 
 #include "protocol/base/text.h"
 

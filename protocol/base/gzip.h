@@ -1,5 +1,5 @@
-#ifndef PCSAMP_GZIP_H
-#define PCSAMP_GZIP_H
+#ifndef PCSAMP_PROTOCOL_BASE_GZIP_H
+#define PCSAMP_PROTOCOL_BASE_GZIP_H
 
 #include "protocol/base/buffer.h"
 

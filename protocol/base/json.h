@@ -1,6 +1,6 @@
 /* Reading documents that may come from another release, or from anywhere. */
-#ifndef PCSAMP_BASE_JSON_H
-#define PCSAMP_BASE_JSON_H
+#ifndef PCSAMP_PROTOCOL_BASE_JSON_H
+#define PCSAMP_PROTOCOL_BASE_JSON_H
 
 #include "protocol/base/text.h"
 

@@ -1,6 +1,6 @@
 /* Finds the project's other files relative to the running program, so that a copy can be moved. */
-#ifndef PCSAMP_LOCATE_H
-#define PCSAMP_LOCATE_H
+#ifndef PCSAMP_PROTOCOL_BASE_LOCATE_H
+#define PCSAMP_PROTOCOL_BASE_LOCATE_H
 
 #include "protocol/base/error.h"
 

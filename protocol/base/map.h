@@ -1,6 +1,6 @@
 /* uthash for the daemon and the client. */
-#ifndef PCSAMP_MAP_H
-#define PCSAMP_MAP_H
+#ifndef PCSAMP_PROTOCOL_BASE_MAP_H
+#define PCSAMP_PROTOCOL_BASE_MAP_H
 
 #include "protocol/base/memory.h"
 

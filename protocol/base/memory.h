@@ -2,8 +2,8 @@
  * Allocation for the daemon and the client, which end with a message when memory runs out.
  * The injected library must never do that, and does not link this.
  */
-#ifndef PCSAMP_MEMORY_H
-#define PCSAMP_MEMORY_H
+#ifndef PCSAMP_PROTOCOL_BASE_MEMORY_H
+#define PCSAMP_PROTOCOL_BASE_MEMORY_H
 
 #include "protocol/base/buffer.h"
 

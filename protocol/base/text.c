@@ -81,7 +81,7 @@ void span_copy(struct span span, char *text, size_t capacity)
     text[size] = '\0';
 }
 
-bool span_number(struct span span, uint64_t least, uint64_t most, uint64_t *number)
+bool span_number(struct span span, uint64_t min, uint64_t max, uint64_t *number)
 {
     uint64_t value = 0;
 
@@ -91,7 +91,7 @@ bool span_number(struct span span, uint64_t least, uint64_t most, uint64_t *numb
             __builtin_add_overflow(value, span.data[i] - '0', &value))
             return false;
     }
-    if (span.size == 0 || value < least || value > most)
+    if (span.size == 0 || value < min || value > max)
         return false;
     *number = value;
     return true;
@@ -100,7 +100,7 @@ bool span_number(struct span span, uint64_t least, uint64_t most, uint64_t *numb
 /* The length of the character at the start of `text` if it may be shown as it is, or 0. */
 static size_t harmless_length(struct span text)
 {
-    static const uint32_t least[] = {0, 0, 0xa0, 0x800, 0x10000};
+    static const uint32_t min[] = {0, 0, 0xa0, 0x800, 0x10000};
     const uint8_t *bytes = (const uint8_t *)text.data;
 
     if (bytes[0] < 0x80)
@@ -118,7 +118,7 @@ static size_t harmless_length(struct span text)
     bool surrogate = code >= 0xd800 && code <= 0xdfff;
     bool layout = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069) ||
                   code == 0x200e || code == 0x200f || code == 0x61c;
-    return code < least[length] || code > 0x10ffff || surrogate || layout ? 0 : length;
+    return code < min[length] || code > 0x10ffff || surrogate || layout ? 0 : length;
 }
 
 /* Takes one character off `text` and writes how it is shown; returns that length. */

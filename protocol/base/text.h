@@ -1,6 +1,6 @@
 /* Text from users and peers: tidied on the way in, made harmless on the way out. */
-#ifndef PCSAMP_TEXT_H
-#define PCSAMP_TEXT_H
+#ifndef PCSAMP_PROTOCOL_BASE_TEXT_H
+#define PCSAMP_PROTOCOL_BASE_TEXT_H
 
 #include "protocol/base/buffer.h"
 
@@ -23,7 +23,7 @@ struct span span_split(struct span *rest, const char *separators);
 /* Copies as much as fits, and terminates it. */
 void span_copy(struct span span, char *text, size_t capacity);
 /* A decimal number within the bounds, tidied first; false for anything else. */
-bool span_number(struct span span, uint64_t least, uint64_t most, uint64_t *number);
+bool span_number(struct span span, uint64_t min, uint64_t max, uint64_t *number);
 
 /*
  * Appends valid UTF-8 that is safe on a terminal and stays on one line: control characters,

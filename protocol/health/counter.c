@@ -43,14 +43,14 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
     [COUNTER_TRANSFER_NS] = {.name = "transfer_ns"},
     [COUNTER_STACK_NS] = {.name = "stack_ns"},
     [COUNTER_RANGES_FOLDED] = {.name = "ranges_folded", .source = SOURCE_COUNTER},
-    [COUNTER_PYTHON_UNKNOWN] = {.name = "python_unknown", .source = SOURCE_TROUBLE},
-    [COUNTER_KERNELS_EXPOSED] = {.name = "kernels_exposed", .source = SOURCE_TROUBLE},
+    [COUNTER_PYTHON_UNKNOWN] = {.name = "python_unknown", .source = SOURCE_PROBLEM},
+    [COUNTER_KERNELS_EXPOSED] = {.name = "kernels_exposed", .source = SOURCE_PROBLEM},
     [COUNTER_GAVE_WAY_NS] = {.name = "gave_way_ns"},
     [COUNTER_ENTRIES_FOLDED] = {.name = "entries_folded"},
     [COUNTER_EARLY_START_NS] = {.name = "early_start_ns"},
 
     [COUNTER_DEVICE_FAULT] =
-        {"device_fault", SOURCE_TROUBLE, "processes in which a kernel failed",
+        {"device_fault", SOURCE_PROBLEM, "processes in which a kernel failed",
          "The fault is the job's own, and CUPTI loses the times of the last kernels with it: find "
          "it with compute-sanitizer, or with CUDA_LAUNCH_BLOCKING=1"},
     [COUNTER_HOSTS_MISSING] = {"hosts_missing", SOURCE_DAEMON,
@@ -83,7 +83,7 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
          "executions marked gpu_serialized=\"unknown\" because a burst was left open",
          "Treat their durations as inflated; stop the capture before the job is killed"},
     [COUNTER_TIER_REFUSED] =
-        {"tier_refused", SOURCE_TROUBLE,
+        {"tier_refused", SOURCE_PROBLEM,
          "processes that run with the tier off because it was refused",
          "Correct the setting and start the job again; its executions are still traced"},
     [COUNTER_LEFT_OUT] = {"left_out", SOURCE_DAEMON, "processes left out of this capture",
@@ -92,7 +92,7 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
                                  "processes not collected because they were already running, and "
                                  "cannot be attached safely without the gate",
                                  GATE_CURE},
-    [COUNTER_ATTACH_DECLINED] = {"attach_declined", SOURCE_TROUBLE,
+    [COUNTER_ATTACH_DECLINED] = {"attach_declined", SOURCE_PROBLEM,
                                  "processes whose library declined to attach",
                                  "Change that, and start the capture again"},
     [COUNTER_ATTACH_PENDING] = {"attach_pending", SOURCE_DAEMON,
@@ -106,16 +106,16 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
          "memory to spare"},
 
     [COUNTER_GRAPH_REFUSED] =
-        {"graph_refused", SOURCE_TROUBLE,
+        {"graph_refused", SOURCE_PROBLEM,
          "processes whose bursts ended for good at their first CUDA graph launch",
          "Use -t continuous, which samples graphs fully"},
     [COUNTER_DEVICE_GRAPHS] =
-        {"device_graphs", SOURCE_TROUBLE,
+        {"device_graphs", SOURCE_PROBLEM,
          "processes with CUDA graphs for launching from the device, which CUPTI neither traces nor "
          "samples when a kernel launches them",
          "To profile them, instantiate them without that flag and launch them from the host"},
     [COUNTER_GRAPHS_HIDDEN] =
-        {"graphs_hidden", SOURCE_TROUBLE,
+        {"graphs_hidden", SOURCE_PROBLEM,
          "processes whose CUDA graphs first ran while CUPTI was attached without the sampler, so "
          "that it counts their kernels' samples as non-user",
          "Their time is still traced. " GATE_CURE},
@@ -125,37 +125,37 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
          "unsampled while CUPTI was initialized",
          "Tracing still times them. " GATE_CURE},
     [COUNTER_LEASE_DENIED] =
-        {"lease_denied", SOURCE_TROUBLE,
+        {"lease_denied", SOURCE_PROBLEM,
          "processes that are traced but not sampled, because they were never granted their GPU's "
          "sampler",
          "A GPU has one sampler, which its processes take in turns: capture for longer, lower "
          "pcsampd's --lease-time, or select one process with --pid"},
 
     [COUNTER_CUPTI_MISSING] =
-        {"cupti_missing", SOURCE_TROUBLE, "processes that found no usable CUPTI",
+        {"cupti_missing", SOURCE_PROBLEM, "processes that found no usable CUPTI",
          "Install CUPTI 12.8 or later, or set PCSAMP_CUPTI to the path of a libcupti"},
-    [COUNTER_CUPTI_HELD] = {"cupti_held", SOURCE_TROUBLE,
+    [COUNTER_CUPTI_HELD] = {"cupti_held", SOURCE_PROBLEM,
                             "processes in which another tool holds CUPTI",
                             "CUPTI serves one tool, and most keep it until the process ends: run "
                             "the job without that profiler"},
-    [COUNTER_CUPTI_FAILED] = {"cupti_failed", SOURCE_TROUBLE, "processes in which CUPTI failed",
+    [COUNTER_CUPTI_FAILED] = {"cupti_failed", SOURCE_PROBLEM, "processes in which CUPTI failed",
                               "Check that CUPTI suits the driver and the GPU; PCSAMP_LOG=stderr in "
                               "the job shows each step"},
     [COUNTER_SAMPLER_DENIED] =
-        {"sampler_denied", SOURCE_TROUBLE,
+        {"sampler_denied", SOURCE_PROBLEM,
          "processes denied access to the GPU's performance counters",
          "Run the job with CAP_SYS_ADMIN, or load the nvidia module with "
          "NVreg_RestrictProfilingToAdminUsers=0; MIG and vGPU may forbid sampling outright"},
-    [COUNTER_SAMPLER_BUSY] = {"sampler_busy", SOURCE_TROUBLE,
+    [COUNTER_SAMPLER_BUSY] = {"sampler_busy", SOURCE_PROBLEM,
                               "processes that found their GPU's sampler in use outside this "
                               "daemon",
                               "Pause DCGM's profiling and other profilers, and let all jobs on one "
                               "GPU share one pcsampd"},
     [COUNTER_SAMPLER_FAILED] =
-        {"sampler_failed", SOURCE_TROUBLE, "processes in which PC sampling could not run",
+        {"sampler_failed", SOURCE_PROBLEM, "processes in which PC sampling could not run",
          "Use a CUPTI that suits the driver and the GPU, with its own libnvperf_host.so beside it"},
     [COUNTER_CONTEXT_UNSAMPLED] =
-        {"context_unsampled", SOURCE_TROUBLE,
+        {"context_unsampled", SOURCE_PROBLEM,
          "processes with a further context on one GPU, which is traced but not sampled",
          "The hardware samples one context per GPU: run the kernels of interest in the first"},
     [COUNTER_OTHER_TROUBLE] = {"other_trouble", SOURCE_DAEMON,
@@ -211,7 +211,7 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
                                 "library's table of frames was full",
                                 "Their time is kept. Start the job again, with a PCSAMP_STACKS "
                                 "that leaves out the kind of frame that it has so many of"},
-    [COUNTER_STACKS_OFF] = {"stacks_off", SOURCE_TROUBLE, "processes that record no host stacks",
+    [COUNTER_STACKS_OFF] = {"stacks_off", SOURCE_PROBLEM, "processes that record no host stacks",
                             "Change that, and start the job again"},
     [COUNTER_UNFINISHED] = {"unfinished", SOURCE_COUNTER,
                             "executions that had not finished when their process exited",

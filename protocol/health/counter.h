@@ -1,6 +1,6 @@
 /* Everything that the health report counts. A counter with a cure is an anomaly unless it is 0. */
-#ifndef PCSAMP_COUNTER_H
-#define PCSAMP_COUNTER_H
+#ifndef PCSAMP_PROTOCOL_HEALTH_COUNTER_H
+#define PCSAMP_PROTOCOL_HEALTH_COUNTER_H
 
 #include "protocol/base/text.h"
 
@@ -116,7 +116,7 @@ enum counter {
 enum counter_source {
     SOURCE_DAEMON,
     SOURCE_COUNTER,
-    SOURCE_TROUBLE,
+    SOURCE_PROBLEM,
 };
 
 struct counter_info {
@@ -140,7 +140,7 @@ void counters_combine(uint64_t sum[static COUNTER_COUNT],
 /* Whether a report gives the number of processes that it befell, and not how often. */
 static inline bool counter_counts_processes(enum counter counter)
 {
-    return counter_info[counter].source == SOURCE_TROUBLE || counter == COUNTER_OTHER_TROUBLE ||
+    return counter_info[counter].source == SOURCE_PROBLEM || counter == COUNTER_OTHER_TROUBLE ||
            counter == COUNTER_NOT_FLUSHED;
 }
 

@@ -1,6 +1,6 @@
 /* For how much of its time each process was attached and sampled. A mean hides a starved one. */
-#ifndef PCSAMP_HEALTH_COVERAGE_H
-#define PCSAMP_HEALTH_COVERAGE_H
+#ifndef PCSAMP_PROTOCOL_HEALTH_COVERAGE_H
+#define PCSAMP_PROTOCOL_HEALTH_COVERAGE_H
 
 #include "protocol/base/buffer.h"
 #include "protocol/settings/tier.h"

@@ -6,14 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-void health_remember(char *list[static HEALTH_NAMED_MOST], const char *text)
+void health_remember(char *list[static HEALTH_NAMED_MAX], const char *text)
 {
     char shown[1024];
 
     if (!text)
         return;
     text_escape_into(shown, sizeof(shown), span_of(text));
-    for (size_t i = 0; i < HEALTH_NAMED_MOST; i++) {
+    for (size_t i = 0; i < HEALTH_NAMED_MAX; i++) {
         if (!list[i])
             list[i] = must_strdup(shown);
         if (!strcmp(list[i], shown))
@@ -28,7 +28,7 @@ void health_add(struct health *health, enum counter counter, uint64_t value, con
 
     entry->value = counter_combine(counter, entry->value, value);
     if (value == 0 ||
-        (!counter_info[counter].cure && counter_info[counter].source != SOURCE_TROUBLE))
+        (!counter_info[counter].cure && counter_info[counter].source != SOURCE_PROBLEM))
         return;
     entry->processes += process != NULL;
     health_remember(entry->names, process);
@@ -71,7 +71,7 @@ void health_release(struct health *health)
     json_decref(health->sources);
     coverage_release(&health->coverage);
     for (size_t counter = 0; counter < COUNTER_COUNT; counter++) {
-        for (size_t i = 0; i < HEALTH_NAMED_MOST; i++) {
+        for (size_t i = 0; i < HEALTH_NAMED_MAX; i++) {
             free(health->entries[counter].names[i]);
             free(health->entries[counter].details[i]);
         }

@@ -1,6 +1,6 @@
 /* The health report: built once, then rendered as lines for people or as JSON. */
-#ifndef PCSAMP_HEALTH_H
-#define PCSAMP_HEALTH_H
+#ifndef PCSAMP_PROTOCOL_HEALTH_HEALTH_H
+#define PCSAMP_PROTOCOL_HEALTH_HEALTH_H
 
 #include "protocol/health/counter.h"
 #include "protocol/health/coverage.h"
@@ -11,7 +11,7 @@
 
 enum {
     HEALTH_FORMAT_VERSION = 1,
-    HEALTH_NAMED_MOST = 8, /* processes named on one line */
+    HEALTH_NAMED_MAX = 8, /* processes named on one line */
     /* Above this share of non-user samples, a profile's shares are visibly off. */
     NON_USER_PERCENT_TOLERATED = 5,
 };
@@ -19,8 +19,8 @@ enum {
 struct health_entry {
     uint64_t value;
     uint64_t processes;
-    char *names[HEALTH_NAMED_MOST];
-    char *details[HEALTH_NAMED_MOST]; /* the distinct ones */
+    char *names[HEALTH_NAMED_MAX];
+    char *details[HEALTH_NAMED_MAX]; /* the distinct ones */
 };
 
 /* On the wall clock. */
@@ -49,7 +49,7 @@ struct health {
 void health_add(struct health *health, enum counter counter, uint64_t value, const char *process,
                 const char *detail);
 /* Adds text to an entry's names or details, unless it is there or the list is full. */
-void health_remember(char *list[static HEALTH_NAMED_MOST], const char *text);
+void health_remember(char *list[static HEALTH_NAMED_MAX], const char *text);
 /* An element of `sources`, which does not tell its processes. */
 json_t *health_source_json(const char *host, const char *capture, const char *id, json_int_t first,
                            json_int_t last, const char *error);

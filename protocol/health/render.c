@@ -3,7 +3,7 @@
 
 #include "protocol/base/json.h"
 #include "protocol/base/memory.h"
-#include "protocol/base/moment.h"
+#include "protocol/base/timestamp.h"
 #include "protocol/health/summary.h"
 
 #include <inttypes.h>
@@ -21,19 +21,19 @@ static json_t *take_string(struct buffer *text)
 void health_put_span(struct buffer *line, const struct health_span *span, const char *prefix)
 {
     int64_t asked = span->until - span->since;
-    char from[MOMENT_TEXT_SIZE];
-    char to[MOMENT_TEXT_SIZE];
+    char from[TIMESTAMP_TEXT_SIZE];
+    char to[TIMESTAMP_TEXT_SIZE];
 
     if (span->chosen || span->held < asked) {
         /* Rounded down, so that a gap never reads as 100%. */
         int permille = asked > 0 ? (int)((__int128)span->held * 1000 / asked) : 0;
 
         buffer_printf(line, "%sholds %d.%d%% of %s to %s", prefix, permille / 10, permille % 10,
-                      moment_format(from, span->since), moment_format(to, span->until));
+                      timestamp_format(from, span->since), timestamp_format(to, span->until));
     }
     if (span->chosen && (span->first < span->since || span->last > span->until))
-        buffer_printf(line, ", in whole slices from %s to %s", moment_format(from, span->first),
-                      moment_format(to, span->last));
+        buffer_printf(line, ", in whole slices from %s to %s", timestamp_format(from, span->first),
+                      timestamp_format(to, span->last));
 }
 
 static json_t *render_warnings(const struct health *health)
@@ -59,14 +59,14 @@ static json_t *render_anomaly(enum counter counter, const struct health_entry *e
     size_t named = 0;
 
     buffer_printf(&line, "anomaly: %s: %" PRIu64, info->what, entry->value);
-    for (; named < HEALTH_NAMED_MOST && entry->names[named]; named++) {
+    for (; named < HEALTH_NAMED_MAX && entry->names[named]; named++) {
         buffer_printf(&line, "%s%s", named ? ", " : " (", entry->names[named]);
         json_array_append_new(names, json_string(entry->names[named]));
     }
     if (entry->processes > named)
         buffer_printf(&line, " and %" PRIu64 " more", entry->processes - named);
     buffer_printf(&line, "%s", named ? ")" : "");
-    for (size_t i = 0; i < HEALTH_NAMED_MOST && entry->details[i]; i++) {
+    for (size_t i = 0; i < HEALTH_NAMED_MAX && entry->details[i]; i++) {
         buffer_printf(&line, "%s%s", i ? "; " : ": ", entry->details[i]);
         json_array_append_new(details, json_string(entry->details[i]));
     }

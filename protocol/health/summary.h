@@ -1,6 +1,6 @@
 /* The health report's first line: what needs action, then what was collected, then both counts. */
-#ifndef PCSAMP_HEALTH_SUMMARY_H
-#define PCSAMP_HEALTH_SUMMARY_H
+#ifndef PCSAMP_PROTOCOL_HEALTH_SUMMARY_H
+#define PCSAMP_PROTOCOL_HEALTH_SUMMARY_H
 
 #include "protocol/health/health.h"
 

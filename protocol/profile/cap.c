@@ -50,7 +50,7 @@ void cap_tally(struct cap *cap, struct profile *profile)
     }
 }
 
-void cap_choose(struct cap *cap, uint64_t most)
+void cap_choose(struct cap *cap, uint64_t max)
 {
     struct offset *ranked = must_calloc(cap->distinct, sizeof(*ranked));
     size_t count = 0;
@@ -60,7 +60,7 @@ void cap_choose(struct cap *cap, uint64_t most)
             ranked[count++] = cap->offsets[i];
     }
     qsort(ranked, count, sizeof(*ranked), heaviest_first);
-    cap->kept = count < most ? count : most;
+    cap->kept = count < max ? count : max;
     for (size_t i = cap->kept; i < count; i++)
         cap->offsets[ranked[i].string].refused = true;
     free(ranked);
@@ -92,13 +92,13 @@ void cap_release(struct cap *cap)
     cap->room = 0;
 }
 
-struct cap cap_pc_labels(struct profile *profile, uint64_t most)
+struct cap cap_pc_labels(struct profile *profile, uint64_t max)
 {
     struct cap cap = {0};
 
     profile_coalesce(profile);
     cap_tally(&cap, profile);
-    cap_choose(&cap, most);
+    cap_choose(&cap, max);
     cap_apply(&cap, profile);
     cap_release(&cap);
     return cap;

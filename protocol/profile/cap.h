@@ -1,6 +1,6 @@
 /* The limit on distinct values of the gpu_pc label. */
-#ifndef PCSAMP_CAP_H
-#define PCSAMP_CAP_H
+#ifndef PCSAMP_PROTOCOL_PROFILE_CAP_H
+#define PCSAMP_PROTOCOL_PROFILE_CAP_H
 
 #include "protocol/profile/profile.h"
 
@@ -18,12 +18,12 @@ struct cap {
 };
 
 void cap_tally(struct cap *cap, struct profile *profile);
-void cap_choose(struct cap *cap, uint64_t most);
+void cap_choose(struct cap *cap, uint64_t max);
 /* Leaves the samples coalesced, if they were. */
 void cap_apply(struct cap *cap, struct profile *profile);
 /* The three counts stay. */
 void cap_release(struct cap *cap);
 /* All of that for a whole profile, which ends up coalesced. */
-struct cap cap_pc_labels(struct profile *profile, uint64_t most);
+struct cap cap_pc_labels(struct profile *profile, uint64_t max);
 
 #endif

@@ -2,8 +2,8 @@
  * Walks the fields of a protobuf message in place. protobuf-c's unpacker allocates for every label,
  * which takes a gigabyte for a million samples.
  */
-#ifndef PCSAMP_FIELDS_H
-#define PCSAMP_FIELDS_H
+#ifndef PCSAMP_PROTOCOL_PROFILE_FIELDS_H
+#define PCSAMP_PROTOCOL_PROFILE_FIELDS_H
 
 #include <stdbool.h>
 #include <stddef.h>

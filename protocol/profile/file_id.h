@@ -3,8 +3,8 @@
  * and in their facts. Its first half is a hash of the path, and its second of the size and time.
  * A file's title is its basename, followed by "#" and its id if it has one.
  */
-#ifndef PCSAMP_PROFILE_FILE_ID_H
-#define PCSAMP_PROFILE_FILE_ID_H
+#ifndef PCSAMP_PROTOCOL_PROFILE_FILE_ID_H
+#define PCSAMP_PROTOCOL_PROFILE_FILE_ID_H
 
 #include "protocol/profile/profile.h"
 

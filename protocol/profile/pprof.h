@@ -1,6 +1,6 @@
 /* A profile as a gzipped pprof file. */
-#ifndef PCSAMP_PPROF_H
-#define PCSAMP_PPROF_H
+#ifndef PCSAMP_PROTOCOL_PROFILE_PPROF_H
+#define PCSAMP_PROTOCOL_PROFILE_PPROF_H
 
 #include "protocol/base/error.h"
 #include "protocol/profile/profile.h"
@@ -10,10 +10,10 @@
 
 enum {
     /* What pprof_read() takes. A small file must not be able to ask for much memory or time. */
-    PPROF_BYTES_MOST = 1 << 30,    /* of a file, and of what it expands to */
-    PPROF_PARTS_MOST = 1 << 23,    /* samples, strings, frames: of each kind */
-    PPROF_WORDS_MOST = 1 << 29,    /* in all stacks and labels */
-    PPROF_COMMENTS_MOST = 1 << 25, /* bytes */
+    PPROF_BYTES_MAX = 1 << 30,    /* of a file, and of what it expands to */
+    PPROF_PARTS_MAX = 1 << 23,    /* samples, strings, frames: of each kind */
+    PPROF_WORDS_MAX = 1 << 29,    /* in all stacks and labels */
+    PPROF_COMMENTS_MAX = 1 << 25, /* bytes */
 };
 
 extern const struct pprof_type {

@@ -24,7 +24,7 @@ enum part {
 };
 
 enum {
-    EXPANSION_MOST = 400, /* deflate reaches 1,000, and profiles stay below 200 */
+    EXPANSION_MAX = 400, /* deflate reaches 1,000, and profiles stay below 200 */
     EXPANDED_FREELY = 1 << 24,
     SCALARS = 7,
 };
@@ -184,7 +184,7 @@ static void read_comments(struct reading *reading, struct fields body)
         const char *text = text_at(reading, fields_varint(&body));
 
         reading->comment_bytes += strlen(text) + 1;
-        if (reading->comment_bytes > PPROF_COMMENTS_MOST)
+        if (reading->comment_bytes > PPROF_COMMENTS_MAX)
             fail(reading, TOO_LARGE, "its comments pass 32 MiB");
         profile_comment(reading->profile, text);
     }
@@ -244,7 +244,7 @@ static void read_location(struct reading *reading, struct fields body)
         frame.file = function[2];
         frame.line = line[2] <= UINT32_MAX ? (uint32_t)line[2] : 0;
         frame.inlined = true;
-        if (reading->runs.count > PPROF_PARTS_MOST)
+        if (reading->runs.count > PPROF_PARTS_MAX)
             fail(reading, TOO_LARGE, "it has more than 8 million frames");
     }
     frame.inlined = false;
@@ -257,7 +257,7 @@ static void read_location(struct reading *reading, struct fields body)
 static void spend(struct reading *reading, size_t words)
 {
     reading->words += words;
-    if (reading->words > PPROF_WORDS_MOST)
+    if (reading->words > PPROF_WORDS_MAX)
         fail(reading, TOO_LARGE, "its stacks and labels pass 2 GiB");
 }
 
@@ -399,7 +399,7 @@ static void survey(struct reading *reading, struct fields file)
             reading->profile->start = (int64_t)field.value;
         else if (field.number == PART_DURATION)
             reading->profile->duration = field.value <= INT64_MAX ? (int64_t)field.value : 0;
-        else if (field.number <= PART_STRING && ++counts[field.number] > PPROF_PARTS_MOST)
+        else if (field.number <= PART_STRING && ++counts[field.number] > PPROF_PARTS_MAX)
             fail(reading, TOO_LARGE, "it has more than 8 million records of one kind");
     }
     if (counts[PART_TYPE] == 0 || (file.state == FIELDS_MALFORMED && counts[PART_STRING] == 0))
@@ -447,15 +447,15 @@ static struct profile *translate(const struct buffer *bytes, struct error *error
 /* Stops at once if the start shows that it is no profile, and leaves that to translate(). */
 static int expand(const struct buffer *file, struct buffer *out, struct error *error)
 {
-    size_t most = EXPANDED_FREELY + file->size * EXPANSION_MOST;
+    size_t max = EXPANDED_FREELY + file->size * EXPANSION_MAX;
     int result = gzip_expand(file->data, file->size, 0, out);
 
     if (out->size > 0 && !pprof_may_begin(out->data, out->size))
         return 0;
     if (result == -E2BIG) {
         buffer_truncate(out, 0);
-        result = gzip_expand(file->data, file->size,
-                             most < PPROF_BYTES_MOST ? most : PPROF_BYTES_MOST, out);
+        result =
+            gzip_expand(file->data, file->size, max < PPROF_BYTES_MAX ? max : PPROF_BYTES_MAX, out);
     }
     if (result == -E2BIG)
         return error_set(error, result, TOO_LARGE, "it expands past 1 GiB, or more than 400-fold");

@@ -11,8 +11,8 @@
 #include <stdlib.h>
 
 enum {
-    PENDING_MOST = 64 << 10,
-    VARINT_MOST = 10,
+    PENDING_MAX = 64 << 10,
+    VARINT_MAX = 10,
 };
 
 const struct pprof_type pprof_types[VALUE_COUNT] = {
@@ -73,7 +73,7 @@ static void put(struct pprof_writer *writer, const Pprof__Profile *part)
     if (!room)
         memory_exhausted();
     writer->pending.size += pprof__profile__pack(part, room);
-    if (writer->pending.size > PENDING_MOST)
+    if (writer->pending.size > PENDING_MAX)
         flush(writer);
 }
 
@@ -205,7 +205,7 @@ static uint8_t *put_varint(uint8_t *at, uint64_t value)
 static uint8_t *close_field(uint8_t *start, unsigned number, uint8_t *end)
 {
     size_t size = (size_t)(end - start) - 2;
-    uint8_t length[VARINT_MOST];
+    uint8_t length[VARINT_MAX];
     size_t length_size = (size_t)(put_varint(length, size) - length);
 
     start[0] = (uint8_t)(number << 3 | 2);
@@ -236,9 +236,8 @@ static size_t put_stack(struct pprof_writer *writer, const struct profile_sample
 static void put_sample(struct pprof_writer *writer, const struct profile_sample *sample,
                        size_t count)
 {
-    uint8_t *start =
-        buffer_reserve(&writer->pending,
-                       (count + 2 * (size_t)sample->label_count + VALUE_COUNT + 6) * VARINT_MOST);
+    uint8_t *start = buffer_reserve(
+        &writer->pending, (count + 2 * (size_t)sample->label_count + VALUE_COUNT + 6) * VARINT_MAX);
 
     if (!start)
         memory_exhausted();
@@ -260,7 +259,7 @@ static void put_sample(struct pprof_writer *writer, const struct profile_sample 
     }
     writer->pending.size += (size_t)(close_field(start, 2, field) - start);
     writer->words += sample->depth + 2 * (size_t)sample->label_count;
-    if (writer->pending.size > PENDING_MOST)
+    if (writer->pending.size > PENDING_MAX)
         flush(writer);
 }
 
@@ -307,9 +306,8 @@ bool pprof_end(struct pprof_writer *writer)
     flush(writer);
     gzip_end(writer->gzip);
 
-    bool readable = writer->bytes <= PPROF_BYTES_MOST && writer->samples <= PPROF_PARTS_MOST &&
-                    writer->words <= PPROF_WORDS_MOST &&
-                    writer->comment_bytes <= PPROF_COMMENTS_MOST;
+    bool readable = writer->bytes <= PPROF_BYTES_MAX && writer->samples <= PPROF_PARTS_MAX &&
+                    writer->words <= PPROF_WORDS_MAX && writer->comment_bytes <= PPROF_COMMENTS_MAX;
     buffer_release(&writer->pending);
     MAP_DESTROY(writer->locations, free);
     MAP_DESTROY(writer->functions, free);

@@ -1,9 +1,9 @@
 /* A profile in memory. Text is interned, and escaped on the way in, so it is safe to show. */
-#ifndef PCSAMP_PROFILE_H
-#define PCSAMP_PROFILE_H
+#ifndef PCSAMP_PROTOCOL_PROFILE_PROFILE_H
+#define PCSAMP_PROTOCOL_PROFILE_PROFILE_H
 
 #include "protocol/base/buffer.h"
-#include "protocol/profile/vocabulary.h"
+#include "protocol/vocabulary.h"
 
 /* Both are string numbers. */
 struct profile_label {

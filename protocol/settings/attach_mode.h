@@ -1,6 +1,6 @@
 /* ENV_ATTACH: when the library may attach to CUPTI. */
-#ifndef PCSAMP_ATTACH_MODE_H
-#define PCSAMP_ATTACH_MODE_H
+#ifndef PCSAMP_PROTOCOL_SETTINGS_ATTACH_MODE_H
+#define PCSAMP_PROTOCOL_SETTINGS_ATTACH_MODE_H
 
 #include "protocol/base/error.h"
 

@@ -12,7 +12,7 @@ int capture_option_duty(const char *flag, struct duty *duty, const char *value, 
     uint64_t cycle = 0;
 
     if (duration_parse(span_split(&rest, "/"), &on) && duration_parse(rest, &cycle) && on < cycle &&
-        cycle <= DUTY_CYCLE_MS_MOST) {
+        cycle <= DUTY_CYCLE_MS_MAX) {
         *duty = (struct duty){(unsigned)on, (unsigned)cycle};
         if (duty_is_valid(*duty))
             return 0;
@@ -33,11 +33,11 @@ int capture_option_pids(struct selector *selector, const char *value, struct err
 
         if (word.size == 0)
             continue;
-        if (selector->pid_count == SELECTOR_PIDS_MOST)
+        if (selector->pid_count == SELECTOR_PIDS_MAX)
             return error_set(
                 error, -EINVAL,
                 "--pid takes at most %d processes; select more with --comm, --uid or --cgroup",
-                SELECTOR_PIDS_MOST);
+                SELECTOR_PIDS_MAX);
         valid = span_number(word, 1, INT32_MAX, &pid);
         if (valid)
             selector->pids[selector->pid_count++] = (uint32_t)pid;

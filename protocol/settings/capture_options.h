@@ -1,6 +1,6 @@
 /* The values of the options that say when a capture collects, and from which processes. */
-#ifndef PCSAMP_CAPTURE_OPTIONS_H
-#define PCSAMP_CAPTURE_OPTIONS_H
+#ifndef PCSAMP_PROTOCOL_SETTINGS_CAPTURE_OPTIONS_H
+#define PCSAMP_PROTOCOL_SETTINGS_CAPTURE_OPTIONS_H
 
 #include "protocol/settings/request.h"
 

@@ -6,8 +6,8 @@ bool duty_is_valid(struct duty duty)
 {
     if (duty.cycle_ms == 0)
         return duty.on_ms == 0;
-    return duty.on_ms >= DUTY_ON_MS_LEAST && duty.on_ms < duty.cycle_ms &&
-           duty.cycle_ms <= DUTY_CYCLE_MS_MOST;
+    return duty.on_ms >= DUTY_ON_MS_MIN && duty.on_ms < duty.cycle_ms &&
+           duty.cycle_ms <= DUTY_CYCLE_MS_MAX;
 }
 
 bool duty_is_on(struct duty duty, int64_t wall, int64_t *left)

@@ -1,13 +1,13 @@
 /* Collection periods. They follow the wall clock, so that all ranks of a job pause together. */
-#ifndef PCSAMP_DUTY_H
-#define PCSAMP_DUTY_H
+#ifndef PCSAMP_PROTOCOL_SETTINGS_DUTY_H
+#define PCSAMP_PROTOCOL_SETTINGS_DUTY_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
 enum {
-    DUTY_ON_MS_LEAST = 100,
-    DUTY_CYCLE_MS_MOST = 86400000,
+    DUTY_ON_MS_MIN = 100,
+    DUTY_CYCLE_MS_MAX = 86400000,
 };
 
 #define DUTY_USAGE                                                                        \

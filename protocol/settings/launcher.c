@@ -14,7 +14,7 @@ struct span launcher_rank(void)
     for (const char *const *name = variables; *name; name++) {
         struct span rank = span_tidy(span_of(getenv(*name)));
 
-        if (rank.size > TAG_VALUE_MOST || !span_number(rank, 0, UINT64_MAX, &number))
+        if (rank.size > TAG_VALUE_MAX || !span_number(rank, 0, UINT64_MAX, &number))
             continue;
         while (rank.size > 1 && rank.data[0] == '0')
             rank = (struct span){rank.data + 1, rank.size - 1};
@@ -53,7 +53,7 @@ struct span launcher_job(void)
         struct span job = span_tidy(span_of(getenv(*name)));
 
         /* That is torchrun's id where it is given none. */
-        if (job.size > 0 && job.size <= TAG_VALUE_MOST && !span_equals(job, "none"))
+        if (job.size > 0 && job.size <= TAG_VALUE_MAX && !span_equals(job, "none"))
             return job;
     }
     return span_of(NULL);

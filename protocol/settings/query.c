@@ -15,7 +15,7 @@ int query_write(struct buffer *out, unsigned kind, const struct query *query)
     writer_uint(&writer, query->layout);
     writer_int(&writer, query->since);
     writer_int(&writer, query->until);
-    writer_bool(&writer, query->marks);
+    writer_bool(&writer, query->pins);
     return writer_end(&writer);
 }
 
@@ -29,5 +29,5 @@ void query_read(struct reader *reader, struct query *query)
         return;
     query->since = (int64_t)reader_uint(reader, INT64_MAX);
     query->until = (int64_t)reader_uint(reader, INT64_MAX);
-    query->marks = reader_has_more(reader) && reader_bool(reader);
+    query->pins = reader_has_more(reader) && reader_bool(reader);
 }

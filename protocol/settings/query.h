@@ -2,7 +2,7 @@
 #ifndef PCSAMP_PROTOCOL_SETTINGS_QUERY_H
 #define PCSAMP_PROTOCOL_SETTINGS_QUERY_H
 
-#include "protocol/profile/vocabulary.h"
+#include "protocol/vocabulary.h"
 #include "protocol/wire/reader.h"
 
 struct query {
@@ -10,7 +10,7 @@ struct query {
     uint64_t pc_label_cap;
     uint64_t layout;      /* an enum layout, unless the client is newer */
     int64_t since, until; /* on the wall clock; 0 leaves that end open */
-    bool marks;           /* the daemon keeps its cuts at both ends while the connection lasts */
+    bool pins;            /* the daemon keeps its cuts at both ends while the connection lasts */
 };
 
 int query_write(struct buffer *out, unsigned kind, const struct query *query);

@@ -10,7 +10,7 @@
 #include <string.h>
 
 enum {
-    NAME_MOST = 64,
+    NAME_LENGTH_MAX = 64,
     FLEET_DIGITS = 11,
 };
 
@@ -63,7 +63,7 @@ void request_read(struct reader *reader, struct request *request)
     request->burst_ms = (unsigned)reader_uint(reader, UINT32_MAX);
     request->burst_percent = (unsigned)reader_uint(reader, UINT32_MAX);
     request->tag_count = reader_array(reader);
-    if (request->tag_count > TAGS_MOST) {
+    if (request->tag_count > TAGS_MAX) {
         request->tag_count = 0;
         reader->failed = true;
     }
@@ -77,17 +77,17 @@ void request_read(struct reader *reader, struct request *request)
         return;
     request->duty.on_ms = (unsigned)reader_uint(reader, UINT32_MAX);
     request->duty.cycle_ms = (unsigned)reader_uint(reader, UINT32_MAX);
-    request->delay_ms = reader_uint(reader, DURATION_MS_MOST);
-    request->duration_ms = reader_uint(reader, DURATION_MS_MOST);
+    request->delay_ms = reader_uint(reader, DURATION_MS_MAX);
+    request->duration_ms = reader_uint(reader, DURATION_MS_MAX);
     selector_read(reader, &request->selector);
     if (reader_has_more(reader))
-        request->resumed_after_ms = reader_uint(reader, DURATION_MS_MOST);
+        request->resumed_after_ms = reader_uint(reader, DURATION_MS_MAX);
 }
 
 int request_check_name(struct span name, struct error *error)
 {
-    bool valid = name.size <= NAME_MOST;
-    char shown[NAME_MOST];
+    bool valid = name.size <= NAME_LENGTH_MAX;
+    char shown[NAME_LENGTH_MAX];
 
     for (size_t i = 0; valid && i < name.size; i++)
         valid = isalnum((unsigned char)name.data[i]) || (i > 0 && strchr("_.-", name.data[i]));
@@ -96,7 +96,7 @@ int request_check_name(struct span name, struct error *error)
     return error_set(error, -EINVAL,
                      "\"%s\" is no capture name: use up to %d letters, digits and _.-, starting "
                      "with a letter or digit",
-                     text_escape_into(shown, sizeof(shown), name), NAME_MOST);
+                     text_escape_into(shown, sizeof(shown), name), NAME_LENGTH_MAX);
 }
 
 void request_make_up_name(char name[static CAPTURE_NAME_SIZE], int64_t now)
@@ -115,12 +115,12 @@ bool request_name_is_chosen(struct span name)
     return strspn(text + strlen(FLEET_STEM), "0123456789abcdef") < FLEET_DIGITS;
 }
 
-static int check_range(const char *flag, unsigned value, unsigned least, unsigned most,
+static int check_range(const char *flag, unsigned value, unsigned min, unsigned max,
                        struct error *error)
 {
-    if (value == 0 || (value >= least && value <= most))
+    if (value == 0 || (value >= min && value <= max))
         return 0;
-    return error_set(error, -EINVAL, "%s takes a number from %u to %u, not %u", flag, least, most,
+    return error_set(error, -EINVAL, "%s takes a number from %u to %u, not %u", flag, min, max,
                      value);
 }
 
@@ -130,10 +130,10 @@ int request_check(const struct request *request, enum tier *tier, struct tags *t
     if (tier_resolve(request->tier_flag, request->tier_variable, tier, error) < 0 ||
         tier_check_acknowledged(*tier, request->acknowledged, error) < 0 ||
         request_check_name(request->name, error) < 0 ||
-        check_range("--period-log2", request->period_log2, PERIOD_LOG2_LEAST, PERIOD_LOG2_MOST,
+        check_range("--period-log2", request->period_log2, PERIOD_LOG2_MIN, PERIOD_LOG2_MAX,
                     error) < 0 ||
-        check_range("--burst-ms", request->burst_ms, 1, BURST_MS_MOST, error) < 0 ||
-        check_range("--burst-percent", request->burst_percent, 1, BURST_PERCENT_MOST, error) < 0)
+        check_range("--burst-ms", request->burst_ms, 1, BURST_MS_MAX, error) < 0 ||
+        check_range("--burst-percent", request->burst_percent, 1, BURST_PERCENT_MAX, error) < 0)
         return -EINVAL;
     if (!duty_is_valid(request->duty))
         return error_set(error, -EINVAL, "--duty " DUTY_USAGE);

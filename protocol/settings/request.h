@@ -1,6 +1,6 @@
 /* MESSAGE_START: a capture as the user asked for it. The daemon checks it all again. */
-#ifndef PCSAMP_REQUEST_H
-#define PCSAMP_REQUEST_H
+#ifndef PCSAMP_PROTOCOL_SETTINGS_REQUEST_H
+#define PCSAMP_PROTOCOL_SETTINGS_REQUEST_H
 
 #include "protocol/protocol.h"
 #include "protocol/settings/selector.h"
@@ -16,7 +16,7 @@ struct request {
     unsigned period_log2; /* 0 in these three: the tier's default */
     unsigned burst_ms;
     unsigned burst_percent;
-    struct span tags[TAGS_MOST];
+    struct span tags[TAGS_MAX];
     size_t tag_count;
 
     /* Selects only the processes that present it, and ends the capture with its connection. */

@@ -58,11 +58,11 @@ static bool is_in_cgroup(const char *as_typed, struct span cgroups)
 static bool is_named(const char *glob, const char *comm)
 {
     enum {
-        COMM_MOST = 15
+        COMM_MAX = 15
     };
 
     return fnmatch(glob, comm, 0) == 0 ||
-           (strlen(comm) == COMM_MOST && !strncmp(glob, comm, COMM_MOST));
+           (strlen(comm) == COMM_MAX && !strncmp(glob, comm, COMM_MAX));
 }
 
 bool selector_matches(const struct selector *selector, uint32_t pid, uint32_t uid, const char *comm,
@@ -88,7 +88,7 @@ void selector_read(struct reader *reader, struct selector *selector)
 {
     size_t count = reader_array(reader);
 
-    reader->failed |= count > SELECTOR_PIDS_MOST;
+    reader->failed |= count > SELECTOR_PIDS_MAX;
     selector->pid_count = reader->failed ? 0 : count;
     for (size_t i = 0; i < selector->pid_count; i++)
         selector->pids[i] = (uint32_t)reader_uint(reader, UINT32_MAX);

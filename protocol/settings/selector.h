@@ -1,19 +1,19 @@
 /* Which processes a capture is for. A process must fit every part that is given. */
-#ifndef PCSAMP_SELECTOR_H
-#define PCSAMP_SELECTOR_H
+#ifndef PCSAMP_PROTOCOL_SETTINGS_SELECTOR_H
+#define PCSAMP_PROTOCOL_SETTINGS_SELECTOR_H
 
 #include "protocol/wire/reader.h"
 #include "protocol/wire/writer.h"
 
 enum {
-    SELECTOR_PIDS_MOST = 256,
+    SELECTOR_PIDS_MAX = 256,
     SELECTOR_GLOB_SIZE = 1024,
     SELECTOR_FIELDS = 4,
 };
 
 /* A zeroed struct selects every process. */
 struct selector {
-    uint32_t pids[SELECTOR_PIDS_MOST]; /* any one of them */
+    uint32_t pids[SELECTOR_PIDS_MAX]; /* any one of them */
     size_t pid_count;
     bool by_uid;
     uint32_t uid;

@@ -57,14 +57,14 @@ void settings_read_fields(struct reader *reader, struct settings *settings)
 
     settings->tier = (enum tier)reader_uint(reader, TIER_SERIALIZED);
     settings->trace = reader_bool(reader);
-    settings->period_log2 = (unsigned)reader_uint(reader, PERIOD_LOG2_MOST);
-    settings->burst_ms = (unsigned)reader_uint(reader, BURST_MS_MOST);
-    settings->burst_percent = (unsigned)reader_uint(reader, BURST_PERCENT_MOST);
+    settings->period_log2 = (unsigned)reader_uint(reader, PERIOD_LOG2_MAX);
+    settings->burst_ms = (unsigned)reader_uint(reader, BURST_MS_MAX);
+    settings->burst_percent = (unsigned)reader_uint(reader, BURST_PERCENT_MAX);
     settings->duty = (struct duty){0};
 
     if (reader_has_more(reader)) {
-        settings->duty.on_ms = (unsigned)reader_uint(reader, DUTY_CYCLE_MS_MOST);
-        settings->duty.cycle_ms = (unsigned)reader_uint(reader, DUTY_CYCLE_MS_MOST);
+        settings->duty.on_ms = (unsigned)reader_uint(reader, DUTY_CYCLE_MS_MAX);
+        settings->duty.cycle_ms = (unsigned)reader_uint(reader, DUTY_CYCLE_MS_MAX);
     }
 }
 

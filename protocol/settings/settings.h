@@ -1,6 +1,6 @@
 /* How one process collects: what the daemon decides, and MESSAGE_COLLECT carries. */
-#ifndef PCSAMP_SETTINGS_H
-#define PCSAMP_SETTINGS_H
+#ifndef PCSAMP_PROTOCOL_SETTINGS_SETTINGS_H
+#define PCSAMP_PROTOCOL_SETTINGS_SETTINGS_H
 
 #include "protocol/settings/duty.h"
 #include "protocol/settings/tier.h"
@@ -8,10 +8,10 @@
 #include "protocol/wire/writer.h"
 
 enum {
-    PERIOD_LOG2_LEAST = 5,
-    PERIOD_LOG2_MOST = 31,
-    BURST_MS_MOST = 10000,
-    BURST_PERCENT_MOST = 100,
+    PERIOD_LOG2_MIN = 5,
+    PERIOD_LOG2_MAX = 31,
+    BURST_MS_MAX = 10000,
+    BURST_PERCENT_MAX = 100,
     SETTINGS_TEXT_SIZE = 192,
     SETTINGS_FIELDS = 7,
 };

@@ -1,7 +1,7 @@
 #include "protocol/settings/tags.h"
 
 #include "protocol/base/memory.h"
-#include "protocol/profile/vocabulary.h"
+#include "protocol/vocabulary.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -14,7 +14,7 @@ static bool is_key(struct span key)
         if (!isalnum((unsigned char)key.data[i]) && !strchr("_.-/", key.data[i]))
             return false;
     }
-    return key.size > 0 && key.size <= TAG_KEY_MOST;
+    return key.size > 0 && key.size <= TAG_KEY_MAX;
 }
 
 static struct tag *find(const struct tags *tags, struct span key)
@@ -45,16 +45,16 @@ int tags_add(struct tags *tags, struct span assignment, struct error *error)
     text_escape_into(shown, sizeof(shown), value);
     struct span key = span_tidy(span_split(&value, "="));
     value = span_tidy(value);
-    if (!is_key(key) || value.size == 0 || value.size > TAG_VALUE_MOST)
+    if (!is_key(key) || value.size == 0 || value.size > TAG_VALUE_MAX)
         return error_set(error, -EINVAL,
                          "\"%s\" is no tag: write KEY=VALUE, with a key of up to %d letters, "
                          "digits and _.-/ and a value of 1 to %d bytes",
-                         shown, TAG_KEY_MOST, TAG_VALUE_MOST);
+                         shown, TAG_KEY_MAX, TAG_VALUE_MAX);
 
     struct tag *tag = find(tags, key);
-    if (!tag && tags->count >= TAGS_MOST)
+    if (!tag && tags->count >= TAGS_MAX)
         return error_set(error, -EINVAL, "\"%s\" is one tag too many: give at most %d", shown,
-                         TAGS_MOST);
+                         TAGS_MAX);
     tag = tag ? tag : append(tags, key);
     span_copy(value, tag->value, sizeof(tag->value));
     return 0;
@@ -62,8 +62,8 @@ int tags_add(struct tags *tags, struct span assignment, struct error *error)
 
 void tags_add_default(struct tags *tags, const char *key, struct span value)
 {
-    if (value.size > 0 && value.size <= TAG_VALUE_MOST && !find(tags, span_of(key)))
-        span_copy(value, append(tags, span_of(key))->value, TAG_VALUE_MOST + 1);
+    if (value.size > 0 && value.size <= TAG_VALUE_MAX && !find(tags, span_of(key)))
+        span_copy(value, append(tags, span_of(key))->value, TAG_VALUE_MAX + 1);
 }
 
 /* Cuts off one assignment. A quote that opens it or its value keeps commas inside it. */

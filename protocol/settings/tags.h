@@ -1,20 +1,20 @@
 /* The labels that users add: `key=value`, from ENV_TAGS and --tag. */
-#ifndef PCSAMP_TAGS_H
-#define PCSAMP_TAGS_H
+#ifndef PCSAMP_PROTOCOL_SETTINGS_TAGS_H
+#define PCSAMP_PROTOCOL_SETTINGS_TAGS_H
 
 #include "protocol/base/error.h"
 #include "protocol/base/text.h"
 
 enum {
-    TAGS_MOST = 32,
-    TAGS_DEFAULT_MOST = 2, /* beside those */
-    TAG_KEY_MOST = 64,
-    TAG_VALUE_MOST = 256,
+    TAGS_MAX = 32,
+    TAGS_DEFAULT_MAX = 2, /* beside those */
+    TAG_KEY_MAX = 64,
+    TAG_VALUE_MAX = 256,
 };
 
 struct tag {
-    char key[TAG_KEY_MOST + 1];
-    char value[TAG_VALUE_MOST + 1];
+    char key[TAG_KEY_MAX + 1];
+    char value[TAG_VALUE_MAX + 1];
 };
 
 /* A zeroed struct holds no tags. */

@@ -1,6 +1,6 @@
 /* The one parser of the tier, for the library, the daemon and the client. */
-#ifndef PCSAMP_TIER_H
-#define PCSAMP_TIER_H
+#ifndef PCSAMP_PROTOCOL_SETTINGS_TIER_H
+#define PCSAMP_PROTOCOL_SETTINGS_TIER_H
 
 #include "protocol/base/error.h"
 #include "protocol/base/text.h"

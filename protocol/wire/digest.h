@@ -1,6 +1,6 @@
 /* The three numbers that a cubin is known by on the wire. */
-#ifndef PCSAMP_DIGEST_H
-#define PCSAMP_DIGEST_H
+#ifndef PCSAMP_PROTOCOL_WIRE_DIGEST_H
+#define PCSAMP_PROTOCOL_WIRE_DIGEST_H
 
 #include "protocol/protocol.h"
 

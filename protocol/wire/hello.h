@@ -1,6 +1,6 @@
 /* The first message of every connection. */
-#ifndef PCSAMP_HELLO_H
-#define PCSAMP_HELLO_H
+#ifndef PCSAMP_PROTOCOL_WIRE_HELLO_H
+#define PCSAMP_PROTOCOL_WIRE_HELLO_H
 
 #include "protocol/protocol.h"
 #include "protocol/wire/reader.h"

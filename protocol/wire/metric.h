@@ -1,6 +1,6 @@
 /* What the name of one of the sampler's metrics means. */
-#ifndef PCSAMP_METRIC_H
-#define PCSAMP_METRIC_H
+#ifndef PCSAMP_PROTOCOL_WIRE_METRIC_H
+#define PCSAMP_PROTOCOL_WIRE_METRIC_H
 
 #include "protocol/base/text.h"
 

@@ -82,12 +82,12 @@ static uint64_t take_integer(struct reader *reader, bool *negative)
     return (bits ^ sign) - sign;
 }
 
-uint64_t reader_uint(struct reader *reader, uint64_t most)
+uint64_t reader_uint(struct reader *reader, uint64_t max)
 {
     bool negative;
     uint64_t value = take_integer(reader, &negative);
 
-    return negative || value > most ? fail(reader) : value;
+    return negative || value > max ? fail(reader) : value;
 }
 
 int64_t reader_int(struct reader *reader)
@@ -107,7 +107,7 @@ bool reader_bool(struct reader *reader)
     return marker == TRUE;
 }
 
-struct span reader_text(struct reader *reader, size_t most)
+struct span reader_text(struct reader *reader, size_t max)
 {
     uint64_t marker = take_number(reader, 1);
     uint64_t size;
@@ -120,7 +120,7 @@ struct span reader_text(struct reader *reader, size_t most)
         size = fail(reader);
 
     struct span text = take_span(reader, size);
-    if (text.size > most || memchr(text.data, '\0', text.size))
+    if (text.size > max || memchr(text.data, '\0', text.size))
         text.size = fail(reader);
     return text;
 }

@@ -5,8 +5,8 @@
  * A wrong type, a value out of range or the end of the frame sets `failed`, and every later read
  * gives zero or an empty span. So a decoder reads all its fields, and checks once before it acts.
  */
-#ifndef PCSAMP_READER_H
-#define PCSAMP_READER_H
+#ifndef PCSAMP_PROTOCOL_WIRE_READER_H
+#define PCSAMP_PROTOCOL_WIRE_READER_H
 
 #include "protocol/base/text.h"
 
@@ -36,11 +36,11 @@ ssize_t frame_parse(const void *bytes, size_t size, struct frame *frame);
 
 /* Whether a field follows; one that a later minor version added may not. */
 bool reader_has_more(const struct reader *reader);
-uint64_t reader_uint(struct reader *reader, uint64_t most);
+uint64_t reader_uint(struct reader *reader, uint64_t max);
 int64_t reader_int(struct reader *reader);
 bool reader_bool(struct reader *reader);
 /* A string without NUL bytes. */
-struct span reader_text(struct reader *reader, size_t most);
+struct span reader_text(struct reader *reader, size_t max);
 struct span reader_bytes(struct reader *reader);
 /* The number of elements that follow, which is never more than the bytes left. */
 size_t reader_array(struct reader *reader);

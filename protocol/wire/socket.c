@@ -20,13 +20,13 @@ bool socket_path_from_environment(char *path, size_t capacity)
     return named.size > 0;
 }
 
-void socket_path_make_absolute(char path[static SOCKET_PATH_MOST + 1])
+void socket_path_make_absolute(char path[static SOCKET_PATH_MAX + 1])
 {
-    char directory[SOCKET_PATH_MOST + 1];
-    char absolute[SOCKET_PATH_MOST + 1];
+    char directory[SOCKET_PATH_MAX + 1];
+    char absolute[SOCKET_PATH_MAX + 1];
 
     if (path[0] != '/' && getcwd(directory, sizeof(directory)) &&
-        snprintf(absolute, sizeof(absolute), "%s/%s", directory, path) <= SOCKET_PATH_MOST)
+        snprintf(absolute, sizeof(absolute), "%s/%s", directory, path) <= SOCKET_PATH_MAX)
         memcpy(path, absolute, strlen(absolute) + 1);
 }
 
@@ -48,7 +48,7 @@ int socket_connect(const char *path)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
 
-    if (strlen(path) > SOCKET_PATH_MOST)
+    if (strlen(path) > SOCKET_PATH_MAX)
         return -ENAMETOOLONG;
     span_copy(span_of(path), address.sun_path, sizeof(address.sun_path));
 

@@ -1,19 +1,19 @@
-#ifndef PCSAMP_SOCKET_H
-#define PCSAMP_SOCKET_H
+#ifndef PCSAMP_PROTOCOL_WIRE_SOCKET_H
+#define PCSAMP_PROTOCOL_WIRE_SOCKET_H
 
 #include <stdbool.h>
 #include <stddef.h>
 
 /* The longest path that a Unix socket can have. */
 enum {
-    SOCKET_PATH_MOST = 107
+    SOCKET_PATH_MAX = 107
 };
 
 /* Writes the path in ENV_SOCKET and returns true, or writes the default and returns false. */
 bool socket_path_from_environment(char *path, size_t capacity);
 /* For a process that may change its directory. The path stays as it is if the result would not fit.
  */
-void socket_path_make_absolute(char path[static SOCKET_PATH_MOST + 1]);
+void socket_path_make_absolute(char path[static SOCKET_PATH_MAX + 1]);
 /*
  * Never waits. Returns a non-blocking descriptor that closes on exec and is none of the three
  * standard ones, or a negative errno.

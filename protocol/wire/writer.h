@@ -1,6 +1,6 @@
 /* Writes one frame at the end of a buffer: writer_begin(), the fields in order, writer_end(). */
-#ifndef PCSAMP_WRITER_H
-#define PCSAMP_WRITER_H
+#ifndef PCSAMP_PROTOCOL_WIRE_WRITER_H
+#define PCSAMP_PROTOCOL_WIRE_WRITER_H
 
 #include "protocol/base/text.h"
 

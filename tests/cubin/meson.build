@@ -2,7 +2,7 @@ cubin_test_env = test_env + {
   'PCSAMP_CUBIN_FIXTURES': meson.current_source_dir() / 'fixtures',
   'PCSAMP_CUBIN_TABLES': meson.current_build_dir(),
 }
-cubin_trim_source = files('../../inject/cubin_trim.c')
+cubin_trim_source = files('../../inject/cubin/cubin_trim.c')
 
 fixture_tables = []
 foreach name : ['basic', 'basic-plain', 'rdc']

@@ -1,4 +1,4 @@
-#include "inject/cubin_trim.h"
+#include "inject/cubin/cubin_trim.h"
 #include "tests/cubin/samples.h"
 #include "tests/unit/check_main.h"
 

@@ -1,5 +1,5 @@
 /* cubin_trim() as a filter, for the Python tests. */
-#include "inject/cubin_trim.h"
+#include "inject/cubin/cubin_trim.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* The input as a configuration file. */
-#include "daemon/config/config.h"
+#include "daemon/config/read.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <string.h>

@@ -3,7 +3,7 @@
 #include "daemon/cubin/listing.h"
 #include "daemon/cubin/table_format.h"
 #include "daemon/cubin/table_writer.h"
-#include "inject/cubin_trim.h"
+#include "inject/cubin/cubin_trim.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <errno.h>
@@ -11,8 +11,8 @@
 
 enum {
     TRIM_LIMIT = 1 << 20,
-    PROBES_MOST = 64,    /* of a table's symbols, and of each one's ranges */
-    LISTING_MOST = 2048, /* bytes; a function may claim 4 GiB of code */
+    PROBES_MAX = 64,    /* of a table's symbols, and of each one's ranges */
+    LISTING_MAX = 2048, /* bytes; a function may claim 4 GiB of code */
 };
 
 static bool is_inside(const struct buffer *bytes, const char *text)
@@ -47,7 +47,7 @@ static void probe(const struct line_table *table, const struct buffer *bytes)
     const char *strings = (const char *)bytes->data + bytes->size - header->string_size;
 
     REQUIRE(line_table_size(table) == bytes->size);
-    for (uint32_t i = 0; i < header->symbol_count && i < PROBES_MOST; i++) {
+    for (uint32_t i = 0; i < header->symbol_count && i < PROBES_MAX; i++) {
         const struct table_symbol *symbol = &symbols[i];
 
         REQUIRE(line_table_symbol(table, symbol->index, strings + symbol->name) ==
@@ -55,15 +55,15 @@ static void probe(const struct line_table *table, const struct buffer *bytes)
         look_up(table, bytes, symbol, 0);
         look_up(table, bytes, symbol, (uint64_t)symbol->size - 1);
         look_up(table, bytes, symbol, symbol->size);
-        for (uint32_t j = 0; j < symbol->range_count && j < PROBES_MOST; j++)
+        for (uint32_t j = 0; j < symbol->range_count && j < PROBES_MAX; j++)
             look_up(table, bytes, symbol, ranges[symbol->first_range + j].start - symbol->start);
     }
 }
 
 static void list(const struct cubin *cubin, const struct line_table *table)
 {
-    char text[LISTING_MOST + 1] = "";
-    FILE *stream = fmemopen(text, LISTING_MOST, "w");
+    char text[LISTING_MAX + 1] = "";
+    FILE *stream = fmemopen(text, LISTING_MAX, "w");
 
     REQUIRE(stream);
     listing_print(stream, cubin, table);

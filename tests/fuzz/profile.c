@@ -1,10 +1,10 @@
 /* The input as a profile: read, written back, merged, folded and shown in every view. */
-#include "client/commands/commands.h"
+#include "client/facts/read.h"
+#include "client/merge/merge.h"
+#include "client/views/commands.h"
 #include "protocol/base/memory.h"
-#include "protocol/profile/facts/read.h"
 #include "protocol/profile/fields.h"
 #include "protocol/profile/fleet/fleet.h"
-#include "protocol/profile/merge/merge.h"
 #include "protocol/profile/pprof.h"
 #include "protocol/protocol.h"
 #include "tests/fuzz/fuzz.h"
@@ -21,7 +21,7 @@
 #define SOURCES WORD(SOURCE_ROOT "/examples/hotspots")
 
 enum {
-    VARINT_MOST = 10
+    VARINT_MAX = 10
 };
 
 static const struct view {
@@ -185,8 +185,8 @@ bool fuzz_decode(const uint8_t *bytes, size_t size)
 }
 
 /* libFuzzer defines the first and calls the second. */
-size_t LLVMFuzzerMutate(uint8_t *bytes, size_t size, size_t most) __attribute__((weak));
-size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t most, unsigned seed);
+size_t LLVMFuzzerMutate(uint8_t *bytes, size_t size, size_t max) __attribute__((weak));
+size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t max, unsigned seed);
 
 static void append_varint(struct buffer *out, uint64_t value)
 {
@@ -196,7 +196,7 @@ static void append_varint(struct buffer *out, uint64_t value)
 }
 
 /* Mostly changes one record and corrects its length, so that names can grow and shrink. */
-size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t most, unsigned seed)
+size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t max, unsigned seed)
 {
     struct fields file = {bytes, bytes + size, FIELDS_SOUND};
     struct field chosen = {0};
@@ -210,11 +210,11 @@ size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t most, unsigne
             start = (size_t)(at - bytes);
         }
     }
-    if (count == 0 || size + VARINT_MOST >= most || rand_r(&seed) % 4 == 0)
-        return LLVMFuzzerMutate(bytes, size, most);
+    if (count == 0 || size + VARINT_MAX >= max || rand_r(&seed) % 4 == 0)
+        return LLVMFuzzerMutate(bytes, size, max);
 
     size_t length = (size_t)(chosen.body.end - chosen.body.at);
-    size_t room = length + most - size - VARINT_MOST;
+    size_t room = length + max - size - VARINT_MAX;
     uint8_t *body = memcpy(must_calloc(room, 1), chosen.body.at, length);
     struct buffer out = {0};
 

@@ -3,7 +3,7 @@
  * place of the client's own, so that all that would go to a daemon is checked and no socket opened.
  */
 #include "client/commands/commands.h"
-#include "client/session/own_capture.h"
+#include "client/run/own_capture.h"
 #include "protocol/wire/hello.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -13,15 +13,15 @@
 #define TOKEN "0123456789abcdef0123456789abcdef"
 
 enum {
-    CONNECTIONS_MOST = 256,
+    CONNECTIONS_MAX = 256,
     /* No descriptor is this high, so replay's shutdown() touches nothing. */
-    FIRST_FD = INT_MAX - CONNECTIONS_MOST,
+    FIRST_FD = INT_MAX - CONNECTIONS_MAX,
     HANG_UP_AFTER = 8 << 10, /* bytes on one connection, as a daemon that refuses a stream does */
 };
 
 static struct daemon {
     struct buffer heard;
-    size_t received[CONNECTIONS_MOST];
+    size_t received[CONNECTIONS_MAX];
     int connections, still_open;
 } listener;
 
@@ -63,7 +63,7 @@ int peer_connect(struct peer *peer, const char *path, struct error *error)
 {
     (void)path;
     *peer = (struct peer){.fd = -1};
-    if (listener.connections == CONNECTIONS_MOST)
+    if (listener.connections == CONNECTIONS_MAX)
         return error_set(error, -EMFILE, "too many connections");
     peer->fd = FIRST_FD + listener.connections++;
     listener.still_open++;

@@ -1,7 +1,9 @@
 #include "tests/fuzz/rig.h"
 
+#include "daemon/config/read.h"
 #include "daemon/report/report.h"
-#include "daemon/report/status.h"
+#include "daemon/serve/life_cycle.h"
+#include "daemon/serve/status.h"
 #include "protocol/base/clock.h"
 #include "protocol/profile/pprof.h"
 #include "tests/fuzz/fuzz.h"

@@ -3,7 +3,7 @@
  * for the length, and a record of that many bytes. It counts as accepted if no file is found
  * damaged.
  */
-#include "daemon/state/bulk.h"
+#include "daemon/model/bulk.h"
 #include "protocol/base/memory.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/rig.h"

@@ -78,7 +78,7 @@ test(
   'host_quick_hash',
   executable(
     'test_quick_hash',
-    ['test_quick_hash.c', '../../inject/host/python/quick_hash.c'],
+    ['test_quick_hash.c', '../../inject/stack/python/quick_hash.c'],
     dependencies: check_main,
   ),
   env: test_env,

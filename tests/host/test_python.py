@@ -52,7 +52,7 @@ class Supported:
         folders = [self.setting(python, "get_path('include')") for python in self.each()]
         folders = [folder for folder in folders if os.path.exists(folder + "/Python.h")]
         for folder in folders or self.skipTest(f"no headers of Python {self.version}"):
-            sources = HERE / "cases/layout.c", ROOT / "inject/host/python/layout.c"
+            sources = HERE / "cases/layout.c", ROOT / "inject/stack/python/layouts.c"
             libraries.output_of(*libraries.CC, "-w", f"-I{ROOT}", f"-I{folder}", "-o", self.directory / "check", *sources)
             self.assertEqual(self.output_of(self.directory / "check"), f"checked {self.version}\n")
 

@@ -1,4 +1,4 @@
-#include "inject/host/python/quick_hash.h"
+#include "inject/stack/python/quick_hash.h"
 #include "tests/unit/check_main.h"
 
 #include <stdio.h>
@@ -13,7 +13,7 @@ enum {
 
 /* Each way of hashing, around the sizes at which it reads a further block. */
 static const struct {
-    size_t least, most;
+    size_t min, max;
 } ranges[] = {{1, 100},   {128, 129}, {160, 161},
               {192, 193}, {224, 225}, {QUICK_LONG - 1, QUICK_LONG + 1},
               {384, 385}};
@@ -44,11 +44,11 @@ static size_t count_repeats(uint64_t *hashes, size_t count)
 /* Line tables repeat themselves and differ in a byte or two, which is where weak hashes fail. */
 START_TEST(near_copies_all_differ)
 {
-    size_t most = ranges[_i].most;
-    uint64_t *hashes = calloc((most - ranges[_i].least + 1) * most * most, sizeof(*hashes));
+    size_t max = ranges[_i].max;
+    uint64_t *hashes = calloc((max - ranges[_i].min + 1) * max * max, sizeof(*hashes));
     size_t count = 0;
 
-    for (size_t size = ranges[_i].least; size <= most; size++) {
+    for (size_t size = ranges[_i].min; size <= max; size++) {
         char *data = calloc(size, 1);
         hashes[count++] = quick_hash(data, size);
         for (size_t first = 0; first < size; first++) {

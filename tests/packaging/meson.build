@@ -3,7 +3,7 @@ if get_option('b_sanitize') != 'none'
 endif
 
 tests_dir = meson.project_source_root() / 'tests'
-foreach name : ['completion', 'deb', 'kubernetes', 'source', 'units']
+foreach name : ['completion', 'deb', 'includes', 'kubernetes', 'source', 'units']
   test(
     name,
     python,

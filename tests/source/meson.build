@@ -22,7 +22,7 @@ test(
   executable(
     'test_search',
     'test_search.c',
-    '../../client/source/files/search.c',
+    '../../client/sources/search.c',
     dependencies: [check_main, protocol_host],
   ),
   env: test_env,

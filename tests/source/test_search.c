@@ -1,5 +1,5 @@
 /* The search's bound, which takes too many files to reach through pcsampctl. */
-#include "client/source/files/search.h"
+#include "client/sources/search.h"
 #include "tests/unit/check_main.h"
 
 #include <fcntl.h>
@@ -40,9 +40,9 @@ static void note(void *list, const char *path, const struct stat *status, bool n
     snprintf((char *)list + length, sizeof(found) - length, "%s%s ", path, named ? "!" : "");
 }
 
-static bool is_cut_short(const char *path, size_t entries_most)
+static bool is_cut_short(const char *path, size_t entries_max)
 {
-    struct search search = {want_all, note, found, entries_most, false};
+    struct search search = {want_all, note, found, entries_max, false};
     struct error error;
 
     found[0] = '\0';

@@ -1,4 +1,4 @@
-foreach name : ['ingest', 'moment', 'report', 'settings', 'wire']
+foreach name : ['ingest', 'timestamp', 'report', 'settings', 'wire']
   test(
     name,
     executable('test_' + name, 'test_@0@.c'.format(name), dependencies: [check_main, daemon_core]),
@@ -13,7 +13,7 @@ test(
   'profile',
   executable(
     'test_profile',
-    ['test_profile.c', '../../client/subject/names.c'],
+    ['test_profile.c', '../../client/input/names.c'],
     dependencies: [check_main, protocol_host],
   ),
   env: test_env,
@@ -25,16 +25,16 @@ test(
 # Parts of the other programs, each compiled on its own.
 parts = {
   'library_file': files(
-    '../../inject/host/native/image.c',
-    '../../inject/host/native/library_file.c',
-    '../../inject/host/native/loader.c',
-    '../../inject/host/native/mappings.c',
-    '../../inject/host/native/search_path.c',
+    '../../inject/loader/image.c',
+    '../../inject/loader/library_file.c',
+    '../../inject/loader/loader.c',
+    '../../inject/loader/mappings.c',
+    '../../inject/loader/search_path.c',
   ),
   'budget': '../../inject/control/budget.c',
-  'loader': '../../inject/host/native/loader.c',
+  'loader': '../../inject/loader/loader.c',
   'permission': '../../client/doctor/permission.c',
-  'stack': ['../../inject/stack/allowance.c', '../../inject/stack/launches.c'],
+  'stack': ['../../inject/stack/unwind_budget.c', '../../inject/stack/launches.c'],
 }
 foreach name, source : parts
   test(
@@ -58,7 +58,7 @@ if libcupti_path != ''
       [
         'test_null_guard.c',
         '../../inject/cupti/null_guard.c',
-        '../../inject/host/native/imports.c',
+        '../../inject/loader/imports.c',
         parts['loader'],
       ],
       dependencies: [check_main, dl, protocol_guest],

@@ -26,7 +26,8 @@ START_TEST(the_cgroup_tells_container_and_pod)
     struct profile *profile = profile_create();
 
     identity_read_cgroup(&process.identity, span_of(cgroups[_i].cgroup));
-    struct labels labels = labels_for_share(profile, &(struct share){.process = &process});
+    struct labels labels =
+        labels_for_process(profile, &(struct process_report){.process = &process});
     struct profile_sample sample = {.labels = labels.items, .label_count = labels.count};
     ck_assert_pstr_eq(profile_label(profile, &sample, "container"), cgroups[_i].container);
     ck_assert_pstr_eq(profile_label(profile, &sample, "pod"), cgroups[_i].pod);

@@ -1,6 +1,6 @@
 /* What the library learns of other libraries from the disk, against the loader's own answers. */
-#include "inject/host/native/library_file.h"
-#include "inject/host/native/search_path.h"
+#include "inject/loader/library_file.h"
+#include "inject/loader/search_path.h"
 #include "protocol/base/text.h"
 #include "tests/unit/check_main.h"
 

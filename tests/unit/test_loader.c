@@ -1,5 +1,5 @@
 /* Whether a module is still the one that a frame was recorded in. */
-#include "inject/host/native/loader.h"
+#include "inject/loader/loader.h"
 #include "tests/unit/check_main.h"
 
 #include <dlfcn.h>

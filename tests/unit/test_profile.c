@@ -1,5 +1,5 @@
 /* Frames on their way through a pprof file, damaged files, and short names. */
-#include "client/subject/names.h"
+#include "client/input/names.h"
 #include "protocol/base/gzip.h"
 #include "protocol/base/memory.h"
 #include "protocol/profile/pprof.h"
@@ -96,7 +96,7 @@ START_TEST(no_flipped_bit_gives_an_unsound_profile)
     struct buffer file = written();
     struct buffer plain = {0};
 
-    ck_assert_int_eq(gzip_expand(file.data, file.size, PPROF_BYTES_MOST, &plain), 0);
+    ck_assert_int_eq(gzip_expand(file.data, file.size, PPROF_BYTES_MAX, &plain), 0);
     for (size_t bit = 0; bit < 8 * plain.size; bit++) {
         plain.data[bit / 8] ^= (uint8_t)(1U << bit % 8);
         assert_refused_or_sound(&plain);
@@ -124,7 +124,7 @@ static const char *const names[][2] = {
     {"(" SEVENTY TEN, "(" SEVENTY "012345..."},
 };
 
-START_TEST(long_names_keep_what_tells_most)
+START_TEST(long_names_keep_what_tells_max)
 {
     char *brief = name_shorten(span_of(names[_i][0]));
 
@@ -138,5 +138,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, frames_come_back_as_they_were);
     tcase_add_test(tests, a_gzipped_file_that_is_cut_anywhere_is_refused);
     tcase_add_test(tests, no_flipped_bit_gives_an_unsound_profile);
-    tcase_add_loop_test(tests, long_names_keep_what_tells_most, 0, COUNT_OF(names));
+    tcase_add_loop_test(tests, long_names_keep_what_tells_max, 0, COUNT_OF(names));
 }

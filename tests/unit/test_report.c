@@ -10,15 +10,15 @@ static const char *value_of(struct labels *labels, const char *key)
     return profile_label(labels->profile, &sample, key);
 }
 
-static void assert_only_anomaly(struct share *share, const char *cause, json_int_t count)
+static void assert_only_anomaly(struct process_report *report, const char *cause, json_int_t count)
 {
     struct process process = {0};
-    struct snapshot snapshot = {.name = (char *)"test", .shares = share, .share_count = 1};
+    struct snapshot snapshot = {.name = (char *)"test", .reports = report, .report_count = 1};
     struct health health = {0};
 
-    share->process = &process;
+    report->process = &process;
     audit_snapshot(&snapshot, &health);
-    share->process = NULL;
+    report->process = NULL;
 
     json_t *document = health_json(&health);
     json_t *anomalies = json_object_get(document, "anomalies");
@@ -33,22 +33,22 @@ static void assert_only_anomaly(struct share *share, const char *cause, json_int
 START_TEST(zero_values_claim_nothing)
 {
     struct labels labels = {.profile = profile_create()};
-    struct share share = {.collected = true};
+    struct process_report report = {.collected = true};
 
     labels_add_row(&labels, &(struct row){0}, CAVEAT_NONE);
-    share.counters[COUNTER_LABELS_UNDECIDED] = labels_add_pc(&labels, &(struct pc_facts){0});
+    report.counters[COUNTER_LABELS_UNDECIDED] = labels_add_pc(&labels, &(struct pc_facts){0});
     ck_assert_pstr_eq(value_of(&labels, "gpu_serialized"), "unknown");
     ck_assert_pstr_eq(value_of(&labels, "gpu_pc_attrib"), "unset-pc-attrib");
     ck_assert_pstr_eq(value_of(&labels, "gpu_src_status"), "unset-src-status");
     ck_assert_ptr_null(value_of(&labels, "gpu_src_file"));
-    assert_only_anomaly(&share, "labels_undecided", 2);
+    assert_only_anomaly(&report, "labels_undecided", 2);
     profile_destroy(labels.profile);
 }
 END_TEST
 
 START_TEST(books_that_do_not_balance)
 {
-    struct share share = {
+    struct process_report report = {
         .collected = true,
         .settings.tier = TIER_CONTINUOUS,
         .counters = {[COUNTER_EXECUTIONS_RECEIVED] = 10,
@@ -58,7 +58,7 @@ START_TEST(books_that_do_not_balance)
                      [COUNTER_SAMPLES_ATTRIBUTED] = 140},
     };
 
-    assert_only_anomaly(&share, "unbalanced", 43);
+    assert_only_anomaly(&report, "unbalanced", 43);
 }
 END_TEST
 

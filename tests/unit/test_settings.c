@@ -66,16 +66,16 @@ START_TEST(tags_are_kept_up_to_their_limits)
     struct error error;
     char text[512];
 
-    snprintf(text, sizeof(text), "%0*d=%0*d", TAG_KEY_MOST, 0, TAG_VALUE_MOST, 0);
+    snprintf(text, sizeof(text), "%0*d=%0*d", TAG_KEY_MAX, 0, TAG_VALUE_MAX, 0);
     ck_assert_int_eq(tags_add(&tags, span_of(text), &error), 0);
-    ck_assert_uint_eq(strlen(tags.items[0].value), TAG_VALUE_MOST);
-    snprintf(text, sizeof(text), "%0*d=v,k=%0*d,a b=v,=v,k=", TAG_KEY_MOST + 1, 0,
-             TAG_VALUE_MOST + 1, 0);
+    ck_assert_uint_eq(strlen(tags.items[0].value), TAG_VALUE_MAX);
+    snprintf(text, sizeof(text), "%0*d=v,k=%0*d,a b=v,=v,k=", TAG_KEY_MAX + 1, 0, TAG_VALUE_MAX + 1,
+             0);
     ck_assert_uint_eq(tags_add_list(&tags, span_of(text), &error), 5);
 
-    for (int i = 1; i <= TAGS_MOST; i++) {
+    for (int i = 1; i <= TAGS_MAX; i++) {
         snprintf(text, sizeof(text), "k%d=v", i);
-        ck_assert_int_eq(tags_add(&tags, span_of(text), &error), i < TAGS_MOST ? 0 : -EINVAL);
+        ck_assert_int_eq(tags_add(&tags, span_of(text), &error), i < TAGS_MAX ? 0 : -EINVAL);
     }
     ck_assert_int_eq(tags_add(&tags, span_of("k1=a=b"), &error), 0);
     ck_assert_str_eq(tags.items[1].value, "a=b");

@@ -1,5 +1,5 @@
-#include "inject/stack/allowance.h"
 #include "inject/stack/launches.h"
+#include "inject/stack/unwind_budget.h"
 #include "protocol/base/clock.h"
 #include "tests/unit/check_main.h"
 
@@ -8,46 +8,47 @@
 static const int64_t WALK = 5 * MICROSECOND;
 
 /* Returns whether the launch was walked, and moves the clock past it. */
-static bool launch(struct allowance *allowance, int64_t *now, int64_t gap)
+static bool launch(struct unwind_budget *unwind_budget, int64_t *now, int64_t gap)
 {
-    bool granted = allowance_grants(allowance, *now);
+    bool granted = unwind_budget_grants(unwind_budget, *now);
 
     if (granted)
-        allowance_pay(allowance, WALK);
+        unwind_budget_pay(unwind_budget, WALK);
     *now += gap + granted * WALK;
     return granted;
 }
 
 START_TEST(a_fast_launcher_pays_one_percent)
 {
-    struct allowance allowance = {0};
+    struct unwind_budget unwind_budget = {0};
     int64_t now = SECOND;
     int64_t walks = 0;
 
     while (now < 101 * SECOND)
-        walks += launch(&allowance, &now, 4 * MICROSECOND);
+        walks += launch(&unwind_budget, &now, 4 * MICROSECOND);
     ck_assert_int_ge(walks * WALK, SECOND);
     ck_assert_int_le(walks * WALK, SECOND + 20 * MILLISECOND);
 }
 
 START_TEST(long_kernels_get_every_walk_though_they_are_queued_at_once)
 {
-    struct allowance allowance = {0};
+    struct unwind_budget unwind_budget = {0};
     int64_t now = SECOND;
 
     for (int i = 1; i <= 20000; i++)
-        ck_assert(launch(&allowance, &now, i % 1000 ? 4 * MICROSECOND : SECOND));
+        ck_assert(launch(&unwind_budget, &now, i % 1000 ? 4 * MICROSECOND : SECOND));
 }
 
 START_TEST(a_launch_after_a_wait_is_not_favoured)
 {
-    struct allowance allowance = {0};
+    struct unwind_budget unwind_budget = {0};
     int64_t now = SECOND;
     double walks[2] = {0};
 
     /* Steps of 100 launches and a wait. The first ten stand against the last ten. */
     for (int i = 0; i < 4000000; i++) {
-        bool granted = launch(&allowance, &now, i % 100 < 99 ? 4 * MICROSECOND : 2 * MILLISECOND);
+        bool granted =
+            launch(&unwind_budget, &now, i % 100 < 99 ? 4 * MICROSECOND : 2 * MILLISECOND);
 
         if (i % 100 < 10 || i % 100 >= 90)
             walks[i % 100 >= 90] += granted;

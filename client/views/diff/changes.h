@@ -1,9 +1,9 @@
 /* Sets two profiles' rows side by side, and tells change from sampling noise. */
-#ifndef PCSAMP_CHANGES_H
-#define PCSAMP_CHANGES_H
+#ifndef PCSAMP_CLIENT_VIEWS_DIFF_CHANGES_H
+#define PCSAMP_CLIENT_VIEWS_DIFF_CHANGES_H
 
 #include "client/analysis/analysis.h"
-#include "client/options.h"
+#include "client/options/options.h"
 
 enum side {
     OLD,

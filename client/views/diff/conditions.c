@@ -19,12 +19,12 @@ static bool contains(const json_t *set, const char *text)
     return json_object_get(set, text) != NULL;
 }
 
-static json_t *remarks_of(const struct subject *subject)
+static json_t *remarks_of(const struct input *input)
 {
     json_t *set = json_object();
 
-    for (size_t i = 0; i < subject->preamble.count; i++)
-        insert(set, subject->preamble.remarks[i].text);
+    for (size_t i = 0; i < input->preamble.count; i++)
+        insert(set, input->preamble.remarks[i].text);
     return set;
 }
 
@@ -44,11 +44,11 @@ static json_t *set_of(const json_t *facts, char *(*describe)(const json_t *))
 }
 
 /* A profile without PC samples does not name its GPU, which is no difference. */
-static bool differs(const struct subject *subjects, enum fact_kind kind,
+static bool differs(const struct input *inputs, enum fact_kind kind,
                     char *(*describe)(const json_t *))
 {
-    json_t *old = set_of(subjects[OLD].facts.lists[kind], describe);
-    json_t *new = set_of(subjects[NEW].facts.lists[kind], describe);
+    json_t *old = set_of(inputs[OLD].facts.lists[kind], describe);
+    json_t *new = set_of(inputs[NEW].facts.lists[kind], describe);
     bool differ = json_object_size(old) > 0 && json_object_size(new) > 0 && !json_equal(old, new);
 
     json_decref(old);
@@ -65,13 +65,13 @@ static unsigned kinds_of_time(const struct profile *profile)
     return kinds;
 }
 
-static void print_preambles(FILE *out, const struct subject *subjects)
+static void print_preambles(FILE *out, const struct input *inputs)
 {
-    json_t *sets[SIDES] = {remarks_of(&subjects[OLD]), remarks_of(&subjects[NEW])};
+    json_t *sets[SIDES] = {remarks_of(&inputs[OLD]), remarks_of(&inputs[NEW])};
 
     for (enum remark_kind kind = REMARK_SETTING; kind <= REMARK_ANOMALY; kind++) {
         for (enum side side = OLD; side < SIDES; side++) {
-            const struct preamble *preamble = &subjects[side].preamble;
+            const struct preamble *preamble = &inputs[side].preamble;
 
             for (size_t i = 0; i < preamble->count; i++) {
                 const char *text = preamble->remarks[i].text;
@@ -96,28 +96,27 @@ static void warn(FILE *out, const char *what)
             what);
 }
 
-void conditions_print(FILE *out, const struct subject subjects[static 2])
+void conditions_print(FILE *out, const struct input inputs[static 2])
 {
     unsigned kinds[SIDES];
     char time[24];
 
     for (enum side side = OLD; side < SIDES; side++) {
-        const struct profile *profile = subjects[side].profile;
+        const struct profile *profile = inputs[side].profile;
 
-        fprintf(out, "%s: %s", side_names[side], subjects[side].name);
+        fprintf(out, "%s: %s", side_names[side], inputs[side].name);
         if (profile->duration > 0)
             fprintf(out, ", wall time %s", text_duration(time, (uint64_t)profile->duration));
         fputc('\n', out);
         kinds[side] = kinds_of_time(profile);
     }
-    print_preambles(out, subjects);
+    print_preambles(out, inputs);
     /* Another tier has other settings anyway. */
-    if (memcmp(subjects[OLD].facts.tiers, subjects[NEW].facts.tiers,
-               sizeof(subjects->facts.tiers)) != 0)
+    if (memcmp(inputs[OLD].facts.tiers, inputs[NEW].facts.tiers, sizeof(inputs->facts.tiers)) != 0)
         warn(out, "tier");
-    else if (differs(subjects, FACT_SETTINGS, fact_schema[FACT_SETTINGS].line))
+    else if (differs(inputs, FACT_SETTINGS, fact_schema[FACT_SETTINGS].line))
         warn(out, "settings");
-    if (differs(subjects, FACT_GPU, fact_gpu_model))
+    if (differs(inputs, FACT_GPU, fact_gpu_model))
         warn(out, "GPU");
     if (kinds[OLD] && kinds[NEW] && kinds[OLD] != kinds[NEW])
         fprintf(out,

@@ -1,11 +1,11 @@
 /* How two profiles were taken, and whether that was alike. */
-#ifndef PCSAMP_CONDITIONS_H
-#define PCSAMP_CONDITIONS_H
+#ifndef PCSAMP_CLIENT_VIEWS_DIFF_CONDITIONS_H
+#define PCSAMP_CLIENT_VIEWS_DIFF_CONDITIONS_H
 
-#include "client/subject/subject.h"
+#include "client/input/input.h"
 
 /* Prints both preambles, with shared lines once, and a warning for each way in which they differ.
  */
-void conditions_print(FILE *out, const struct subject subjects[static 2]);
+void conditions_print(FILE *out, const struct input inputs[static 2]);
 
 #endif

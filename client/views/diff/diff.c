@@ -1,8 +1,8 @@
-#include "client/commands/commands.h"
-#include "client/subject/view.h"
+#include "client/views/commands.h"
 #include "client/views/diff/changes.h"
 #include "client/views/diff/conditions.h"
 #include "client/views/table.h"
+#include "client/views/view.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -253,7 +253,7 @@ static void ledger_open(struct ledger *ledger, const struct profile *profile, en
     }
 }
 
-static enum status render(FILE *out, const struct subject *subjects, const struct options *options,
+static enum status render(FILE *out, const struct input *inputs, const struct options *options,
                           struct error *error)
 {
     static const char *const lacks[] = {
@@ -265,18 +265,18 @@ static enum status render(FILE *out, const struct subject *subjects, const struc
     const struct view_options *view = &options->view;
     struct printer printer = {.out = out, .names.whole = view->full_names, .limit = view->limit};
     /* Two tiers may be compared with each other, but not added up within one profile. */
-    bool keep_tiers = basis_tiers_are_mixed(subjects[OLD].profile) ||
-                      basis_tiers_are_mixed(subjects[NEW].profile);
+    bool keep_tiers =
+        basis_tiers_are_mixed(inputs[OLD].profile) || basis_tiers_are_mixed(inputs[NEW].profile);
     enum detail detail =
         view->by == BY_DEFAULT || view->by == BY_LINE ? DETAIL_PLACES : DETAIL_NONE;
     struct ledger ledgers[SIDES] = {0};
 
     (void)error;
     for (enum side side = OLD; side < SIDES; side++) {
-        printer_learn(&printer, subjects[side].profile);
-        ledger_open(&ledgers[side], subjects[side].profile, detail, keep_tiers);
+        printer_learn(&printer, inputs[side].profile);
+        ledger_open(&ledgers[side], inputs[side].profile, detail, keep_tiers);
     }
-    conditions_print(out, subjects);
+    conditions_print(out, inputs);
     for (enum grouping by = BY_KERNEL; by <= BY_STALL; by++) {
         if ((view->by == BY_DEFAULT || view->by == by) && !print_grouping(&printer, ledgers, by))
             fprintf(out, "\n%s\n", lacks[by]);

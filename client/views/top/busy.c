@@ -5,10 +5,10 @@
 
 #include <inttypes.h>
 
-void busy_print(FILE *out, const struct subject *subject, uint64_t limit)
+void busy_print(FILE *out, const struct input *input, uint64_t limit)
 {
-    const struct profile *profile = subject->profile;
-    const json_t *facts = subject->facts.lists[FACT_BUSY];
+    const struct profile *profile = input->profile;
+    const json_t *facts = input->facts.lists[FACT_BUSY];
     uint64_t count = json_array_size(facts);
     char part[24];
     char whole[24];
@@ -30,10 +30,10 @@ void busy_print(FILE *out, const struct subject *subject, uint64_t limit)
         fprintf(out, "Busy: %" PRIu64 " more (--limit 0 shows all)\n", count - limit);
     if (count == 0)
         fprintf(out, "Busy: not recorded\n");
-    if (count > 0 && subject->facts.tiers[TIER_SERIALIZED])
+    if (count > 0 && input->facts.tiers[TIER_SERIALIZED])
         fprintf(out, "Busy time includes bursts, in which durations are inflated.\n");
-    if (count > 0 && (subject->preamble.caveats & 1U << CAVEAT_TIME_MISSING))
+    if (count > 0 && (input->preamble.caveats & 1U << CAVEAT_TIME_MISSING))
         fprintf(out, "Busy time is too low: it lacks what the kernels marked [time missing] do.\n");
-    if (count > 0 && subject->filtered_out > 0)
+    if (count > 0 && input->filtered_out > 0)
         fprintf(out, "Busy time includes what the filter drops.\n");
 }

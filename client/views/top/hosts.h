@@ -1,6 +1,6 @@
 /* top's tables of the host code and the NVTX ranges that launched the GPU's work. */
-#ifndef PCSAMP_HOSTS_H
-#define PCSAMP_HOSTS_H
+#ifndef PCSAMP_CLIENT_VIEWS_TOP_HOSTS_H
+#define PCSAMP_CLIENT_VIEWS_TOP_HOSTS_H
 
 #include "client/views/table.h"
 

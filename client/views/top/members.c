@@ -1,6 +1,6 @@
 #include "client/views/top/members.h"
 
-#include "client/views/work.h"
+#include "client/analysis/work.h"
 #include "protocol/base/json.h"
 
 #include <inttypes.h>
@@ -220,14 +220,14 @@ static void destroy_member(struct member *member)
     free(member);
 }
 
-void members_print(struct printer *printer, const struct subject *subject, enum grouping by)
+void members_print(struct printer *printer, const struct input *input, enum grouping by)
 {
-    const struct profile *profile = subject->profile;
+    const struct profile *profile = input->profile;
     struct members members = {
         .profile = profile, .by = by, .many_jobs = by == BY_RANK && varies(profile, LABEL_JOB)};
     uint8_t *memo = must_calloc(profile->string_count, sizeof(*memo));
 
-    read_busy(&members, &subject->facts);
+    read_busy(&members, &input->facts);
     for (size_t i = 0; i < profile->sample_count; i++)
         add_sample(&members, &profile->samples[i], work_of(profile, &profile->samples[i], memo));
     for (unsigned number = 0; number < BASIS_COUNT; number++) {

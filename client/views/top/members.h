@@ -2,11 +2,11 @@
 #ifndef PCSAMP_CLIENT_VIEWS_TOP_MEMBERS_H
 #define PCSAMP_CLIENT_VIEWS_TOP_MEMBERS_H
 
-#include "client/subject/subject.h"
+#include "client/input/input.h"
 #include "client/views/table.h"
 
 /* `by` is BY_RANK or BY_NODE. */
-void members_print(struct printer *printer, const struct subject *subject, enum grouping by);
+void members_print(struct printer *printer, const struct input *input, enum grouping by);
 bool members_span_hosts(const struct profile *profile);
 
 #endif

@@ -1,6 +1,6 @@
 /* Whose code a host frame is, judged by its path and name. */
-#ifndef PCSAMP_ORIGIN_H
-#define PCSAMP_ORIGIN_H
+#ifndef PCSAMP_CLIENT_VIEWS_TOP_ORIGIN_H
+#define PCSAMP_CLIENT_VIEWS_TOP_ORIGIN_H
 
 #include "protocol/profile/profile.h"
 

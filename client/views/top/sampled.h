@@ -1,8 +1,8 @@
 /* top's tables of what only PC samples tell: lines and stall reasons. */
-#ifndef PCSAMP_SAMPLED_H
-#define PCSAMP_SAMPLED_H
+#ifndef PCSAMP_CLIENT_VIEWS_TOP_SAMPLED_H
+#define PCSAMP_CLIENT_VIEWS_TOP_SAMPLED_H
 
-#include "client/options.h"
+#include "client/options/options.h"
 #include "client/views/table.h"
 
 /* `by` is BY_LINE or BY_STALL. */

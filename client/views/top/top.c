@@ -1,17 +1,17 @@
-#include "client/commands/commands.h"
-#include "client/subject/view.h"
+#include "client/views/commands.h"
 #include "client/views/hottest.h"
 #include "client/views/top/busy.h"
 #include "client/views/top/hosts.h"
 #include "client/views/top/members.h"
 #include "client/views/top/sampled.h"
+#include "client/views/view.h"
 #include "protocol/base/arguments.h"
 
-static enum status render(FILE *out, const struct subject *subject, const struct options *options,
+static enum status render(FILE *out, const struct input *input, const struct options *options,
                           struct error *error)
 {
     const struct view_options *view = &options->view;
-    const struct profile *profile = subject->profile;
+    const struct profile *profile = input->profile;
     struct printer printer = {.out = out, .names.whole = view->full_names, .limit = view->limit};
 
     bool by_member = view->by == BY_RANK || view->by == BY_NODE;
@@ -20,15 +20,15 @@ static enum status render(FILE *out, const struct subject *subject, const struct
 
     (void)error;
     printer_learn(&printer, profile);
-    fprintf(out, "profile: %s\n", subject->name);
-    preamble_print(out, &subject->preamble);
-    busy_print(out, subject, by_member || machines ? 0 : view->limit);
+    fprintf(out, "profile: %s\n", input->name);
+    preamble_print(out, &input->preamble);
+    busy_print(out, input, by_member || machines ? 0 : view->limit);
     if (machines)
-        members_print(&printer, subject, BY_NODE);
+        members_print(&printer, input, BY_NODE);
     if (profile->sample_count == 0)
         fprintf(out, "\nThe profile is empty: no kernel was seen to run.\n");
     else if (by_member)
-        members_print(&printer, subject, view->by);
+        members_print(&printer, input, view->by);
     else if (view->by == BY_HOST)
         hosts_print(&printer, profile, view->all_frames);
     else if (view->by == BY_LINE || view->by == BY_STALL)

@@ -131,7 +131,7 @@ unsigned facts_period(const struct facts *facts)
     json_array_foreach (facts->lists[FACT_GPU], index, gpu) {
         json_int_t period = json_number(gpu, "period_log2");
 
-        if (period >= PERIOD_LOG2_LEAST && period <= PERIOD_LOG2_MOST &&
+        if (period >= PERIOD_LOG2_MIN && period <= PERIOD_LOG2_MAX &&
             (shortest == 0 || period < shortest))
             shortest = (unsigned)period;
     }

@@ -2,8 +2,8 @@
  * What a profile tells besides its samples, as data. A file holds it in one JSON comment, which
  * docs/profile-facts.md describes. The English comments are rendered from it, and never read.
  */
-#ifndef PCSAMP_PROFILE_FACTS_FACTS_H
-#define PCSAMP_PROFILE_FACTS_FACTS_H
+#ifndef PCSAMP_PROTOCOL_PROFILE_FACTS_FACTS_H
+#define PCSAMP_PROTOCOL_PROFILE_FACTS_FACTS_H
 
 #include "protocol/health/health.h"
 #include "protocol/profile/facts/schema.h"

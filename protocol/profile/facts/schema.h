@@ -2,8 +2,8 @@
  * The kinds of facts, each a list of JSON objects. To add a kind, or an optional field, extend the
  * table: reading, merging and writing follow it, and earlier releases pass over what they lack.
  */
-#ifndef PCSAMP_PROFILE_FACTS_SCHEMA_H
-#define PCSAMP_PROFILE_FACTS_SCHEMA_H
+#ifndef PCSAMP_PROTOCOL_PROFILE_FACTS_SCHEMA_H
+#define PCSAMP_PROTOCOL_PROFILE_FACTS_SCHEMA_H
 
 #include <jansson.h>
 #include <stdbool.h>

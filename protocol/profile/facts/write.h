@@ -1,6 +1,6 @@
 /* A profile's comments: the one in JSON for programs, and the English ones for people. */
-#ifndef PCSAMP_PROFILE_FACTS_WRITE_H
-#define PCSAMP_PROFILE_FACTS_WRITE_H
+#ifndef PCSAMP_PROTOCOL_PROFILE_FACTS_WRITE_H
+#define PCSAMP_PROTOCOL_PROFILE_FACTS_WRITE_H
 
 #include "protocol/profile/facts/facts.h"
 #include "protocol/profile/profile.h"

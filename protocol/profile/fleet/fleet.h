@@ -2,17 +2,17 @@
  * The fleet layout, for profile servers: they make a series of each label set, and reject large
  * profiles. docs/exporter.md gives their limits. Reshape, fold, then write.
  */
-#ifndef PCSAMP_PROFILE_FLEET_FLEET_H
-#define PCSAMP_PROFILE_FLEET_FLEET_H
+#ifndef PCSAMP_PROTOCOL_PROFILE_FLEET_FLEET_H
+#define PCSAMP_PROTOCOL_PROFILE_FLEET_FLEET_H
 
 #include "protocol/profile/profile.h"
 
 enum {
-    FLEET_DEPTH_MOST = 999,
-    FLEET_LABELS_MOST = 24, /* leaves room for a scraper's own, under a limit of 30 */
-    FLEET_VALUE_MOST = 2048,
-    FLEET_NAME_MOST = 8192,
-    FLEET_COMMENT_BYTES_MOST = 500 << 10,
+    FLEET_DEPTH_MAX = 999,
+    FLEET_LABELS_MAX = 24, /* leaves room for a scraper's own, under a limit of 30 */
+    FLEET_VALUE_MAX = 2048,
+    FLEET_NAME_MAX = 8192,
+    FLEET_COMMENT_BYTES_MAX = 500 << 10,
 };
 
 struct fleet_limits {

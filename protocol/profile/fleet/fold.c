@@ -34,7 +34,7 @@ struct label_set {
     size_t number;           /* in order of appearance */
     bool kept;
     uint32_t count;
-    struct profile_label labels[FLEET_LABELS_MOST];
+    struct profile_label labels[FLEET_LABELS_MAX];
 };
 
 struct ranked {
@@ -102,7 +102,7 @@ static struct label_set *set_of(struct label_set **sets, const struct profile_la
 
 /* Returns how many labels it has put into `coarse`. */
 static uint32_t coarsen(const struct folding *folding, const struct profile_label *labels,
-                        uint32_t count, struct profile_label coarse[static FLEET_LABELS_MOST])
+                        uint32_t count, struct profile_label coarse[static FLEET_LABELS_MAX])
 {
     uint32_t kept = 0;
 
@@ -138,7 +138,7 @@ static size_t pay_set(const struct profile *profile, bool *paid, const struct la
 static struct label_set *owner_of(const struct folding *folding, struct label_set **owners,
                                   const struct label_set *set)
 {
-    struct profile_label labels[FLEET_LABELS_MOST];
+    struct profile_label labels[FLEET_LABELS_MAX];
     uint32_t count = 0;
 
     for (uint32_t i = 0; i < set->count; i++) {
@@ -191,7 +191,7 @@ static size_t fold_labels(struct folding *folding, const struct fleet_limits *li
 {
     struct profile *profile = folding->profile;
     struct profile_sample *end = profile->samples + profile->sample_count;
-    struct profile_label labels[FLEET_LABELS_MOST];
+    struct profile_label labels[FLEET_LABELS_MAX];
     struct label_set *sets = NULL;
     struct label_set *coarse = NULL;
     struct label_set *owners = NULL;
@@ -336,7 +336,7 @@ uint64_t fleet_fold(struct profile *profile, const struct fleet_limits *limits)
     size_t samples = less(limits->samples, sets);
     size_t bytes =
         less(limits->sample_bytes, FRAME_BYTES + sets * (SAMPLE_BYTES + ID_BYTES + VALUES_BYTES +
-                                                         FLEET_LABELS_MOST * LABEL_BYTES));
+                                                         FLEET_LABELS_MAX * LABEL_BYTES));
 
     if (!fits(profile, limits))
         fold_stacks(&folding, samples / 4 * 3, bytes / 4 * 3, true);

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 enum {
-    KEY_MOST = 128,
+    KEY_MAX = 128,
     HASH_SUFFIX_SIZE = 20, /* dots and 16 digits */
     DROPPED = INT32_MAX,
 };
@@ -49,14 +49,14 @@ struct shaping {
 };
 
 /* Cut at a character, with a hash of the whole so that different texts stay different. */
-static uint32_t shorten(struct profile *profile, const char *text, size_t most)
+static uint32_t shorten(struct profile *profile, const char *text, size_t max)
 {
     size_t size = strlen(text);
 
-    if (size <= most)
+    if (size <= max)
         return profile_string(profile, text);
 
-    size_t kept = most - HASH_SUFFIX_SIZE;
+    size_t kept = max - HASH_SUFFIX_SIZE;
     while (kept > 0 && ((unsigned char)text[kept] & 0xc0) == 0x80)
         kept--;
 
@@ -70,7 +70,7 @@ static uint32_t shorten(struct profile *profile, const char *text, size_t most)
 /* Servers take Prometheus's label names. A tag must not become one of ours, or one of theirs. */
 static uint32_t shape_key(struct profile *profile, const char *key)
 {
-    char plain[KEY_MOST + 1] = "tag_";
+    char plain[KEY_MAX + 1] = "tag_";
     char *name = plain + strlen(plain);
 
     for (size_t i = 0; i < COUNT_OF(dropped); i++) {
@@ -93,10 +93,10 @@ static uint32_t shape_frame(struct shaping *shaping, uint32_t number, bool opera
     if (!shaping->frames[number]) {
         struct profile_frame from = profile->frames[number];
         struct profile_frame frame = {
-            .name = shorten(profile, profile->strings[from.name], FLEET_NAME_MOST)};
+            .name = shorten(profile, profile->strings[from.name], FLEET_NAME_MAX)};
 
         if (!operation) {
-            frame.file = shorten(profile, profile->strings[from.file], FLEET_VALUE_MOST);
+            frame.file = shorten(profile, profile->strings[from.file], FLEET_VALUE_MAX);
             frame.line = from.line;
         }
         shaping->frames[number] = profile_intern_frame(profile, &frame) + 1;
@@ -115,13 +115,13 @@ static uint32_t make_frame(struct profile *profile, struct made_frame **made, ui
     if (entry)
         return entry->frame;
 
-    uint32_t text = shorten(profile, profile->strings[subject], FLEET_VALUE_MOST);
+    uint32_t text = shorten(profile, profile->strings[subject], FLEET_VALUE_MAX);
     uint64_t number = 0;
     span_number(span_of(profile->strings[line]), 0, UINT32_MAX, &number);
 
     char *title = file_title(profile->strings[text], profile->strings[id]);
     char *name = line ? must_asprintf(FRAME_SOURCE_PREFIX "%.*s:%" PRIu64 "]",
-                                      FLEET_VALUE_MOST + FILE_ID_SIZE, title, number)
+                                      FLEET_VALUE_MAX + FILE_ID_SIZE, title, number)
                       : must_asprintf(FRAME_STALL_PREFIX "%s]", profile->strings[text]);
     entry = must_calloc(1, sizeof(*entry));
     memcpy(entry->key, key, sizeof(key));
@@ -169,8 +169,8 @@ static bool shape_label(struct shaping *shaping, struct profile_label label,
         return true;
     if (!shaping->values[label.value])
         shaping->values[label.value] =
-            shorten(profile, profile->strings[label.value], FLEET_VALUE_MOST) + 1;
-    return (to->label_count < FLEET_LABELS_MOST - 1 || label.key == shaping->folded.key) &&
+            shorten(profile, profile->strings[label.value], FLEET_VALUE_MAX) + 1;
+    return (to->label_count < FLEET_LABELS_MAX - 1 || label.key == shaping->folded.key) &&
            insert_label(to, (struct profile_label){shaping->keys[label.key] - 1,
                                                    shaping->values[label.value] - 1});
 }
@@ -178,7 +178,7 @@ static bool shape_label(struct shaping *shaping, struct profile_label label,
 static void shape_labels(struct shaping *shaping, const struct profile_sample *from,
                          struct profile_sample *to, uint32_t found[static MOVED_COUNT])
 {
-    bool crowded = from->label_count >= FLEET_LABELS_MOST;
+    bool crowded = from->label_count >= FLEET_LABELS_MAX;
     bool whole = true;
 
     for (int round = 0; round <= crowded; round++) {
@@ -195,8 +195,8 @@ static void shape_labels(struct shaping *shaping, const struct profile_sample *f
 static void shape_sample(struct shaping *shaping, struct profile_sample *sample)
 {
     struct profile *profile = shaping->profile;
-    struct profile_label labels[FLEET_LABELS_MOST];
-    uint32_t frames[FLEET_DEPTH_MOST];
+    struct profile_label labels[FLEET_LABELS_MAX];
+    uint32_t frames[FLEET_DEPTH_MAX];
     uint32_t found[MOVED_COUNT] = {0};
     struct profile_sample to = *sample;
     uint32_t first = stack_split(profile, sample).device_depth;
@@ -212,7 +212,7 @@ static void shape_sample(struct shaping *shaping, struct profile_sample *sample)
         frames[to.depth++] =
             make_frame(profile, &shaping->places, found[file], found[file + 1], found[file + 2]);
     for (uint32_t i = first; i < sample->depth; i++) {
-        if (to.depth == FLEET_DEPTH_MOST) {
+        if (to.depth == FLEET_DEPTH_MAX) {
             frames[to.depth - 1] = shaping->truncated;
             break;
         }

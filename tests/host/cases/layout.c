@@ -13,7 +13,7 @@
 #include <internal/pycore_runtime.h>
 #endif
 
-#include "inject/host/python/layout.h"
+#include "inject/stack/python/layouts.h"
 
 #define SAME(ours, theirs)                  \
     if ((size_t)(ours) != (size_t)(theirs)) \

@@ -1,12 +1,12 @@
 #include "tests/host/probe/probe.h"
 
-#include "inject/host/memo.h"
+#include "inject/util/memo.h"
 
 #include <math.h>
 #include <time.h>
 
 enum {
-    DEPTH_MOST = 128,
+    DEPTH_MAX = 128,
 };
 
 static double now(void)
@@ -21,12 +21,12 @@ static double now(void)
 double probe_time_python(size_t depth, unsigned rounds)
 {
     static struct memo leaves;
-    struct python_frame frames[DEPTH_MOST];
+    struct python_frame frames[DEPTH_MAX];
     double start = now();
 
     for (unsigned round = 0; round < rounds; round++) {
         struct python_stack stack =
-            python_walk(&probe_python, frames, depth < DEPTH_MOST ? depth : DEPTH_MOST);
+            python_walk(&probe_python, frames, depth < DEPTH_MAX ? depth : DEPTH_MAX);
         uint64_t leaf;
 
         if (stack.count != depth)
@@ -39,12 +39,12 @@ double probe_time_python(size_t depth, unsigned rounds)
 
 double probe_time_native(size_t depth, unsigned rounds)
 {
-    uintptr_t addresses[DEPTH_MOST];
+    uintptr_t addresses[DEPTH_MAX];
     bool truncated;
     double start = now();
 
     for (unsigned round = 0; round < rounds; round++) {
-        if (depth > DEPTH_MOST ||
+        if (depth > DEPTH_MAX ||
             native_walk(addresses, depth, (struct extent){0}, &truncated) != depth)
             return NAN;
     }

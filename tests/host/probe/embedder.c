@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static long (*frames_of)(struct probe_frame *out, size_t most);
+static long (*frames_of)(struct probe_frame *out, size_t max);
 
 static void print_frames(void)
 {

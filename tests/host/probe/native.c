@@ -1,3 +1,4 @@
+#include "inject/loader/loader.h"
 #include "tests/host/probe/probe.h"
 
 #include <malloc.h>
@@ -6,11 +7,11 @@
 #include <string.h>
 
 enum {
-    RECORDED_MOST = 256,
+    RECORDED_MAX = 256,
 };
 
 static struct native_symbols symbols;
-static uintptr_t recorded[RECORDED_MOST];
+static uintptr_t recorded[RECORDED_MAX];
 static long recorded_count;
 static long allocations_left = -1;
 static atomic_long allocated_bytes;
@@ -51,10 +52,10 @@ int probe_prepare(void)
     return (int)native_prepare();
 }
 
-long probe_addresses(uintptr_t *addresses, size_t most, uintptr_t start, uintptr_t end)
+long probe_addresses(uintptr_t *addresses, size_t max, uintptr_t start, uintptr_t end)
 {
     bool truncated;
-    long count = (long)native_walk(addresses, most, (struct extent){start, end}, &truncated);
+    long count = (long)native_walk(addresses, max, (struct extent){start, end}, &truncated);
 
     return truncated ? -count : count;
 }
@@ -62,7 +63,7 @@ long probe_addresses(uintptr_t *addresses, size_t most, uintptr_t start, uintptr
 void probe_record(void)
 {
     bool truncated;
-    long count = (long)native_walk(recorded, RECORDED_MOST, (struct extent){0}, &truncated);
+    long count = (long)native_walk(recorded, RECORDED_MAX, (struct extent){0}, &truncated);
 
     recorded_count = truncated ? -count : count;
 }
@@ -85,10 +86,10 @@ void probe_release(void)
 
 uint64_t probe_unloads(void)
 {
-    return native_unloads();
+    return loader_unloads();
 }
 
 bool probe_range(const void *address, uintptr_t *start, uintptr_t *end)
 {
-    return native_module_range(address, start, end);
+    return loader_module_range(address, start, end);
 }

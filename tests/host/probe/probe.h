@@ -2,8 +2,8 @@
 #ifndef PCSAMP_TESTS_PROBE_H
 #define PCSAMP_TESTS_PROBE_H
 
-#include "inject/host/native.h"
-#include "inject/host/python.h"
+#include "inject/stack/native/native.h"
+#include "inject/stack/python/python.h"
 
 struct probe_frame {
     uint64_t key;
@@ -18,7 +18,7 @@ extern struct python probe_python;
 
 int probe_find(struct error *why);
 /* The number of frames, negated if some were left out. */
-long probe_frames(struct probe_frame *out, size_t most);
+long probe_frames(struct probe_frame *out, size_t max);
 /* As at a launch whose fingerprint is known: no keys are set. */
 void probe_walk(void);
 int probe_may_hold_gil(void);
@@ -32,7 +32,7 @@ void probe_ask_at_exit(void);
 
 int probe_prepare(void);
 /* The number of addresses, negated if some were left out. */
-long probe_addresses(uintptr_t *addresses, size_t most, uintptr_t start, uintptr_t end);
+long probe_addresses(uintptr_t *addresses, size_t max, uintptr_t start, uintptr_t end);
 /* Stores its own stack, for probe_recorded. */
 void probe_record(void);
 long probe_recorded(uintptr_t *addresses);

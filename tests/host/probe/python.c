@@ -20,10 +20,10 @@ int probe_find(struct error *why)
     return (int)python_find(&probe_python, why);
 }
 
-long probe_frames(struct probe_frame *out, size_t most)
+long probe_frames(struct probe_frame *out, size_t max)
 {
-    struct python_frame *frames = calloc(most + 1, sizeof(*frames));
-    struct python_stack stack = python_walk(&probe_python, frames, most);
+    struct python_frame *frames = calloc(max + 1, sizeof(*frames));
+    struct python_stack stack = python_walk(&probe_python, frames, max);
     uint64_t walked = stack.fingerprint;
     size_t count = python_set_keys(&probe_python, &stack) ? stack.count : 0;
 

@@ -1,0 +1,104 @@
+#include "client/input/input.h"
+
+#include "client/facts/read.h"
+#include "client/input/filter.h"
+#include "client/input/profile_file.h"
+#include "client/input/prune.h"
+#include "client/remote/gather.h"
+#include "protocol/base/memory.h"
+#include "protocol/profile/fleet/fleet.h"
+#include "protocol/profile/pprof.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static enum status fetch(struct input *input, const struct options *options, struct reply *reply,
+                         struct error *error)
+{
+    struct report_order order = {MESSAGE_DUMP, options->view.capture, prune_apply};
+    struct error cause;
+    enum status status = gather_report(options, order, reply, &cause);
+
+    input->lacks_hosts = status != STATUS_DONE;
+    if (reply->document)
+        return STATUS_DONE;
+    return error_set(error, status, "%s. For a saved profile, name its file, such as gpu.pb.gz",
+                     cause.text);
+}
+
+static char *name_of(const char *path, const json_t *health)
+{
+    struct buffer name = {0};
+
+    if (!path)
+        buffer_printf(&name, "capture ");
+    text_escape(&name, span_of(!path               ? json_text(health, "capture")
+                               : strcmp(path, "-") ? path
+                                                   : "standard input"));
+    return must_buffer_string(&name);
+}
+
+static void load_report(struct input *input)
+{
+    facts_report(&input->facts, input->name, &input->health);
+
+    json_t *document = health_json(&input->health);
+    input->report =
+        input->facts.counted ? health_lines(document) : json_incref(input->facts.stated);
+    json_decref(document);
+}
+
+static void narrow(struct input *input, const struct view_options *options)
+{
+    char *filter = filter_describe(options);
+    size_t before = input->profile->sample_count;
+
+    if (!filter)
+        return;
+    filter_apply(input->profile, options);
+    input->filtered_out = before - input->profile->sample_count;
+    preamble_add(&input->preamble, REMARK_SETTING, "filter: %s; shares are of what it keeps",
+                 filter);
+    free(filter);
+}
+
+enum status input_load(struct input *input, const char *path, const struct options *options,
+                       struct error *error)
+{
+    struct reply reply = {0};
+    struct error cause;
+
+    *input = (struct input){0};
+    if (path && options->view.capture)
+        return error_set(error, STATUS_REFUSED, "name a file or --capture, not both");
+    if (path && (options->query.since || options->query.until))
+        return error_set(error, STATUS_REFUSED,
+                         "a saved profile has no times; give --since and --until to dump");
+
+    enum status status = path ? STATUS_DONE : fetch(input, options, &reply, error);
+    if (status == STATUS_DONE) {
+        input->name = name_of(path, reply.document);
+        if (!path || profile_file_read(path, &reply.profile, &cause) == 0)
+            input->profile = pprof_read(&reply.profile, &cause);
+        if (!input->profile || facts_read(&input->facts, input->profile, &cause) < 0)
+            status = error_set(error, STATUS_FAILED, "cannot read %s: %s", input->name, cause.text);
+    }
+    reply_release(&reply);
+    if (status != STATUS_DONE)
+        return status;
+    fleet_restore(input->profile);
+    load_report(input);
+    preamble_build(&input->preamble, input->profile, &input->facts, &input->health, input->report);
+    narrow(input, &options->view);
+    return STATUS_DONE;
+}
+
+void input_release(struct input *input)
+{
+    preamble_release(&input->preamble);
+    json_decref(input->report);
+    health_release(&input->health);
+    facts_release(&input->facts);
+    profile_destroy(input->profile);
+    free(input->name);
+}

@@ -1,0 +1,60 @@
+#include "client/input/prune.h"
+
+#include "client/options/options.h"
+#include "protocol/base/memory.h"
+#include "protocol/profile/stack.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const whose[] = {LABEL_HOST, LABEL_PID, LABEL_COMM,      LABEL_UID, LABEL_DEVICE,
+                                    LABEL_RANK, LABEL_JOB, LABEL_CONTAINER, LABEL_POD, NULL};
+static const char *const where[] = {LABEL_PC,
+                                    LABEL_STALL,
+                                    LABEL_MODULE,
+                                    LABEL_SOURCE_FILE,
+                                    LABEL_SOURCE_LINE,
+                                    LABEL_SOURCE_FUNCTION,
+                                    LABEL_SITE_FILE,
+                                    LABEL_SITE_LINE,
+                                    LABEL_SOURCE_FILE_ID,
+                                    LABEL_SITE_FILE_ID,
+                                    NULL};
+
+static bool is_filtered_by(const struct view_options *view, const char *key)
+{
+    for (size_t i = 0; i < view->labels.count; i++) {
+        if (text_begins(view->labels.items[i], key) && view->labels.items[i][strlen(key)] == '=')
+            return true;
+    }
+    return false;
+}
+
+void prune_apply(struct profile *part, const void *options)
+{
+    const struct view_options *view = &((const struct options *)options)->view;
+    bool by_member = view->by == BY_RANK || view->by == BY_NODE;
+    const char *const *keys = by_member || view->by == BY_HOST ? where : whose;
+    bool *dropped =
+        must_calloc(part->string_count + COUNT_OF(whose) + COUNT_OF(where), sizeof(*dropped));
+
+    for (; *keys; keys++)
+        dropped[profile_string(part, *keys)] = !is_filtered_by(view, *keys);
+    for (struct profile_sample *sample = part->samples;
+         sample && sample < part->samples + part->sample_count; sample++) {
+        struct profile_sample with = *sample;
+
+        with.label_count = 0;
+        for (uint32_t i = 0; i < sample->label_count; i++) {
+            if (!dropped[sample->labels[i].key])
+                with.labels[with.label_count++] = sample->labels[i];
+        }
+        if (by_member) {
+            with.stack += stack_split(part, sample).device_depth;
+            with.depth = 1;
+        }
+        profile_replace(sample, &with);
+    }
+    free(dropped);
+    profile_coalesce(part);
+}

@@ -1,0 +1,13 @@
+/* Gives ids to source files that share a basename only once the parts of a merge come together. */
+#ifndef PCSAMP_CLIENT_MERGE_FILES_H
+#define PCSAMP_CLIENT_MERGE_FILES_H
+
+#include "protocol/profile/facts/facts.h"
+#include "protocol/profile/profile.h"
+
+/* From the file facts of all parts: those that need an id, by basename. NULL if none does. */
+json_t *files_find_shared(const json_t *files);
+/* Puts the ids into a part's labels, and leaves only its files, with theirs, in its facts. */
+void files_identify(const json_t *shared, struct profile *profile, struct facts *facts);
+
+#endif

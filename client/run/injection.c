@@ -1,0 +1,57 @@
+#include "client/run/injection.h"
+
+#include "protocol/base/locate.h"
+#include "protocol/base/memory.h"
+#include "protocol/base/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The loader knows no way to quote them. */
+static const char SEPARATORS[] = " :";
+
+char *injection_find_gate(struct error *error)
+{
+    char *gate = locate_part(PART_GATE, error);
+
+    if (!gate || !strpbrk(gate, SEPARATORS))
+        return gate;
+    error_format(error,
+                 ENV_PRELOAD " cannot name %s, which has a blank or a colon; move pcsampd to "
+                             "another folder",
+                 gate);
+    free(gate);
+    return NULL;
+}
+
+/* First, so that it also stands in front of other libraries that stand in front of the driver. */
+char *injection_preload(const char *gate)
+{
+    char *value = must_strdup(gate);
+    char *copy = must_strdup(getenv(ENV_PRELOAD) ? getenv(ENV_PRELOAD) : "");
+
+    for (char *rest = copy, *library; (library = strsep(&rest, SEPARATORS));) {
+        if (!library[0] || !strcmp(text_basename(library), text_basename(gate)))
+            continue;
+
+        char *longer = must_asprintf("%s:%s", value, library);
+        free(value);
+        value = longer;
+    }
+    free(copy);
+    return value;
+}
+
+/*
+ * AddressSanitizer ends a program if any library is loaded before it. The gate gives it this option
+ * as a default, but a program's own defaults replace those.
+ */
+char *injection_asan_options(void)
+{
+    static const char option[] = "verify_asan_link_order=0";
+    const char *given = getenv(ENV_ASAN);
+
+    if (!given || !given[0])
+        return must_strdup(option);
+    return strstr(given, option) ? must_strdup(given) : must_asprintf("%s:%s", option, given);
+}

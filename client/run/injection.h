@@ -1,0 +1,18 @@
+/* The variables that put the library and the gate into a job, for `run` and `env`. */
+#ifndef PCSAMP_CLIENT_RUN_INJECTION_H
+#define PCSAMP_CLIENT_RUN_INJECTION_H
+
+#include "protocol/base/error.h"
+
+#define ENV_PRELOAD "LD_PRELOAD"
+#define ENV_ASAN "ASAN_OPTIONS"
+
+/* The caller frees all three results. This one is NULL, with the error set, if it cannot be
+ * preloaded.
+ */
+char *injection_find_gate(struct error *error);
+/* This process's own values, with what the gate needs added once. */
+char *injection_preload(const char *gate);
+char *injection_asan_options(void);
+
+#endif

@@ -1,0 +1,24 @@
+/* Picks the lines of a variant's files that are shown, and gives them their sums and text. */
+#ifndef PCSAMP_CLIENT_VIEWS_DOCUMENT_LISTING_H
+#define PCSAMP_CLIENT_VIEWS_DOCUMENT_LISTING_H
+
+#include "client/analysis/tally.h"
+#include "client/sources/sources.h"
+
+#include <jansson.h>
+
+struct listing_style {
+    double least_share; /* a line with less is shown only as context */
+    unsigned context;   /* lines on each side */
+    unsigned width;     /* characters of a line */
+    unsigned offsets;   /* the most that are listed where there are no lines */
+};
+
+/*
+ * Sets "files" in `variant`, and "unlisted": the share of the lines that those leave out. The text
+ * goes into `texts`, by the file's title, so that kernels share it.
+ */
+void listing_add(json_t *variant, json_t *texts, const struct tally *module,
+                 const struct sources *sources, const struct listing_style *style);
+
+#endif

@@ -1,0 +1,96 @@
+/*
+ * The state directory: files of frames that appear whole or not at all, and prove that they are
+ * whole when they are read. docs/state.md has the format. Any thread may read, write and remove.
+ */
+#ifndef PCSAMP_DAEMON_DISK_DIRECTORY_H
+#define PCSAMP_DAEMON_DISK_DIRECTORY_H
+
+#include "protocol/base/error.h"
+#include "protocol/wire/reader.h"
+
+enum {
+    STATE_FORMAT_VERSION = 1,
+    STATE_NAME_SIZE = 48,
+};
+
+/* These numbers are in the files. */
+enum file_kind {
+    FILE_DAEMON = 1,
+    FILE_CAPTURE = 2,
+    FILE_PROCESS = 3,
+    FILE_CATALOG = 4,
+    FILE_SLICE = 5,
+    FILE_CUBIN = 6,
+    FILE_KINDS
+};
+
+enum record_kind {
+    RECORD_HEAD = 110,
+    RECORD_DAEMON = 111,
+    RECORD_CAPTURE = 112,
+    RECORD_GAP = 113,
+    RECORD_PROCESS = 114,
+    RECORD_COUNTER_NAMES = 115,
+    RECORD_MEMBERSHIP = 116,
+    RECORD_BINDING = 117,
+    RECORD_SLICE = 118,
+    RECORD_NAME = 119,
+    RECORD_FUNCTION = 120,
+    RECORD_SAMPLER = 121,
+    RECORD_FRAME = 122,
+    RECORD_ROWS = 123,
+    RECORD_BYTES = 124,
+    RECORD_FORGOTTEN = 125,
+};
+
+struct file_name {
+    enum file_kind kind;
+    uint64_t id;
+};
+
+struct discarded_file {
+    struct file_name name;
+    bool
+        superseded; /* it stays until a save has succeeded, and so has put something in its place */
+};
+
+struct state_dir {
+    char *path;
+    int fd;
+    /* The rest is for the loop's thread. */
+    uint64_t last_id;
+    struct discarded_file *discarded;
+    size_t discarded_count, discarded_room;
+};
+
+struct listed_file {
+    struct file_name name;
+    size_t bytes;
+    int64_t modified; /* on the wall clock */
+};
+
+/* Makes it if need be, and locks it. Close it whatever the result. */
+int state_dir_open(struct state_dir *dir, const char *path, struct error *error);
+void state_dir_close(struct state_dir *dir);
+/* Gives its files by kind and id, for the caller to free. Removes unfinished ones, and those that
+ * were set aside before `horizon`. */
+int state_dir_list(const struct state_dir *dir, int64_t horizon, struct listed_file **files,
+                   size_t *count);
+
+/* The file is durable after state_dir_sync(). `bytes` gets its size on the disk. */
+int state_dir_write(const struct state_dir *dir, struct file_name name,
+                    const struct buffer *records, size_t *bytes);
+int state_dir_sync(const struct state_dir *dir);
+/* Gives -EBADMSG for a damaged or missing file, and -EPROTONOSUPPORT for a later format. */
+int state_dir_read(const struct state_dir *dir, struct file_name name, struct buffer *records);
+void state_dir_remove(const struct state_dir *dir, struct file_name name);
+/* Gives a damaged file a second name, under which it can be examined once the first has gone. */
+void state_dir_set_aside(const struct state_dir *dir, struct file_name name);
+/* Has the next save remove it, once nothing on the disk refers to it. `dir` may be NULL. */
+void state_dir_discard(struct state_dir *dir, struct file_name name, bool superseded);
+
+int file_names_compare(const struct file_name *a, const struct file_name *b);
+/* Returns `out`. */
+const char *file_name_text(char out[static STATE_NAME_SIZE], struct file_name name);
+
+#endif

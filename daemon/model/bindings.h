@@ -1,0 +1,38 @@
+/* What each checksum in one process's samples stands for. For the loop's thread. */
+#ifndef PCSAMP_DAEMON_MODEL_BINDINGS_H
+#define PCSAMP_DAEMON_MODEL_BINDINGS_H
+
+#include "daemon/model/cubin_store.h"
+
+struct binding {
+    uint64_t checksum;
+    struct cubin *cubin; /* held; NULL until it has arrived */
+    bool offered;        /* by the process, under this digest */
+    uint8_t digest[CUBIN_DIGEST_SIZE];
+    bool shared; /* by two of the process's cubins, so it stands for neither */
+
+    uint64_t offer; /* the open one, if `awaited` is not 0 */
+    size_t awaited; /* the size of its cubin */
+};
+
+/* A zeroed struct is empty. Pointers into it last until the next bindings_get(). */
+struct bindings {
+    struct binding *items;
+    size_t count;
+    size_t room;
+};
+
+struct binding *bindings_find(const struct bindings *bindings, uint64_t checksum);
+/* Finds or adds; NULL past LIMIT_OFFERS. */
+struct binding *bindings_get(struct bindings *bindings, uint64_t checksum);
+bool bindings_are_pending(const struct bindings *bindings);
+void bindings_release(struct bindings *bindings);
+
+/* Takes over a hold on `cubin`, which may be NULL. */
+void binding_set(struct binding *binding, struct cubin *cubin);
+/* Why the checksum has no line table, or NULL if it has one. `binding` may be NULL. */
+const char *binding_problem(const struct binding *binding);
+/* Whether no waiting would give it a table. */
+bool binding_lacks_cubin(const struct binding *binding);
+
+#endif

@@ -1,0 +1,76 @@
+/* The additive rows that every slice and every dump is made of. */
+#ifndef PCSAMP_DAEMON_MODEL_ROWS_H
+#define PCSAMP_DAEMON_MODEL_ROWS_H
+
+#include "protocol/protocol.h"
+#include "protocol/vocabulary.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define NO_ID UINT32_MAX
+#define NO_DEVICE UINT16_MAX
+
+/* The zero value is the one that claims nothing. */
+enum serialized {
+    SERIALIZED_UNKNOWN,
+    SERIALIZED_TRUE,
+    SERIALIZED_FALSE,
+};
+
+enum row_kind {
+    ROW_BY_NAME,  /* a kernel's executions or samples */
+    ROW_EXACT,    /* those, joined by correlation id, with their time split already */
+    ROW_TRANSFER, /* copies or memsets, whose `kernel` is an enum transfer */
+    ROW_BUSY,     /* only the time in which the device ran anything */
+    ROW_NOTE,     /* the runs and time of an enum kernel_note, which is in `reason` */
+};
+
+/* Numbers are those of the process's catalog. It is hashed as bytes, so it has no padding. */
+struct row_key {
+    /* Rows that agree in these four share their time. */
+    uint32_t kernel; /* a name; for samples not yet joined, their function's */
+    uint16_t device;
+    uint8_t serialized;
+    uint8_t kind;
+
+    uint32_t function; /* NO_ID in a row of executions, where the next three are 0 */
+    uint32_t pc;
+    uint32_t reason; /* a name, or NO_ID */
+    uint32_t sampler;
+
+    struct host_stack stack; /* samples have none until they are joined */
+};
+
+struct row {
+    struct row_key key;
+    uint64_t values[VALUE_COUNT];
+};
+
+/* A zeroed struct is empty. */
+struct row_list {
+    struct row *rows;
+    size_t count;
+    size_t room;
+};
+
+bool row_has_pc(const struct row *row);
+bool row_has_stack(const struct row *row);
+bool rows_share_time(const struct row *a, const struct row *b);
+
+void row_list_append(struct row_list *list, const struct row *rows, size_t count);
+/* Sorts by key and adds up equal keys. A group's rows of executions come after its samples. */
+void row_list_coalesce(struct row_list *list);
+/* Coalesces a list that has doubled since the last time, which `distinct` remembers from 0 on. */
+void row_list_restrain(struct row_list *list, size_t *distinct);
+uint64_t row_list_total(const struct row_list *list, enum value value);
+void row_list_release(struct row_list *list);
+
+/*
+ * Adds `nanoseconds` to the rows in proportion to their samples, losing none: each gets its share
+ * to within one. Returns false, and adds nothing, if they hold no sample.
+ */
+bool rows_split_time(struct row *rows, size_t count, uint64_t nanoseconds);
+
+#endif

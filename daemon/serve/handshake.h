@@ -1,0 +1,10 @@
+/* The daemon's side of a connection until its HELLO. */
+#ifndef PCSAMP_DAEMON_SERVE_HANDSHAKE_H
+#define PCSAMP_DAEMON_SERVE_HANDSHAKE_H
+
+#include "daemon/serve/server.h"
+
+/* For the server's listeners. */
+void handshake_accept(uv_stream_t *listener, int status);
+
+#endif

@@ -1,0 +1,17 @@
+/* Copies the parts of a cubin that resolving lines needs, and leaves the machine code behind. */
+#ifndef PCSAMP_INJECT_CUBIN_CUBIN_TRIM_H
+#define PCSAMP_INJECT_CUBIN_CUBIN_TRIM_H
+
+#include "protocol/base/buffer.h"
+
+/*
+ * Appends to `trimmed` an ELF file with the same section and symbol numbers as `cubin`. Any thread
+ * may call it. Returns 0, -EINVAL for bytes that are no cubin, -E2BIG if the copy would exceed
+ * `limit` bytes, or -ENOMEM.
+ */
+int cubin_trim(const void *cubin, size_t size, size_t limit, struct buffer *trimmed);
+
+/* Whether a copy that cubin_trim() has made has a symbol with this number and name. */
+bool cubin_has_symbol(const struct buffer *trimmed, uint32_t number, const char *name);
+
+#endif

@@ -1,0 +1,55 @@
+/*
+ * Trimmed copies of the cubins that the job has loaded. The oldest give way when the cache is full.
+ * Any thread may call; the lock is never held across another call.
+ */
+#ifndef PCSAMP_INJECT_CUBIN_MODULES_H
+#define PCSAMP_INJECT_CUBIN_MODULES_H
+
+#include "protocol/base/buffer.h"
+#include "protocol/protocol.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+enum {
+    /* Samples carry ours if the module was loaded while we were attached, otherwise CUPTI's. */
+    MODULE_CHECKSUMS = 2,
+    MODULES_REMEMBERED = 4096,
+};
+
+struct module {
+    struct module *prev, *next;
+    atomic_uint holds;
+    uint64_t checksums[MODULE_CHECKSUMS];
+    uint64_t offered_on[MODULE_CHECKSUMS]; /* the connection's number */
+    uint8_t digest[CUBIN_DIGEST_SIZE];
+    struct buffer cubin;
+};
+
+struct modules {
+    pthread_mutex_t lock;
+    struct module *list; /* oldest first */
+    atomic_size_t bytes;
+    atomic_bool keeping;                  /* modules that are loaded now are wanted */
+    atomic_bool complete;                 /* it holds every module that the job has loaded */
+    atomic_uint seen[MODULES_REMEMBERED]; /* CUPTI's ids, plus one */
+};
+
+void modules_init(struct modules *modules);
+/* Whether CUPTI's module id is new, and remembers it. It takes no lock: every launch may ask. */
+bool modules_is_new(struct modules *modules, uint32_t id);
+void modules_forget_id(struct modules *modules, uint32_t id);
+void modules_forget_ids(struct modules *modules);
+void modules_add(struct modules *modules, uint64_t cupti_checksum, const void *cubin, size_t size);
+/*
+ * CUPTI's checksum is often the same for small cubins. If just one of those has this function, this
+ * returns our own checksum of it, and otherwise the one given.
+ */
+uint64_t modules_identify(struct modules *modules, uint64_t checksum, uint32_t symbol,
+                          const char *function);
+/* Holds a module with that checksum that `connection` has not had yet, or returns NULL. */
+struct module *modules_take(struct modules *modules, uint64_t checksum, uint64_t connection);
+void modules_clear(struct modules *modules);
+void module_drop(struct module *module);
+
+#endif

@@ -1,0 +1,10 @@
+/* Points one module's import of a function elsewhere, and leaves every other module's as it is. */
+#ifndef PCSAMP_INJECT_LOADER_IMPORTS_H
+#define PCSAMP_INJECT_LOADER_IMPORTS_H
+
+#include <stdbool.h>
+
+/* `module` is a handle of dlopen's. Returns false if it has no such import. */
+bool imports_redirect(void *module, const char *name, void *replacement);
+
+#endif

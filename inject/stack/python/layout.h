@@ -1,0 +1,95 @@
+/*
+ * Where each CPython keeps what is read here, in a 64-bit release build with a GIL. tests/host
+ * checks every number against that version's own headers.
+ */
+#ifndef PCSAMP_INJECT_STACK_PYTHON_LAYOUT_H
+#define PCSAMP_INJECT_STACK_PYTHON_LAYOUT_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+/* The same in every version. */
+enum {
+    OBJECT_TYPE = 8,
+    TYPE_BASIC_SIZE = 32,
+    THREAD_INTERPRETER = 16,
+    /* Of both str and bytes. The hash is -1 until somebody asks for it. */
+    SEQUENCE_LENGTH = 16,
+    SEQUENCE_HASH = 24,
+    BYTES_DATA = 32,
+    STRING_STATE = 32,
+    /* Bits of that state. A compact ASCII string is always narrow. */
+    STRING_NARROW = 1 << 2,
+    STRING_WIDTH = 7 << 2,
+    STRING_COMPACT = 1 << 5,
+    STRING_PLAIN = STRING_NARROW | STRING_COMPACT | 1 << 6,
+    OWNER_GENERATOR = 1,
+    /* From here on, a frame is the interpreter's own and may have no code. */
+    OWNER_FIRST_SHIM = 3,
+    CODE_UNIT = 2,
+};
+
+struct python_layout {
+    unsigned minor;
+    /* 3.11 and 3.12 reach the leaf through a record on the C stack. */
+    uint16_t thread_frame;
+    uint16_t record_frame;
+    uint16_t frame_previous;
+    uint16_t frame_code;
+    /* An int that counts code units in 3.10, and a pointer since. */
+    uint16_t frame_instruction;
+    uint16_t frame_owner;
+    uint16_t code_file;
+    uint16_t code_name;
+    uint16_t code_first_line;
+    uint16_t code_lines;
+    uint16_t code_version; /* 0 before 3.12 */
+    uint16_t code_warmup;  /* a short that reaches 0 after some calls; only in 3.11 */
+    uint16_t code_first_traceable;
+    /* Also the code type's basic size. */
+    uint16_t code_instructions;
+    uint16_t ascii_data;
+    uint16_t compact_data;
+};
+
+/* Where, in the _Py_DebugOffsets of 3.13 and later, an interpreter states its own offsets. */
+struct python_statement {
+    uint16_t thread_frame;
+    uint16_t frame_previous;
+    uint16_t frame_code;
+    uint16_t frame_instruction;
+    uint16_t frame_owner;
+    uint16_t code_file;
+    uint16_t code_name;
+    uint16_t code_first_line;
+    uint16_t code_lines;
+    uint16_t code_instructions;
+    uint16_t ascii_data;
+};
+
+static inline const char *pointer_at(const void *object, size_t offset)
+{
+    const char *value;
+
+    memcpy(&value, (const char *)object + offset, sizeof(value));
+    return value;
+}
+
+static inline uint64_t word_at(const void *object, size_t offset)
+{
+    uint64_t value;
+
+    memcpy(&value, (const char *)object + offset, sizeof(value));
+    return value;
+}
+
+static inline int int_at(const void *object, size_t offset)
+{
+    int value;
+
+    memcpy(&value, (const char *)object + offset, sizeof(value));
+    return value;
+}
+
+#endif

@@ -1,0 +1,43 @@
+#include "inject/stack/python/layouts.h"
+
+static const struct python_statement statement_13 = {
+    .thread_frame = 184,
+    .frame_previous = 232,
+    .frame_code = 240,
+    .frame_instruction = 248,
+    .frame_owner = 264,
+    .code_file = 280,
+    .code_name = 296,
+    .code_first_line = 312,
+    .code_lines = 304,
+    .code_instructions = 344,
+    .ascii_data = 560,
+};
+
+static const struct python_statement statement_14 = {
+    .thread_frame = 208,
+    .frame_previous = 256,
+    .frame_code = 264,
+    .frame_instruction = 272,
+    .frame_owner = 288,
+    .code_file = 320,
+    .code_name = 336,
+    .code_first_line = 352,
+    .code_lines = 344,
+    .code_instructions = 384,
+    .ascii_data = 640,
+};
+
+const struct python_layout *python_layout_of(unsigned minor)
+{
+    for (size_t i = 0; i < sizeof(python_layouts) / sizeof(python_layouts[0]); i++) {
+        if (python_layouts[i].minor == minor)
+            return &python_layouts[i];
+    }
+    return NULL;
+}
+
+const struct python_statement *python_statement_of(unsigned minor)
+{
+    return minor == 13 ? &statement_13 : minor == 14 ? &statement_14 : NULL;
+}

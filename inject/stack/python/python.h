@@ -1,0 +1,84 @@
+/*
+ * The calling thread's own Python frames, on CPython 3.10 to 3.14. Nothing here takes the GIL or
+ * changes an object: the frames stand still because their thread is here, and they keep their code
+ * objects alive.
+ */
+#ifndef PCSAMP_INJECT_STACK_PYTHON_PYTHON_H
+#define PCSAMP_INJECT_STACK_PYTHON_PYTHON_H
+
+#include "protocol/base/error.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum python_support {
+    PYTHON_ABSENT,
+    PYTHON_SUPPORTED,
+    PYTHON_UNKNOWN,
+};
+
+/* Private to this folder. All zeroes stand for no interpreter. */
+struct python {
+    const struct python_layout *layout;
+    const void *code_type;
+    const void *(*this_thread)(void);
+    int64_t (*interpreter_id)(const void *interpreter);
+    int (*is_finalizing)(void);
+    int (*holds_gil)(void);
+};
+
+struct python_frame {
+    /* After python_set_keys(), a hash of the function's name, the file and the line alone. */
+    uint64_t key;
+    /* Private, and valid only until the thread returns to Python. */
+    const void *code;
+    int instruction;
+};
+
+struct python_stack {
+    struct python_frame *frames; /* leaf first */
+    size_t count;
+    bool truncated; /* outer frames were left out */
+    /*
+     * Far cheaper than the keys. Stacks that share it have the same places, but for the two cases
+     * in docs/stacks.md; it may change while the places stay.
+     */
+    uint64_t fingerprint;
+    int64_t interpreter; /* private */
+};
+
+/* UTF-8. Where a text is too long, "..." replaces a name's end or a file's start. */
+struct python_place {
+    char function[256];
+    char file[1024];
+    uint32_t line; /* 0 where Python has none */
+};
+
+/*
+ * Fills in `python`, which any thread may then use, whatever the result; and for PYTHON_UNKNOWN,
+ * `why`. A libpython that is found stays loaded. Takes the loader's locks: not for a job's thread.
+ */
+enum python_support python_find(struct python *python, struct error *why);
+
+/*
+ * Stores up to `most` frames: none without a supported interpreter, on a thread that it does not
+ * know, and once it has begun to finalize. No allocation, lock or system call.
+ */
+struct python_stack python_walk(const struct python *python, struct python_frame *frames,
+                                size_t max);
+
+/*
+ * For a stack that this thread has just walked. It also renews the fingerprint, so that only then
+ * may anything be stored under it. Fails if finalization has begun since.
+ */
+bool python_set_keys(const struct python *python, struct python_stack *stack);
+
+/* For a frame that this thread has just walked. Fails if finalization has begun since. */
+bool python_describe(const struct python *python, const struct python_frame *frame,
+                     struct python_place *place);
+
+/* False only if the calling thread surely holds no GIL. Also answers for unknown CPythons. */
+bool python_may_hold_gil(const struct python *python);
+
+#endif

@@ -1,0 +1,14 @@
+/*
+ * Waits that the library makes on purpose, as opposed to limits on waiting, are written PACE(span).
+ * A test build divides them, so that it can attach and detach thousands of times.
+ */
+#ifndef PCSAMP_INJECT_UTIL_PACE_H
+#define PCSAMP_INJECT_UTIL_PACE_H
+
+#ifndef PCSAMP_HASTE
+#define PCSAMP_HASTE 1
+#endif
+
+#define PACE(span) ((span) / PCSAMP_HASTE)
+
+#endif

@@ -1,0 +1,92 @@
+/* The sample types, frames and labels of a profile; docs/labels.md explains them. */
+#ifndef PCSAMP_PROTOCOL_VOCABULARY_H
+#define PCSAMP_PROTOCOL_VOCABULARY_H
+
+enum value {
+    VALUE_NANOSECONDS,
+    VALUE_SAMPLES,
+    VALUE_NOT_ISSUED,
+    VALUE_EXECUTIONS,
+    VALUE_COUNT
+};
+
+/* Wire values. */
+enum layout {
+    LAYOUT_STACKS,
+    LAYOUT_SOURCE, /* the device's inline chain follows below a kernel's frame */
+    LAYOUT_FLEET   /* within the limits of profile servers */
+};
+#define LAYOUT_NAMES "stacks, source, fleet"
+
+#define FRAME_NVTX_PREFIX "[nvtx:"
+#define FRAME_TRUNCATED "[truncated]"
+#define FRAME_LAUNCH "[gpu:launch]"
+#define FRAME_LAUNCH_UNSAMPLED "[gpu:launch unsampled]"
+#define FRAME_KERNEL_PREFIX "[gpu:kernel:"
+#define FRAME_KERNEL_UNKNOWN "[gpu:kernel unknown]"
+#define FRAME_MEMCPY_PREFIX "[gpu:memcpy:"
+#define FRAME_MEMSET "[gpu:memset]"
+#define FRAME_SOURCE_PREFIX "[gpu:src:" /* these three are the fleet layout's alone */
+#define FRAME_STALL_PREFIX "[gpu:stall:"
+#define FRAME_FOLDED "[gpu:folded]"
+
+#define LABEL_RESERVED_PREFIX "gpu_"
+#define LABEL_TIER "gpu_pc_sampling"
+#define LABEL_SERIALIZED "gpu_serialized"
+#define LABEL_GRAPH_REFUSED "gpu_graph_refused"
+#define LABEL_TIME "gpu_time"
+#define LABEL_CAVEAT "gpu_caveat"
+#define LABEL_DEVICE "gpu_device"
+#define LABEL_UID "gpu_uid"
+#define LABEL_ATTRIBUTION "gpu_pc_attrib"
+#define LABEL_SOURCE_STATUS "gpu_src_status"
+#define LABEL_MODULE "gpu_module"
+#define LABEL_STALL "gpu_stall"
+#define LABEL_PC "gpu_pc"
+#define LABEL_SOURCE_FILE "gpu_src_file"
+#define LABEL_SOURCE_LINE "gpu_src_line"
+#define LABEL_SOURCE_FUNCTION "gpu_src_func"
+#define LABEL_SITE_FILE "gpu_site_file"
+#define LABEL_SITE_LINE "gpu_site_line"
+#define LABEL_SOURCE_FILE_ID "gpu_src_file_id" /* these two only where files share a basename */
+#define LABEL_SITE_FILE_ID "gpu_site_file_id"
+#define LABEL_PID "pid"
+#define LABEL_COMM "comm"
+#define LABEL_HOST "host"
+#define LABEL_CONTAINER "container"
+#define LABEL_POD "pod"
+#define LABEL_FOLDED "gpu_folded"
+/* These two are not reserved: a tag replaces what the launcher tells. */
+#define LABEL_RANK "rank"
+#define LABEL_JOB "job_id"
+
+#define COMMENT_RELEASE "pcsampd " PCSAMP_VERSION ", profile format 2"
+/* The one comment for programs; pprof hides those that begin with #. */
+#define COMMENT_HEALTH_NAME "#health:"
+#define COMMENT_HEALTH COMMENT_HEALTH_NAME " "
+
+#define TIME_TRACED "traced"
+#define TIME_ESTIMATED "sm-estimate"
+
+enum caveat {
+    CAVEAT_NONE,
+    CAVEAT_TIME_MISSING,
+    CAVEAT_SAMPLES_MISSING,
+    CAVEAT_EARLY_START,
+    CAVEAT_COUNT
+};
+
+/* The value of LABEL_CAVEAT; empty for none. */
+static inline const char *caveat_name(enum caveat caveat)
+{
+    static const char *const names[] = {"", "time-missing", "samples-missing", "early-start"};
+
+    return names[caveat];
+}
+
+enum {
+    PROFILE_FORMAT = 2, /* as in COMMENT_RELEASE */
+    PC_LABEL_CAP_DEFAULT = 20000
+};
+
+#endif
