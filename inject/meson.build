@@ -5,7 +5,6 @@ host_python_sources = files(
   'stack/python/key.c',
   'stack/python/layouts.c',
   'stack/python/line.c',
-  'stack/python/quick_hash.c',
   'stack/python/string.c',
   'stack/python/walk.c',
 )

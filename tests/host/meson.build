@@ -73,15 +73,3 @@ test(
   suite: 'host',
   timeout: 300,
 )
-
-test(
-  'host_quick_hash',
-  executable(
-    'test_quick_hash',
-    ['test_quick_hash.c', '../../inject/stack/python/quick_hash.c'],
-    dependencies: check_main,
-  ),
-  env: test_env,
-  protocol: 'tap',
-  suite: 'host',
-)

@@ -1,9 +1,11 @@
 #include "inject/stack/python/fingerprint.h"
 
 #include "inject/stack/python/layouts.h"
-#include "inject/stack/python/quick_hash.h"
 #include "inject/stack/python/string.h"
 #include "inject/util/memo.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 #define NOT_HASHED UINT64_MAX
 
@@ -13,25 +15,30 @@ struct last_table {
     uint64_t hash;
 };
 
-QUICK_INLINE uint64_t of_string(const struct python_layout *layout, const char *object)
+PYTHON_INLINE uint64_t hash_pair(uint64_t left, uint64_t right)
+{
+    return XXH3_64bits((uint64_t[]){left, right}, 2 * sizeof(left));
+}
+
+PYTHON_INLINE uint64_t of_string(const struct python_layout *layout, const char *object)
 {
     uint64_t hash = word_at(object, SEQUENCE_HASH);
 
     if (hash == NOT_HASHED) {
         struct python_string string = python_string_of(layout, object);
-        hash = quick_hash(string.data, string.length * string.width);
+        hash = XXH3_64bits(string.data, string.length * string.width);
     }
     /* Strings of different widths can share their bytes. */
     return hash + word_at(object, SEQUENCE_LENGTH);
 }
 
 /* The compiler leaves a table's hash behind, but a .pyc file does not. */
-QUICK_INLINE bool is_hashed(const struct python_layout *layout, const char *code)
+PYTHON_INLINE bool is_hashed(const struct python_layout *layout, const char *code)
 {
     return word_at(pointer_at(code, layout->code_lines), SEQUENCE_HASH) != NOT_HASHED;
 }
 
-QUICK_INLINE uint64_t of_table(const char *table, struct last_table *last)
+PYTHON_INLINE uint64_t of_table(const char *table, struct last_table *last)
 {
     uint64_t cached = word_at(table, SEQUENCE_HASH);
 
@@ -39,46 +46,46 @@ QUICK_INLINE uint64_t of_table(const char *table, struct last_table *last)
         return cached;
     if (last->object != table)
         *last = (struct last_table){
-            table, quick_hash(table + BYTES_DATA, word_at(table, SEQUENCE_LENGTH))};
+            table, XXH3_64bits(table + BYTES_DATA, word_at(table, SEQUENCE_LENGTH))};
     return last->hash;
 }
 
-QUICK_INLINE uint64_t of_name(const struct python_layout *layout, const char *code)
+PYTHON_INLINE uint64_t of_name(const struct python_layout *layout, const char *code)
 {
     return 5 * of_string(layout, pointer_at(code, layout->code_name));
 }
 
-QUICK_INLINE uint64_t of_source(const struct python_layout *layout, const char *code,
-                                struct last_table *last)
+PYTHON_INLINE uint64_t of_source(const struct python_layout *layout, const char *code,
+                                 struct last_table *last)
 {
     return 3 * of_string(layout, pointer_at(code, layout->code_file)) +
            of_table(pointer_at(code, layout->code_lines), last);
 }
 
 /* What tells a code object from most of its successors at these addresses, with no text read. */
-QUICK_INLINE uint64_t of_outline(const struct python_layout *layout, const char *code,
-                                 uint64_t mark)
+PYTHON_INLINE uint64_t of_outline(const struct python_layout *layout, const char *code,
+                                  uint64_t mark)
 {
     const char *file = pointer_at(code, layout->code_file);
     const char *table = pointer_at(code, layout->code_lines);
 
-    return quick_mix((uintptr_t)code ^ word_at(table, SEQUENCE_LENGTH) << 48,
+    return hash_pair((uintptr_t)code ^ word_at(table, SEQUENCE_LENGTH) << 48,
                      (uintptr_t)file ^ word_at(file, SEQUENCE_LENGTH) << 48) +
            mark * 0xff51afd7ed558ccd;
 }
 
-QUICK_INLINE uint64_t extend(const struct python_layout *layout, uint64_t callees,
-                             const struct python_frame *frame, uint64_t of_code)
+PYTHON_INLINE uint64_t extend(const struct python_layout *layout, uint64_t callees,
+                              const struct python_frame *frame, uint64_t of_code)
 {
-    uint64_t position = quick_mix((uint32_t)int_at(frame->code, layout->code_first_line),
+    uint64_t position = hash_pair((uint32_t)int_at(frame->code, layout->code_first_line),
                                   (uint32_t)frame->instruction);
 
     return python_fingerprint_extend(callees, of_code + position);
 }
 
 /* 3.10 numbers no code, but its tables are short enough to read each time. */
-QUICK_INLINE uint64_t read_all(const struct python_layout *layout,
-                               const struct python_frame *frames, size_t count)
+PYTHON_INLINE uint64_t read_all(const struct python_layout *layout,
+                                const struct python_frame *frames, size_t count)
 {
     struct last_table last = {0};
     uint64_t all = 0;
@@ -93,8 +100,8 @@ QUICK_INLINE uint64_t read_all(const struct python_layout *layout,
  * 3.11 numbers none either, and has long tables. So the source is read until the code has warmed
  * up, which a new object at an old address has not, and from then on when it is `due` for a check.
  */
-QUICK_INLINE uint64_t recall(const struct python_layout *layout, const char *code, bool due,
-                             struct last_table *last)
+PYTHON_INLINE uint64_t recall(const struct python_layout *layout, const char *code, bool due,
+                              struct last_table *last)
 {
     static struct memo sources;
 
@@ -127,8 +134,8 @@ static size_t pick_due(size_t count)
     return (uint64_t)turn * count >> 32;
 }
 
-QUICK_INLINE uint64_t recall_all(const struct python_layout *layout,
-                                 const struct python_frame *frames, size_t count)
+PYTHON_INLINE uint64_t recall_all(const struct python_layout *layout,
+                                  const struct python_frame *frames, size_t count)
 {
     const struct python_frame *due = frames + pick_due(count);
     struct last_table last = {0};
@@ -145,8 +152,8 @@ QUICK_INLINE uint64_t recall_all(const struct python_layout *layout,
  * Since 3.12 there is no need to read a table: an interpreter numbers its code objects, until the
  * numbers run out. One that is initialized anew counts from the start, hence the outline.
  */
-QUICK_INLINE uint64_t number_all(const struct python_layout *layout, int64_t interpreter,
-                                 const struct python_frame *frames, size_t count)
+PYTHON_INLINE uint64_t number_all(const struct python_layout *layout, int64_t interpreter,
+                                  const struct python_frame *frames, size_t count)
 {
     struct last_table last = {0};
     uint64_t all = 0;
@@ -165,8 +172,8 @@ QUICK_INLINE uint64_t number_all(const struct python_layout *layout, int64_t int
     return all;
 }
 
-QUICK_INLINE uint64_t of_frames(const struct python_layout *layout, int64_t interpreter,
-                                const struct python_frame *frames, size_t count)
+PYTHON_INLINE uint64_t of_frames(const struct python_layout *layout, int64_t interpreter,
+                                 const struct python_frame *frames, size_t count)
 {
     if (layout->code_version)
         return number_all(layout, interpreter, frames, count);

@@ -104,6 +104,8 @@ _Static_assert(sizeof(python_layouts) == 5 * sizeof(python_layouts[0]), "add a c
      : (layout)->minor == 13 ? function(&python_layouts[3], __VA_ARGS__) \
                              : function(&python_layouts[4], __VA_ARGS__))
 
+#define PYTHON_INLINE __attribute__((always_inline)) static inline
+
 /* Of Python 3.`minor`, or NULL. */
 const struct python_layout *python_layout_of(unsigned minor);
 const struct python_statement *python_statement_of(unsigned minor);

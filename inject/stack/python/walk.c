@@ -4,7 +4,6 @@
 #include "inject/stack/python/key.h"
 #include "inject/stack/python/layouts.h"
 #include "inject/stack/python/line.h"
-#include "inject/stack/python/quick_hash.h"
 #include "inject/stack/python/string.h"
 
 #include <stdatomic.h>
@@ -44,8 +43,8 @@ static const char *find_leaf(const struct python *python, int64_t *interpreter_i
 }
 
 /* False for a frame that a traceback would not show. */
-QUICK_INLINE bool read_frame(const struct python_layout *layout, const void *code_type,
-                             const char *at, struct python_frame *frame)
+PYTHON_INLINE bool read_frame(const struct python_layout *layout, const void *code_type,
+                              const char *at, struct python_frame *frame)
 {
     const char *code = pointer_at(at, layout->frame_code);
 
@@ -66,8 +65,8 @@ QUICK_INLINE bool read_frame(const struct python_layout *layout, const void *cod
            frame->instruction >= int_at(code, layout->code_first_traceable);
 }
 
-QUICK_INLINE void read_frames(const struct python_layout *layout, const void *code_type,
-                              const char *at, struct python_stack *stack, size_t max)
+PYTHON_INLINE void read_frames(const struct python_layout *layout, const void *code_type,
+                               const char *at, struct python_stack *stack, size_t max)
 {
     struct python_frame *next = stack->frames;
 
