@@ -1,4 +1,18 @@
-/* The library's life in a job: loaded by cuInit, copied by fork, ended by exit. */
+/*
+ * libpcsamp.so's life in a job: loaded by cuInit, copied by fork, ended by exit. Start here.
+ *
+ * Four kinds of thread run the library's code:
+ *
+ * - The job's threads run hooks/ around each call of the driver. They note stacks, contexts and
+ *   graphs, and may be held at the gate. They ask CUPTI only for ids and checksums, drain a burst's
+ *   samples, and drain or disable a sampler whose module or context is about to go.
+ * - The collector (control/) alone loads, initializes, configures and finalizes CUPTI, and does so
+ *   with the job held at the gate. Inside the job's first cuInit, that thread stands in for it.
+ * - CUPTI's own threads hand over buffers of kernel records (cupti/tracer.c).
+ * - The sender (send/) alone uses the socket, and never calls CUPTI.
+ *
+ * The first three post their data to one bounded queue (util/queue.h), which the sender empties.
+ */
 #include "inject/hooks/preload.h"
 #include "inject/loader/loader.h"
 #include "inject/send/sender.h"
@@ -19,7 +33,7 @@ static struct {
     struct environment environment;
     struct collector collector;
     struct sender sender;
-} guest;
+} library;
 
 static void finish_collecting(struct collector *collector)
 {
@@ -28,7 +42,7 @@ static void finish_collecting(struct collector *collector)
     pauses_begin(&collector->hooks.pauses);
     await_flag(&collector->finished, deadline);
     collector->hooks.contexts.frozen = true;
-    sender_await_delivery(&guest.sender, deadline);
+    sender_await_delivery(&library.sender, deadline);
     pauses_end(&collector->hooks.pauses);
 }
 
@@ -37,15 +51,15 @@ static void before_exit_handlers(void *unused)
     int saved_errno = errno;
 
     (void)unused;
-    if (getpid() == guest.owner)
-        exit_guard_await(&guest.collector.exit_guard);
+    if (getpid() == library.owner)
+        exit_guard_await(&library.collector.exit_guard);
     errno = saved_errno;
 }
 
 /* _exit() would have ended every thread by now, so no other may decide the job's status. */
 static void yield_to_immediate_exit(void)
 {
-    if (getpid() == guest.owner && guest.leaving && guest.leaving != gettid())
+    if (getpid() == library.owner && library.leaving && library.leaving != gettid())
         thread_park();
 }
 
@@ -55,16 +69,16 @@ static void at_immediate_exit(void)
     int64_t deadline = clock_monotonic() + EXIT_LIMIT;
     sigset_t all;
 
-    if (getpid() != guest.owner)
+    if (getpid() != library.owner)
         return;
     /* A handler of the job's could jump out of here. */
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, NULL);
-    if (!atomic_compare_exchange_strong(&guest.leaving, &(pid_t){0}, gettid()))
+    if (!atomic_compare_exchange_strong(&library.leaving, &(pid_t){0}, gettid()))
         yield_to_immediate_exit();
-    else if (collector_exit_safely(&guest.collector))
-        await_flag(&guest.collector.finished, deadline);
-    while (guest.sender.owing && clock_monotonic() < deadline)
+    else if (collector_exit_safely(&library.collector))
+        await_flag(&library.collector.finished, deadline);
+    while (library.sender.undelivered && clock_monotonic() < deadline)
         thread_sleep(MILLISECOND);
 }
 
@@ -74,8 +88,8 @@ static void at_exit(void)
     int saved_errno = errno;
 
     before_exit_handlers(NULL);
-    if (getpid() == guest.owner && collector_exit(&guest.collector))
-        finish_collecting(&guest.collector);
+    if (getpid() == library.owner && collector_exit(&library.collector))
+        finish_collecting(&library.collector);
     yield_to_immediate_exit();
     errno = saved_errno;
 }
@@ -89,13 +103,13 @@ static void before_fork(void)
     int64_t began = clock_monotonic();
 
     if (loader_before_fork())
-        pauses_add(&guest.collector.hooks.pauses, began);
-    link_before_fork(&guest.sender.link);
+        pauses_add(&library.collector.hooks.pauses, began);
+    link_before_fork(&library.sender.link);
 }
 
 static void in_parent(void)
 {
-    link_after_fork(&guest.sender.link, false);
+    link_after_fork(&library.sender.link, false);
     loader_after_fork(false);
 }
 
@@ -103,27 +117,27 @@ static void in_child(void)
 {
     int saved_errno = errno;
 
-    preload_disconnect(&guest.collector.hooks);
-    link_after_fork(&guest.sender.link, true);
+    preload_disconnect(&library.collector.hooks);
+    link_after_fork(&library.sender.link, true);
     loader_after_fork(true);
     errno = saved_errno;
 }
 
 static bool start(struct collector *collector)
 {
-    collector_init(collector, &guest.environment, at_exit, at_immediate_exit);
+    collector_init(collector, &library.environment, at_exit, at_immediate_exit);
     driver_bind();
     preload_connect(&collector->hooks);
     /* Another thread's destructors also run when only that thread ends. */
-    if (gettid() == guest.owner)
-        __cxa_thread_atexit_impl(before_exit_handlers, NULL, &guest);
+    if (gettid() == library.owner)
+        __cxa_thread_atexit_impl(before_exit_handlers, NULL, &library);
     return pthread_atfork(before_fork, in_parent, in_child) == 0 && atexit(at_exit) == 0 &&
-           sender_start(&guest.sender, collector);
+           sender_start(&library.sender, collector);
 }
 
 static void initialize(void)
 {
-    struct collector *collector = &guest.collector;
+    struct collector *collector = &library.collector;
     struct error ignored;
 
     log_open();
@@ -131,15 +145,15 @@ static void initialize(void)
         log_line(ENV_ATTACH " is never, so the library does nothing");
         return;
     }
-    guest.owner = getpid();
-    link_init(&guest.sender.link);
-    if (!environment_read(&guest.environment) || !start(collector)) {
+    library.owner = getpid();
+    link_init(&library.sender.link);
+    if (!environment_read(&library.environment) || !start(collector)) {
         preload_disconnect(&collector->hooks);
         log_line("the job has no memory or no thread to spare; it runs without collection");
         return;
     }
     pauses_begin(&collector->hooks.pauses);
-    sender_await_answer(&guest.sender);
+    sender_await_answer(&library.sender);
     collector_release(collector);
     pauses_end(&collector->hooks.pauses);
 }

@@ -98,7 +98,7 @@ inject_sources = host_sources + files(
   'util/queue.c',
   'util/thread.c',
 )
-# utlist asserts, and a guest must not abort.
+# utlist asserts, and the library must never abort the job.
 inject_c_args = ['-DNDEBUG']
 inject_dependencies = [protocol_guest, cuda_headers, threads, dl]
 inject_link_args = host_link_args + [

@@ -49,7 +49,7 @@ int attach_check_past(const struct hooks *hooks, struct error *error)
         "initialized after they were built: start the capture before the job");
 }
 
-static int check_willing(const struct attachment *attachment, enum tier tier, bool at_birth,
+static int check_willing(const struct attachment *attachment, enum tier tier, bool in_cuinit,
                          struct error *error)
 {
     unsigned needed = tier == TIER_OFF ? TRACING_MIB : SAMPLING_MIB;
@@ -57,7 +57,7 @@ static int check_willing(const struct attachment *attachment, enum tier tier, bo
 
     if (attach_mode_parse(attachment->environment->attach, error) == ATTACH_INVALID ||
         attach_check_past(attachment->hooks, error) < 0 ||
-        (!at_birth && check_gate(attachment->hooks, error) < 0) ||
+        (!in_cuinit && check_gate(attachment->hooks, error) < 0) ||
         budget_check(&attachment->budget, UINT64_MAX, error) < 0)
         return -EPERM;
     if (room < needed)
@@ -89,11 +89,11 @@ static void load(struct attachment *attachment, enum tier tier)
         log_line("this CUPTI has no strdup to guard");
 }
 
-int attach_prepare(struct attachment *attachment, const struct settings *settings, bool at_birth)
+int attach_prepare(struct attachment *attachment, const struct settings *settings, bool in_cuinit)
 {
     struct error error;
 
-    if (check_willing(attachment, settings->tier, at_birth, &error) < 0) {
+    if (check_willing(attachment, settings->tier, in_cuinit, &error) < 0) {
         queue_problem(&attachment->hooks->queue, COUNTER_ATTACH_DECLINED, "%s", error.text);
         return -EPERM;
     }
@@ -134,12 +134,12 @@ static int initialize(struct attachment *attachment)
     return -EIO;
 }
 
-int attach_begin(struct attachment *attachment, const struct settings *settings, bool at_birth)
+int attach_begin(struct attachment *attachment, const struct settings *settings, bool in_cuinit)
 {
     struct hooks *hooks = attachment->hooks;
     struct error error;
 
-    if (attach_check_past(hooks, &error) < 0 || (!at_birth && check_gate(hooks, &error) < 0) ||
+    if (attach_check_past(hooks, &error) < 0 || (!in_cuinit && check_gate(hooks, &error) < 0) ||
         budget_check(&attachment->budget, contexts_free_bytes(&hooks->contexts), &error) < 0) {
         queue_problem(&hooks->queue, COUNTER_ATTACH_DECLINED, "%s", error.text);
         return -EPERM;
@@ -151,7 +151,7 @@ int attach_begin(struct attachment *attachment, const struct settings *settings,
     hooks->graphs.attaches++;
     modules_forget_ids(&hooks->modules);
     hooks->modules.keeping = settings->tier != TIER_OFF;
-    hooks->modules.complete = at_birth && hooks->modules.keeping;
+    hooks->modules.complete = in_cuinit && hooks->modules.keeping;
 
     int result = initialize(attachment);
     exit_guard_leave(attachment->exit_guard);

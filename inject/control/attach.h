@@ -22,11 +22,11 @@ struct attachment {
 };
 
 /* Beside the running job: decides whether to attach, and loads CUPTI. */
-int attach_prepare(struct attachment *attachment, const struct settings *settings, bool at_birth);
+int attach_prepare(struct attachment *attachment, const struct settings *settings, bool in_cuinit);
 /* Whether the job would bear a new initialization of CUPTI. */
 int attach_check_past(const struct hooks *hooks, struct error *error);
-/* Initializes CUPTI, and traces if the settings say so. `at_birth` is inside cuInit. */
-int attach_begin(struct attachment *attachment, const struct settings *settings, bool at_birth);
+/* Initializes CUPTI, and traces if the settings say so. `in_cuinit` is inside cuInit. */
+int attach_begin(struct attachment *attachment, const struct settings *settings, bool in_cuinit);
 /* Disables the samplers and the trace, and finalizes CUPTI unless the job lacks the gate. */
 void attach_end(struct attachment *attachment);
 /* At any time: CUPTI has finalized itself after a fatal error. */

@@ -11,7 +11,7 @@ void collector_init(struct collector *collector, const struct environment *envir
     collector->exit_guard.at_immediate_exit = at_immediate_exit;
     hooks_init(&collector->hooks);
     machine_init(&collector->machine, &collector->hooks, environment, &collector->exit_guard,
-                 &collector->mail_since);
+                 &collector->request_since);
 }
 
 /* Returns whether the job is exiting. */
@@ -21,11 +21,11 @@ static bool read_mail(struct collector *collector)
     struct command command = collector->next_command;
     bool exiting = collector->exiting;
 
-    collector->mail_since = 0;
+    collector->request_since = 0;
     pthread_mutex_unlock(&collector->lock);
 
     if (command.number != collector->machine.command.number)
-        machine_obey(&collector->machine, command);
+        machine_set_command(&collector->machine, command);
     return exiting;
 }
 
@@ -34,7 +34,7 @@ static void answer_flush(struct collector *collector)
     struct machine *machine = &collector->machine;
 
     pthread_mutex_lock(&collector->lock);
-    /* One that follows a command to stop must follow the data that stopping yields. */
+    /* A flush that follows a command to stop must follow the data that stopping yields. */
     bool early = machine->state == PHASE_COLLECTING &&
                  collector->next_command.number != machine->command.number;
     uint64_t id = early ? 0 : collector->flush_wanted;
@@ -102,7 +102,7 @@ static void *run(void *argument)
 
         pthread_mutex_lock(&collector->lock);
         collector->busy =
-            collector->mail_since || machine->command.collect || machine->state != PHASE_DORMANT;
+            collector->request_since || machine->command.collect || machine->state != PHASE_DORMANT;
         pthread_mutex_unlock(&collector->lock);
         wakeup_wait(&collector->hooks.wakeup, next);
     }
@@ -120,8 +120,8 @@ static bool start_thread(struct collector *collector)
 
 static void announce_mail(struct collector *collector)
 {
-    if (!collector->mail_since)
-        collector->mail_since = clock_monotonic();
+    if (!collector->request_since)
+        collector->request_since = clock_monotonic();
     collector->busy = true;
     wakeup_signal(&collector->hooks.wakeup);
 }
@@ -134,10 +134,10 @@ void collector_release(struct collector *collector)
 
     if (running) {
         callbacks_ignore_this_thread(true);
-        collector->machine.at_birth = true;
+        collector->machine.in_cuinit = true;
         read_mail(collector);
         work(collector);
-        collector->machine.at_birth = false;
+        collector->machine.in_cuinit = false;
         callbacks_ignore_this_thread(false);
     }
     pthread_mutex_lock(&collector->lock);

@@ -1,7 +1,7 @@
 /*
  * The thread that attaches to CUPTI, reads from it and detaches, as the daemon commands. CUPTI can
  * keep it waiting, so it never touches the socket. It is started by the first command to collect.
- * This file is its mailbox, and machine.h tells what it does. A process has one, never freed.
+ * This file passes it requests, and machine.h tells what it does. A process has one, never freed.
  */
 #ifndef PCSAMP_INJECT_CONTROL_COLLECTOR_H
 #define PCSAMP_INJECT_CONTROL_COLLECTOR_H
@@ -16,7 +16,7 @@ struct collector {
     atomic_bool busy;     /* it may post at any moment */
     atomic_bool finished; /* the job is exiting, and everything is posted */
     atomic_bool exiting;
-    _Atomic int64_t mail_since; /* when the oldest request below came, or 0 */
+    _Atomic int64_t request_since; /* when the oldest request below came, or 0 */
 
     pthread_mutex_t lock; /* guards the rest; only the wakeup's lock nests in it */
     struct command next_command;

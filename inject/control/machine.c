@@ -16,7 +16,7 @@ static const int64_t SLEEP_MAX = SECOND;
 
 void machine_init(struct machine *machine, struct hooks *hooks,
                   const struct environment *environment, struct exit_guard *exit_guard,
-                  const _Atomic int64_t *mail_since)
+                  const _Atomic int64_t *request_since)
 {
     *machine = (struct machine){
         .hooks = hooks,
@@ -24,7 +24,7 @@ void machine_init(struct machine *machine, struct hooks *hooks,
                        .environment = environment,
                        .exit_guard = exit_guard,
                        .remains = ""},
-        .quiesce = {.hooks = hooks, .mail_since = mail_since},
+        .quiesce = {.hooks = hooks, .request_since = request_since},
         .progress = {.queue = &hooks->queue, .pauses = &hooks->pauses},
     };
     budget_init(&machine->attachment.budget, environment->max_attaches);
@@ -40,7 +40,7 @@ static void account(struct machine *machine)
     bool continuous = machine->command.settings.tier == TIER_CONTINUOUS;
     bool attached = machine->state == PHASE_COLLECTING;
     /* A job that waits in cuInit has missed nothing. */
-    bool excused = machine->at_birth && machine->demand == DEMAND_PERIOD && !attached;
+    bool excused = machine->in_cuinit && machine->demand == DEMAND_PERIOD && !attached;
 
     progress_account(&machine->progress, machine->command.collect && !excused, attached,
                      continuous ? machine->hooks->sampling.share : 0);
@@ -150,7 +150,7 @@ static void step_dormant(struct machine *machine)
 {
     if (machine->demand != DEMAND_PERIOD)
         return;
-    if (attach_prepare(&machine->attachment, &machine->command.settings, machine->at_birth) == 0)
+    if (attach_prepare(&machine->attachment, &machine->command.settings, machine->in_cuinit) == 0)
         change_state(machine, PHASE_ATTACHING);
     else
         machine->demand = DEMAND_FAILED;
@@ -174,7 +174,7 @@ static void step_attaching(struct machine *machine)
         change_state(machine, PHASE_DORMANT);
         return;
     }
-    if (!machine->at_birth && !bring_to_rest(machine)) {
+    if (!machine->in_cuinit && !bring_to_rest(machine)) {
         if (machine->quiesce.undecidable) {
             queue_problem(&hooks->queue, COUNTER_ATTACH_DECLINED,
                           "its driver cannot tell whether the GPU is idle, as after a fault or "
@@ -183,11 +183,11 @@ static void step_attaching(struct machine *machine)
         }
         return;
     }
-    if (attach_begin(&machine->attachment, &machine->command.settings, machine->at_birth) == 0)
+    if (attach_begin(&machine->attachment, &machine->command.settings, machine->in_cuinit) == 0)
         begin_collecting(machine, true);
     else
         fail(machine);
-    if (!machine->at_birth)
+    if (!machine->in_cuinit)
         gate_open(&hooks->gate);
 }
 
@@ -320,7 +320,7 @@ int64_t machine_step(struct machine *machine)
 }
 
 /* The daemon decides, but none can make a process sample against its own variable. */
-static int heed_own_tier(const char *variable, struct settings *settings, struct error *error)
+static int check_own_tier(const char *variable, struct settings *settings, struct error *error)
 {
     enum tier own;
 
@@ -332,13 +332,13 @@ static int heed_own_tier(const char *variable, struct settings *settings, struct
     return -EINVAL;
 }
 
-void machine_obey(struct machine *machine, struct command command)
+void machine_set_command(struct machine *machine, struct command command)
 {
     struct hooks *hooks = machine->hooks;
     char text[SETTINGS_TEXT_SIZE];
     struct error error;
-    bool refused = command.collect && heed_own_tier(machine->attachment.environment->tier,
-                                                    &command.settings, &error) < 0;
+    bool refused = command.collect && check_own_tier(machine->attachment.environment->tier,
+                                                     &command.settings, &error) < 0;
 
     /* The same settings again come from a daemon that has taken over, and change nothing. */
     if (command.stops != machine->command.stops ||
@@ -348,7 +348,7 @@ void machine_obey(struct machine *machine, struct command command)
         else if (machine->state == PHASE_ATTACHING)
             change_state(machine, PHASE_DORMANT);
     }
-    if (!machine->at_birth)
+    if (!machine->in_cuinit)
         progress_post_times(&machine->progress);
     machine->command = command;
     machine->demand = DEMAND_NONE;
@@ -359,7 +359,7 @@ void machine_obey(struct machine *machine, struct command command)
     log_line("collecting: %s", settings_describe(&command.settings, text));
     machine->quiesce.due = machine->quiesce.gap = 0;
     queue_forget_problems(&hooks->queue);
-    sampling_forgive(&hooks->sampling);
+    sampling_forget_failures(&hooks->sampling);
     if (refused)
         queue_problem(&hooks->queue, COUNTER_TIER_REFUSED, "%s", error.text);
     if (command.settings.tier == TIER_SERIALIZED)

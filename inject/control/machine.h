@@ -1,10 +1,10 @@
 /*
  * The library's one state machine. docs/gate.md has its diagram, and the reasons.
  *
- *   dormant     CUPTI is not initialized. The gate only counts calls, and notes what an attach
- * needs. attaching   A collection period is due. It waits to bring the job to rest, and initialize
- * CUPTI. collecting  CUPTI's data goes to the daemon. detaching   The period is over, but the job
- * could not be brought to rest yet to finalize CUPTI.
+ * - Dormant: CUPTI is not initialized. The gate counts calls, and notes what an attach needs.
+ * - Attaching: a collection period is due, and waits until the job is at rest (quiesce.h).
+ * - Collecting: CUPTI's data goes to the daemon.
+ * - Detaching: the period is over, and cuptiFinalize waits until the job is at rest.
  *
  * For the collector's thread, and before that for cuInit's.
  */
@@ -29,7 +29,7 @@ struct machine {
     struct command command;
     enum demand demand;
     uint64_t period; /* the number of the duty's cycle that `demand` is for */
-    bool at_birth;   /* inside cuInit, where the job has no context yet */
+    bool in_cuinit;  /* inside cuInit, where the job has no context yet */
     struct attachment attachment;
     struct quiesce quiesce;
     struct progress progress;
@@ -38,9 +38,9 @@ struct machine {
 
 void machine_init(struct machine *machine, struct hooks *hooks,
                   const struct environment *environment, struct exit_guard *exit_guard,
-                  const _Atomic int64_t *mail_since);
+                  const _Atomic int64_t *request_since);
 /* Ends the collection period if the command does, and has posted its last data when it returns. */
-void machine_obey(struct machine *machine, struct command command);
+void machine_set_command(struct machine *machine, struct command command);
 /* Whether the next step may load CUPTI. */
 bool machine_may_load(const struct machine *machine);
 /* Does whatever is due, and returns when to call again. */

@@ -4,7 +4,8 @@
 #include "inject/util/log.h"
 #include "inject/util/pace.h"
 
-/* Of an attempt. The last two fit the daemon's wait for a flush, and the exiting thread's for us.
+/* How long an attempt may take. The last two fit the daemon's wait for a flush, and the exiting
+ * thread's for us.
  */
 static const int64_t LIMITS[] = {
     [QUIESCE_BACKGROUND] = 250 * MILLISECOND,
@@ -12,7 +13,7 @@ static const int64_t LIMITS[] = {
     [QUIESCE_EXIT] = SECOND,
 };
 /* How long a launch is held behind its own stream: this, and twice the backlog that was seen. */
-static const int64_t PATIENCE = 100 * MILLISECOND;
+static const int64_t LAUNCH_HOLD = 100 * MILLISECOND;
 static const int64_t BACKLOG_MAX = 5 * SECOND;
 static const int64_t STREAM_CAPTURE_WAIT_MAX = 100 * MILLISECOND;
 static const int64_t SEAL_WAIT_MAX = 2 * MILLISECOND;
@@ -115,12 +116,12 @@ static bool must_give_up(const struct quiesce *quiesce, enum quiesce_urgency urg
 {
     const struct hooks *hooks = quiesce->hooks;
     int64_t now = clock_monotonic();
-    int64_t mail_since = *quiesce->mail_since;
+    int64_t request_since = *quiesce->request_since;
 
-    return now >= deadline || hooks->gate.overdue || hooks->gate.rivals > 0 ||
+    return now >= deadline || hooks->gate.overdue || hooks->gate.waiters > 0 ||
            hooks->contexts.frozen || quiesce->undecidable ||
-           (urgency == QUIESCE_BACKGROUND && mail_since &&
-            now >= mail_since + LIMITS[QUIESCE_BACKGROUND]);
+           (urgency == QUIESCE_BACKGROUND && request_since &&
+            now >= request_since + LIMITS[QUIESCE_BACKGROUND]);
 }
 
 /* Holding only the next stream capture's beginning catches the gap between two. */
@@ -144,7 +145,7 @@ static const char *await_rest(struct quiesce *quiesce, enum quiesce_urgency urge
     }
 }
 
-/* Samples that keep coming also betray a kernel that an old driver cannot tell of. */
+/* Where an old driver cannot tell, new samples show that a kernel still runs. */
 static bool await_last_samples(struct sampling *sampling)
 {
     int64_t last_sample = clock_monotonic();
@@ -181,7 +182,7 @@ bool quiesce_job(struct quiesce *quiesce, enum quiesce_urgency urgency, bool att
     quiesce->obstacle = CALLING;
     quiesce->marked = 0;
     quiesce->undecidable = false;
-    if (gate_acquire(&hooks->gate, LIMITS[urgency], PATIENCE + 2 * quiesce->backlog)) {
+    if (gate_acquire(&hooks->gate, LIMITS[urgency], LAUNCH_HOLD + 2 * quiesce->backlog)) {
         contexts_release_launches(&hooks->contexts);
         quiesce->obstacle = await_rest(quiesce, urgency, attached);
         if (!quiesce->obstacle && !await_last_samples(&hooks->sampling))
@@ -241,5 +242,5 @@ bool quiesce_is_due(struct quiesce *quiesce)
 void quiesce_reset(struct quiesce *quiesce)
 {
     contexts_unmark(&quiesce->hooks->contexts);
-    *quiesce = (struct quiesce){.hooks = quiesce->hooks, .mail_since = quiesce->mail_since};
+    *quiesce = (struct quiesce){.hooks = quiesce->hooks, .request_since = quiesce->request_since};
 }

@@ -1,6 +1,7 @@
 /*
- * Brings the job to rest behind the gate, for the operations that would harm a busy one. An attempt
- * that fails lets the job go on, and says what was in the way. For the collector's thread.
+ * Brings the job to rest: its threads are held outside the driver, and its GPUs have drained.
+ * Initializing or finalizing CUPTI at any other time can hang or crash it. An attempt that fails
+ * lets the job go on, and says what was in the way. For the collector's thread.
  */
 #ifndef PCSAMP_INJECT_CONTROL_QUIESCE_H
 #define PCSAMP_INJECT_CONTROL_QUIESCE_H
@@ -16,9 +17,9 @@ enum quiesce_urgency {
 /* A series of attempts. Fill in the first two fields, and zero the rest. */
 struct quiesce {
     struct hooks *hooks;
-    const _Atomic int64_t *mail_since; /* when a request came that waits for this thread, or 0 */
-    const char *obstacle;              /* of the last attempt, for people; or NULL */
-    bool undecidable;                  /* the driver could not tell whether the GPU is idle */
+    const _Atomic int64_t *request_since; /* when a request came that waits for this thread, or 0 */
+    const char *obstacle;                 /* of the last attempt, for people; or NULL */
+    bool undecidable;                     /* the driver could not tell whether the GPU is idle */
     int64_t due, gap;
     int64_t marked;  /* when the work that is still waited for was marked, or 0 */
     int64_t backlog; /* how long the last such work took */

@@ -27,8 +27,8 @@ struct module {
 };
 
 struct modules {
-    pthread_mutex_t lock;
-    struct module *list; /* oldest first */
+    pthread_mutex_t lock; /* guards the list, and each module's `offered_on` */
+    struct module *list;  /* oldest first */
     atomic_size_t bytes;
     atomic_bool keeping;                  /* modules that are loaded now are wanted */
     atomic_bool complete;                 /* it holds every module that the job has loaded */

@@ -1,7 +1,7 @@
 /*
- * Holds the trace against the launches that CUPTI's callbacks have shown, kernel by kernel, and
- * tells the daemon what the records lack. Graphs' kernels are not counted: a launch does not name
- * them. It takes no lock, and keeps each kernel's entry until the process ends.
+ * Counts each kernel's launches and its trace records, and tells the daemon where records are
+ * missing or doubtful. Graphs' kernels are not counted: a launch does not name them. It takes no
+ * lock, and keeps each kernel's entry until the process ends.
  */
 #ifndef PCSAMP_INJECT_CUPTI_LAUNCH_COUNTS_H
 #define PCSAMP_INJECT_CUPTI_LAUNCH_COUNTS_H

@@ -38,7 +38,7 @@ void *entries_wrap(void *function, const char *name, const char *suffix)
     uintptr_t address = (uintptr_t)function;
     uint16_t created = 0;
 
-    /* NVIDIA's libraries get their private tables through that one, which CUPTI never sees. */
+    /* cuGetExportTable gives NVIDIA's libraries their private tables, and CUPTI never sees it. */
     if ((address >= (uintptr_t)gate_stubs && address < (uintptr_t)gate_stubs_end) ||
         name_begins(name, "cuGetExportTable"))
         return function;

@@ -79,7 +79,7 @@ static void begin(struct bursts *bursts)
         bursts->sampling_from = clock_monotonic();
         bursts->launched = false;
         bursts->saw_launch = false;
-        bursts->patience = GATE_LIMIT;
+        bursts->close_limit = GATE_LIMIT;
     } else {
         bursts->open = false;
         bursts->next_due = clock_monotonic() + SECOND;
@@ -94,9 +94,9 @@ void bursts_interrupt(struct bursts *bursts)
     if (!bursts->open)
         return;
     /* Each failure lets more launches in, so several threads' long kernels need a longer wait. */
-    if (!gate_shut(gate, GATE_LAUNCHES_AND_CODE, bursts->patience)) {
-        if (bursts->patience < GATE_LIMIT_MAX)
-            bursts->patience *= 2;
+    if (!gate_shut(gate, GATE_LAUNCHES_AND_CODE, bursts->close_limit)) {
+        if (bursts->close_limit < GATE_LIMIT_MAX)
+            bursts->close_limit *= 2;
         return;
     }
     bool stopped = sampling_stop_burst(bursts->sampling);

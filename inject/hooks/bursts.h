@@ -1,6 +1,7 @@
 /*
- * The serialized tier's duty cycle, and the windows that account for all of its time. Only the
- * collector's thread calls these, except where said.
+ * The serialized tier samples in short bursts, during which CUPTI runs one kernel at a time. Each
+ * burst, and each quiet time between two, goes to the daemon as a window, so that it can tell which
+ * executions were slowed. Only the collector's thread calls these, except where said.
  */
 #ifndef PCSAMP_INJECT_HOOKS_BURSTS_H
 #define PCSAMP_INJECT_HOOKS_BURSTS_H
@@ -27,7 +28,7 @@ struct bursts {
     int64_t next_due;  /* the duty allows no burst before this */
     int64_t charged_from;
     int64_t sampling_from;
-    int64_t patience; /* with the gate, when the burst is to be closed */
+    int64_t close_limit; /* how long the end of a burst waits for the gate */
     bool saw_launch;
     atomic_bool launched; /* a launch of this burst has returned */
 };

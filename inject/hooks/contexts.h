@@ -41,7 +41,7 @@ struct context {
 struct contexts {
     struct queue *queue;
     struct pauses *pauses;
-    struct wakeup *wakeup;  /* rung when a context becomes active */
+    struct wakeup *wakeup;  /* signalled when a context becomes active */
     atomic_bool sampling;   /* a context that becomes active is due a sampler */
     atomic_bool incomplete; /* one is missing, so the job cannot be known to be idle */
     atomic_bool frozen;     /* no context may be touched any more */

@@ -58,7 +58,7 @@ static bool may_hold_longer(struct gate *gate, const CUstream *stream, int64_t h
         waited.graces = 0;
     }
     bool busy = stream && driver_is_stream_busy(*stream);
-    if (busy && held < gate->patience)
+    if (busy && held < gate->launch_hold)
         return true;
     if (busy || ++waited.graces == GRACES)
         gate->overdue = true;
@@ -114,14 +114,14 @@ bool gate_is_clear(const struct gate *gate, unsigned classes)
     return classes != GATE_ALL_CALLS || !gate->port || !gate->port->has_unhooked_calls();
 }
 
-bool gate_acquire(struct gate *gate, int64_t limit, int64_t patience)
+bool gate_acquire(struct gate *gate, int64_t limit, int64_t launch_hold)
 {
-    gate->rivals++;
+    gate->waiters++;
     bool locked = lock_until(&gate->control, clock_monotonic() + limit);
-    gate->rivals--;
+    gate->waiters--;
     if (locked) {
         gate->closings++;
-        gate->patience = patience;
+        gate->launch_hold = launch_hold;
         gate->overdue = false;
     }
     return locked;

@@ -41,15 +41,16 @@ struct gate {
     struct pauses *pauses;
     struct gate_port *port; /* NULL if the job's calls come through CUPTI's callbacks alone */
     atomic_uint inside[GATE_CLASSES];
-    atomic_uint closed, sealed; /* sets of classes */
-    atomic_uint closings;       /* counts them */
-    _Atomic int64_t patience;   /* how long a launch is held while its own stream is busy */
-    atomic_bool overdue;        /* a thread has waited all that it may, so none is held any more */
-    atomic_uint_fast64_t holds; /* how many calls had to wait */
-    _Atomic int64_t
-        last_unseen;         /* when a dlopen, or a call that no hook got, may last have begun */
-    atomic_int rivals;       /* threads that wait to close it */
-    pthread_mutex_t control; /* held from closing to opening; the contexts' lock nests in it */
+    atomic_uint closed, sealed;  /* sets of classes */
+    atomic_uint closings;        /* counts them */
+    _Atomic int64_t launch_hold; /* how long a launch is held while its own stream is busy */
+    atomic_bool overdue;         /* a thread has waited all that it may, so none is held any more */
+    atomic_uint_fast64_t holds;  /* how many calls had to wait */
+    /* When a dlopen, or a call that no hook got, may last have begun. */
+    _Atomic int64_t last_unseen;
+    atomic_int waiters; /* threads that wait to close it */
+    /* Guards closing and sealing, and is held until it opens. The contexts' lock nests in it. */
+    pthread_mutex_t control;
 };
 
 void gate_init(struct gate *gate, struct pauses *pauses);
@@ -65,7 +66,7 @@ bool gate_is_clear(const struct gate *gate, unsigned classes);
 
 /* Takes control, and closes it to nothing yet. False if another thread keeps control for `limit`.
  */
-bool gate_acquire(struct gate *gate, int64_t limit, int64_t patience);
+bool gate_acquire(struct gate *gate, int64_t limit, int64_t launch_hold);
 /* The rest is for whoever has control. */
 void gate_close(struct gate *gate, unsigned classes);
 /* Waits until it is clear of these classes. If `limit` passes first, unseals and returns false. */

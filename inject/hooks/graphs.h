@@ -1,9 +1,10 @@
 /*
- * What CUPTI does not learn of the job's graphs by itself. It replays no module loads, and the
- * driver cannot list an executable graph's nodes. So whenever the job instantiates or updates a
- * graph, one kernel of each of its modules is noted, and each kernel under a conditional node. When
- * the job next launches that graph, which proves that they are still loaded, they are shown to
- * CUPTI. That gives their cubins, and without tracing the samples of conditional nodes' kernels.
+ * Gets the cubins of graphs that were built before the attach. CUPTI does not replay old module
+ * loads, but its callback passes a kernel's cubin when that kernel is launched or uploaded; here
+ * that is called showing it. The driver cannot list an executable graph's nodes. So whenever the
+ * job instantiates or updates a graph, one kernel of each of its modules is noted, and each kernel
+ * under a conditional node. They are shown when the job next launches that graph, which proves that
+ * they are still loaded. Without tracing, that also gets conditional nodes' kernels sampled.
  *
  * For the job's threads, from inside the gate, except where said.
  */

@@ -63,7 +63,7 @@ static int count_samplers(struct sampling *sampling, int64_t limit, bool (*visit
     return count;
 }
 
-void sampling_forgive(struct sampling *sampling)
+void sampling_forget_failures(struct sampling *sampling)
 {
     EACH_GPU (sampling, gpu) {
         gpu->refused = gpu->untuned = false;
@@ -450,7 +450,7 @@ void sampling_remove_context(struct sampling *sampling, CUcontext handle, bool m
         remove_context(sampling, context, gated && may_disable);
         unlock(sampling);
     } else if (!atomic_exchange(&contexts->frozen, true)) {
-        /* A slot now holds a handle that is about to dangle. */
+        /* A slot still holds the handle of the context that is being destroyed. */
         contexts->incomplete = true;
         queue_problem(sampling->queue, COUNTER_SAMPLER_FAILED,
                       "the sampler did not answer while a context was destroyed");

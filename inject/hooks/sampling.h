@@ -1,7 +1,7 @@
 /*
- * Each GPU's sampler, and the lease that it needs. It serves the first of the GPU's contexts to
- * launch: a second on the same GPU would break both. The contexts' lock guards all of it, and only
- * the collector's thread calls, except where said.
+ * Decides which context gets each GPU's one PC sampler, and holds the daemon's lease for it. The
+ * first context to launch gets it: a second sampler on the same GPU would break both. The contexts'
+ * lock guards all of it, and only the collector's thread calls, except where said.
  */
 #ifndef PCSAMP_INJECT_HOOKS_SAMPLING_H
 #define PCSAMP_INJECT_HOOKS_SAMPLING_H
@@ -58,7 +58,7 @@ struct sampling {
 };
 
 /* The daemon has given a new command, so whatever has failed is tried again. */
-void sampling_forgive(struct sampling *sampling);
+void sampling_forget_failures(struct sampling *sampling);
 /* A sampler that an earlier period could not disable is used again, and must have these settings.
  */
 void sampling_begin(struct sampling *sampling, const struct settings *settings);

@@ -27,8 +27,8 @@ struct stream_capture {
 
 struct stream_captures {
     atomic_uint open; /* past the maximum, one counts as open until every context is gone */
-    pthread_mutex_t
-        lock; /* guards the rest, and changes of `open`; only the driver's locks nest in it */
+    /* Guards the rest, and changes of `open`. Only the driver's locks nest in it. */
+    pthread_mutex_t lock;
     unsigned listed;
     struct stream_capture list[STREAM_CAPTURES_MAX];
 };

@@ -74,26 +74,14 @@ static bool tell_wanted(struct lease *lease, struct link *link)
 
 void leases_tell(struct leases *leases, struct link *link)
 {
-    bool returned = false;
-    bool any = false;
-
     pthread_mutex_lock(&leases->lock);
     EACH_LEASE (leases, lease) {
-        if (lease->asked && lease->asked != lease->question && tell_returned(lease, link)) {
+        if (lease->asked && lease->asked != lease->question && tell_returned(lease, link))
             lease->asked = 0;
-            returned = true;
-        }
         if (lease->question && !lease->asked && tell_wanted(lease, link))
             lease->asked = lease->question;
-        any |= lease->asked != 0;
     }
     pthread_mutex_unlock(&leases->lock);
-
-    /* A daemon of minor version 0 takes them back only all at once. */
-    if (returned && !any) {
-        struct writer writer = link_begin(link, MESSAGE_LEASES_RETURNED, 0);
-        writer_end(&writer);
-    }
 }
 
 void leases_answered(struct leases *leases, uint64_t question, enum lease_verdict verdict)

@@ -31,7 +31,7 @@ struct lease {
 };
 
 struct leases {
-    pthread_mutex_t lock;
+    pthread_mutex_t lock; /* guards the rest; nothing nests in it */
     uint64_t questions;
     struct lease of[GPUS_MAX];
 };

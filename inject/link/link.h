@@ -17,8 +17,9 @@ struct link {
     uint64_t sequence;
     uint64_t sent; /* bytes, on this connection */
     uint64_t connections;
-    uid_t daemon;             /* the user of the first */
-    pthread_mutex_t changing; /* a fork must not copy a descriptor that `fd` does not show */
+    uid_t daemon; /* the user of the first */
+    /* Guards opening and closing: a fork must not copy a descriptor that `fd` does not show. */
+    pthread_mutex_t changing;
 };
 
 void link_init(struct link *link);

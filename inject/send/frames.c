@@ -27,21 +27,21 @@ static void add_canary(struct frames *frames, uintptr_t address, const struct na
     struct canary canary = {address, place->address, module_of(place)};
 
     for (size_t i = 0; i < frames->canary_count; i++) {
-        if (frames->witnesses[i].module == canary.module)
+        if (frames->canaries[i].module == canary.module)
             return;
     }
-    if (frames->canary_count < WITNESSES_MAX)
-        frames->witnesses[frames->canary_count++] = canary;
+    if (frames->canary_count < CANARIES_MAX)
+        frames->canaries[frames->canary_count++] = canary;
 }
 
 /* Once a module with frames is gone, its addresses may be another's, so all are named anew. */
 static void check_witnesses(struct frames *frames)
 {
-    bool changed = frames->canary_count == WITNESSES_MAX;
+    bool changed = frames->canary_count == CANARIES_MAX;
     struct native_place place;
 
     for (size_t i = 0; !changed && i < frames->canary_count; i++) {
-        const struct canary *canary = &frames->witnesses[i];
+        const struct canary *canary = &frames->canaries[i];
 
         changed = !describe(frames, canary->address, &place) || place.address != canary->offset ||
                   module_of(&place) != canary->module;

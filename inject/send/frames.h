@@ -7,7 +7,7 @@
 #include "inject/stack/stacks.h"
 
 enum {
-    WITNESSES_MAX = 256
+    CANARIES_MAX = 256
 };
 
 /* An address that was named, by which a later change of its module shows. */
@@ -25,7 +25,7 @@ struct frames {
     struct native_symbols symbols;
     struct loader_counts counted; /* before any frame was walked that is not sent yet */
     size_t canary_count;
-    struct canary witnesses[WITNESSES_MAX];
+    struct canary canaries[CANARIES_MAX];
 };
 
 /* Before the library begins to record stacks. */

@@ -6,11 +6,11 @@
 
 #include <string.h>
 
-/* It polls: waking it through a descriptor would mean one more that the job can close. */
-static const int64_t BRISK_POLL = PACE(2 * MILLISECOND);
+/* The sender polls: waking it through a descriptor would mean one more that the job can close. */
+static const int64_t FAST_POLL = PACE(2 * MILLISECOND);
 static const int64_t BUSY_POLL = PACE(20 * MILLISECOND);
 static const int64_t DORMANT_POLL = SECOND;
-static const int64_t BRISK_SPAN = 500 * MILLISECOND;
+static const int64_t FAST_POLL_SPAN = 500 * MILLISECOND;
 static const int64_t ANSWER_LIMIT = 2 * SECOND;
 /* Long enough for a restart of the daemon, which then costs the job no detach and attach. */
 static const int64_t ABSENCE_MAX = 5 * SECOND;
@@ -25,7 +25,7 @@ static uint64_t give_command(struct sender *sender, struct command command)
     sender->give_up_at = 0;
     sender->collecting = command.collect;
     if (command.collect)
-        sender->owing = true;
+        sender->undelivered = true;
     return collector_command(sender->collector, command);
 }
 
@@ -65,11 +65,11 @@ static void on_lease_answer(struct sender *sender, struct reader *fields)
     wakeup_signal(&sender->collector->hooks.wakeup);
 }
 
-static void obey(struct sender *sender, struct frame *frame)
+static void on_message(struct sender *sender, struct frame *frame)
 {
     struct reader *fields = &frame->fields;
 
-    sender->brisk_until = clock_monotonic() + BRISK_SPAN;
+    sender->fast_poll_until = clock_monotonic() + FAST_POLL_SPAN;
     if (frame->kind == MESSAGE_COLLECT) {
         on_collect(sender, fields);
     } else if (frame->kind == MESSAGE_FLUSH) {
@@ -176,9 +176,9 @@ static void deliver(struct sender *sender, bool last)
 
 static int64_t poll_span(const struct sender *sender, bool busy)
 {
-    if (!busy && !sender->collector->busy && !sender->owing)
+    if (!busy && !sender->collector->busy && !sender->undelivered)
         return DORMANT_POLL;
-    return clock_monotonic() < sender->brisk_until ? BRISK_POLL : BUSY_POLL;
+    return clock_monotonic() < sender->fast_poll_until ? FAST_POLL : BUSY_POLL;
 }
 
 static void *run(void *argument)
@@ -194,7 +194,7 @@ static void *run(void *argument)
             try_to_connect(sender);
         link_exchange(link, poll_span(sender, busy));
         while (link_receive(link, &frame))
-            obey(sender, &frame);
+            on_message(sender, &frame);
         if (sender->connected && !link_is_up(link))
             on_disconnected(sender);
         if (sender->give_up_at && clock_monotonic() >= sender->give_up_at)
@@ -208,13 +208,13 @@ static void *run(void *argument)
         last = sender->collector->finished;
         deliver(sender, last);
         if (!sender->collecting && !busy && !sender->flushed_id && !sender->encoder.offers.open &&
-            link->out.size == 0 && sender->owing) {
-            sender->owing = false;
+            link->out.size == 0 && sender->undelivered) {
+            sender->undelivered = false;
             modules_clear(&sender->collector->hooks.modules);
         }
     }
     link_close(link);
-    sender->owing = false;
+    sender->undelivered = false;
     thread_park();
 }
 
@@ -234,8 +234,8 @@ void sender_await_answer(struct sender *sender)
 
 void sender_await_delivery(struct sender *sender, int64_t deadline)
 {
-    while (sender->owing && clock_monotonic() < deadline)
+    while (sender->undelivered && clock_monotonic() < deadline)
         thread_sleep(200 * MICROSECOND);
-    if (sender->owing)
+    if (sender->undelivered)
         log_line("the job exits before everything is delivered");
 }

@@ -18,16 +18,16 @@ struct sender {
     bool absence_logged;
     int64_t next_attempt; /* to connect */
     int64_t give_up_at;   /* when collection ends unless a daemon has given a command; or 0 */
-    int64_t brisk_until;
+    int64_t fast_poll_until;
     uint64_t first_command; /* the number of this connection's first, or 0 */
     bool in_step;           /* the queue has reached it, so its data is for this daemon */
     uint64_t flushed_id;    /* to be confirmed once no cubin is on its way; or 0 */
     int64_t flushed_until;
-    bool collecting; /* as last ordered */
+    bool collecting; /* under the last command */
     bool said_goodbye;
 
-    atomic_bool answered; /* the first daemon has given a command, or there is none */
-    atomic_bool owing;    /* from a command to collect until its last data is sent */
+    atomic_bool answered;    /* the first daemon has given a command, or there is none */
+    atomic_bool undelivered; /* from a command to collect until its last data is sent */
 };
 
 bool sender_start(struct sender *sender, struct collector *collector);

@@ -1,5 +1,4 @@
-/* What the messages that wait in the link's buffer amount to, so that a broken connection's loss is
- * exact. */
+/* Counts the data in messages that a broken connection leaves unsent, so that its loss is exact. */
 #ifndef PCSAMP_INJECT_SEND_UNSENT_H
 #define PCSAMP_INJECT_SEND_UNSENT_H
 

@@ -176,26 +176,24 @@ static bool place_native(struct stacks *stacks, struct extent interpreter, uint3
     return true;
 }
 
-static bool sample_native(struct stacks *stacks, struct unwind_budget *unwind_budget, int64_t now,
+static bool sample_native(struct stacks *stacks, struct unwind_budget *budget, int64_t now,
                           struct host_stack *stack)
 {
     const struct interpreter *interpreter = stacks->interpreter;
 
-    if (!unwind_budget_grants(unwind_budget, now) ||
-        (stacks->native == NATIVE_LOCKING && interpreter &&
-         python_may_hold_gil(&interpreter->python)))
+    if (!unwind_budget_grants(budget, now) || (stacks->native == NATIVE_LOCKING && interpreter &&
+                                               python_may_hold_gil(&interpreter->python)))
         return true;
 
     int64_t began = clock_monotonic();
     bool fits = place_native(
         stacks, interpreter && stack->leaves[STACK_PYTHON] ? interpreter->code : (struct extent){0},
         &stack->leaves[STACK_NATIVE]);
-    unwind_budget_pay(unwind_budget, clock_monotonic() - began);
+    unwind_budget_pay(budget, clock_monotonic() - began);
     return fits;
 }
 
-/* An allowance begins with an advance, which a job that starts a thread a request must not
- * multiply. */
+/* A new budget starts in credit. Short-lived threads share one, or each would get that credit. */
 static bool sample_within_budget(struct stacks *stacks, struct host_stack *stack)
 {
     static _Thread_local struct unwind_budget own;

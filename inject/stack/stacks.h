@@ -17,7 +17,7 @@ struct interpreter {
     struct error why;
 };
 
-/* A zeroed struct with an queue is ready. It is never freed. */
+/* A zeroed struct with a queue is ready. It is never freed. */
 struct stacks {
     struct queue *queue;
     atomic_bool on;

@@ -14,7 +14,7 @@ enum {
 };
 
 /* Shares of the nodes, so that no kind crowds another out. */
-static const uint32_t most_of[] = {
+static const uint32_t max_nodes[] = {
     [HOST_RANGE] = NODES_MAX / 8,
     [HOST_PYTHON] = NODES_MAX / 2,
     [HOST_NATIVE] = NODES_MAX * 3 / 8 - 1024,
@@ -103,7 +103,7 @@ bool tree_add(struct tree *tree, struct path *path, struct node node)
     node.parent = path->id;
     pthread_mutex_lock(&tree->lock);
     path->id = probe(tree, node.hash, &slot);
-    if (path->id == 0 && tree->counts[node.kind] < most_of[node.kind] &&
+    if (path->id == 0 && tree->counts[node.kind] < max_nodes[node.kind] &&
         keep_text(tree, &node.name) && keep_text(tree, &node.file)) {
         path->id = tree->count + 1;
         tree->nodes[path->id] = node;

@@ -34,7 +34,7 @@ struct tree {
     struct node *nodes;      /* by id, from 1 */
     _Atomic uint32_t *index; /* ids, by hash */
     _Atomic uint32_t count;  /* nodes up to this id are complete */
-    pthread_mutex_t lock;    /* guards additions, and the rest */
+    pthread_mutex_t lock;    /* guards additions, and the rest; nothing nests in it */
     uint32_t counts[HOST_TRUNCATED + 1];
     struct text *texts;
     size_t text_bytes;

@@ -12,9 +12,9 @@ enum {
     MEMO_WAYS = 4,
 };
 
-/* The seal is the fingerprint XOR the value, so halves of two racing writes match nothing. */
+/* The check is the fingerprint XOR the value, so halves of two racing writes match nothing. */
 struct memo_entry {
-    _Atomic uint64_t seal;
+    _Atomic uint64_t check;
     _Atomic uint64_t value;
 };
 
@@ -29,7 +29,7 @@ static inline uint64_t memo_half(_Atomic uint64_t *half)
 
 static inline void memo_store(struct memo_entry *entry, uint64_t fingerprint, uint64_t value)
 {
-    atomic_store_explicit(&entry->seal, fingerprint ^ value, memory_order_release);
+    atomic_store_explicit(&entry->check, fingerprint ^ value, memory_order_release);
     atomic_store_explicit(&entry->value, value, memory_order_release);
 }
 
@@ -41,7 +41,7 @@ static inline struct memo_entry *memo_find(struct memo *memo, uint64_t fingerpri
 #pragma GCC unroll 4
     for (size_t way = 0; way < MEMO_WAYS; way++) {
         *value = memo_half(&set[way].value);
-        if ((memo_half(&set[way].seal) ^ *value) == fingerprint)
+        if ((memo_half(&set[way].check) ^ *value) == fingerprint)
             return &set[way];
     }
     return NULL;
@@ -55,7 +55,7 @@ static inline void memo_add(struct memo *memo, uint64_t fingerprint, uint64_t va
     for (size_t way = MEMO_WAYS - 1; way > 0; way--) {
         uint64_t older = memo_half(&set[way - 1].value);
 
-        memo_store(&set[way], memo_half(&set[way - 1].seal) ^ older, older);
+        memo_store(&set[way], memo_half(&set[way - 1].check) ^ older, older);
     }
     memo_store(&set[0], fingerprint, value);
 }

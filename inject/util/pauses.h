@@ -11,7 +11,7 @@
 #include <stdint.h>
 
 struct pauses {
-    pthread_mutex_t lock;
+    pthread_mutex_t lock; /* guards the rest */
     unsigned waiting;
     int64_t began;
     int64_t accounted;

@@ -97,7 +97,7 @@ struct item {
 };
 
 struct queue {
-    pthread_mutex_t lock;
+    pthread_mutex_t lock; /* guards the list and its size */
     struct item *first, *last;
     size_t bytes;
     atomic_uint_fast64_t counters[COUNTER_COUNT];

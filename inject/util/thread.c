@@ -65,22 +65,22 @@ bool await_flag(const atomic_bool *flag, int64_t deadline)
 void wakeup_init(struct wakeup *wakeup)
 {
     pthread_mutex_init(&wakeup->lock, NULL);
-    pthread_cond_init(&wakeup->rang, NULL);
+    pthread_cond_init(&wakeup->condition, NULL);
 }
 
 void wakeup_signal(struct wakeup *wakeup)
 {
     pthread_mutex_lock(&wakeup->lock);
-    wakeup->rung = true;
-    pthread_cond_signal(&wakeup->rang);
+    wakeup->signalled = true;
+    pthread_cond_signal(&wakeup->condition);
     pthread_mutex_unlock(&wakeup->lock);
 }
 
 void wakeup_wait(struct wakeup *wakeup, int64_t deadline)
 {
     pthread_mutex_lock(&wakeup->lock);
-    while (!wakeup->rung && wait_until(&wakeup->rang, &wakeup->lock, deadline))
+    while (!wakeup->signalled && wait_until(&wakeup->condition, &wakeup->lock, deadline))
         continue;
-    wakeup->rung = false;
+    wakeup->signalled = false;
     pthread_mutex_unlock(&wakeup->lock);
 }

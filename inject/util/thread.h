@@ -1,4 +1,4 @@
-/* Threads and waits fit for a guest: no signal is taken from the job, and no wait is endless. */
+/* Threads that take none of the job's signals, and waits that always end. */
 #ifndef PCSAMP_INJECT_UTIL_THREAD_H
 #define PCSAMP_INJECT_UTIL_THREAD_H
 
@@ -19,11 +19,11 @@ bool lock_until(pthread_mutex_t *mutex, int64_t deadline);
 bool wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline);
 bool await_flag(const atomic_bool *flag, int64_t deadline);
 
-/* Wakes one sleeping thread. Any thread may ring; a ring that comes early is kept. */
+/* Wakes one sleeping thread. Any thread may signal; a signal that comes early is kept. */
 struct wakeup {
-    pthread_mutex_t lock;
-    pthread_cond_t rang;
-    bool rung;
+    pthread_mutex_t lock; /* guards `signalled`; nothing nests in it */
+    pthread_cond_t condition;
+    bool signalled;
 };
 
 void wakeup_init(struct wakeup *wakeup);

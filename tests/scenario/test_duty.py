@@ -38,7 +38,6 @@ class Duty(SimulatedTest):
         self.assertEqual((profile.total("executions"), profile.of_kernel("seen").total()), (12, 12000))
         self.assertIn("tier: continuous, traced, a sample every 2^18 cycles, for 3600000 ms in every 86400000 ms", profile.comments)
         self.assertTrue(0 < counters["attached_ns"] < counters["selected_ns"], counters)
-        self.assertIn(f"attached {100 * counters['attached_ns'] / counters['selected_ns']:.1f}% and sampled", profile.summary)
 
     def test_many_periods_in_each_tier(self):
         for options in CONTINUOUS, SERIALIZED, ():
@@ -52,6 +51,8 @@ class Duty(SimulatedTest):
             self.assertEqual(profile.anomalies, [])
             self.assertLess(profile.total("executions"), ledger["executions"])
             self.assertEqual(profile.total("samples"), ledger["samples"]["generated"])
+            counters = self.counters()
+            self.assertIn(f"attached {100 * counters['attached_ns'] / counters['selected_ns']:.1f}%", profile.summary)
 
     def test_another_duty_is_another_setting(self):
         job = self.waiting_job(*SET_UP)

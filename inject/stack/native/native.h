@@ -54,7 +54,7 @@ struct native_place {
 enum native_support native_prepare(void);
 
 /*
- * Stores up to `most` return addresses, the first of them in the caller, and returns their number.
+ * Stores up to `max` return addresses, the first of them in the caller, and returns their number.
  * It ends before the first one inside `boundary`. `truncated` tells whether frames up to there are
  * missing, for lack of room or of unwind information. A thread off its own stack gets none.
  */

@@ -54,7 +54,7 @@ static size_t slice_of(const struct symbol_index *index, uint64_t address)
 
 /*
  * Without `members`, counts each slice's symbols in `bounds`. With them, fills each slice from its
- * end. Returns the number of members, which may not exceed `most`.
+ * end. Returns the number of members, which may not exceed `max`.
  */
 static int64_t visit_symbols(struct symbol_index *index, const struct image *image, size_t max)
 {
@@ -89,14 +89,14 @@ static int64_t visit_symbols(struct symbol_index *index, const struct image *ima
     return (int64_t)total;
 }
 
-static int fill(struct symbol_index *index, const struct image *image, size_t most_bytes)
+static int fill(struct symbol_index *index, const struct image *image, size_t max_bytes)
 {
     size_t wanted = index->table.sh_size / sizeof(Elf64_Sym) / SYMBOLS_PER_SLICE + 2;
 
     while (slice_of(index, index->end - 1) >= (wanted < SLICES_MAX ? wanted : SLICES_MAX))
         index->shift++;
     size_t bounds = slice_of(index, index->end - 1) + 2;
-    size_t max = most_bytes / sizeof(uint32_t);
+    size_t max = max_bytes / sizeof(uint32_t);
     if (bounds > max)
         return -E2BIG;
     index->bounds = calloc(bounds, sizeof(uint32_t));
@@ -116,11 +116,11 @@ static int fill(struct symbol_index *index, const struct image *image, size_t mo
 }
 
 int symbol_index_build(struct symbol_index *index, const struct image *image, uint64_t start,
-                       uint64_t end, size_t most_bytes)
+                       uint64_t end, size_t max_bytes)
 {
     *index = (struct symbol_index){.start = start, .end = end};
 
-    int result = start < end && find_table(index, image) ? fill(index, image, most_bytes) : -ENOENT;
+    int result = start < end && find_table(index, image) ? fill(index, image, max_bytes) : -ENOENT;
     if (result < 0)
         symbol_index_release(index);
     return result;

@@ -22,10 +22,10 @@ struct symbol_index {
 
 /*
  * Indexes the addresses [start, end) by .symtab, or else .dynsym. -ENOENT if there is no usable
- * table, -E2BIG if it needs more than `most_bytes`, or -ENOMEM; the index is then all zeroes.
+ * table, -E2BIG if it needs more than `max_bytes`, or -ENOMEM; the index is then all zeroes.
  */
 int symbol_index_build(struct symbol_index *index, const struct image *image, uint64_t start,
-                       uint64_t end, size_t most_bytes);
+                       uint64_t end, size_t max_bytes);
 void symbol_index_release(struct symbol_index *index);
 /* The name of the smallest function that covers the address, ending in "..." if it is cut. */
 bool symbol_index_name(const struct symbol_index *index, const struct image *image,

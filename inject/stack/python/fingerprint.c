@@ -122,7 +122,8 @@ PYTHON_INLINE uint64_t recall(const struct python_layout *layout, const char *co
     return source;
 }
 
-/* Irrational steps reach every frame, however periodic the launches or short-lived the threads. */
+/* Steps of the golden ratio reach every frame, however periodic the launches or short-lived the
+ * threads. */
 static size_t pick_due(size_t count)
 {
     static _Atomic uint32_t start;

@@ -62,7 +62,7 @@ struct python_place {
 enum python_support python_find(struct python *python, struct error *why);
 
 /*
- * Stores up to `most` frames: none without a supported interpreter, on a thread that it does not
+ * Stores up to `max` frames: none without a supported interpreter, on a thread that it does not
  * know, and once it has begun to finalize. No allocation, lock or system call.
  */
 struct python_stack python_walk(const struct python *python, struct python_frame *frames,
