@@ -6,6 +6,7 @@
 #include "inject/stack/payloads.h"
 #include "inject/stack/ranges.h"
 #include "inject/stack/stack_parts.h"
+#include "inject/util/utf8.h"
 #include "protocol/settings/attach_mode.h"
 
 #include <errno.h>
@@ -107,17 +108,10 @@ static const char *keep(const char *text)
 /* To UTF-8, whatever the job's locale. What does not fit is past the end of a name. */
 static const char *narrow(char out[static RANGE_NAME_SIZE + 5], const wchar_t *text)
 {
-    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
     size_t size = 0;
 
-    for (; text && *text && size < RANGE_NAME_SIZE; text++) {
-        uint32_t point = (uint32_t)*text <= 0x10ffff ? (uint32_t)*text : 0xfffd;
-        int more = (point > 0x7f) + (point > 0x7ff) + (point > 0xffff);
-
-        out[size++] = (char)(leads[more] | point >> 6 * more);
-        while (more-- > 0)
-            out[size++] = (char)(0x80 | (point >> 6 * more & 0x3f));
-    }
+    for (; text && *text && size < RANGE_NAME_SIZE; text++)
+        size += utf8_encode((uint32_t)*text <= 0x10ffff ? (uint32_t)*text : 0xfffd, out + size);
     out[size] = '\0';
     return out;
 }

@@ -1,5 +1,7 @@
 #include "inject/stack/python/string.h"
 
+#include "inject/util/utf8.h"
+
 enum {
     ENCODED_MAX = 6,
     ELLIPSIS = 3,
@@ -7,7 +9,6 @@ enum {
 
 static size_t encode_character(struct python_string string, size_t index, char *out)
 {
-    static const unsigned char leads[] = {0, 0, 0xc0, 0xe0, 0xf0};
     uint32_t point = 0;
 
     /* Both supported processors are little-endian. */
@@ -19,12 +20,7 @@ static size_t encode_character(struct python_string string, size_t index, char *
             out[i] = "0123456789abcdef"[point & 0xf];
         return ENCODED_MAX;
     }
-
-    size_t size = point < 0x80 ? 1 : point < 0x800 ? 2 : point < 0x10000 ? 3 : 4;
-    for (size_t i = size; i-- > 1; point >>= 6)
-        out[i] = (char)(0x80 | (point & 0x3f));
-    out[0] = (char)(leads[size] | point);
-    return size;
+    return utf8_encode(point, out);
 }
 
 /* How many characters, counted from the end that is kept, fit in `room` bytes. */
