@@ -19,7 +19,8 @@
 
 enum {
     PROTOCOL_VERSION = 1,
-    PROTOCOL_MINOR = 5, /* additions, which a peer that does not know them may skip */
+    PROTOCOL_MINOR = 5,     /* rises with each addition, which an older peer skips */
+    PROTOCOL_MINOR_MIN = 4, /* an older library or daemon is refused; its recordings still replay */
 
     LIMIT_FRAME = 2 << 20,
     LIMIT_CHUNK = 256 << 10,
@@ -70,7 +71,7 @@ enum message_kind {
     MESSAGE_FLUSHED = 30,
     MESSAGE_GOODBYE = 31,
     MESSAGE_LEASE_WANTED = 32,
-    MESSAGE_LEASES_RETURNED = 33,
+    MESSAGE_LEASES_RETURNED = 33, /* ignored: a MESSAGE_LEASE_RETURNED for each comes first */
     MESSAGE_LEASE_RETURNED = 34,
     MESSAGE_STATE = 35,
     MESSAGE_TIMES = 36,

@@ -35,9 +35,13 @@ int session_open(struct session *session, const char *path, int patience_ms, str
     result = peer_receive(&session->peer,
                           patience_ms == SESSION_PATIENCE_MS ? WELCOME_LIMIT_MS : patience_ms,
                           &frame, error);
-    if (result == 0)
-        session->minor = welcome_read_minor(&frame.fields);
-    return result;
+    if (result < 0)
+        return result;
+    session->minor = welcome_read_minor(&frame.fields);
+    if (session->minor < PROTOCOL_MINOR_MIN)
+        return error_set(error, -EPROTO,
+                         "the daemon is too old for this program; upgrade pcsampd and restart it");
+    return 0;
 }
 
 void session_close(struct session *session)
@@ -106,16 +110,6 @@ enum status session_ask(struct session *session, enum message_kind kind, struct 
 {
     struct buffer message = {0};
 
-    if (kind == MESSAGE_DUMP && query.layout != LAYOUT_STACKS && session->minor < 2)
-        return error_set(error, STATUS_REFUSED,
-                         "this daemon would ignore --layout; upgrade pcsampd");
-    if ((query.pins || (kind == MESSAGE_DUMP && query.layout == LAYOUT_FLEET)) &&
-        session->minor < 4)
-        return error_set(error, STATUS_REFUSED,
-                         "this daemon knows neither the fleet layout nor scrapes; upgrade pcsampd");
-    if ((query.since || query.until) && session->minor < 3)
-        return error_set(error, STATUS_REFUSED,
-                         "this daemon would ignore --since and --until; upgrade pcsampd");
     query.name = name;
     if (query_write(&message, kind, &query) < 0)
         memory_exhausted();
@@ -127,10 +121,6 @@ enum status session_start(struct session *session, const struct request *request
 {
     struct buffer message = {0};
 
-    if (request_minor(request) > session->minor)
-        return error_set(error, STATUS_REFUSED,
-                         "this daemon would ignore --duty, --delay, --duration and the selectors; "
-                         "upgrade pcsampd");
     if (request_write(&message, request) < 0) {
         buffer_release(&message);
         return error_set(error, STATUS_REFUSED, "the capture's options are too long");

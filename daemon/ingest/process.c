@@ -103,8 +103,7 @@ void process_begin_anew(struct process *process)
 
 bool process_is_in_step(const struct process *process)
 {
-    return process->minor == 0 || process->replayed ||
-           process->progress.obeyed == process->progress.serial;
+    return process->replayed || process->progress.obeyed == process->progress.serial;
 }
 
 bool process_is_attaching(const struct process *process)

@@ -17,12 +17,6 @@ enum {
     FIRST_TURNS_PER_TERM = 30
 };
 
-/* A producer of minor version 0 asks once, and gives a lease back only when it is done. */
-static bool takes_turns(const struct claim *claim)
-{
-    return claim->process->minor >= 1;
-}
-
 static struct claim *claim_of(const struct lease *lease, const struct process *process)
 {
     struct claim *claim;
@@ -51,7 +45,7 @@ static bool has_rival(const struct lease *lease, const struct claim *own)
     const struct claim *claim;
 
     DL_FOREACH (lease->claims, claim) {
-        if (claim->wanted && takes_turns(claim) && !tenant_equals(tenant_of(claim), tenant_of(own)))
+        if (claim->wanted && !tenant_equals(tenant_of(claim), tenant_of(own)))
             return true;
     }
     return false;
@@ -152,10 +146,10 @@ static void withdraw(struct lease *lease, struct claim *claim)
 static enum lease_answer answer_for(const struct lease *lease, const struct claim *claim)
 {
     if (claim != lease->holder)
-        return lease->holder || !takes_turns(claim) ? ANSWER_DENIED : claim->told;
+        return lease->holder ? ANSWER_DENIED : claim->told;
     if (lease->revoked)
         return ANSWER_DENIED;
-    return takes_turns(claim) && most_owed(lease, claim) ? ANSWER_CONTENDED : ANSWER_GRANTED;
+    return most_owed(lease, claim) ? ANSWER_CONTENDED : ANSWER_GRANTED;
 }
 
 static void tell_changes(const struct leases *leases, struct lease *lease)
@@ -169,8 +163,6 @@ static void tell_changes(const struct leases *leases, struct lease *lease)
             continue;
         set_told(lease, claim, answer);
         leases->tell(claim->process, claim->question, answer);
-        if (answer == ANSWER_DENIED && !takes_turns(claim))
-            withdraw(lease, claim);
     }
 }
 
@@ -186,7 +178,7 @@ static int64_t enforce_return(const struct leases *leases, struct lease *lease, 
 {
     struct claim *holder = lease->holder;
 
-    if (!holder || (takes_turns(holder) && !lease->revoked) || !has_rival(lease, holder)) {
+    if (!holder || !lease->revoked || !has_rival(lease, holder)) {
         lease->forfeit_at = 0;
         return INT64_MAX;
     }
@@ -211,16 +203,15 @@ static int64_t settle(const struct leases *leases, struct lease *lease, int64_t 
         forget_departed(lease);
     if (lease->departed)
         again = now + DEPARTURE_POLL;
-    else if (!lease->holder && next && takes_turns(next) && now < leases->first_grant)
+    else if (!lease->holder && next && now < leases->first_grant)
         again = leases->first_grant;
     else if (!lease->holder && next)
         grant(leases, lease, next, now);
 
-    if (lease->holder && !lease->revoked && takes_turns(lease->holder) &&
-        most_owed(lease, lease->holder)) {
+    if (lease->holder && !lease->revoked && most_owed(lease, lease->holder)) {
         if (!lease->turn || !lease->turn->wanted || now >= lease->turn_end)
             begin_turn(leases, lease, most_owed(lease, NULL), now);
-        lease->revoked = lease->turn != lease->holder && takes_turns(lease->turn);
+        lease->revoked = lease->turn != lease->holder;
         again = lease->revoked ? INT64_MAX : lease->turn_end;
     }
     tell_changes(leases, lease);
@@ -292,15 +283,15 @@ void leases_request(struct leases *leases, const uint8_t uuid[static GPU_UUID_SI
         grant(leases, lease, claim, now);
 }
 
-void leases_return(struct leases *leases, const uint8_t *uuid, const struct process *process)
+void leases_return(struct leases *leases, const uint8_t uuid[static GPU_UUID_SIZE],
+                   const struct process *process)
 {
     struct lease *lease;
 
     DL_FOREACH (leases->list, lease) {
-        struct claim *claim =
-            !uuid || !memcmp(lease->uuid, uuid, GPU_UUID_SIZE) ? claim_of(lease, process) : NULL;
+        struct claim *claim = claim_of(lease, process);
 
-        if (claim)
+        if (claim && !memcmp(lease->uuid, uuid, GPU_UUID_SIZE))
             withdraw(lease, claim);
     }
 }

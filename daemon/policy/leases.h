@@ -58,8 +58,8 @@ struct leases {
 /* With `holds`, the process is sampling already, under a daemon before this one. */
 void leases_request(struct leases *leases, const uint8_t uuid[static GPU_UUID_SIZE],
                     struct process *process, uint64_t question, bool holds, int64_t now);
-/* A NULL `uuid` stands for all. */
-void leases_return(struct leases *leases, const uint8_t *uuid, const struct process *process);
+void leases_return(struct leases *leases, const uint8_t uuid[static GPU_UUID_SIZE],
+                   const struct process *process);
 /* The process's connection has ended. */
 void leases_forget(struct leases *leases, struct process *process, int64_t now);
 /* Grants and revokes what is due. Returns when to call again, or INT64_MAX. */

@@ -71,8 +71,7 @@ static void admit(struct registry *registry, struct membership *membership)
         leave_out(membership, holder);
         return;
     }
-    if ((!holder && process->greeted && !process->attaches_late) ||
-        (settings.duty.cycle_ms && process->minor == 0)) {
+    if (!holder && process->greeted && !process->attaches_late) {
         membership_refuse(membership, COUNTER_ALREADY_RUNNING, NULL);
         return;
     }
@@ -177,6 +176,17 @@ void registry_offer_all(struct registry *registry, struct capture *capture)
 
     DL_FOREACH (registry->processes, process)
         offer(registry, capture, process);
+}
+
+bool registry_is_replaying(const struct registry *registry, struct span token)
+{
+    const struct capture *capture;
+
+    DL_FOREACH (registry->captures, capture) {
+        if (capture->replayed && capture_has_token(capture, token))
+            return true;
+    }
+    return false;
 }
 
 void registry_begin(struct registry *registry, struct capture *capture)

@@ -29,6 +29,8 @@ void registry_offer_all(struct registry *registry, struct capture *capture);
 void registry_stop(struct registry *registry, struct capture *capture);
 /* Moves it on to CAPTURE_STOPPED, which frees its processes for captures that began meanwhile. */
 void registry_finish(struct registry *registry, struct capture *capture);
+/* Whether a producer that presents this token is a recording being replayed. */
+bool registry_is_replaying(const struct registry *registry, struct span token);
 /* Whether a process that it selects has yet to attach. */
 bool registry_is_attaching(const struct registry *registry, const struct capture *capture);
 

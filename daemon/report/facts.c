@@ -53,6 +53,7 @@ static void add_busy(struct facts *facts, const struct snapshot *snapshot,
         for (size_t i = 0; i < report->busy.count; i++)
             add_busy_row(&sums, &report->busy.rows[i]);
     }
+    /* Only a replayed recording or a stored process can be that old. */
     if (sums.count > 0 && first->process->minor < 2)
         facts_add_note(
             facts,

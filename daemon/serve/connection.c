@@ -172,7 +172,7 @@ static ssize_t handle_frame(struct connection *connection, size_t offset, struct
     if (frame.fields.failed)
         return error_set(error, -EBADMSG,
                          "a message of kind %" PRIu64 " has a field that is missing, of the wrong "
-                         "type or past its limit",
+                         "type or past its limit; if the peer is of an older release, upgrade it",
                          frame.kind);
     return result < 0 ? result : size;
 }

@@ -31,6 +31,12 @@ static int on_hello(struct connection *connection, struct frame *frame, struct e
         return error_set(error, -EPERM,
                          "this socket is for jobs only; run pcsampctl on the host, with the "
                          "daemon's main socket");
+    if (hello.role == ROLE_PRODUCER && hello.minor < PROTOCOL_MINOR_MIN &&
+        !registry_is_replaying(&server->registry, hello.token))
+        return error_set(error, -EPROTO,
+                         "the library in process %u is too old for pcsampd " PCSAMP_VERSION
+                         "; start the job again with this release's libpcsamp.so",
+                         hello.pid);
     if (hello.role == ROLE_PRODUCER && !quota_admit_producer(&server->quota, connection))
         return 0;
     if (server->ending) {

@@ -57,32 +57,25 @@ static const uint8_t *read_uuid(struct reader *fields)
     return (const uint8_t *)uuid.data;
 }
 
+/* It may ask just before it hears of a stop, and then withdraws the request by itself. */
 static void on_lease_wanted(struct producer *producer, struct reader *fields)
 {
-    struct process *process = producer->process;
     uint64_t question = reader_uint(fields, UINT64_MAX);
     const uint8_t *uuid = read_uuid(fields);
-    bool holds = reader_has_more(fields) && reader_bool(fields);
-    /* One that takes turns may ask just before it hears of a stop, and will withdraw by itself. */
-    bool entitled =
-        process->minor >= 1 || (process->wanted_by > 0 && process->settings.tier != TIER_OFF);
+    bool holds = reader_bool(fields);
 
     if (fields->failed)
         return;
-    if (entitled && !process->replayed)
-        leases_request(&producer->server->leases, uuid, process, question, holds,
-                       clock_monotonic());
-    else
-        producer_answer_lease(process, question, ANSWER_DENIED);
+    leases_request(&producer->server->leases, uuid, producer->process, question, holds,
+                   clock_monotonic());
     schedule_run(producer->server);
 }
 
-/* With no `fields`, all of them. */
 static void on_lease_returned(struct producer *producer, struct reader *fields)
 {
-    const uint8_t *uuid = fields ? read_uuid(fields) : NULL;
+    const uint8_t *uuid = read_uuid(fields);
 
-    if (fields && fields->failed)
+    if (fields->failed)
         return;
     leases_return(&producer->server->leases, uuid, producer->process);
     schedule_run(producer->server);
@@ -117,10 +110,8 @@ static int on_frame(struct connection *connection, struct frame *frame, struct e
         on_flushed(producer, &frame->fields);
         return 0;
     case MESSAGE_LEASE_WANTED:
-        on_lease_wanted(producer, &frame->fields);
-        return 0;
-    case MESSAGE_LEASES_RETURNED:
-        on_lease_returned(producer, NULL);
+        if (!producer->process->replayed)
+            on_lease_wanted(producer, &frame->fields);
         return 0;
     case MESSAGE_LEASE_RETURNED:
         on_lease_returned(producer, &frame->fields);

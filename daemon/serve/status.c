@@ -102,8 +102,6 @@ static const char *state_of(const struct process *process)
 {
     enum phase phase = process->progress.phase;
 
-    if (process->minor == 0)
-        return process->wanted_by > 0 ? "collecting" : "dormant";
     if (process->wanted_by == 0)
         return phase == PHASE_DORMANT   ? "dormant"
                : phase == PHASE_STANDBY ? "standby"

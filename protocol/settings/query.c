@@ -23,11 +23,8 @@ void query_read(struct reader *reader, struct query *query)
 {
     *query = (struct query){.name = reader_text(reader, LIMIT_TEXT)};
     query->pc_label_cap = reader_uint(reader, INT64_MAX);
-    if (reader_has_more(reader))
-        query->layout = reader_uint(reader, UINT64_MAX);
-    if (!reader_has_more(reader))
-        return;
+    query->layout = reader_uint(reader, UINT64_MAX);
     query->since = (int64_t)reader_uint(reader, INT64_MAX);
     query->until = (int64_t)reader_uint(reader, INT64_MAX);
-    query->pins = reader_has_more(reader) && reader_bool(reader);
+    query->pins = reader_bool(reader);
 }

@@ -18,10 +18,7 @@ static const char FLEET_STEM[] = "fleet-";
 
 unsigned request_minor(const struct request *request)
 {
-    if (request->resumed_after_ms)
-        return 5;
-    return request->duty.cycle_ms || request->delay_ms || request->duration_ms ||
-           !selector_is_empty(&request->selector);
+    return request->resumed_after_ms ? 5 : PROTOCOL_MINOR_MIN;
 }
 
 int request_write(struct buffer *out, const struct request *request)
@@ -73,7 +70,7 @@ void request_read(struct reader *reader, struct request *request)
     request->record = reader_bool(reader);
     request->replayed_start = (int64_t)reader_uint(reader, INT64_MAX / 2);
     request->replayed_duration = (int64_t)reader_uint(reader, INT64_MAX / 2);
-    if (!reader_has_more(reader))
+    if (!reader_has_more(reader)) /* an old recording ends here */
         return;
     request->duty.on_ms = (unsigned)reader_uint(reader, UINT32_MAX);
     request->duty.cycle_ms = (unsigned)reader_uint(reader, UINT32_MAX);

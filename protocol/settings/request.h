@@ -26,7 +26,6 @@ struct request {
     int64_t replayed_start;
     int64_t replayed_duration;
 
-    /* A daemon of minor version 0 would skip these. */
     struct duty duty;
     uint64_t delay_ms;
     uint64_t duration_ms; /* 0: until it is stopped */

@@ -60,12 +60,8 @@ void settings_read_fields(struct reader *reader, struct settings *settings)
     settings->period_log2 = (unsigned)reader_uint(reader, PERIOD_LOG2_MAX);
     settings->burst_ms = (unsigned)reader_uint(reader, BURST_MS_MAX);
     settings->burst_percent = (unsigned)reader_uint(reader, BURST_PERCENT_MAX);
-    settings->duty = (struct duty){0};
-
-    if (reader_has_more(reader)) {
-        settings->duty.on_ms = (unsigned)reader_uint(reader, DUTY_CYCLE_MS_MAX);
-        settings->duty.cycle_ms = (unsigned)reader_uint(reader, DUTY_CYCLE_MS_MAX);
-    }
+    settings->duty.on_ms = (unsigned)reader_uint(reader, DUTY_CYCLE_MS_MAX);
+    settings->duty.cycle_ms = (unsigned)reader_uint(reader, DUTY_CYCLE_MS_MAX);
 }
 
 bool settings_read(struct reader *reader, struct settings *settings, uint64_t *serial)
@@ -73,6 +69,6 @@ bool settings_read(struct reader *reader, struct settings *settings, uint64_t *s
     bool collect = reader_bool(reader);
 
     settings_read_fields(reader, settings);
-    *serial = reader_has_more(reader) ? reader_uint(reader, UINT64_MAX) : 0;
+    *serial = reader_uint(reader, UINT64_MAX);
     return collect && !reader->failed && duty_is_valid(settings->duty);
 }

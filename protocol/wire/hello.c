@@ -46,8 +46,9 @@ void hello_read(struct reader *reader, struct hello *hello)
     hello->attaches_late = reader_bool(reader);
     hello->wall = reader_int(reader);
     hello->monotonic = reader_int(reader);
+    /* Old recordings lack the rest, and an old library must get far enough to be told so. */
     hello->minor = reader_has_more(reader) ? reader_uint(reader, UINT64_MAX) : 0;
-    if (hello->minor < 4 || !reader_has_more(reader))
+    if (hello->minor < PROTOCOL_MINOR_MIN || !reader_has_more(reader))
         return;
     hello->rank = reader_text(reader, LIMIT_TEXT);
     hello->job = reader_text(reader, LIMIT_TEXT);

@@ -61,10 +61,11 @@ class Facts(FleetTest):
             found.append(self.merge("p.pb.gz", FIXTURES / "merged-1.pb.gz", "--layout", layout).comments)
         return found
 
-    def troubled(self):
-        """A dump with every kind of comment."""
-        producer = self.capture(*CONTINUOUS, minor=1)
-        producer.obey()
+    def troubled(self, *problem):
+        """A dump with every kind of comment, but a note only with a problem that gives one."""
+        producer = self.capture(*CONTINUOUS)
+        if problem:
+            producer.send(wire.TROUBLE, *problem)
         producer.offer(wire.cubin("basic").read_bytes())
         producer.sample(producer.function("k_plain", 1, 30), 0, 4)
         producer.execution("k_plain", 500)
@@ -73,7 +74,7 @@ class Facts(FleetTest):
         return self.dump("--since", "1h")
 
     def test_no_program_reads_the_english_comments(self):
-        profile = self.troubled()
+        profile = self.troubled("python_unknown", "Python 3.99")
         self.assertLessEqual({"tier:", "gpu:", "note:", "span:", "busy:", "coverage:", "anomaly:"}, {line.split()[0] for line in profile.comments})
         for path in profile.path, STORED:
             comments = pprof.Profile(path).comments

@@ -38,7 +38,7 @@ def producer(peer, tier, token=""):
         (34, bytes(16)),
         (33,),
     ]
-    hello = said(peer, 1, 1, 1, "0.1.0", 812, "job", "node", tier, "a=b", token, True, 0, 0, 3)
+    hello = said(peer, 1, 1, 1, "0.1.0", 812, "job", "node", tier, "a=b", token, True, 0, 0, 5, "0", "7")
     return hello + b"".join(said(peer, kind, number, *rest) for number, (kind, *rest) in enumerate(messages, 1))
 
 
@@ -51,9 +51,9 @@ def frames():
     return {
         "continuous": producer(1, "continuous") + producer(2, "continuous") + said(1, 31, 17),
         "serialized": producer(1, "serialized"),
-        "recorded": client + start("token") + producer(1, "", "token") + said(0, 51, "c", 9),
+        "recorded": client + start("token") + producer(1, "", "token") + said(0, 51, "c", 9, 0, 0, 0, False),
         "gives-way": producer(1, "continuous") + client + start("", 100, 200, 0, 5, [812], -1, "j*", ""),
-        "requests": client + said(0, 54) + said(0, 55, "", 0) + said(0, 56, b"cubin") + said(0, 52, "always", 9, 1, 1, 0),
+        "requests": client + said(0, 54) + said(0, 55, "", 0, 0, 0, 0, True) + said(0, 56, b"cubin") + said(0, 52, "always", 9, 1, 1, 0, False),
         "cubins": producer(1, "continuous")
         + said(1, 23, 17, 2, 6, xxhash.xxh3_128_digest(b"cubin"), 5)
         + said(1, 24, 18, 2, b"cubin")

@@ -83,8 +83,8 @@ class Service:
 
 class ServiceTest(Service, WireTest):
     def current(self, **hello):
-        """A producer of this release's protocol, which has confirmed its first order."""
-        producer = Producer(self, late=True, minor=3, **hello)
+        """A producer that has confirmed its first COLLECT, and leaves the later ones to the test."""
+        producer = Producer(self, late=True, obeys=False, **hello)
         producer.obey()
         return producer
 

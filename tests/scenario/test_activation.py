@@ -10,7 +10,7 @@ import wire
 from product import PATIENCE, PCSAMPD
 from service import Service, ServiceTest
 from simulated import LOG, PLAIN, SET_UP, SimulatedTest
-from wire import HELLO, Peer, Producer, frame
+from wire import HELLO, Client, Peer, Producer, frame
 
 
 class Activation(ServiceTest):
@@ -66,15 +66,25 @@ class Releases(ServiceTest):
     def test_older_and_newer_minor_versions_work_side_by_side(self):
         self.serve()
         self.ctl("start")
-        for minor in None, 1, 2, 3, 4, 99:
-            job = Producer(self, pid=minor or 100, minor=minor)
-            if minor:
-                job.obey()
+        for minor in 4, 5, 99:
+            job = Producer(self, pid=minor, minor=minor)
             if minor == 99:
                 job.send(48, {"unknown": "kind"})
             job.execution("k", 1, stack=(0, 0, 0, 7) if minor == 99 else ())
-        self.assertEqual(((profile := self.dump()).total(), profile.anomalies), (6, []))
+        self.assertEqual(((profile := self.dump()).total(), profile.anomalies), (3, []))
         self.assertRegex(self.ctl("status").out, r"99 job +collecting +off +test ")
+
+    def test_a_library_or_client_that_is_too_old_is_told_the_cure(self):
+        self.serve()
+        Client(self).call(wire.START, "", "", "", False, False, 0, 0, 0, [], "no-replay", False, 0, 0)
+        for minor in (), (3,):
+            peer = Peer(self)
+            peer.socket.sendall(frame(HELLO, 1, 1, "", 812, "job", "node", "", "", "no-replay", True, 0, 0, *minor))
+            self.assertRegex(peer.receive()[1], "library in process 812 is too old.*start the job again")
+        self.assertIn("process 812 is too old", self.ctl("status").out)
+        client = Client(self)
+        client.socket.sendall(frame(wire.DUMP, "", 20000, 0, 0, 0))
+        self.assertIn("older release, upgrade it", client.receive()[1])
 
     def test_another_major_version_is_told_so(self):
         self.serve()

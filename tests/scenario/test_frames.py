@@ -90,8 +90,8 @@ class Frames(WireTest):
         self.assertEqual(self.busy(), {0: len({t for start, duration in spans for t in range(start, start + duration)}) + 5, 1: 9})
 
     def test_busy_time_from_an_old_library_says_what_it_lacks(self):
-        self.capture().execution("k", 5)
-        self.assertIn("busy time counts only kernels", self.ctl("top").out)
+        self.ctl("replay", ROOT / "tests/scenario/fixtures/recording-1")
+        self.assertIn("busy time counts only kernels", self.ctl("top", "gpu.pb.gz").out)
 
     def test_a_long_kernel_covers_more_short_ones_than_are_remembered(self):
         producer = self.capture()

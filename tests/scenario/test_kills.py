@@ -25,11 +25,12 @@ class Kills(Service, SimulatedTest):
             with socket.socket(socket.AF_UNIX) as peer:
                 try:
                     peer.connect(self.socket)
-                    peer.sendall(frame(wire.HELLO, 1, 1, "", next(pids), "counter", "node", "", "", "", True, 0, 0))
-                    peer.sendall(b"".join(frame(wire.NAME, 1 + n, n, f"k{n}") for n in range(20)))
+                    peer.sendall(frame(wire.HELLO, 1, 1, "", next(pids), "counter", "node", "", "", "", True, 0, 0, wire.MINOR))
+                    peer.sendall(frame(wire.STATE, 1, 1, wire.COLLECTING, "", False))
+                    peer.sendall(b"".join(frame(wire.NAME, 2 + n, n, f"k{n}") for n in range(20)))
                     for batch in itertools.takewhile(lambda _: not over.is_set(), itertools.count()):
                         rows = [cell for n in range(20) for cell in (n, 0, 0, 0, 1, batch * 20 + n + 1)]
-                        peer.sendall(frame(wire.EXECUTIONS, 21 + batch, 6, rows))
+                        peer.sendall(frame(wire.EXECUTIONS, 22 + batch, 6, rows))
                         time.sleep(0.002)
                 except OSError:
                     time.sleep(0.005)

@@ -158,7 +158,7 @@ class Limits(ServiceTest):
         self.many_samples(150_000)
         client, watcher = Client(self), Client(self)
         watcher.call(wire.SYNC, "", 0)
-        client.socket.sendall(frame(wire.DUMP, "", 10**6))
+        client.socket.sendall(wire.query(wire.DUMP, "", 10**6))
         wait_for(lambda: watcher.call(wire.STATUS)[1]["history_bytes"] > 0, "the dump to begin")
         self.bystander.execution("k", 5)
         self.assertEqual(watcher.call(wire.SYNC, "capture-1", 0)[0], 0)

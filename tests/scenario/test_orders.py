@@ -1,4 +1,4 @@
-"""Which processes a capture selects, and how producers of each minor version are treated."""
+"""Which processes a capture selects, and how their data is kept apart from that of earlier captures."""
 
 import os
 import pathlib
@@ -45,17 +45,14 @@ class Orders(WireTest):
         self.assertRegex(self.ctl("start", "--comm", "later").err, "no such process is connected yet.*pcsampctl env")
         self.assertEqual([Producer(self, comm=comm).collects for comm in ("other", "later")], [False, True])
 
-    def test_a_library_that_cannot_attach_late_or_rest(self):
+    def test_a_library_that_cannot_attach_late(self):
         self.start_daemon()
         Producer(self)
         self.assertIn("is left out", self.ctl("start").err)
         self.assertEqual(self.causes(), {"already_running": 1})
-        self.ctl("stop")
-        self.ctl("start", "--duty", "1s/2s")
-        self.assertFalse(Producer(self).collects)
 
     def test_data_counts_only_after_its_order_is_acknowledged(self):
-        producer = self.capture(minor=1, late=True)
+        producer = self.capture(obeys=False, late=True)
         producer.execution("k", 1)
         producer.send(STATE, producer.settings[-1], COLLECTING, "\x1b[2J", False)
         producer.execution("k", 20)
@@ -66,8 +63,7 @@ class Orders(WireTest):
         self.start_daemon()
         self.ctl("start", *CONTINUOUS)
         for longest in 30, 50:
-            producer = Producer(self, minor=1)
-            producer.send(STATE, 1, COLLECTING, "", False)
+            producer = Producer(self)
             producer.send(wire.TIMES, 1000, 500, 250, 2, 60, longest)
             producer.send(wire.TIMES, 1000, 500, 250, 1, 10, 10)
         self.assertCounters(selected_ns=4000, attached_ns=2000, sampled_ns=1000, pauses=6, pause_ns=140, longest_pause_ns=50)
@@ -88,19 +84,20 @@ class Orders(WireTest):
         self.finish(stop)
         self.assertEqual([self.dump(name).total() for name in "ab"], [1, 20])
 
-    def test_an_older_daemon_is_not_sent_what_it_would_ignore(self):
+    def test_a_daemon_that_is_too_old_is_sent_no_request(self):
         listener = self.enterContext(socket.socket(socket.AF_UNIX))
         listener.settimeout(PATIENCE)
         listener.bind(self.socket)
         listener.listen()
-        client = self.spawn(PCSAMPCTL, "--socket", self.socket, "start", "--pid", "1")
-        with listener.accept()[0] as connection, connection.makefile("rb") as stream:
-            connection.sendall(wire.frame(wire.WELCOME, 1, "0.1.0"))
-            self.assertEqual([message[0] for message in wire.frames(stream.read())], [wire.HELLO])
-        self.assertIn("upgrade pcsampd", self.finish(client, 2).err)
+        for minor in (), (3,):
+            client = self.spawn(PCSAMPCTL, "--socket", self.socket, "start", "--pid", "1")
+            with listener.accept()[0] as connection, connection.makefile("rb") as stream:
+                connection.sendall(wire.frame(wire.WELCOME, 1, "0.1.0", *minor))
+                self.assertEqual([message[0] for message in wire.frames(stream.read())], [wire.HELLO])
+            self.assertIn("too old for this program; upgrade pcsampd", self.finish(client, 1).err)
 
     def test_a_loss_under_an_earlier_order_is_not_charged_to_this_capture(self):
-        producer = self.capture(minor=1, late=True)
+        producer = self.capture(obeys=False, late=True)
         producer.send(wire.COUNTER, "queue_executions", 7)
         producer.send(STATE, producer.settings[-1], COLLECTING, "", False)
         producer.send(wire.COUNTER, "queue_executions", 2)

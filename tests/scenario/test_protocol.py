@@ -72,13 +72,13 @@ class Protocol(WireTest):
     def test_damaged_streams(self):
         self.start_daemon()
         self.ctl("start", *CONTINUOUS)
-        hello = frame(HELLO, 1, 1, "", 1, "job", "node", "", "", "", False, 0, 0)
+        hello = frame(HELLO, 1, 1, "", 1, "job", "node", "", "", "", False, 0, 0, wire.MINOR) + frame(wire.STATE, 1, 1, wire.COLLECTING, "", False)
         stream = b"".join([
-            frame(NAME, 1, 0, "_Z1kv"),
-            frame(wire.SAMPLER, 2, 0, 0, "GPU", 18, 132, 1980000, [0, wire.METRICS[0]]),
-            frame(wire.FUNCTION, 3, 0, 5, 1, 0),
-            frame(wire.SAMPLES, 4, 0, 9, 0, 0, 5, [0, 16, 0, 0, 9]),
-            frame(EXECUTIONS, 5, 6, [0, 0, 7, 1, 10**12, 10**6]),
+            frame(NAME, 2, 0, "_Z1kv"),
+            frame(wire.SAMPLER, 3, 0, 0, "GPU", 18, 132, 1980000, [0, wire.METRICS[0]]),
+            frame(wire.FUNCTION, 4, 0, 5, 1, 0),
+            frame(wire.SAMPLES, 5, 0, 9, 0, 0, 5, [0, 16, 0, 0, 9]),
+            frame(EXECUTIONS, 6, 6, [0, 0, 7, 1, 10**12, 10**6]),
         ])
         dice = random.Random(1)
         for _ in range(300):

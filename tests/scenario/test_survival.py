@@ -101,7 +101,7 @@ class Survival(SimulatedTest):
         listener.listen()
         job = self.waiting_job(env={"PCSAMP_SOCKET": self.socket})
         print("init", file=job.stdin, flush=True)
-        order = wire.frame(wire.COLLECT, True, 0, True, 0, 0, 0)
+        order = wire.frame(wire.COLLECT, True, 0, True, 0, 0, 0, 0, 0, 1)
         with listener.accept()[0] as first, first.makefile("rb") as stream:
             first.sendall(order)
             self.tell(job, "context 0", "launch - k instant count=200000", "sleep 1000")

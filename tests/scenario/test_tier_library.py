@@ -62,7 +62,7 @@ class TierLibrary(SimulatedTest):
         for value in "off", "both", "fast":
             job = self.injected(SIM_JOB, *SET_UP, PLAIN, env={TIER: value, "PCSAMP_SOCKET": self.socket})
             with listener.accept()[0] as connection, connection.makefile("rb") as stream:
-                connection.sendall(wire.frame(wire.COLLECT, True, 1, True, 18, 0, 0))
+                connection.sendall(wire.frame(wire.COLLECT, True, 1, True, 18, 0, 0, 0, 0, 1))
                 [trouble] = [m for m in wire.frames(stream.read()) if m[0] == wire.TROUBLE]
             self.finish(job)
             self.assertRegex(" ".join(trouble[2:]), "^tier_refused .*COLLECTION_MODE")

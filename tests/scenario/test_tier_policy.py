@@ -2,7 +2,7 @@
 
 import tap
 from product import ACKNOWLEDGE, CONTINUOUS, NO_TRACE, SERIALIZED, TIER
-from wire import COLLECT, LEASE_ANSWER, LEASE_WANTED, LEASES_RETURNED, Client, Producer, WireTest
+from wire import COLLECT, LEASE_ANSWER, LEASE_RETURNED, LEASE_WANTED, Client, Producer, WireTest
 
 TIERS = "off", "continuous", "serialized"
 SPELLINGS = {"off": 0, "0": 0, "continuous": 1, "1": 1, "serialized": 2, "2": 2}
@@ -118,18 +118,22 @@ class TierPolicy(WireTest):
         self.assertEqual([self.dump(name).total() for name in "ab"], [21, 320])
 
     def test_leases(self):
-        def granted(producer, gpu=b"a"):
-            producer.send(LEASE_WANTED, 1, gpu * 16)
-            return producer.expect(LEASE_ANSWER)[1]
+        def answer(producer, question):
+            while (fields := producer.expect(LEASE_ANSWER))[0] != question:
+                pass
+            return fields[1]
+
+        def granted(producer, question, gpu=b"a"):
+            producer.send(LEASE_WANTED, question, gpu * 16, False)
+            return answer(producer, question)
 
         first = self.capture(*CONTINUOUS)
         second = Producer(self)
-        self.assertFalse(granted(Producer(self, tier="off")))
-        self.assertEqual([granted(first), granted(first), granted(second)], [True, True, False])
-        self.assertTrue(granted(second, b"b"))
-        first.send(LEASES_RETURNED)
-        self.assertFalse(granted(first, b"b"))
-        self.assertTrue(granted(second))
+        self.assertEqual([granted(first, 1), granted(first, 2), granted(second, 3)], [True, True, False])
+        self.assertTrue(granted(second, 4, b"b"))
+        first.send(LEASE_RETURNED, b"a" * 16)
+        self.assertFalse(granted(first, 5, b"b"))
+        self.assertTrue(answer(second, 3))
 
 
 if __name__ == "__main__":

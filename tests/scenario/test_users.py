@@ -204,7 +204,7 @@ class Users(ServiceTest):
     def turned_away(self, **where):
         peer = Peer(self, **where)
         with contextlib.suppress(BrokenPipeError):
-            peer.socket.sendall(frame(HELLO, 1, 1, "", 1, "job", "node", "", "", "", True, 0, 0))
+            peer.socket.sendall(frame(HELLO, 1, 1, "", 1, "job", "node", "", "", "", True, 0, 0, wire.MINOR))
         kind, reason, *_ = peer.receive()
         self.assertEqual(kind, REFUSAL)
         return reason

@@ -12,10 +12,11 @@ import msgpack
 import xxhash
 from product import PATIENCE, ROOT, ProductTest
 
+MINOR = 5
 HELLO, WELCOME, REFUSAL = 1, 2, 3
 COLLECT, FLUSH, CUBIN_ANSWER, LEASE_ANSWER = range(10, 14)
 NAME, SAMPLER, FUNCTION, OFFER, CHUNK, EXECUTIONS, SAMPLES = range(20, 27)
-WINDOW, COUNTER, TROUBLE, FLUSHED, GOODBYE, LEASE_WANTED, LEASES_RETURNED = range(27, 34)
+WINDOW, COUNTER, TROUBLE, FLUSHED, GOODBYE, LEASE_WANTED = range(27, 33)
 LEASE_RETURNED, STATE, TIMES, FRAME, TRANSFERS = range(34, 39)
 RANGE, PYTHON, NATIVE = 1, 2, 3
 DORMANT, ATTACHING, COLLECTING = range(3)
@@ -36,6 +37,10 @@ def cubin(name):
 def frame(*fields):
     body = msgpack.packb(fields)
     return struct.pack(">I", len(body)) + body
+
+
+def query(kind, name="", cap=0, layout=0, since=0, until=0, pin=False):
+    return frame(kind, name, cap, layout, since, until, pin)
 
 
 def frames(data):
@@ -89,7 +94,7 @@ class Client(Peer):
 
     def call(self, *message):
         """The status, and the JSON document or else the error."""
-        self.socket.sendall(frame(*message))
+        self.socket.sendall((query if message[0] in (STOP, DUMP, HEALTH, SYNC) else frame)(*message))
         text = b""
         while (answer := self.receive())[0] == DATA:
             text += answer[2] if answer[1] == 1 else b""
@@ -103,13 +108,13 @@ class Client(Peer):
 
 
 class Producer(Peer):
-    """It confirms each flush up to the time `until`, or never if that is None."""
+    """It confirms each flush up to the time `until`, or never if that is None. If it `obeys`, it confirms each COLLECT at once."""
 
-    def __init__(self, test, pid=4_500_000, comm="job", tier="", tags="", late=False, minor=None, token="", launcher=(), **where):
+    def __init__(self, test, pid=4_500_000, comm="job", tier="", tags="", late=False, minor=MINOR, obeys=True, token="", launcher=(), **where):
         super().__init__(test, **where)
         self.sequence, self.until, self.names, self.ids = 0, 0, {}, 0
-        self.lock, self.inbox = threading.RLock(), queue.Queue()
-        self.socket.sendall(frame(HELLO, 1, 1, "test", pid, comm, "node", tier, tags, token, late, 0, 0, *([minor] if minor else []), *launcher))
+        self.lock, self.inbox, self.obeys = threading.RLock(), queue.Queue(), obeys
+        self.socket.sendall(frame(HELLO, 1, 1, "test", pid, comm, "node", tier, tags, token, late, 0, 0, minor, *launcher))
         self.thread = threading.Thread(target=self._listen)
         self.thread.start()
         test.addCleanup(self.hang_up)
@@ -118,6 +123,8 @@ class Producer(Peer):
 
     def _listen(self):
         while message := self.receive():
+            if message[0] == COLLECT and self.obeys:
+                self.send(STATE, message[9], COLLECTING if message[1] else DORMANT, "", False)
             if message[0] != FLUSH:
                 self.inbox.put(message)
             elif self.until is not None:
@@ -139,10 +146,10 @@ class Producer(Peer):
             try:
                 self.socket.sendall(self.number(kind, *fields))
             except BrokenPipeError:
-                assert kind == FLUSHED
+                assert kind in (FLUSHED, STATE)
 
     def obey(self):
-        """For minor version 1 on: confirms the last order."""
+        """Confirms the last COLLECT that the test has taken."""
         self.send(STATE, self.settings[-1], COLLECTING if self.collects else DORMANT, "", False)
 
     def await_order(self):
