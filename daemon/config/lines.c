@@ -10,7 +10,7 @@
 enum {
     RAW_MAX = 4096,
     LINES_MAX = 20000,
-    HEADER_MAX = 50, /* with its brackets; inih would cut a longer one */
+    HEADER_MAX = 50, /* with its brackets */
 };
 
 #define FAIL(lines, ...) (error_format(&(lines)->error, __VA_ARGS__), (lines)->failed = true)
@@ -96,10 +96,10 @@ static void cut_comment(struct lines *lines, char *text)
 
 static struct span trim(struct lines *lines, char *raw)
 {
-    static const char pin[] = "\xef\xbb\xbf";
+    static const char bom[] = "\xef\xbb\xbf";
     struct span text;
 
-    raw += strncmp(raw, pin, strlen(pin)) ? 0 : strlen(pin);
+    raw += strncmp(raw, bom, strlen(bom)) ? 0 : strlen(bom);
     cut_comment(lines, raw);
     text = span_of(raw + strspn(raw, " \t\f"));
     while (text.size > 0 && isspace((unsigned char)text.data[text.size - 1]))
@@ -107,35 +107,28 @@ static struct span trim(struct lines *lines, char *raw)
     return text;
 }
 
-char *lines_next(char *line, int capacity, void *argument)
+bool lines_next(struct lines *lines, char line[static LINE_BYTES_MAX + 1])
 {
-    struct lines *lines = argument;
     char raw[RAW_MAX + 1] = "";
-    struct span text = span_of(SECTION_BEGINS "=");
-    int max = capacity - 3;
 
-    if (lines->failed || (!lines->after_header && !read_raw(lines, raw)))
-        return NULL;
-    if (!lines->after_header)
-        text = trim(lines, raw);
+    if (lines->failed || !read_raw(lines, raw))
+        return false;
+
+    struct span text = trim(lines, raw);
     if (lines->failed)
-        return NULL;
-    lines->after_header = text.size > 0 && text.data[0] == '[';
+        return false;
+    span_copy(text, line, LINE_BYTES_MAX + 1);
 
     int key = (int)strcspn(text.data, "=: \t");
-    if (lines->after_header &&
-        (memchr(text.data, ']', text.size) != &text.data[text.size - 1] || text.size > HEADER_MAX))
+    if (line[0] == '[' && (strchr(line, ']') != &line[strlen(line) - 1] || text.size > HEADER_MAX))
         FAIL(
             lines,
             "a section's header stands alone on its line, as in [limits], and has at most %d bytes",
             HEADER_MAX);
-    else if (text.size > (size_t)max)
+    else if (text.size > LINE_BYTES_MAX)
         FAIL(lines, "%.*s: the line has more than %d bytes; use a pattern, or repeat the key", key,
-             text.data, max);
-    else if (text.size > 0 && !lines->after_header && !strpbrk(text.data, "=:"))
+             text.data, LINE_BYTES_MAX);
+    else if (line[0] && line[0] != '[' && !strpbrk(line, "=:"))
         FAIL(lines, "%.*s has no value; write KEY = VALUE", key, text.data);
-    if (lines->failed)
-        return NULL;
-    snprintf(line, (size_t)capacity, "%.*s\n", (int)text.size, text.data);
-    return line;
+    return !lines->failed;
 }

@@ -10,21 +10,22 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-/* It follows each section's header as a key, since inih tells nothing of an empty section. */
-#define SECTION_BEGINS "\x01"
-/* In a value, for the caller to turn back. */
+enum {
+    LINE_BYTES_MAX = 197 /* without its comment; inih takes no more */
+};
+
+/* Stands for a quoted ";" on its way through inih, which would cut the value there. */
 #define QUOTED_SEMICOLON '\x02'
 
-/* Fill in the file. */
+/* Set `file`, and zero the rest. */
 struct lines {
     FILE *file;
     unsigned number;
-    bool after_header;
     bool failed; /* then there are no more lines; the caller may set it too */
     struct error error;
 };
 
-/* An ini_reader, whose argument is a struct lines. */
-char *lines_next(char *line, int capacity, void *argument);
+/* Gives an empty line, a [header] or a KEY = VALUE. False at the end, and after a failure. */
+bool lines_next(struct lines *lines, char line[static LINE_BYTES_MAX + 1]);
 
 #endif

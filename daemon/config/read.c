@@ -80,7 +80,7 @@ static int begin_capture(struct parser *parser, struct span name, struct error *
 
 static int begin_section(struct parser *parser, const char *header, struct error *error)
 {
-    struct span name = span_tidy(span_of(header));
+    struct span name = span_tidy((struct span){header + 1, strlen(header) - 2});
     struct span word = span_split(&name, " \t:");
 
     parser->section = NULL;
@@ -94,7 +94,7 @@ static int begin_section(struct parser *parser, const char *header, struct error
         return 0;
     return error_set(
         error, -EINVAL,
-        "there is no section [%s]; use [policy], [limits], [retention] or [capture NAME]", header);
+        "there is no section %s; use [policy], [limits], [retention] or [capture NAME]", header);
 }
 
 static int set(struct parser *parser, const char *name, const char *value, struct error *error)
@@ -126,14 +126,12 @@ static int set(struct parser *parser, const char *name, const char *value, struc
 static int on_pair(void *argument, const char *section, const char *name, const char *value)
 {
     struct parser *parser = argument;
-    struct error *error = &parser->lines.error;
     char *text = must_strdup(value ? value : "");
 
-    for (char *pin = text; (pin = strchr(pin, QUOTED_SEMICOLON));)
-        *pin = ';';
-    parser->lines.failed =
-        (strcmp(name, SECTION_BEGINS) ? set(parser, name, text, error)
-                                      : begin_section(parser, section, error)) < 0;
+    (void)section;
+    for (char *at = text; (at = strchr(at, QUOTED_SEMICOLON));)
+        *at = ';';
+    parser->lines.failed = set(parser, name, text, &parser->lines.error) < 0;
     free(text);
     return !parser->lines.failed;
 }
@@ -142,8 +140,15 @@ int config_read(struct config *config, FILE *file, const char *name, struct erro
 {
     struct parser parser = {
         config, {.file = file}, .seen = must_calloc(key_count, sizeof(unsigned))};
-    int result = ini_parse_stream(lines_next, &parser.lines, on_pair, &parser);
+    char line[LINE_BYTES_MAX + 1];
+    int result = 0;
 
+    while (lines_next(&parser.lines, line)) {
+        if (line[0] == '[')
+            parser.lines.failed = begin_section(&parser, line, &parser.lines.error) < 0;
+        else
+            result |= ini_parse_string(line, on_pair, &parser);
+    }
     free(parser.seen);
     if (parser.lines.failed)
         return error_set(error, -EINVAL, "%s:%u: %s", name, parser.lines.number,
