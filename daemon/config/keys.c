@@ -268,9 +268,9 @@ SETTER(add_exclusions)
     return 0;
 }
 
-#define GLOBAL(membership) .offset = offsetof(struct config, membership)
-#define STANDING(membership) .offset = offsetof(struct standing, membership)
-#define SELECTOR(membership) .offset = offsetof(struct selector, membership)
+#define GLOBAL(name) .offset = offsetof(struct config, name)
+#define STANDING(name) .offset = offsetof(struct standing, name)
+#define SELECTOR(name) .offset = offsetof(struct selector, name)
 
 const struct key keys[] = {
     {"policy", "admin-group", set_group, GLOBAL(admin_group)},

@@ -5,7 +5,7 @@
 #include <errno.h>
 
 #define HASH_NONFATAL_OOM 1
-#include <uthash.h>
+#include "protocol/base/map.h"
 
 struct pool_entry {
     UT_hash_handle hh;
@@ -52,14 +52,6 @@ uint32_t pool_add_string(struct pool *pool, const char *text)
 
 void pool_release(struct pool *pool)
 {
-    struct pool_entry *entry = pool->entries;
-
-    HASH_CLEAR(hh, pool->entries);
-    while (entry) {
-        struct pool_entry *next = entry->hh.next;
-
-        free(entry);
-        entry = next;
-    }
+    MAP_DESTROY(pool->entries, free);
     buffer_release(&pool->bytes);
 }

@@ -86,11 +86,6 @@ static int decode_sampler(struct process *process, struct reader *fields, struct
     return fields->failed ? 0 : catalog_define_sampler(&process->catalog, id, &sampler, error);
 }
 
-static bool fits(int64_t value, int64_t max)
-{
-    return value >= 0 && value <= max;
-}
-
 static bool is_serialized(const struct process *process)
 {
     return process->settings.tier == TIER_SERIALIZED;
@@ -162,9 +157,10 @@ static int decode_samples(struct process *process, struct reader *fields, struct
     int result = 0;
 
     while (result == 0 && rows_next(&rows, cells)) {
-        if (!fits(cells[SAMPLE_PC], UINT32_MAX) || !fits(cells[SAMPLE_CORRELATION], UINT32_MAX) ||
-            !fits(cells[SAMPLE_METRIC], LIMIT_METRICS - 1) ||
-            !fits(cells[SAMPLE_COUNT], UINT32_MAX))
+        if (!cell_fits(cells[SAMPLE_PC], UINT32_MAX) ||
+            !cell_fits(cells[SAMPLE_CORRELATION], UINT32_MAX) ||
+            !cell_fits(cells[SAMPLE_METRIC], LIMIT_METRICS - 1) ||
+            !cell_fits(cells[SAMPLE_COUNT], UINT32_MAX))
             result =
                 error_set(error, -EINVAL, "a sample's PC, id, metric or count is out of range");
         else

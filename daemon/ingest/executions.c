@@ -7,11 +7,6 @@
 /* A longer execution is a timestamp gone wrong. */
 static const int64_t DURATION_MAX = SECOND * 86400 * 366;
 
-static bool fits(int64_t value, int64_t max)
-{
-    return value >= 0 && value <= max;
-}
-
 /* A stack that is not whole is left out, and its execution kept. */
 static struct host_stack read_stack(struct process *process, const int64_t *cells)
 {
@@ -39,7 +34,7 @@ static void count_dropped(uint64_t *counters, const struct execution *execution)
 
 static uint32_t transfer_kind(int64_t number)
 {
-    return fits(number, TRANSFER_KINDS - 1) ? (uint32_t)number : TRANSFER_UNKNOWN;
+    return cell_fits(number, TRANSFER_KINDS - 1) ? (uint32_t)number : TRANSFER_UNKNOWN;
 }
 
 static void take(struct process *process, const int64_t *cells, int64_t start, bool transfer)
@@ -55,7 +50,8 @@ static void take(struct process *process, const int64_t *cells, int64_t start, b
     };
 
     process->history.counters[COUNTER_EXECUTIONS_RECEIVED] += !transfer;
-    if (execution.kernel == NO_ID || start <= 0 || !fits(cells[EXECUTION_DURATION], DURATION_MAX) ||
+    if (execution.kernel == NO_ID || start <= 0 ||
+        !cell_fits(cells[EXECUTION_DURATION], DURATION_MAX) ||
         __builtin_add_overflow(start, cells[EXECUTION_DURATION], &execution.end)) {
         count_dropped(process->history.counters, &execution);
         return;
@@ -91,8 +87,8 @@ static int decode(struct process *process, struct reader *fields, bool transfers
     if (rows.width >= EXECUTION_COLUMNS)
         rows.columns = EXECUTION_COLUMNS;
     while (result == 0 && rows_next(&rows, cells)) {
-        if (!fits(cells[EXECUTION_DEVICE], LIMIT_DEVICES - 1) ||
-            !fits(cells[EXECUTION_CORRELATION], UINT32_MAX) ||
+        if (!cell_fits(cells[EXECUTION_DEVICE], LIMIT_DEVICES - 1) ||
+            !cell_fits(cells[EXECUTION_CORRELATION], UINT32_MAX) ||
             __builtin_add_overflow(start, cells[EXECUTION_START], &start))
             result =
                 error_set(error, -EINVAL, "an execution's device, id or start is out of range");

@@ -11,7 +11,7 @@
 static const int64_t SECONDS_MAX = INT64_MAX / SECOND - 1;
 static const long HOUR_SECONDS = 3600;
 
-static bool parse_ago(struct span text, int64_t now, int64_t *moment)
+static bool parse_ago(struct span text, int64_t now, int64_t *timestamp)
 {
     uint64_t milliseconds = 0;
 
@@ -24,7 +24,7 @@ static bool parse_ago(struct span text, int64_t now, int64_t *moment)
     if (!span_equals_nocase(text, "now") &&
         (!duration_parse(text, &milliseconds) || !isalpha((unsigned char)text.data[text.size - 1])))
         return false;
-    *moment = now - (int64_t)milliseconds * MILLISECOND;
+    *timestamp = now - (int64_t)milliseconds * MILLISECOND;
     return true;
 }
 
@@ -41,15 +41,15 @@ static const char *take_fraction(const char *text, int64_t *nanoseconds)
     return text;
 }
 
-static bool combine(int64_t seconds, int64_t fraction, int64_t *moment)
+static bool combine(int64_t seconds, int64_t fraction, int64_t *timestamp)
 {
     if (seconds <= 0 || seconds > SECONDS_MAX)
         return false;
-    *moment = seconds * SECOND + fraction;
+    *timestamp = seconds * SECOND + fraction;
     return true;
 }
 
-static bool parse_epoch(const char *text, int64_t *moment)
+static bool parse_epoch(const char *text, int64_t *timestamp)
 {
     size_t digits = strspn(text, "0123456789");
     uint64_t seconds;
@@ -57,7 +57,7 @@ static bool parse_epoch(const char *text, int64_t *moment)
 
     return !*take_fraction(text + digits, &fraction) &&
            span_number((struct span){text, digits}, 1, (uint64_t)SECONDS_MAX, &seconds) &&
-           combine((int64_t)seconds, fraction, moment);
+           combine((int64_t)seconds, fraction, timestamp);
 }
 
 /* With no `zone` it is local time. An offset is allowed only where it cannot be a range or a time.
@@ -77,7 +77,7 @@ static int64_t to_seconds(struct tm time, const char *zone, bool offset_allowed)
     return zone[0] ? as_utc - offset.tm_gmtoff : mktime(&time);
 }
 
-static bool parse_calendar(const char *text, int64_t now, int64_t *moment)
+static bool parse_calendar(const char *text, int64_t now, int64_t *timestamp)
 {
     static const char *const formats[] = {
         "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M",
@@ -104,7 +104,7 @@ static bool parse_calendar(const char *text, int64_t now, int64_t *moment)
             day -= 86400;
         } while (!dated && seconds > now / SECOND);
         if (seconds > 0)
-            return combine(seconds, fraction, moment);
+            return combine(seconds, fraction, timestamp);
     }
     return false;
 }
@@ -129,7 +129,7 @@ static void spell_out_day(char *text, size_t capacity, int64_t now)
     }
 }
 
-int timestamp_option(const char *flag, const char *value, int64_t now, int64_t *moment,
+int timestamp_option(const char *flag, const char *value, int64_t now, int64_t *timestamp,
                      struct error *error)
 {
     struct span tidy = span_tidy(span_of(value));
@@ -140,9 +140,10 @@ int timestamp_option(const char *flag, const char *value, int64_t now, int64_t *
         *letter = (char)toupper((unsigned char)*letter);
     spell_out_day(text, sizeof(text), now);
     if (tidy.size < sizeof(text) &&
-        (text[0] == '@' ? parse_epoch(text + 1, moment)
-                        : parse_ago(tidy, now, moment) || parse_calendar(text, now, moment)) &&
-        *moment > 0)
+        (text[0] == '@'
+             ? parse_epoch(text + 1, timestamp)
+             : parse_ago(tidy, now, timestamp) || parse_calendar(text, now, timestamp)) &&
+        *timestamp > 0)
         return 0;
     return error_set(error, -EINVAL,
                      "%s takes how long ago, such as 9h, or a time, such as 14:30 or "
@@ -150,11 +151,11 @@ int timestamp_option(const char *flag, const char *value, int64_t now, int64_t *
                      flag, value);
 }
 
-const char *timestamp_format(char out[static TIMESTAMP_TEXT_SIZE], int64_t moment)
+const char *timestamp_format(char out[static TIMESTAMP_TEXT_SIZE], int64_t timestamp)
 {
     struct tm time;
 
     strftime(out, TIMESTAMP_TEXT_SIZE, "%Y-%m-%dT%H:%M:%SZ",
-             gmtime_r(&(time_t){moment / SECOND}, &time));
+             gmtime_r(&(time_t){timestamp / SECOND}, &time));
     return out;
 }

@@ -14,9 +14,9 @@ enum {
  * Takes how long before `now` (9h, -9h, 9h ago), a date with or without a time and a zone, a time
  * of the last 24 hours, @SECONDS, or now. The result is above 0.
  */
-int timestamp_option(const char *flag, const char *value, int64_t now, int64_t *moment,
+int timestamp_option(const char *flag, const char *value, int64_t now, int64_t *timestamp,
                      struct error *error);
 /* In UTC, to the second. Returns `out`. */
-const char *timestamp_format(char out[static TIMESTAMP_TEXT_SIZE], int64_t moment);
+const char *timestamp_format(char out[static TIMESTAMP_TEXT_SIZE], int64_t timestamp);
 
 #endif

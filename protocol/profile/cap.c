@@ -12,15 +12,6 @@ struct offset {
     bool refused;
 };
 
-static struct profile_label *find_label(const struct profile_sample *sample, uint32_t key)
-{
-    for (size_t i = 0; i < sample->label_count; i++) {
-        if (sample->labels[i].key == key)
-            return &sample->labels[i];
-    }
-    return NULL;
-}
-
 static int heaviest_first(const void *left, const void *right)
 {
     const struct offset *a = left;
@@ -38,7 +29,7 @@ void cap_tally(struct cap *cap, struct profile *profile)
     cap->offsets =
         must_grow(cap->offsets, &cap->room, profile->string_count, sizeof(*cap->offsets));
     for (size_t i = 0; i < profile->sample_count; i++) {
-        const struct profile_label *label = find_label(&profile->samples[i], key);
+        const struct profile_label *label = profile_find_label(&profile->samples[i], key);
         if (!label)
             continue;
 
@@ -73,7 +64,7 @@ void cap_apply(struct cap *cap, struct profile *profile)
 
     for (size_t i = 0; i < profile->sample_count; i++) {
         struct profile_sample *sample = &profile->samples[i];
-        struct profile_label *label = find_label(sample, key);
+        struct profile_label *label = profile_find_label(sample, key);
         if (!label || label->value >= cap->room || !cap->offsets[label->value].refused)
             continue;
         sample->label_count--;

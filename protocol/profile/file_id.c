@@ -89,16 +89,6 @@ bool file_facts_look_alike(const json_t *a, const json_t *b)
            json_number(a, "modified") == json_number(b, "modified");
 }
 
-/* NULL if the sample lacks it. */
-static struct profile_label *find_label(const struct profile_sample *sample, uint32_t key)
-{
-    for (uint32_t i = 0; i < sample->label_count; i++) {
-        if (sample->labels[i].key == key)
-            return &sample->labels[i];
-    }
-    return NULL;
-}
-
 /* A value of 0 takes the label off. */
 static void set_label(struct profile_sample *sample, struct profile_label label)
 {
@@ -124,8 +114,8 @@ void file_ids_replace(struct profile *profile, const json_t *ids)
 
         for (size_t i = 0; i < profile->sample_count; i++) {
             struct profile_sample *sample = &profile->samples[i];
-            const struct profile_label *file = find_label(sample, file_key);
-            const struct profile_label *id = find_label(sample, id_key);
+            const struct profile_label *file = profile_find_label(sample, file_key);
+            const struct profile_label *id = profile_find_label(sample, id_key);
 
             if (!file)
                 continue;
@@ -147,8 +137,9 @@ void file_ids_show(struct profile *profile)
         uint32_t id_key = profile_string(profile, label_keys[place][1]);
 
         for (size_t i = 0; i < profile->sample_count; i++) {
-            const struct profile_label *id = find_label(&profile->samples[i], id_key);
-            struct profile_label *file = id ? find_label(&profile->samples[i], file_key) : NULL;
+            const struct profile_label *id = profile_find_label(&profile->samples[i], id_key);
+            struct profile_label *file =
+                id ? profile_find_label(&profile->samples[i], file_key) : NULL;
 
             if (!file)
                 continue;

@@ -306,14 +306,20 @@ void profile_retain(struct profile *profile,
     profile->sample_count = kept;
 }
 
+struct profile_label *profile_find_label(const struct profile_sample *sample, uint32_t key)
+{
+    for (uint32_t i = 0; i < sample->label_count; i++) {
+        if (sample->labels[i].key == key)
+            return &sample->labels[i];
+    }
+    return NULL;
+}
+
 const char *profile_label(const struct profile *profile, const struct profile_sample *sample,
                           const char *key)
 {
     const struct string_entry *entry = find_string(profile, key);
+    const struct profile_label *label = entry ? profile_find_label(sample, entry->number) : NULL;
 
-    for (size_t i = 0; entry && i < sample->label_count; i++) {
-        if (sample->labels[i].key == entry->number)
-            return profile->strings[sample->labels[i].value];
-    }
-    return NULL;
+    return label ? profile->strings[label->value] : NULL;
 }

@@ -82,6 +82,8 @@ void profile_retain(struct profile *profile,
                     bool (*wanted)(void *argument, const struct profile_sample *sample),
                     void *argument);
 
+/* A sample's label with this string number as its key, or NULL. */
+struct profile_label *profile_find_label(const struct profile_sample *sample, uint32_t key);
 /* The value of a sample's label, or NULL. */
 const char *profile_label(const struct profile *profile, const struct profile_sample *sample,
                           const char *key);

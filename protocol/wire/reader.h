@@ -57,4 +57,9 @@ struct rows reader_rows(struct reader *reader, size_t columns);
 /* Fills `columns` cells; false at the end or on failure. */
 bool rows_next(struct rows *rows, int64_t *cells);
 
+static inline bool cell_fits(int64_t cell, int64_t max)
+{
+    return cell >= 0 && cell <= max;
+}
+
 #endif

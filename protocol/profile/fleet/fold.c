@@ -62,15 +62,6 @@ static double weight_of(const struct folding *folding, const struct profile_samp
     return weight;
 }
 
-static bool has_folded_labels(const struct folding *folding, const struct profile_sample *sample)
-{
-    for (uint32_t i = 0; i < sample->label_count; i++) {
-        if (sample->labels[i].key == folding->label.key)
-            return true;
-    }
-    return false;
-}
-
 static bool has_folded_stack(const struct folding *folding, const struct profile_sample *sample)
 {
     return sample->stack[sample->depth - 1] == folding->frame;
@@ -79,7 +70,8 @@ static bool has_folded_stack(const struct folding *folding, const struct profile
 static void replace(struct folding *folding, struct profile_sample *sample,
                     const struct profile_sample *with)
 {
-    folding->moved += !has_folded_stack(folding, sample) && !has_folded_labels(folding, sample);
+    folding->moved +=
+        !has_folded_stack(folding, sample) && !profile_find_label(sample, folding->label.key);
     profile_replace(sample, with);
 }
 

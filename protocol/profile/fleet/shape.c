@@ -143,10 +143,8 @@ static bool matters_most(const char *key)
 /* False if the key is taken. */
 static bool insert_label(struct profile_sample *to, struct profile_label label)
 {
-    for (uint32_t i = 0; i < to->label_count; i++) {
-        if (to->labels[i].key == label.key)
-            return false;
-    }
+    if (profile_find_label(to, label.key))
+        return false;
     to->labels[to->label_count++] = label;
     return true;
 }
