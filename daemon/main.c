@@ -1,3 +1,4 @@
+/* pcsampd: reads its settings, opens the server, and runs the event loop until told to end. */
 #include "daemon/options.h"
 #include "daemon/serve/life_cycle.h"
 #include "daemon/service.h"
@@ -58,7 +59,7 @@ static void reload(struct daemon *daemon)
     service_notify("READY=1");
 }
 
-/* A scheduler signals all of a job's processes at once; its owner still needs a private daemon. */
+/* A private daemon ignores signals: schedulers signal a whole job, and `run` has yet to dump. */
 static void on_signal(uv_signal_t *handle, int signal)
 {
     struct daemon *daemon = handle->data;
@@ -120,7 +121,7 @@ static int serve(struct daemon *daemon, uv_loop_t *loop, const struct config *co
     for (size_t i = 0; i < COUNT_OF(caught_signals); i++)
         uv_close((uv_handle_t *)&daemon->signals[i], NULL);
     uv_run(loop, UV_RUN_DEFAULT);
-    /* Its owner made the directory for it, and may have been killed. */
+    /* `pcsampctl run` made the directory, and may have been killed before removing it. */
     if (ready && is_private(daemon))
         rmdir(dirname(daemon->options.socket));
     if (!ready)

@@ -16,7 +16,7 @@ struct options {
     char config[PATH_MAX]; /* or empty */
     bool check_config;
     bool forbid_serialized;
-    const char *overrides[OVERRIDES]; /* the values of the flags that are keys too */
+    const char *overrides[OVERRIDES]; /* the flags that override a key of the file */
     int owner_fd;                     /* or -1 */
 };
 

@@ -1,4 +1,7 @@
-/* Every number and limit of the wire protocol; docs/protocol.md explains them. Never reuse one. */
+/*
+ * Every number and limit of the wire protocol; docs/protocol.md explains them. Never reuse one. A
+ * producer is the library in a profiled job; a client is pcsampctl or the exporter.
+ */
 #ifndef PCSAMP_PROTOCOL_PROTOCOL_H
 #define PCSAMP_PROTOCOL_PROTOCOL_H
 
@@ -174,7 +177,7 @@ enum phase {
     PHASE_ATTACHING = 1,
     PHASE_COLLECTING = 2,
     PHASE_DETACHING = 3,
-    PHASE_STANDBY = 4, /* subscribed to CUPTI, and collecting nothing; libraries before the gate */
+    PHASE_STANDBY = 4, /* subscribed to CUPTI but idle; only libraries of minor 4 */
     PHASE_COUNT
 };
 

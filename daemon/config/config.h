@@ -1,4 +1,4 @@
-/* The daemon's settings: the defaults, under the configuration file, under the command line. */
+/* The daemon's settings. The command line overrides the file, and the file the defaults. */
 #ifndef PCSAMP_DAEMON_CONFIG_CONFIG_H
 #define PCSAMP_DAEMON_CONFIG_CONFIG_H
 
@@ -20,7 +20,7 @@ struct config {
     size_t standing_count;
 };
 
-/* Checks what depends on the policy, once that is settled. */
+/* Checks the standing captures against the final policy. `name` is the file's, for errors. */
 int config_check(const struct config *config, const char *name, struct error *error);
 void config_release(struct config *config);
 

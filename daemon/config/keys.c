@@ -58,7 +58,7 @@ static bool ends_in_unit(const char *value)
     return text.size > 0 && isalpha((unsigned char)text.data[text.size - 1]);
 }
 
-/* A reload with "max-disk = 4" must not empty the disk. The flags have always taken bytes. */
+/* The file needs a unit, so that "max-disk = 4" cannot empty the disk. Flags may give bytes. */
 SETTER(set_size)
 {
     if (name[0] == '-' || ends_in_unit(value))
@@ -81,7 +81,7 @@ SETTER(set_time)
                      key->max == DURATION_MS_MAX ? "30s" : "5s", value);
 }
 
-/* 7 is not meant as seconds here, nor 6M as minutes. */
+/* Refuses "7" and "6M": their writer means days and months, not seconds and minutes. */
 SETTER(set_age)
 {
     struct span text = span_tidy(span_of(value));
@@ -227,7 +227,7 @@ SETTER(add_tag)
     return 0;
 }
 
-/* The key's offset is that of a part of a selector. */
+/* The key's offset says which field of the selector to set. */
 static int select_by(const struct key *key, struct selector *selector, const char *name,
                      const char *value, struct error *error)
 {

@@ -1,4 +1,4 @@
-/* What each key of the configuration takes. An error begins with `name`, as the user wrote it. */
+/* The table of configuration keys, each with the function that parses and stores its value. */
 #ifndef PCSAMP_DAEMON_CONFIG_KEYS_H
 #define PCSAMP_DAEMON_CONFIG_KEYS_H
 
@@ -7,7 +7,7 @@
 struct key {
     const char *section;
     const char *name;
-    /* `target` is the config, or in a capture's section the standing capture. */
+    /* `target` is the config, or the standing capture. An error begins with `name`, as typed. */
     int (*set)(const struct key *key, void *target, const char *name, const char *value,
                struct error *error);
     size_t offset;
@@ -18,7 +18,7 @@ struct key {
 extern const struct key keys[];
 extern const size_t key_count;
 
-/* Whatever its case, with _ or - and even with a flag's dashes. NULL if there is none. */
+/* Ignores case and leading dashes, and takes _ for -. NULL if there is no such key. */
 const struct key *key_named(const char *name);
 
 #endif

@@ -40,7 +40,7 @@ static bool read_raw(struct lines *lines, char raw[static RAW_MAX + 1])
     return !lines->failed && (size > 0 || letter != EOF);
 }
 
-/* What web pages and word processors put for a blank, and no editor shows. NULL for all else. */
+/* Names the invisible Unicode space at `text`, as pasted from a web page; or NULL. */
 static const char *false_blank_at(const char *text, char before)
 {
     static const struct {
@@ -63,9 +63,8 @@ static const char *false_blank_at(const char *text, char before)
 }
 
 /*
- * A comment begins with # or ; after a blank, and outside quotes. inih would take a ; within quotes
- * for one too, so that gets a stand-in which no line can hold. It fails on a
- * false blank outside both.
+ * Cuts off a comment, which begins with # or ; after a blank and outside quotes. Fails on an
+ * invisible space that is in neither.
  */
 static void cut_comment(struct lines *lines, char *text)
 {

@@ -1,6 +1,7 @@
 /*
- * Feeds inih the lines of a file as people write them: without the byte order mark, carriage
- * returns, indentation and comments, none of which it treats as they expect, and counted.
+ * Cleans up each line before inih parses it. inih alone cannot read files as people save them: it
+ * knows no quotes, no trailing # comment and no lone CR, takes indentation for a continued value,
+ * passes over empty sections, and tells its handler no line number.
  */
 #ifndef PCSAMP_DAEMON_CONFIG_LINES_H
 #define PCSAMP_DAEMON_CONFIG_LINES_H

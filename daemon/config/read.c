@@ -18,8 +18,8 @@ enum {
 struct parser {
     struct config *config;
     struct lines lines;
-    const char *section; /* as the keys have it; or NULL */
-    unsigned *seen;      /* the line of each key so far; in a capture's section, in that one */
+    const char *section; /* as spelled in keys[]; NULL before the first */
+    unsigned *seen;      /* for each key, the line that set it, or 0; reset for each capture */
 };
 
 void config_init(struct config *config)

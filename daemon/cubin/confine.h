@@ -1,4 +1,4 @@
-/* The limits that the worker puts on itself before it reads a byte. */
+/* The resource limits that pcsamp-cubin puts on itself before it reads an untrusted cubin. */
 #ifndef PCSAMP_DAEMON_CUBIN_CONFINE_H
 #define PCSAMP_DAEMON_CUBIN_CONFINE_H
 

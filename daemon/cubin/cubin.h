@@ -25,8 +25,7 @@ struct cubin_function {
     uint32_t size;
     uint32_t index; /* in .symtab */
     bool is_kernel;
-    /* The function that the section is named for, and which spans all others in it; maybe itself.
-     */
+    /* The outermost function of its section, which spans all others there; maybe itself. */
     const struct cubin_function *owner;
 };
 
@@ -47,8 +46,8 @@ void cubin_close(struct cubin *cubin);
 const struct cubin_function *cubin_function_at(const struct cubin *cubin, uint64_t address,
                                                uint64_t *end);
 /*
- * `name` for a function called `name`, `name$1` or `$kernel$name`: the compiler's copies of it.
- * The caller frees the result, which is NULL if memory ran out.
+ * The name in the source: `name` for the compiler's clones `name$1` and `$kernel$name` too. The
+ * caller frees the result, which is NULL if memory ran out.
  */
 char *cubin_function_source_name(const struct cubin_function *function);
 

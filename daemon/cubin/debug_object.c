@@ -6,7 +6,7 @@
 #include <elf.h>
 #include <stdlib.h>
 
-/* libdwarf 0.1 renamed the access structs and their memberships, and began to define this macro. */
+/* libdwarf 0.1 renamed the access structs and their members, and began to define this macro. */
 #ifdef DW_LIBDWARF_VERSION_MAJOR
 typedef Dwarf_Obj_Access_Section_a access_section;
 typedef Dwarf_Obj_Access_Methods_a access_methods;

@@ -21,7 +21,7 @@ Dwarf_Debug debug_object_dwarf(const struct debug_object *object);
 /* Where the made-up entry for the program's unit number `unit` lies in .debug_info. */
 Dwarf_Off debug_object_entry_offset(size_t unit);
 
-/* Words and frees the failure of a libdwarf call, which is NULL after DW_DLV_NO_ENTRY. */
+/* Turns libdwarf's error into ours, and frees it. `failure` is NULL after DW_DLV_NO_ENTRY. */
 int debug_object_failed(Dwarf_Debug dwarf, Dwarf_Error failure, struct error *error);
 
 #endif

@@ -41,8 +41,7 @@ bool line_table_has_lines(const struct line_table *table);
 /* What entry `symbol` of .symtab is, provided that its name is `name`. */
 enum line_symbol_kind line_table_symbol(const struct line_table *table, uint32_t symbol,
                                         const char *name);
-/* The innermost position of the instruction `offset` bytes into a function; false if it has none.
- */
+/* The innermost position of the instruction at `offset` in a function; false if it has none. */
 bool line_table_find(const struct line_table *table, uint32_t symbol, uint64_t offset,
                      struct line_position *position);
 /* Moves `position` to the call site that it was inlined at; false if it is the outermost. */

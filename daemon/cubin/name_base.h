@@ -7,8 +7,7 @@
 
 #include "daemon/cubin/line_program.h"
 
-/* Replaces bases that the linker lost; with NAME_BASE_UNKNOWN where the strings do not settle it.
- */
+/* Restores the bases that the linker lost, or sets NAME_BASE_UNKNOWN where several would fit. */
 void name_bases_recover(struct line_program *program, const struct cubin *cubin);
 
 #endif

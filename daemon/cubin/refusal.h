@@ -1,4 +1,4 @@
-/* The ways in which reading a cubin fails, worded once. Each yields its negative errno. */
+/* The error messages that the cubin reader's files share. Each returns its negative errno. */
 #ifndef PCSAMP_DAEMON_CUBIN_REFUSAL_H
 #define PCSAMP_DAEMON_CUBIN_REFUSAL_H
 

@@ -4,8 +4,7 @@
 
 #include "daemon/cubin/cubin.h"
 
-/* Fills the empty buffer `table`. It can be done once for a cubin, whose `debug_line` it uses up.
- */
+/* Fills the empty buffer `table`. Call it once for a cubin: it rewrites `debug_line`. */
 int table_write(struct cubin *cubin, struct buffer *table, struct error *error);
 
 #endif

@@ -231,8 +231,7 @@ static int read_all(int fd, struct buffer *bytes)
     return 0;
 }
 
-/* Leaves only the records. Every format keeps this envelope, so a later one is not taken for
- * damage. */
+/* Checks and strips all but the records. Later formats keep this envelope, so they are known. */
 static int unwrap(struct buffer *bytes, struct file_name name)
 {
     struct frame head;

@@ -1,6 +1,8 @@
 /*
- * The state directory: files of frames that appear whole or not at all, and prove that they are
- * whole when they are read. docs/state.md has the format. Any thread may read, write and remove.
+ * The files of the state directory; daemon/state/archive.h says what they hold. A file is a magic
+ * string, a head record, more records (protocol frames) and a checksum. It is written under a
+ * temporary name and then renamed, so it appears whole or not at all. Any thread may read, write
+ * and remove.
  */
 #ifndef PCSAMP_DAEMON_DISK_DIRECTORY_H
 #define PCSAMP_DAEMON_DISK_DIRECTORY_H
@@ -50,8 +52,7 @@ struct file_name {
 
 struct discarded_file {
     struct file_name name;
-    bool
-        superseded; /* it stays until a save has succeeded, and so has put something in its place */
+    bool superseded; /* keep it until its replacement is saved */
 };
 
 struct state_dir {
@@ -69,11 +70,13 @@ struct listed_file {
     int64_t modified; /* on the wall clock */
 };
 
-/* Makes it if need be, and locks it. Close it whatever the result. */
+/* Creates the directory if need be, and locks out other daemons. Close it whatever the result. */
 int state_dir_open(struct state_dir *dir, const char *path, struct error *error);
 void state_dir_close(struct state_dir *dir);
-/* Gives its files by kind and id, for the caller to free. Removes unfinished ones, and those that
- * were set aside before `horizon`. */
+/*
+ * Lists the files by kind and id, for the caller to free. Deletes half-written files, and damaged
+ * ones that were set aside before `horizon`, a time on the wall clock.
+ */
 int state_dir_list(const struct state_dir *dir, int64_t horizon, struct listed_file **files,
                    size_t *count);
 
@@ -84,7 +87,7 @@ int state_dir_sync(const struct state_dir *dir);
 /* Gives -EBADMSG for a damaged or missing file, and -EPROTONOSUPPORT for a later format. */
 int state_dir_read(const struct state_dir *dir, struct file_name name, struct buffer *records);
 void state_dir_remove(const struct state_dir *dir, struct file_name name);
-/* Gives a damaged file a second name, under which it can be examined once the first has gone. */
+/* Links a damaged file as NAME.damaged, so that it can be examined after its removal. */
 void state_dir_set_aside(const struct state_dir *dir, struct file_name name);
 /* Has the next save remove it, once nothing on the disk refers to it. `dir` may be NULL. */
 void state_dir_discard(struct state_dir *dir, struct file_name name, bool superseded);

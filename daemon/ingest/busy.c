@@ -63,7 +63,7 @@ static struct busy_span part_of(struct busy_span span, int64_t start, int64_t en
     return (struct busy_span){start, end, (int64_t)idle};
 }
 
-/* Appends `old` with `new` laid over it, and returns the gain. Changes `old`. */
+/* Appends the union of `old` and `new` to `out`; returns the busy time gained. Changes `old`. */
 static uint64_t overlay(struct busy_spans *out, struct busy_span *old, struct busy_span *old_end,
                         const struct busy_spans *new)
 {
@@ -90,7 +90,7 @@ static uint64_t overlay(struct busy_spans *out, struct busy_span *old, struct bu
     return (uint64_t)gain;
 }
 
-/* Makes one span of each two in the older half. */
+/* Merges the older half of the spans in pairs. */
 static void coarsen(struct busy_spans *spans)
 {
     struct busy_span *items = spans->items;

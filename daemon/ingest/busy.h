@@ -1,7 +1,7 @@
 /*
- * For how long each device has run anything of one process. Work on several streams overlaps, and
- * its records come in no order, so the time that is covered is remembered: the recent past exactly,
- * and older time as ever longer spans whose idle part is taken to be spread evenly.
+ * How long each GPU was busy with one process's work: the union of its executions' intervals.
+ * Streams overlap and records arrive out of order, so past intervals are remembered. To bound
+ * memory, old ones are merged into longer spans whose idle time is taken to be evenly spread.
  */
 #ifndef PCSAMP_DAEMON_INGEST_BUSY_H
 #define PCSAMP_DAEMON_INGEST_BUSY_H
@@ -11,7 +11,7 @@
 
 struct busy_span {
     int64_t start, end;
-    int64_t idle; /* within it; 0 unless it stands for several */
+    int64_t idle; /* within it; 0 unless it was merged from several */
 };
 
 struct busy_spans {
@@ -20,7 +20,7 @@ struct busy_spans {
 };
 
 struct busy_device {
-    struct busy_spans covered; /* in order, and apart */
+    struct busy_spans covered; /* sorted and disjoint */
     struct busy_spans noted;
 };
 
@@ -31,7 +31,7 @@ struct busy {
 };
 
 void busy_note(struct busy *busy, uint16_t device, int64_t start, int64_t end);
-/* Returns by how much the spans noted for a device below `device_room` add to its busy time. */
+/* Merges the noted intervals in, and returns the busy time gained. `device` < `device_room`. */
 uint64_t busy_settle(struct busy *busy, uint16_t device);
 size_t busy_footprint(const struct busy *busy);
 void busy_release(struct busy *busy);

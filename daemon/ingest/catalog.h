@@ -1,4 +1,6 @@
-/* What one producer has defined: names, functions, samplers and frames. Definitions never change.
+/*
+ * The names, functions, samplers and host frames that one producer has defined. It sends each once,
+ * and its later messages and our rows refer to them by number. A definition never changes.
  */
 #ifndef PCSAMP_DAEMON_INGEST_CATALOG_H
 #define PCSAMP_DAEMON_INGEST_CATALOG_H
@@ -35,7 +37,7 @@ struct host_frame {
     uint64_t place;                /* a line, or an address in the module */
 };
 
-/* The arrays that rows point into. A copy stays valid, on any thread, while the catalog lives. */
+/* The arrays that rows index. Any thread may read a copy while the catalog lives. */
 struct definitions {
     const char **names; /* each text once, whatever ids the producer gave it */
     struct function *functions;
@@ -79,7 +81,7 @@ const struct host_frame *catalog_frame(const struct catalog *catalog, int64_t id
 size_t catalog_footprint(const struct catalog *catalog);
 void catalog_release(struct catalog *catalog);
 
-/* Whether all that a row from a file refers to is there. */
+/* Whether everything that a row refers to is defined; a row read from a file may be damaged. */
 bool definitions_cover(const struct definitions *defined, const struct row *row);
 struct definitions definitions_copy(const struct definitions *definitions);
 void definitions_release(struct definitions *definitions);

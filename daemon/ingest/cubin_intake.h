@@ -1,4 +1,4 @@
-/* A producer's offers of cubins, and the bytes that follow them. */
+/* Receives cubins: a producer offers a digest, and sends the bytes only if we ask for them. */
 #ifndef PCSAMP_DAEMON_INGEST_CUBIN_INTAKE_H
 #define PCSAMP_DAEMON_INGEST_CUBIN_INTAKE_H
 
@@ -8,7 +8,7 @@
 struct cubin_intake {
     struct cubin_store *store;
     struct process *process;
-    bool wants_all; /* a recording must hold even those that the store has */
+    bool wants_all; /* for a recording: ask even for those that the store has */
     uint64_t offer;
     struct buffer bytes;
 };

@@ -5,7 +5,7 @@
 #include "daemon/ingest/process.h"
 
 struct supply {
-    struct caller caller; /* only processes within its reach are looked at */
+    struct caller caller; /* only the processes that it may see are matched */
     struct cubin *cubin;
     uint64_t checksums[2]; /* the library's and CUPTI's own */
 };
@@ -13,7 +13,7 @@ struct supply {
 /* Takes the bytes over, and holds the cubin for the caller to drop. */
 struct supply supply_begin(struct cubin_store *store, struct caller caller, struct buffer *bytes);
 /*
- * Once the cubin is no longer pending. It must match on checksum, and on the index and name of
+ * Call it once the cubin has been read. It must match on checksum, and on the index and name of
  * every function sampled under that checksum. Returns the number of processes that gained it, or
  * -EINVAL, in which case nothing has changed.
  */

@@ -249,7 +249,7 @@ int decode_message(struct process *process, struct frame *frame, struct error *e
 {
     static const struct {
         int (*decode)(struct process *, struct reader *, struct error *);
-        bool needs_capture; /* otherwise it is the tail of a capture that has ended */
+        bool needs_capture; /* dropped unless it is for a current capture */
     } decoders[] = {
         [MESSAGE_NAME] = {decode_name, false},
         [MESSAGE_SAMPLER] = {decode_sampler, false},

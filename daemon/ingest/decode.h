@@ -1,4 +1,4 @@
-/* The messages that only add to what is known of a process, and need no answer. */
+/* Decodes the producer's messages that carry data and need no answer. */
 #ifndef PCSAMP_DAEMON_INGEST_DECODE_H
 #define PCSAMP_DAEMON_INGEST_DECODE_H
 

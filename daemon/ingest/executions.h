@@ -1,4 +1,4 @@
-/* Decodes what a producer has traced, into its history or its join. */
+/* Decodes traced kernels and copies into the process's open slice, or, if serialized, its join. */
 #ifndef PCSAMP_DAEMON_INGEST_EXECUTIONS_H
 #define PCSAMP_DAEMON_INGEST_EXECUTIONS_H
 

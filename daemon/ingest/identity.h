@@ -21,13 +21,13 @@ struct identity {
     char container[CONTAINER_ID_SIZE + 1]; /* these two are empty unless the cgroup tells */
     char pod[37];
     char shown[144];    /* comm[pid] */
-    bool local;         /* the peer is the process itself */
+    bool local;         /* the socket's peer is the process itself, not a forwarder */
     int64_t born;       /* on CLOCK_BOOTTIME; when it connected, unless it is local */
-    uint64_t birth;     /* a hash of that and the boot's id; 0 unless the kernel has told it */
-    char cgroups[4096]; /* the text of /proc/PID/cgroup, if it is local or in a realm */
+    uint64_t birth;     /* tells reused pids apart: a hash of start time and boot id, or 0 */
+    char cgroups[4096]; /* /proc/PID/cgroup, if it is local or in a container */
 };
 
-/* From the text of /proc/PID/cgroup; never 0. */
+/* The realm (see struct tenant) for the text of /proc/PID/cgroup; never 0. */
 uint64_t identity_realm(struct span cgroup);
 /* `contained` says that it came through the producers' socket. */
 struct tenant identity_tenant(const struct ucred *peer, bool contained);

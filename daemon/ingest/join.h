@@ -1,7 +1,13 @@
 /*
- * The serialized tier's join. An execution waits for the window that covers its end, which its
- * samples precede; samples wait for the execution with their correlation id. Ids are only compared
- * for equality, and only briefly held, so their 32-bit wrap does no harm.
+ * The join: in the serialized tier, matches each PC sample to the very launch that it fell in, by
+ * CUPTI's correlation id. Other tiers match by kernel name, at a dump (report/attribution.h).
+ *
+ * Samples, executions and windows (ingest/timeline.h) arrive separately, but a burst's samples
+ * always precede its window. So samples wait here by id, and an execution waits until a window
+ * reaches its end. Then it is settled: its time is split over its samples, it is marked serialized
+ * or not, and the rows go into the open slice. Whatever waits too long or takes too much room is
+ * settled unmatched, never dropped. Ids are held briefly and only compared for equality, so their
+ * 32-bit wrap does no harm.
  */
 #ifndef PCSAMP_DAEMON_INGEST_JOIN_H
 #define PCSAMP_DAEMON_INGEST_JOIN_H
@@ -11,12 +17,12 @@
 
 struct execution {
     int64_t start, end;
-    uint32_t kernel; /* or the kind of transfer */
+    uint32_t kernel; /* a name, or for a transfer its enum transfer */
     uint32_t correlation;
     struct host_stack stack;
     uint16_t device;
     bool transfer;
-    bool shares_id; /* as the kernels of a graph do; set by the join */
+    bool shares_id; /* with a neighbour, as a graph's kernels do; set by the join */
 };
 
 /* A zeroed struct is empty. */
@@ -24,7 +30,7 @@ struct join {
     struct timeline timeline;
     struct execution *executions;
     size_t execution_count;
-    size_t kernel_count; /* of those, the ones that are no transfers */
+    size_t kernel_count; /* those that are kernels, not transfers */
     size_t execution_room;
     int64_t earliest_end; /* of the executions that wait, if any */
     uint32_t last_correlation;

@@ -1,6 +1,7 @@
 /*
- * All that is known of one producer's process. It outlives the connection for as long as a capture
- * or a dump holds it. For the loop's thread; `identity` and `tags` never change.
+ * All that is known of one profiled process, over one connection. It is reference-counted
+ * ("holds"), and outlives the connection for as long as a capture or a dump holds it. Only the
+ * loop's thread uses it, but any may read `identity` and `tags`, which never change.
  */
 #ifndef PCSAMP_DAEMON_INGEST_PROCESS_H
 #define PCSAMP_DAEMON_INGEST_PROCESS_H
@@ -34,21 +35,21 @@ struct process {
     char *token;
     bool attaches_late;
     uint64_t minor; /* of its protocol */
-    bool replayed;  /* it uses no real GPU, and hears no orders */
+    bool replayed;  /* from a recording: it has no GPU, and answers nothing */
 
-    uint64_t link;         /* shared with its other connections; 0 if it has none */
+    uint64_t link;         /* the same for all connections of one process, or 0 */
     bool said_reconnected; /* on this connection */
 
     struct producer *producer; /* NULL once the connection is gone */
     int64_t ended;             /* when that was, on the wall clock; or 0 */
     bool greeted;              /* it has had its first MESSAGE_COLLECT */
     struct settings settings;  /* in force while `wanted_by` is not 0 */
-    unsigned wanted_by;        /* running captures */
-    unsigned kept_by;          /* those, and captures that are stopping: its data is kept */
+    unsigned wanted_by;        /* the running captures that collect from it */
+    unsigned kept_by;          /* those plus the stopping ones; at 0 its data is dropped */
 
-    bool owed_offers;               /* it was still stopping when a capture selected it */
-    struct membership *memberships; /* its places in the captures that are kept */
-    size_t extra_bytes;             /* those, and its variables */
+    bool owed_offers;               /* offer it to the captures again once it is free */
+    struct membership *memberships; /* one for each stay in a capture that is still kept */
+    size_t extra_bytes;             /* the memory of those, and of its variables */
     unsigned lease_claims;
     unsigned leases_waiting;
     struct progress progress;
@@ -58,7 +59,7 @@ struct process {
     struct join join;
     struct busy busy;
     struct history history;
-    bool problems[COUNTER_COUNT]; /* those that it has reported, until it is told to collect anew */
+    bool problems[COUNTER_COUNT]; /* reported since it last began to collect */
     char *details[COUNTER_COUNT];
     struct saved_process saved;
 };
@@ -73,13 +74,13 @@ void process_drop(struct process *process);
 /* Its memory, without the rows of sealed slices. */
 size_t process_footprint(const struct process *process);
 
-/* Counts one in the open slice. The first detail is kept; it may be NULL. */
+/* Adds one to a counter of the open slice. The first detail is kept; it may be NULL. */
 void process_note(struct process *process, enum counter counter, const char *detail);
-/* Only the detail. */
+/* Keeps the detail, without counting. */
 void process_explain(struct process *process, enum counter counter, const char *detail);
-/* It is about to be told to collect, after a time without. */
+/* Resets its problems and its join, before an idle process is told to collect. */
 void process_begin_anew(struct process *process);
-/* Whether what it sends now follows the last order to collect, rather than an earlier one. */
+/* Whether it has confirmed the last command to collect. Data before that is an older one's. */
 bool process_is_in_step(const struct process *process);
 bool process_is_attaching(const struct process *process);
 

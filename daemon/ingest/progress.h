@@ -1,4 +1,4 @@
-/* What a producer of minor version 1 says of itself: its state, and how its time went. */
+/* What a producer reports about itself, in MESSAGE_STATE and MESSAGE_TIMES. */
 #ifndef PCSAMP_DAEMON_INGEST_PROGRESS_H
 #define PCSAMP_DAEMON_INGEST_PROGRESS_H
 
@@ -7,8 +7,8 @@
 
 /* A zeroed struct is a dormant process. */
 struct progress {
-    uint64_t serial; /* of the last order to collect */
-    uint64_t obeyed; /* the serial that its data now belongs to */
+    uint64_t serial; /* of the last command to collect */
+    uint64_t obeyed; /* the last serial that it has confirmed */
     enum phase phase;
     char note[256];     /* escaped */
     bool cubins_missed; /* it uses graphs, and has not seen every module load */

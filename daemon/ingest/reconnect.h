@@ -9,7 +9,7 @@
 
 /* For a new connection: links it to an earlier one that the kernel shows to be the same process. */
 void reconnect_detect(struct process *process);
-/* It says that it has lost a connection. That also links a process whose start is not known. */
+/* For a producer that reports a reconnect. Links it even if its start time is unknown. */
 void reconnect_note(struct process *process);
 /* Equal for the connections of one process. It may change with either call above. */
 uint64_t reconnect_key(const struct process *process);

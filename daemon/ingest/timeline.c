@@ -70,7 +70,7 @@ void timeline_add(struct timeline *timeline, enum window_kind kind, int64_t star
     timeline->any = true;
     if (kind == WINDOW_QUIET)
         insert(&timeline->quiet, (struct time_span){start, end, timeline->gaps});
-    else /* of an open burst, only its first moment is certain */
+    else /* of an open burst, only the start is certain */
         insert(&timeline->bursts, (struct time_span){start, kind == WINDOW_BURST ? end : start, 0});
 
     if (kind == WINDOW_BURST_OPEN) {

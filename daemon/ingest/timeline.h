@@ -1,4 +1,8 @@
-/* The recent windows of one serialized process, and what they prove about an execution. */
+/*
+ * Whether an execution ran serialized. A producer in that tier reports its time as windows: bursts,
+ * in which kernels are serialized and sampled, and the quiet time between them. An execution that
+ * overlaps a burst was; one that quiet windows cover wholly was not; anything else is unknown.
+ */
 #ifndef PCSAMP_DAEMON_INGEST_TIMELINE_H
 #define PCSAMP_DAEMON_INGEST_TIMELINE_H
 
@@ -20,7 +24,7 @@ struct timeline {
     bool burst_open;
     int64_t burst_start;
     int64_t horizon; /* the latest end of a window */
-    uint64_t gaps;   /* how often messages have gone missing; add to it freely */
+    uint64_t gaps;   /* raise it whenever messages are lost */
 };
 
 void timeline_add(struct timeline *timeline, enum window_kind kind, int64_t start, int64_t end);

@@ -1,4 +1,4 @@
-/* What each checksum in one process's samples stands for. For the loop's thread. */
+/* Maps the cubin checksums in one process's samples to the cubins. For the loop's thread. */
 #ifndef PCSAMP_DAEMON_MODEL_BINDINGS_H
 #define PCSAMP_DAEMON_MODEL_BINDINGS_H
 
@@ -9,10 +9,10 @@ struct binding {
     struct cubin *cubin; /* held; NULL until it has arrived */
     bool offered;        /* by the process, under this digest */
     uint8_t digest[CUBIN_DIGEST_SIZE];
-    bool shared; /* by two of the process's cubins, so it stands for neither */
+    bool shared; /* two of its cubins have this checksum, so neither is used */
 
-    uint64_t offer; /* the open one, if `awaited` is not 0 */
-    size_t awaited; /* the size of its cubin */
+    uint64_t offer; /* the offer whose bytes are due, if `awaited` is not 0 */
+    size_t awaited; /* the size of that cubin */
 };
 
 /* A zeroed struct is empty. Pointers into it last until the next bindings_get(). */
@@ -32,7 +32,7 @@ void bindings_release(struct bindings *bindings);
 void binding_set(struct binding *binding, struct cubin *cubin);
 /* Why the checksum has no line table, or NULL if it has one. `binding` may be NULL. */
 const char *binding_problem(const struct binding *binding);
-/* Whether no waiting would give it a table. */
+/* Whether it can get a line table only if the cubin is sent again. */
 bool binding_lacks_cubin(const struct binding *binding);
 
 #endif

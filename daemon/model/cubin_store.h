@@ -36,8 +36,8 @@ struct cubin {
     struct buffer bytes;      /* while it waits, unless they are to come from its file */
     struct line_table *table; /* while it is ready */
     char *problem;            /* while it is damaged */
-    unsigned holds;           /* keep this struct */
-    unsigned pins;            /* keep its table too, for another thread to read */
+    unsigned holds;           /* references that keep this struct */
+    unsigned pins;            /* those that also keep `table`, for another thread to read */
 
     struct buffer unsaved; /* its file's records; they do not change until cubin_saved() */
     size_t file_bytes;     /* 0 unless it is on the disk */
@@ -52,13 +52,13 @@ struct cubin_store {
     void (*on_read)(void *argument);
     void *argument;
 
-    struct cubin *list; /* used longest ago first */
+    struct cubin *list; /* least recently used first */
     struct ledger tables;
     struct ledger workers;
     bool closed;
 };
 
-/* All three return a hold. Finding gives NULL unless the cubin need not be sent again. */
+/* All three return a hold. cubin_store_find() gives NULL if the cubin has to be sent. */
 struct cubin *cubin_store_find(struct cubin_store *store, struct tenant sender,
                                const uint8_t digest[static CUBIN_DIGEST_SIZE]);
 struct cubin *cubin_store_add(struct cubin_store *store, struct tenant sender,
@@ -67,7 +67,7 @@ struct cubin *cubin_store_restore(struct cubin_store *store, const struct cubin_
                                   size_t file_bytes);
 /* Evicts the tables that are past the limit. */
 void cubin_store_tidy(struct cubin_store *store);
-/* Of the tables within its reach. */
+/* The memory of the tables that the caller may see. */
 uint64_t cubin_store_bytes(const struct cubin_store *store, struct caller caller);
 /* Starts no more workers. Destroy the store once the loop has ended and all holds are dropped. */
 void cubin_store_close(struct cubin_store *store);
@@ -82,7 +82,7 @@ bool cubin_is_pending(const struct cubin *cubin);
 void cubin_recall(struct cubin *cubin);
 struct file_name cubin_file(const struct cubin *cubin);
 void cubin_saved(struct cubin *cubin, size_t file_bytes);
-/* Gives up its place on the disk. */
+/* Deletes its file at the next save. */
 void cubin_discard_file(struct cubin *cubin);
 
 #endif

@@ -1,4 +1,16 @@
-/* One process's data: an open slice that takes additions, and the sealed ones before it. */
+/*
+ * One process's data over time, as a list of slices.
+ *
+ * Executions and samples are not stored one by one, but added to the rows (rows.h) of the open
+ * slice. A cut seals that slice, whose sums then never change, and opens the next. Cuts come every
+ * slice-time, at every dump, and whenever a capture takes or leaves the process. The last kind also
+ * begins a new epoch, so a capture's data is the slices of a range of epochs, and captures can
+ * overlap without copying anything.
+ *
+ * A dump adds up whole slices, and only then splits time and resolves lines. So where the cuts fall
+ * never changes a total, and old neighbours can be added up into one slice, unless an epoch's end
+ * or a pinned cut (pinned_cuts.h) lies between them.
+ */
 #ifndef PCSAMP_DAEMON_MODEL_HISTORY_H
 #define PCSAMP_DAEMON_MODEL_HISTORY_H
 
@@ -7,7 +19,7 @@
 
 /* A zeroed struct is empty. */
 struct history {
-    uint64_t epoch;  /* moves on whenever a capture takes or leaves the process */
+    uint64_t epoch;  /* rises whenever a capture takes or leaves the process */
     bool changed;    /* the process has something new for the state directory */
     bool disordered; /* the wall clock was set back, so its times do not rise */
 
@@ -15,7 +27,7 @@ struct history {
     int64_t opened;
     struct row_table open_rows;
     uint64_t counters[COUNTER_COUNT]; /* add to them freely */
-    struct amounts pending;           /* the join keeps it up to date */
+    struct amounts pending;           /* what waits in the join, which updates this */
 
     struct slice **slices; /* in the order in which they were sealed */
     size_t count;
@@ -28,7 +40,7 @@ void history_cut(struct history *history, int64_t now);
 /* Cuts, and returns the epoch that begins. */
 uint64_t history_next_epoch(struct history *history, int64_t now);
 
-/* These two take a hold over. `slice` may be NULL in the second. */
+/* Both take over a hold on `slice`. To remove slices, replace them with NULL. */
 void history_append(struct history *history, struct slice *slice);
 void history_replace(struct history *history, size_t first, size_t count, struct slice *slice);
 /* Whether the slice at `index` may be added up with the next. `uid` is the process's. */

@@ -1,6 +1,6 @@
 /*
- * Cuts that a client is going to read on from. Slices are taken whole, so those on the two sides
- * of one must not be added up, or the client would get some time twice.
+ * Cuts (see history.h) that a client, such as the exporter, will dump from next. A dump takes
+ * slices whole, so adding up the two beside such a cut would give the client some time twice.
  */
 #ifndef PCSAMP_DAEMON_MODEL_PINNED_CUTS_H
 #define PCSAMP_DAEMON_MODEL_PINNED_CUTS_H
@@ -19,10 +19,10 @@ struct pinned_cut {
     int64_t times[2];
 };
 
-/* False if the caller has too many others. */
+/* Adds it to the list unless it is there. False if the user has too many. */
 bool pinned_cuts_enlist(struct pinned_cut **pins, struct pinned_cut *pin, struct caller caller);
 void pinned_cuts_remove(struct pinned_cut **pins, struct pinned_cut *pin);
-/* Whether one lies between these two neighbours, which are of a process of that uid. */
+/* Whether a pinned cut lies between two neighbouring slices of a process that `uid` owns. */
 bool pinned_cuts_divide(const struct pinned_cut *pins, uint32_t uid, struct slice *const *pair);
 
 #endif

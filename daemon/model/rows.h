@@ -1,4 +1,6 @@
-/* The additive rows that every slice and every dump is made of. */
+/*
+ * Rows: sums of time, samples and executions under one key. Every slice and dump is made of them.
+ */
 #ifndef PCSAMP_DAEMON_MODEL_ROWS_H
 #define PCSAMP_DAEMON_MODEL_ROWS_H
 
@@ -12,7 +14,7 @@
 #define NO_ID UINT32_MAX
 #define NO_DEVICE UINT16_MAX
 
-/* The zero value is the one that claims nothing. */
+/* Unknown is zero, so that a field left unset never claims "false". */
 enum serialized {
     SERIALIZED_UNKNOWN,
     SERIALIZED_TRUE,
@@ -29,7 +31,7 @@ enum row_kind {
 
 /* Numbers are those of the process's catalog. It is hashed as bytes, so it has no padding. */
 struct row_key {
-    /* Rows that agree in these four share their time. */
+    /* Rows that agree in these four are a group, whose time is split over its samples. */
     uint32_t kernel; /* a name; for samples not yet joined, their function's */
     uint16_t device;
     uint8_t serialized;
@@ -62,7 +64,7 @@ bool rows_share_time(const struct row *a, const struct row *b);
 void row_list_append(struct row_list *list, const struct row *rows, size_t count);
 /* Sorts by key and adds up equal keys. A group's rows of executions come after its samples. */
 void row_list_coalesce(struct row_list *list);
-/* Coalesces a list that has doubled since the last time, which `distinct` remembers from 0 on. */
+/* Bounds a growing list: coalesces it whenever it has doubled. Start `distinct` at 0. */
 void row_list_restrain(struct row_list *list, size_t *distinct);
 uint64_t row_list_total(const struct row_list *list, enum value value);
 void row_list_release(struct row_list *list);

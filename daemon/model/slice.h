@@ -1,6 +1,6 @@
 /*
- * One process's sums over a stretch of time. Only the loop's thread counts holds and moves the rows
- * to a file; another thread may read a slice that is held for it.
+ * One process's sums between two cuts; see history.h. Only the loop's thread counts references
+ * ("holds") and moves the rows to a file. Another thread may read a slice that is held for it.
  */
 #ifndef PCSAMP_DAEMON_MODEL_SLICE_H
 #define PCSAMP_DAEMON_MODEL_SLICE_H
@@ -40,7 +40,7 @@ struct file_name slice_file(const struct slice *slice);
 /* Appends its rows, wherever they are. Fails as state_dir_read() does. */
 int slice_read(const struct slice *slice, struct row_list *rows);
 
-/* What is left of it when its rows are lost, for the reason that `cause` counts. */
+/* A replacement without the rows, which counts them as dropped and the loss under `cause`. */
 struct slice *slice_remains(const struct slice *slice, enum counter cause);
 /* Adds up neighbours of one epoch. On failure, `failed` is the one that could not be read. */
 int slices_add_up(struct slice *const *parts, size_t count, struct slice **sum, size_t *failed);

@@ -6,19 +6,19 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* What limits are counted by: a user of the host, or a container. */
+/* Whom a limit applies to: a user of the host, or a container (a "realm"). */
 struct tenant {
     uint32_t uid;
     uint64_t realm; /* 0 on the main socket; on the producers' socket, one for each container */
 };
 
-/* A client. */
+/* The user behind a request. Root, the daemon's user and the admin group reach all users' data. */
 struct caller {
     uint32_t uid;
     bool reaches_all;
 };
 
-/* An amount for each tenant that has any. A zeroed struct is empty. */
+/* A count, such as of bytes, for each tenant. A zeroed struct is empty. */
 struct ledger {
     struct ledger_entry *entries;
     size_t count, room;
@@ -35,7 +35,7 @@ bool caller_is(struct caller caller, uint32_t uid);
 void ledger_add(struct ledger *ledger, struct tenant tenant, uint64_t amount);
 void ledger_subtract(struct ledger *ledger, struct tenant tenant, uint64_t amount);
 uint64_t ledger_get(const struct ledger *ledger, struct tenant tenant);
-/* Who gives way when something shared is full. The total must not be 0. */
+/* The tenant with the most, who loses first when a shared limit is passed. `total` must be > 0. */
 struct tenant ledger_largest(const struct ledger *ledger);
 void ledger_release(struct ledger *ledger);
 

@@ -105,7 +105,7 @@ static bool fits(const struct selector *selector, const struct identity *identit
                             identity->cgroups);
 }
 
-/* A pid that is only claimed counts only under the claimant's uid. */
+/* A pid that the kernel has not confirmed could be forged, so it counts only for that user. */
 static bool trusts_pid(const struct capture *capture, const struct identity *identity)
 {
     return identity->local || capture->selector.by_uid ||

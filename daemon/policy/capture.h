@@ -13,7 +13,7 @@ enum capture_state {
     CAPTURE_STOPPED,
 };
 
-/* What only a standing capture has. A zeroed struct leaves nothing out. */
+/* The processes that a standing capture leaves out. A zeroed struct leaves none out. */
 struct exclusions {
     struct selector *selectors; /* a process that fits any one is left out */
     size_t count;
@@ -24,11 +24,11 @@ struct capture {
     struct capture *prev, *next;
     unsigned holds; /* by clients and requests; a held capture is not forgotten */
     char *name;
-    bool named;            /* by its user */
-    struct caller owner;   /* it selects only what is within this one's reach */
-    int64_t admin_group;   /* at its start; a reach that came from there ends when it changes */
-    bool standing;         /* it is from the configuration, and each user sees their own part */
-    bool launched;         /* it selects only the processes that present the token */
+    bool named;            /* its user chose the name */
+    struct caller owner;   /* it selects only processes that the owner may see */
+    int64_t admin_group;   /* at its start; if that changes, the owner loses its rights */
+    bool standing;         /* always on, from the configuration; each user sees their part */
+    bool launched;         /* by `pcsampctl run`: it selects by the token alone */
     uint64_t token_digest; /* or 0; unlike the token, it can be stored */
     bool orphaned;         /* it lost its client while it ran, and goes on if that one comes back */
     int64_t client_due;    /* monotonic; an orphan that still runs is stopped then */
@@ -44,8 +44,8 @@ struct capture {
     int64_t start;     /* monotonic; ahead while it waits */
     int64_t duration;  /* once stopped, or if replayed */
     int64_t limit;     /* on its duration, or 0 */
-    bool expired;      /* that is what ended it */
-    char *notice;      /* for whoever starts it, or NULL */
+    bool expired;      /* the limit ended it */
+    char *notice;      /* a warning for whoever starts it, or NULL */
     struct membership *memberships;
     struct ledger membership_counts;
     uint64_t turned_away; /* processes past the limit on memberships */
@@ -60,7 +60,7 @@ struct capture {
     uint64_t recorded_streams;
 };
 
-/* A waiting one, with everything else at its default. */
+/* Returns a capture in CAPTURE_WAITING, with default settings. */
 struct capture *capture_create(const char *name, struct caller owner);
 /* Takes the tags over. */
 void capture_configure(struct capture *capture, const struct request *request,
@@ -84,7 +84,7 @@ struct membership *capture_insert(struct capture *capture, struct process *proce
                                   struct tags tags);
 /* Takes it out of its capture, and destroys it. */
 void capture_remove(struct membership *membership);
-/* For a stopped one: the time since is a gap, and it runs again unless its duration is over. */
+/* Records the time since the stop as a gap, and runs it again unless its duration is over. */
 void capture_reopen(struct capture *capture, int64_t now);
 /* Ends a capture that is stopping. */
 void capture_finish(struct capture *capture);

@@ -77,7 +77,7 @@ static void note_contention(struct lease *lease, int64_t now)
     lease->contended_until = INT64_MAX;
 }
 
-/* A short capture needs short turns, and each costs a pause. So they grow as the sharing lasts. */
+/* A short capture needs short turns, but each handover pauses a job. So turns grow over time. */
 static int64_t turn_length(const struct leases *leases, const struct lease *lease, int64_t now)
 {
     int64_t shared =
@@ -278,7 +278,9 @@ void leases_request(struct leases *leases, const uint8_t uuid[static GPU_UUID_SI
     claim->question = question;
     claim->wanted = true;
     set_told(lease, claim, ANSWER_NONE);
-    /* Only at a restart does its word count against another tenant. */
+    /*
+     * A claim to hold it already cannot be checked, so it beats other tenants only after a restart.
+     */
     if (holds && !lease->holder && (now < leases->first_grant || !has_rival(lease, claim)))
         grant(leases, lease, claim, now);
 }

@@ -1,6 +1,14 @@
 /*
- * Who may use each GPU's one PC sampler. A free one goes to whoever asks. Contenders take turns,
- * and a holder whose turn is over is asked to give it back. It does no I/O, and is given the time.
+ * Who may use each GPU's PC sampler. The hardware serves one process at a time, so a process asks
+ * for the GPU's lease before it samples.
+ *
+ * A free lease goes to whoever asks. If several want it they take turns: first the tenant, then the
+ * process, that has waited longest. Turns begin short and grow up to `term`. When one is over, the
+ * holder is asked to return the lease, and the next gets it only after that, or after the holder
+ * has exited. A holder that keeps another tenant waiting for two more terms loses it anyway. A
+ * restarted daemon waits a moment before its first grant, so that holders can say what they hold.
+ *
+ * This module does no I/O and reads no clock.
  */
 #ifndef PCSAMP_DAEMON_POLICY_LEASES_H
 #define PCSAMP_DAEMON_POLICY_LEASES_H
@@ -14,14 +22,14 @@ enum lease_answer {
     ANSWER_CONTENDED,
 };
 
-/* It outlasts the wish, so that a process that comes back keeps its place in the order of turns. */
+/* One process's request for a lease. It stays after a return, to keep its place in line. */
 struct claim {
     struct claim *prev, *next;
     struct process *process;
     uint64_t question;
     bool wanted;
     enum lease_answer told;
-    bool waiting; /* it has been told to */
+    bool waiting; /* it was denied, and is in line */
     int64_t last_turn;
 };
 
@@ -35,7 +43,7 @@ struct lease {
     bool revoked;
     struct claim *turn; /* whose turn it is; another may hold it while that one does not ask */
     int64_t turn_end;
-    int64_t contended_since;  /* several have wanted it since, but for short breaks */
+    int64_t contended_since;  /* several have wanted it since then, short breaks aside */
     int64_t contended_until;  /* INT64_MAX while they do */
     struct ledger last_turns; /* when each tenant's began */
     int64_t forfeit_at;       /* or 0 */
@@ -51,10 +59,10 @@ struct leases {
     void (*tell)(struct process *process, uint64_t question, enum lease_answer answer);
     bool (*is_gone)(const struct identity *identity);
     struct lease *list;
-    struct ledger named; /* how many of them each tenant was the first to ask for */
+    struct ledger named; /* the GPUs that each tenant was first to ask for */
 };
 
-/* These three only take note; leases_settle() must follow. */
+/* These three only record the event; call leases_settle() afterwards. */
 /* With `holds`, the process is sampling already, under a daemon before this one. */
 void leases_request(struct leases *leases, const uint8_t uuid[static GPU_UUID_SIZE],
                     struct process *process, uint64_t question, bool holds, int64_t now);
@@ -66,7 +74,7 @@ void leases_forget(struct leases *leases, struct process *process, int64_t now);
 int64_t leases_settle(struct leases *leases, int64_t now);
 void leases_release(struct leases *leases);
 
-/* The name of its process, in so far as the caller may know it. */
+/* The name of its process, or a placeholder if the caller may not see it. */
 const char *claim_shown(const struct claim *claim, struct caller caller);
 
 #endif

@@ -1,4 +1,8 @@
-/* One stretch of a process's time in a capture. For the loop's thread. */
+/*
+ * One stay of a process in a capture, which owns the slices cut during that stay. A process that
+ * leaves and comes back gets another. One that the capture selects but cannot collect from has a
+ * membership too, which records why. For the loop's thread.
+ */
 #ifndef PCSAMP_DAEMON_POLICY_MEMBERSHIP_H
 #define PCSAMP_DAEMON_POLICY_MEMBERSHIP_H
 
@@ -12,13 +16,13 @@ struct membership {
     struct capture *capture;
     struct process *process; /* held */
     int64_t began, ended;    /* on the wall clock */
-    bool collected;          /* otherwise only its counters say why not */
-    bool gave_way;           /* or this: it is a standing capture's, and another has the process */
+    bool collected;          /* if not, `refusal` or `gave_way` says why */
+    bool gave_way;           /* a standing capture yielded the process to an explicit one */
     bool wanted;             /* false once it only waits for the last data */
     struct settings settings;
     struct tags tags;                 /* the capture's at the time */
     uint64_t first_epoch, end_epoch;  /* its slices; the end is excluded */
-    uint64_t counters[COUNTER_COUNT]; /* what its slices do not hold */
+    uint64_t counters[COUNTER_COUNT]; /* those counted outside its slices */
     enum counter refusal;             /* COUNTER_COUNT, or the one that `reason` explains */
     char *reason;
     char *details[COUNTER_COUNT]; /* the process's, once it has ended */
@@ -35,19 +39,18 @@ struct membership *membership_create(struct capture *capture, struct process *pr
 void membership_destroy(struct membership *membership);
 bool membership_is_open(const struct membership *membership);
 bool membership_owns(const struct membership *membership, const struct slice *slice);
-/* Those of its process while it is open. */
+/* The counters' details: the process's while it is open, afterwards its own copy. */
 char *const *membership_details(const struct membership *membership);
 bool membership_missed_cubins(const struct membership *membership);
 
 void membership_refuse(struct membership *membership, enum counter refusal, const char *reason);
 /* From now on the process's data belongs to the capture. */
 void membership_begin(struct membership *membership, const struct settings *settings);
-/* Returns whether this was the last that wanted the process. */
+/* Stops wanting data. Returns true if no capture wants the process any more. */
 bool membership_unwant(struct membership *membership);
 /* Does nothing to one that has ended. */
 void membership_end(struct membership *membership);
-/* Books MESSAGE_TIMES. Pauses that follow a capture are those of detaching, and count as its own.
- */
+/* Counts a MESSAGE_TIMES. Pauses after a capture's end come from detaching, so go to it. */
 void memberships_add_times(struct process *process, const uint64_t times[static TIME_FIELDS]);
 
 #endif

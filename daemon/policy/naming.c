@@ -10,7 +10,7 @@
 #include <sys/param.h>
 #include <utlist.h>
 
-/* Of the names that a capture gets if it is given none. A number follows. */
+/* The prefixes of generated names. A number follows. */
 static const char RUN_STEM[] = "run-", CAPTURE_STEM[] = "capture-", REPLAY_STEM[] = "replay-";
 
 static bool is_own(const struct capture *capture, struct caller caller)
@@ -47,7 +47,7 @@ static struct capture *within_sight(const struct registry *registry, struct call
     return own ? own : naming_find_standing(registry, name);
 }
 
-/* A capture whose name is used again could not be dumped any more. */
+/* Renames a capture to NAME.N, so that it can still be dumped after its name is reused. */
 static void step_aside(const struct registry *registry, struct caller caller,
                        struct capture *capture)
 {

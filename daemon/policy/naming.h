@@ -16,10 +16,9 @@ struct capture *naming_find(const struct registry *registry, struct caller calle
                             bool prefer_running, struct error *error);
 /* The latest standing capture of that name, or NULL. */
 struct capture *naming_find_standing(const struct registry *registry, struct span name);
-/* Whether no program seems to have made the name up, for a capture that was stored without saying.
- */
+/* Guesses whether a user chose the name, for state files that lack that field. */
 bool naming_looks_chosen(const char *name);
-/* For a span and no name: the standing capture, if `own` has less than half as much of the span. */
+/* Picks the capture for a span: `own`, unless the standing one covers over twice as much. */
 struct capture *naming_for_span(const struct registry *registry, struct capture *own, int64_t since,
                                 int64_t until);
 

@@ -5,7 +5,7 @@
 #include "protocol/settings/request.h"
 
 struct policy {
-    bool forbidden[TIER_NOT_GIVEN]; /* never the tier off, which is what a refusal leaves */
+    bool forbidden[TIER_NOT_GIVEN]; /* by tier; never off, which a refusal falls back to */
 };
 
 /* What a capture asks of its processes. */

@@ -141,7 +141,7 @@ static void offer_to_some(struct registry *registry, struct process *process, bo
     }
 }
 
-/* The first to get it sets its tier. */
+/* In order of precedence, since the first capture to get it sets its tier. */
 static void offer_to_all(struct registry *registry, struct process *process)
 {
     struct capture *launcher = launcher_of(registry, process);
@@ -244,7 +244,7 @@ struct capture *registry_greet(struct registry *registry, struct process *proces
     return launcher;
 }
 
-/* A flush that was overdue has come since, or the last slice says that it has not. */
+/* Clears not_flushed: the late flush has arrived since, or the last slice counts the loss. */
 static void end_settled(struct membership *membership)
 {
     if (membership_is_open(membership))

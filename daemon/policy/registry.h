@@ -1,4 +1,13 @@
-/* All captures and processes, and which belongs to which. It does no I/O. For the loop's thread. */
+/*
+ * All captures and processes, and which belongs to which.
+ *
+ * A process is offered to a capture when either of them begins. It runs with one set of settings,
+ * so the first capture to get it decides, and others share it only if they want the same. A
+ * standing capture yields to an explicit one. To change hands, the process is told to stop and is
+ * "recalled": it flushes its last data to the old capture, and is then offered again.
+ *
+ * For the loop's thread. It does no I/O, but calls the three functions below.
+ */
 #ifndef PCSAMP_DAEMON_POLICY_REGISTRY_H
 #define PCSAMP_DAEMON_POLICY_REGISTRY_H
 
@@ -11,7 +20,7 @@ struct registry {
     void (*instruct)(struct process *process, const struct settings *settings);
     /* Has it send what it still has; registry_recalled() follows. */
     void (*recall)(struct process *process);
-    /* Its footprint has grown. */
+    /* Counts its grown memory against its tenant's limit. */
     void (*charge)(struct process *process);
 
     struct capture *captures; /* oldest first */
@@ -34,8 +43,7 @@ bool registry_is_replaying(const struct registry *registry, struct span token);
 /* Whether a process that it selects has yet to attach. */
 bool registry_is_attaching(const struct registry *registry, const struct capture *capture);
 
-/* Offers a new process to the captures and instructs it. Returns the one that launched it, if any.
- */
+/* Offers a new process to the captures and instructs it. Returns its run's capture, if any. */
 struct capture *registry_greet(struct registry *registry, struct process *process);
 void registry_recalled(struct registry *registry, struct process *process);
 /* Its connection has ended. */

@@ -12,7 +12,7 @@ enum {
     NAMED_CAPTURES_MIN = 1024 /* kept of each user, whatever the limit on the others */
 };
 
-/* Stopped captures displace only their like. */
+/* The limit on stopped captures applies to each pool of each user separately. */
 enum pool {
     POOL_NAMED,
     POOL_STARTED,
@@ -98,7 +98,7 @@ char *retention_notice(const struct retention *retention, const struct registry 
     struct capture **stopped = list_stopped(registry, &count);
     char *notice = NULL;
 
-    /* Those before it in line go for captures that are still running. */
+    /* The older ones will go for captures that are still running. */
     for (size_t i = 0; i < count && !notice; i++) {
         if (share_pool(stopped[i], started) && --named == kept)
             notice = must_asprintf("capture %s will be forgotten to make room for this one, as the "
@@ -271,7 +271,7 @@ static struct ledger measure(const struct registry *registry, const struct cubin
     return ledger;
 }
 
-/* A slice, or with none the whole process. */
+/* A candidate for eviction: a slice, or with `slice` NULL the whole process. */
 struct victim {
     struct process *process; /* held */
     const struct slice *slice;
@@ -404,7 +404,7 @@ static void bound(struct registry *registry, struct cubin_store *cubins, enum re
                          : resource == RESOURCE_DISK ? evict_cubin(cubins, tenant)
                                                      : 0;
 
-        /* What running processes need is bounded as their memory, and costs the others nothing. */
+        /* A tenant with nothing left to evict drops out, so that others do not pay for it. */
         ledger_subtract(&ledger, tenant, victim || freed > 0 ? freed : UINT64_MAX);
     }
     for (size_t i = 0; victims.items && i < victims.count; i++)

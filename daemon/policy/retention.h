@@ -1,6 +1,13 @@
 /*
- * What is kept, and for how long. When a shared limit is passed, the tenant that holds the most
- * loses its oldest data, and each loss leaves a count behind. It does no I/O.
+ * What is kept, and for how long. Each pass deletes, in this order:
+ *
+ * - each user's oldest stopped captures past the limit, and with a state directory all that is
+ *   older than max-age;
+ * - for each of the byte limits below that is passed, the oldest data of the tenant that holds the
+ *   most: slices, ended processes, and last of all cubins.
+ *
+ * Nothing goes silently. A slice leaves its counters, a process a gap (gaps.h), and a capture its
+ * name (forgotten.h). This module does no I/O: files go at the next save.
  */
 #ifndef PCSAMP_DAEMON_POLICY_RETENTION_H
 #define PCSAMP_DAEMON_POLICY_RETENTION_H
@@ -21,11 +28,11 @@ struct retention {
 int64_t retention_horizon(const struct retention *retention, int64_t now);
 void retention_enforce(const struct retention *retention, struct registry *registry,
                        struct cubin_store *cubins, int64_t now);
-/* Which named capture will go to make room for one that has just started; or NULL. Free it. */
+/* A warning that names the capture to be deleted for the one just started, or NULL. Free it. */
 char *retention_notice(const struct retention *retention, const struct registry *registry,
                        const struct capture *started);
 
-/* Of all that is within the caller's reach. */
+/* The bytes in use by all that the caller may see. */
 uint64_t retention_history_bytes(const struct registry *registry, struct caller caller);
 uint64_t retention_disk_bytes(const struct registry *registry, const struct cubin_store *cubins,
                               struct caller caller);

@@ -13,7 +13,7 @@ struct standing {
     struct exclusions exclusions;
 };
 
-/* Runs it under these terms. One of the same name goes on, with the data that it has. */
+/* Starts the capture, or updates the one of that name, which keeps its data. */
 void standing_apply(struct registry *registry, const struct standing *standing);
 void standing_release(struct standing *standing);
 

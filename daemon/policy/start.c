@@ -19,7 +19,7 @@ static size_t count_open(const struct registry *registry, uint32_t uid)
     return count;
 }
 
-/* NULL if this daemon has not inherited the capture. */
+/* Resumes the capture with this token, after its client lost the connection. NULL if unknown. */
 static struct capture *resume(struct registry *registry, struct caller caller, struct span token)
 {
     struct capture *capture;
@@ -39,7 +39,7 @@ static struct capture *resume(struct registry *registry, struct caller caller, s
     return capture;
 }
 
-/* In place of one that went with an earlier daemon: all of its time so far is a gap. */
+/* Replaces a capture that an earlier daemon did not save. Its time so far is a gap. */
 static void begin_late(struct registry *registry, struct capture *capture, uint64_t late_ms)
 {
     int64_t now = clock_wall();

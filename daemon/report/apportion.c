@@ -30,7 +30,7 @@ static int compare_pieces(const void *left, const void *right)
                             : (a->from > b->from) - (a->from < b->from);
 }
 
-/* Returns them in an order in which any stretch has about the mix of the whole. */
+/* Cuts the rows into pieces, ordered so that any stretch of them has about the mix of the whole. */
 static struct piece *cut_and_shuffle(const struct row_list *samples, uint64_t max, size_t *count)
 {
     struct piece *pieces = NULL;

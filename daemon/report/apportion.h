@@ -1,7 +1,7 @@
 /*
- * A PC sample does not tell which launch it fell in. So a kernel's samples are dealt out to its
- * stacks, evenly and in proportion to their time. Every stack keeps its measured time, and every
- * PC its samples and its share of the time, to the nanosecond.
+ * Spreads a kernel's PC samples over the host stacks that launched it. A sample does not tell which
+ * launch it fell in, so each stack gets the same mix of PCs, in proportion to its time. Every stack
+ * keeps its measured time, and every PC its samples and its time, to the nanosecond.
  */
 #ifndef PCSAMP_DAEMON_REPORT_APPORTION_H
 #define PCSAMP_DAEMON_REPORT_APPORTION_H
@@ -9,8 +9,8 @@
 #include "daemon/model/rows.h"
 
 /*
- * `samples` hold the time of `stacks` already. They are dealt in pieces of at most `piece_max`
- * samples, which bounds the number of rows. The caller releases the result.
+ * The time of `stacks` must be split over `samples` already. Samples move in pieces of at most
+ * `piece_max`, which bounds the number of rows. The caller releases the result.
  */
 struct row_list apportion_samples(const struct row_list *samples, const struct row_list *stacks,
                                   uint64_t piece_max);

@@ -4,7 +4,7 @@
 #include "daemon/report/sm_time.h"
 #include "daemon/report/source.h"
 
-/* Dealing samples out to stacks adds at most about this many rows to a process's share. */
+/* Apportioning samples to stacks adds at most about this many rows for a process. */
 enum {
     PIECES_MAX = 50000
 };

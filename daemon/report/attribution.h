@@ -1,13 +1,19 @@
 /*
- * Adds up a process's slices, and only then joins samples to kernels by name and splits time over
- * them. So where the slices were cut never changes the result.
+ * Attribution: how GPU time reaches instructions. The trace says how long each kernel ran, and the
+ * samples say where in it.
+ *
+ * A process's rows from all slices of the dump are grouped by kernel and device. Each group's time
+ * is split over its samples in proportion to their counts, and those are spread over its host
+ * stacks (apportion.h). Time without samples stays with the kernel, and samples without time keep a
+ * time of 0. Rows that were joined to their very launch (ingest/join.h) are split already. Without
+ * a trace, time is estimated from the counts (sm_time.h).
  */
 #ifndef PCSAMP_DAEMON_REPORT_ATTRIBUTION_H
 #define PCSAMP_DAEMON_REPORT_ATTRIBUTION_H
 
 #include "daemon/report/snapshot.h"
 
-/* The zero value is the one that claims nothing. */
+/* The label gpu_pc_attrib. Undecided is zero, so that a field left unset claims nothing. */
 enum attribution {
     ATTRIBUTION_UNDECIDED,
     ATTRIBUTION_EXACT,

@@ -32,7 +32,7 @@ static void balance_books(uint64_t *counters)
                   COUNTER_SAMPLES_PENDING, COUNTER_SAMPLES_DROPPED);
 }
 
-/* A process that runs no kernel is no anomaly beside some that were sampled, or in a mere span. */
+/* With `may_idle` (others were sampled, or only a span is asked for), idleness is no anomaly. */
 static bool lacks_samples(const struct process_report *report, bool may_idle)
 {
     bool before_first_period =
@@ -43,7 +43,7 @@ static bool lacks_samples(const struct process_report *report, bool may_idle)
            (report->counters[COUNTER_EXECUTIONS_RECEIVED] > 0 || !may_idle);
 }
 
-/* As behind one long kernel: the attach came only when the job's work was done, or it exited. */
+/* The attach took most of the time and nothing ran after it, as behind one long kernel. */
 static bool attached_too_late(const struct process_report *report)
 {
     const uint64_t *counters = report->counters;
@@ -78,7 +78,7 @@ static bool hides_kernels(const struct process_report *report)
     return !report->settings.trace || is_notable(report->unsampled_ns, counters[COUNTER_TRACED_NS]);
 }
 
-/* There is one anomaly for each cause. So the first of these that is there names the kernels. */
+/* Folds a finding into the first of `causes` that occurred, so that one cause is one anomaly. */
 static void hand_to_cause(struct process_report *report, enum counter finding,
                           const enum counter *causes)
 {
@@ -129,7 +129,7 @@ static bool was_counted(const struct process_report *report, enum counter counte
     return false;
 }
 
-/* A process with several shares is one of an anomaly's processes. */
+/* Counts a process once for each anomaly, however many reports it has. */
 static void add_counter(const struct process_report *report, enum counter counter,
                         struct health *health)
 {
@@ -169,7 +169,7 @@ static void audit_process(struct process_report *report, bool may_idle, struct h
         add_counter(report, counter, health);
 }
 
-/* From when to when the report has each process's work, so that a merge can tell a repeat. */
+/* The span of each process's data, by which a merge notices the same data twice. */
 static json_t *list_processes(const struct snapshot *snapshot)
 {
     struct stat status;

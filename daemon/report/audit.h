@@ -1,4 +1,4 @@
-/* Draws the conclusions from a capture's counters, once its shares have been projected. */
+/* Derives the health report from the counters of a snapshot that has been projected. */
 #ifndef PCSAMP_DAEMON_REPORT_AUDIT_H
 #define PCSAMP_DAEMON_REPORT_AUDIT_H
 

@@ -1,6 +1,6 @@
 #include "daemon/report/coverage.h"
 
-/* Over this share and the later ones of its process. */
+/* Over this report and the later ones of the same process. */
 static uint64_t total_of(const struct process_report *report, enum counter counter)
 {
     uint64_t sum = 0;

@@ -12,7 +12,7 @@
 enum {
     /* Below this share of a figure, what it lacks is noise. */
     NOTABLE_PERCENT = 5,
-    /* A kernel that would give this many samples on one SM at 1 GHz has none by no chance. */
+    /* If a kernel should give this many samples on one SM at 1 GHz, having none is not chance. */
     SAMPLES_DUE_MIN = 20,
     KERNELS_NAMED = 3,
     NAME_SIZE = 100,
@@ -24,8 +24,7 @@ static const uint64_t BRIEF = 10 * MICROSECOND;
 static const uint64_t LEAD_AT_END = 10 * MILLISECOND;
 static const uint64_t LEAD_WHILE_OPEN = 500 * MILLISECOND;
 
-/* What is known of one kernel on one device. It begins like a row's key, and is sorted as rows are.
- */
+/* One kernel on one device. It begins like a row's key, and is sorted in the same way. */
 struct caveat_entry {
     uint32_t kernel;
     uint16_t device;
@@ -73,8 +72,7 @@ static bool is_notable(uint64_t part, uint64_t whole)
     return (double)part * 100 > (double)whole * NOTABLE_PERCENT;
 }
 
-/* A kernel cannot occupy SMs for longer than it runs. The margin is for a clock above its rating.
- */
+/* Whether samples show more SM time than was traced. The margin allows for a boosted clock. */
 static bool is_outrun(const struct caveat_entry *entry, uint64_t lead)
 {
     double recorded = (double)entry->traced_ns + (double)entry->notes[KERNEL_NOTE_EARLY_START].ns;

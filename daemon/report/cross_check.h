@@ -1,7 +1,7 @@
 /*
- * Launches, kernel records and PC samples are three witnesses of the same work. The library holds
- * the first two against each other, and sends notes. This adds the samples, and decides which
- * kernels' figures cannot be taken as they stand.
+ * Finds kernels whose figures CUPTI got wrong. Launch callbacks, kernel records and PC samples all
+ * observe the same work. The library compares the first two, and sends MESSAGE_KERNEL_NOTE where
+ * they differ. This adds the samples, and decides each kernel's gpu_caveat label.
  */
 #ifndef PCSAMP_DAEMON_REPORT_CROSS_CHECK_H
 #define PCSAMP_DAEMON_REPORT_CROSS_CHECK_H
@@ -15,8 +15,8 @@ struct caveats {
 };
 
 /*
- * Takes a process's coalesced rows, and counts what it finds in `share`. With `open_ended`, samples
- * may be there whose records are yet to come.
+ * Takes a process's coalesced rows, and counts what it finds in `report`. With `open_ended`, some
+ * samples' kernel records may be yet to come.
  */
 struct caveats cross_check(struct process_report *report, const struct row_list *rows,
                            bool open_ended);

@@ -27,8 +27,7 @@ static void append(const char *piece, size_t size, void *argument)
 {
     struct output *output = argument;
 
-    /* The callback form of the demangler allocates nothing, so leaving it this way leaks nothing.
-     */
+    /* This form of the demangler allocates nothing, so jumping out of it leaks nothing. */
     if (output->text.size + size > DEMANGLED_MAX)
         longjmp(output->too_long, 1);
     buffer_append(&output->text, piece, size);

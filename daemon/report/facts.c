@@ -38,7 +38,7 @@ static void add_busy_row(struct row_list *sums, const struct row *row)
     row_list_append(sums, row, 1);
 }
 
-/* For all the shares of one process. */
+/* For all the reports of one process. */
 static void add_busy(struct facts *facts, const struct snapshot *snapshot,
                      const struct process_report *first)
 {

@@ -1,4 +1,4 @@
-/* A file that is passed on still discloses how it was made. */
+/* Collects a profile's facts: the settings, GPUs, busy time and source files behind it. */
 #ifndef PCSAMP_DAEMON_REPORT_FACTS_H
 #define PCSAMP_DAEMON_REPORT_FACTS_H
 

@@ -5,7 +5,7 @@
 #include "daemon/report/snapshot.h"
 #include "protocol/profile/file_id.h"
 
-/* After a projection. If it returns true, some files need ids, and the next one will give them. */
+/* Call it after a projection. If it returns true, project again, to give those files their ids. */
 bool files_find_shared_names(struct snapshot *snapshot);
 /* Empty unless the file needs one. Returns `out`. */
 const char *files_id(char out[static FILE_ID_SIZE], const struct snapshot *snapshot,

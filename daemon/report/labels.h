@@ -26,12 +26,12 @@ struct pc_facts {
     uint32_t pc;
 };
 
-/* Those that all of a process's samples share. Tags with reserved names are counted in `share`. */
+/* The labels common to a process's samples. Tags with reserved names are counted in `report`. */
 struct labels labels_for_process(struct profile *profile, struct process_report *report);
 void labels_add_row(struct labels *labels, const struct row *row, enum caveat caveat);
-/* Returns how many of them are undecided. */
+/* Returns how many of the labels that it added are undecided. */
 unsigned labels_add_pc(struct labels *labels, const struct pc_facts *facts);
-/* Puts it after the others until the next call, unless it is empty. Returns the count with it. */
+/* Appends gpu_stall, unless empty, until the next call. Returns the count including it. */
 uint32_t labels_end_with_stall(struct labels *labels, const char *stall);
 
 #endif

@@ -130,7 +130,7 @@ static void count_row(struct process_report *report, const struct row *row)
         counters[COUNTER_EXECUTIONS_SERIALIZED] += row->values[VALUE_EXECUTIONS];
 }
 
-/* Centuries of GPU time in one report are no measurement. */
+/* Drops a row that would overflow the totals: centuries of GPU time are bad timestamps. */
 static bool spend(struct snapshot *snapshot, struct process_report *report, const struct row *row)
 {
     struct tenant tenant = report->process->identity.tenant;

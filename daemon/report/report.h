@@ -1,4 +1,7 @@
-/* A capture's profile and health report, from a snapshot. It may run on any one thread. */
+/*
+ * Builds a profile and its health report from a snapshot, on any one thread: each process is
+ * projected (projection.h), the counters are audited (audit.h), and the file is written.
+ */
 #ifndef PCSAMP_DAEMON_REPORT_REPORT_H
 #define PCSAMP_DAEMON_REPORT_REPORT_H
 

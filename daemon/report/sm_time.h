@@ -3,7 +3,7 @@
 
 #include "daemon/report/snapshot.h"
 
-/* Every SM is sampled once a period, so a row's count measures how long the GPU's were occupied. */
+/* Estimates a row's time from its samples: each busy SM gives one in every sampling period. */
 static inline uint64_t sm_time(const struct process_report *report, const struct row *row)
 {
     const struct sampler *sampler = report->defined.samplers[row->key.sampler];

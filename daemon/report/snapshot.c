@@ -43,7 +43,7 @@ static void note_missing(struct snapshot *snapshot, int64_t start, int64_t end)
     gaps_append(&snapshot->missing, (struct gap){.start = start, .end = end});
 }
 
-/* For a view that begins after this slice of the share's. Problems last. */
+/* Accounts for a slice before the view: what it left in the join, and problems, carry over. */
 static void begin_after(uint64_t *counters, const struct slice *slice)
 {
     counters[COUNTER_EXECUTIONS_RECEIVED] = slice->pending.executions;
@@ -54,7 +54,7 @@ static void begin_after(uint64_t *counters, const struct slice *slice)
     }
 }
 
-/* For a view that ends before the membership does, with that much in the join. */
+/* For a view that ends before the membership: drops what was counted at that later end. */
 static void end_early(uint64_t *counters, struct amounts pending)
 {
     static const enum counter at_the_end[] = {

@@ -1,6 +1,7 @@
 /*
- * A capture at one moment. The loop's thread takes and destroys it; in between, one other thread
- * may work on it while ingestion goes on.
+ * All that a report needs of a capture, frozen by copying or holding it. The loop's thread takes
+ * and destroys it; in between, one other thread may work on it without locks while ingestion goes
+ * on.
  */
 #ifndef PCSAMP_DAEMON_REPORT_SNAPSHOT_H
 #define PCSAMP_DAEMON_REPORT_SNAPSHOT_H
@@ -15,7 +16,7 @@ struct module {
     char *problem;
 };
 
-/* One process's share of the capture. It has a further one for each time that it came back. */
+/* The data of one membership. A process that left and came back has several. */
 struct process_report {
     struct process *process; /* held, for its identity, tags and version alone */
     bool collected;
@@ -51,12 +52,12 @@ struct snapshot {
     int64_t viewer; /* the uid whose part of the capture this is; -1 for all of it */
     int64_t wall_start;
     int64_t duration;
-    struct health_span span; /* but for `held`, which `missing` decides */
+    struct health_span span; /* `held` is worked out last, from `missing` */
     struct gaps missing;
-    uint64_t value_budget; /* for that sum, so that none can overflow the totals of all */
-    struct ledger spent;   /* the sum of each tenant's values in the profile */
-    uint64_t counters[COUNTER_COUNT]; /* that are no one process's */
-    char *unwritable;                 /* why the state directory is; or NULL */
+    uint64_t value_budget;            /* the limit on each tenant's `spent`, against overflow */
+    struct ledger spent;              /* the sum of each tenant's values in the profile */
+    uint64_t counters[COUNTER_COUNT]; /* those that belong to no process */
+    char *unwritable;                 /* why the state directory cannot be written, or NULL */
     json_t *shared_names; /* the basenames that several sampled files have; NULL until known */
     struct process_report *reports;
     size_t report_count;

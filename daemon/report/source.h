@@ -4,7 +4,7 @@
 
 #include "daemon/report/snapshot.h"
 
-/* The zero value is the one that claims nothing. */
+/* Undecided is zero, so that a field left unset claims nothing. */
 enum source_status {
     STATUS_UNDECIDED,
     STATUS_RESOLVED,

@@ -8,16 +8,16 @@
 struct view {
     struct capture *capture;
     struct caller caller;
-    bool chosen; /* otherwise it takes in all of the time, whatever the clock says */
+    bool chosen; /* limited to the span; otherwise all slices count */
     bool since_given;
     int64_t since, until; /* on the wall clock; `until` may be INT64_MAX */
 };
 
 /* Fills in the span. Refuses with -EINVAL. */
 int view_choose(struct view *view, const struct query *query, int64_t horizon, struct error *error);
-/* A standing capture's begins at `horizon`, unless the query says otherwise. */
+/* Without --since, begins a standing capture's view at `horizon`, where data expires. */
 void view_follow_horizon(struct view *view, int64_t horizon);
-/* Where the span is said to begin. */
+/* The start of the span, as reported to the user. */
 int64_t view_start(const struct view *view);
 bool view_overlaps(const struct view *view, int64_t start, int64_t end);
 bool view_includes(const struct view *view, const struct membership *membership);

@@ -16,7 +16,7 @@ enum {
     WRITE_OVERHEAD = 512,
 };
 
-/* What one connection gets of a turn of the loop, but for the frame that passes it. */
+/* The time that one connection gets in a turn of the loop; its last frame may overrun it. */
 static const int64_t TURN_MAX = 10 * MILLISECOND;
 
 struct write {

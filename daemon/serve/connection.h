@@ -12,7 +12,7 @@
 struct connection;
 struct quota;
 
-/* How a connection tells the quota what it does. */
+/* Callbacks into quota.c, which includes this header. */
 struct quota_hooks {
     void (*grown)(struct quota *quota, struct connection *connection);
     void (*deferred)(struct quota *quota);
@@ -44,18 +44,18 @@ struct connection {
     struct buffer in;
     struct buffer out;
     size_t queued;        /* the memory of writes that are not finished */
-    uint64_t handed_over; /* all bytes that were ever to be written */
-    bool paused;          /* nothing is read until the peer has read more, or: */
-    bool deferred;        /* it has had its share of this turn of the loop */
-    uint64_t turn;        /* the loop's time in the last that it had */
-    int64_t spent;        /* in that one */
+    uint64_t handed_over; /* all bytes ever queued for writing */
+    bool paused;          /* not reading: the peer is behind, or it is `deferred` */
+    bool deferred;        /* it has used up its time in this turn of the loop */
+    uint64_t turn;        /* uv_now() of the last turn in which it was served */
+    int64_t spent;        /* the time spent on it in that turn */
     bool greeted;
     bool may_lag; /* the owner bounds its backlog, and the peer may take its time */
     char *fault;
 
-    /* The quota's. */
+    /* For quota.c alone. */
     bool counted;
-    bool surplus; /* it was one too many when it came */
+    bool surplus; /* refused for the limit on connections */
     size_t charged;
     unsigned silent_sweeps, deaf_sweeps;
     uint64_t sent_at_sweep;
@@ -64,7 +64,7 @@ struct connection {
 /* It frees itself once it is closed. */
 struct connection *connection_create(uv_loop_t *loop, const struct connection_role *role,
                                      void *owner);
-/* With its quota set. `contained` says that it is the producers' socket. A failure closes it. */
+/* Set `quota` and `hooks` first. `contained`: from the producers' socket. A failure closes it. */
 bool connection_accept(struct connection *connection, uv_stream_t *listener, bool contained);
 /* Sends `out`. A failure is left for the reading side to find, so that nothing unread is lost. */
 void connection_send(struct connection *connection);
@@ -73,7 +73,7 @@ size_t connection_footprint(const struct connection *connection);
 /* Whether the peer was in the group when it connected. */
 bool connection_has_group(const struct connection *connection, gid_t group);
 
-/* Handles the frames that have arrived, as far as it may. */
+/* Handles the frames that have arrived, until its time is up or its replies back up. */
 void connection_resume(struct connection *connection);
 /* Takes in what the peer has sent so far, and then closes. */
 void connection_wind_up(struct connection *connection);

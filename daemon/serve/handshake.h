@@ -1,4 +1,4 @@
-/* The daemon's side of a connection until its HELLO. */
+/* Accepts a connection, checks its HELLO, and hands it on as a producer or a client. */
 #ifndef PCSAMP_DAEMON_SERVE_HANDSHAKE_H
 #define PCSAMP_DAEMON_SERVE_HANDSHAKE_H
 

@@ -11,7 +11,7 @@
 #include <string.h>
 #include <utlist.h>
 
-/* A holder that has lost its daemon looks for the next several times within this. */
+/* How long lease holders get to reconnect after a restart. They try several times within it. */
 static const int64_t HOLDERS_RETURN = 250 * MILLISECOND;
 
 static void on_slice_due(uv_timer_t *timer)

@@ -1,3 +1,4 @@
+/* Opens a listening Unix socket, or adopts one from the service manager. */
 #ifndef PCSAMP_DAEMON_SERVE_LISTENER_H
 #define PCSAMP_DAEMON_SERVE_LISTENER_H
 
@@ -6,7 +7,7 @@
 #include <uv.h>
 
 struct endpoint {
-    const char *flag; /* that names it */
+    const char *flag; /* the option that sets its path, for errors */
     const char *path; /* or NULL */
     int fd;           /* a listening socket from the service manager, which wins; or -1 */
     mode_t mode;

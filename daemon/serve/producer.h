@@ -16,7 +16,7 @@ struct producer {
     uint64_t flush_asked;
     uint64_t flush_confirmed;
     uint64_t recall;    /* the flush that registry_recalled() waits for, or 0 */
-    uint64_t dismissal; /* the one after which the daemon hangs up, or 0 */
+    uint64_t dismissal; /* the flush after which the daemon hangs up, or 0 */
 
     bool said_goodbye;
 };

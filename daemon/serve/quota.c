@@ -106,7 +106,7 @@ void quota_release(struct quota *quota)
     ledger_release(&quota->counts);
 }
 
-/* The tenant's with the most memory, or its newest. NULL if it has none. */
+/* The tenant's largest connection, or without `by_memory` its newest. NULL if it has none. */
 static struct connection *victim_of(const struct quota *quota, struct tenant tenant, bool by_memory)
 {
     struct connection *victim = NULL;
@@ -154,7 +154,7 @@ bool quota_admit_producer(struct quota *quota, struct connection *connection)
     return make_room(quota, connection, 0);
 }
 
-/* One that has left may still have cubins waiting. */
+/* Among connected tenants only: one that has left may still be charged for waiting cubins. */
 static struct tenant largest_connected(const struct quota *quota, const struct connection *any)
 {
     struct tenant largest = any->tenant;

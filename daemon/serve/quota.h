@@ -1,6 +1,6 @@
 /*
- * All connections, and the limits on their number, memory and patience. When a shared limit is
- * passed, the tenant that has the most gives way.
+ * All connections, and the limits on their number, memory and idle time. When a shared limit is
+ * passed, the tenant that has the most loses a connection.
  */
 #ifndef PCSAMP_DAEMON_SERVE_QUOTA_H
 #define PCSAMP_DAEMON_SERVE_QUOTA_H
@@ -39,13 +39,12 @@ void quota_set_limits(struct quota *quota, struct limits limits);
 void quota_close(struct quota *quota);
 void quota_release(struct quota *quota);
 
-/* Accepts a connection, and refuses it or another if there are too many. See connection_accept().
- */
+/* Accepts a connection, and refuses it or another if there are too many. */
 void quota_accept(struct quota *quota, uv_stream_t *listener, bool contained,
                   const struct connection_role *role, void *owner);
-/* Once it has said that it is one. Likewise, but with no reserve; returns whether it may stay. */
+/* Checks again without the reserve that is kept for clients. Returns whether it may stay. */
 bool quota_admit_producer(struct quota *quota, struct connection *connection);
-/* Books its memory anew, and refuses it or another if there is too much. */
+/* Measures its memory again, and refuses it or another if there is too much. */
 void quota_charge(struct quota *quota, struct connection *connection);
 bool quota_has_room(const struct quota *quota, const struct connection *connection, size_t bytes);
 

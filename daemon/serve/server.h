@@ -1,4 +1,10 @@
-/* The daemon as a whole: its sockets, its connections and everything that they share. */
+/*
+ * The daemon as a whole: its sockets, its connections and everything that they share.
+ *
+ * One thread runs the event loop and owns all of this, so the daemon has no locks. Reports and the
+ * state directory's I/O run on libuv's thread pool, and touch only copies, or data that no longer
+ * changes and that the loop holds for them.
+ */
 #ifndef PCSAMP_DAEMON_SERVE_SERVER_H
 #define PCSAMP_DAEMON_SERVE_SERVER_H
 
@@ -29,7 +35,7 @@ struct server {
     char *reload_error;  /* of the last reload, or NULL */
     bool ending;         /* it takes no more connections, and waits for the last data */
     size_t awaited;      /* producers that have yet to send it */
-    void (*on_last_data)(struct server *server); /* once none has */
+    void (*on_last_data)(struct server *server); /* called when `awaited` reaches 0 */
     bool closing;
 };
 

@@ -24,7 +24,7 @@ static json_t *refusal_json(const struct membership *membership, enum counter ca
                      reason ? reason : counter_info[cause].cure);
 }
 
-/* What its library has said against attaching, in so far as the capture still runs. */
+/* Adds the reasons that its library gave for not attaching, while the membership is open. */
 static void add_failures(json_t *refusals, const struct membership *membership)
 {
     static const enum counter causes[] = {COUNTER_ATTACH_DECLINED, COUNTER_CUPTI_MISSING,

@@ -1,5 +1,4 @@
-/* What the daemon holds within a caller's reach, as the JSON that `pcsampctl status` and `start`
- * show. */
+/* The JSON behind `pcsampctl status` and `start`, limited to what the caller may see. */
 #ifndef PCSAMP_DAEMON_SERVE_STATUS_H
 #define PCSAMP_DAEMON_SERVE_STATUS_H
 

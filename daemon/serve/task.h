@@ -1,6 +1,15 @@
 /*
- * A request that cannot be answered at once. It waits for producers to flush and for cubins to be
- * read, and builds its report on the thread pool, so that ingestion goes on.
+ * A task is a request that cannot be answered at once. It goes through stages, and waits in each
+ * without blocking the loop:
+ *
+ *    start:              attaching → saving
+ *    dump, stop, health: flushing → reading cubins → queued → reporting → saving
+ *    sync:               flushing
+ *    cubin add:          reading cubins → saving
+ *
+ * Waits for producers and for the disk have time limits, so a stuck job only delays the answer, and
+ * health says what is missing. The report is built from a snapshot on the thread pool, one at a
+ * time for each user. Events are not routed to tasks: tasks_advance() checks them all.
  */
 #ifndef PCSAMP_DAEMON_SERVE_TASK_H
 #define PCSAMP_DAEMON_SERVE_TASK_H
@@ -8,11 +17,11 @@
 #include "daemon/report/report.h"
 #include "daemon/serve/server.h"
 
-/* `kind` is MESSAGE_STOP, _DUMP, _HEALTH or _SYNC. `mark` is the client's to move, or NULL. */
+/* `kind` is MESSAGE_STOP, _DUMP, _HEALTH or _SYNC. `pin` is moved to the new cuts; or NULL. */
 void task_for_capture(struct server *server, struct connection *client, enum message_kind kind,
                       const struct view *view, struct finish_options options,
                       struct pinned_cut *pin);
-/* A stop that nobody has asked for. */
+/* Stops a capture with no client to answer, as when its duration is over. */
 void task_for_stop(struct server *server, struct capture *capture);
 /* Answers a START once the running processes that it selects have attached, or in bounded time. */
 void task_for_start(struct server *server, struct connection *client, struct capture *capture);

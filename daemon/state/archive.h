@@ -1,14 +1,22 @@
 /*
- * Keeps the state directory in step with the registry and the cubin store. All writing, and the
- * adding up of old slices, happens on the thread pool. For the loop's thread.
+ * Keeps the state directory in step with the registry and the cubin store, so that data outlasts
+ * the daemon. docs/state.md has the format.
+ *
+ * Slices and cubins are written once, each to its own file. A process's file lists its slices and
+ * is rewritten when that changes; so are its catalog's file, each capture's, and the daemon's
+ * checkpoint. A save writes data before the files that refer to it, syncs in between, and deletes
+ * last. So a crash at any point leaves a consistent state, and loses only unsaved slices. A start
+ * reads all but rows and cubins, which stay on the disk until a dump.
+ *
+ * save.c, restore.c and compaction.c implement this. Call it from the loop's thread; the writing
+ * happens on the thread pool.
  */
 #ifndef PCSAMP_DAEMON_STATE_ARCHIVE_H
 #define PCSAMP_DAEMON_STATE_ARCHIVE_H
 
 #include "daemon/policy/retention.h"
 
-/* Zero it, and fill in the first fields. Until it is opened it keeps nothing, and is never behind.
- */
+/* Zero it, and fill in the first six fields. Until it is opened, saving does nothing. */
 struct archive {
     uv_loop_t *loop;
     struct registry *registry;
@@ -20,19 +28,18 @@ struct archive {
     struct state_dir dir;
     char boot[40];        /* the kernel's id of this boot */
     int64_t saved_until;  /* on the wall clock; all that was sealed by then is on the disk */
-    uint64_t asked, done; /* saves */
+    uint64_t asked, done; /* the numbers of the last save asked for, and finished */
     bool opened, saving, compacting;
     bool closed;      /* set it when the loop is to end */
     int failure;      /* of the last save */
-    uint64_t damaged; /* files found so when it was opened */
+    uint64_t damaged; /* files found damaged when it was opened */
 };
 
 /* Restores what the directory holds. Release it whatever the result. */
 int archive_open(struct archive *archive, const char *path, struct error *error);
-/* Saves what has changed. `done` reaches the number that it returns when that has been tried. */
+/* Starts a save, and returns its number. `done` reaches that once it has succeeded or failed. */
 uint64_t archive_save(struct archive *archive);
-/* Saves before it returns, with no other save under way. `last` says that the daemon ends in order.
- */
+/* Saves synchronously; no other save may be under way. `last` records an orderly shutdown. */
 void archive_save_now(struct archive *archive, bool last);
 /* Begins to add up slices that are old enough. */
 void archive_compact(struct archive *archive);

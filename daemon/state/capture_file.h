@@ -1,5 +1,4 @@
-/* The records of a capture: what it asks for, and its gaps. Its memberships are in their processes'
- * files. */
+/* A capture's file: its settings and gaps. Its memberships are in the processes' files. */
 #ifndef PCSAMP_DAEMON_STATE_CAPTURE_FILE_H
 #define PCSAMP_DAEMON_STATE_CAPTURE_FILE_H
 
@@ -7,7 +6,7 @@
 
 /* Unless its data is `complete` on the disk, one that has stopped is written as stopping. */
 void capture_file_write(struct buffer *records, const struct capture *capture, bool complete);
-/* It has no token. NULL if the records are damaged. */
+/* Returns NULL if the records are damaged. */
 struct capture *capture_file_read(const struct buffer *records);
 
 #endif

@@ -1,4 +1,4 @@
-/* The archive's adding up of old slices. The sums are then saved like new slices. */
+/* Adds up old neighbouring slices into longer ones, which are then saved like new slices. */
 #include "daemon/state/archive.h"
 
 #include "protocol/base/clock.h"
@@ -15,7 +15,9 @@ enum {
     CROWDED = 1024,     /* slices of a process; then young ones are added up too */
 };
 
-/* In slice times. At 10 s: minutes after 15 min, 10 min after 2 h, hours after a day, days after 8.
+/*
+ * Slices older than `age` merge to `width`, both in slice times. At 10 s, that is days after 8
+ * days, hours after a day, 10 min after 2 h, and minutes after 15 min.
  */
 static const struct {
     int64_t age, width;
@@ -96,7 +98,7 @@ static void add_up(uv_work_t *work)
     }
 }
 
-/* Where the run still is, whole; or the count of slices. */
+/* The run's index now, or `history->count` if retention has changed it meanwhile. */
 static size_t find_run(const struct history *history, const struct run *run)
 {
     for (size_t first = 0; first + run->count <= history->count; first++) {

@@ -1,6 +1,6 @@
 /*
- * The records of a process: who it is, its places in captures, its cubins and the list of its
- * slices. The rows and cubins that it refers to are written before it, so it is what commits them.
+ * A process's file: its identity, memberships, cubins and list of slices. The rows and cubins that
+ * it refers to are written first, so writing this file commits them.
  */
 #ifndef PCSAMP_DAEMON_STATE_PROCESS_FILE_H
 #define PCSAMP_DAEMON_STATE_PROCESS_FILE_H

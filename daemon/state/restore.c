@@ -17,15 +17,14 @@
 #include <sys/param.h>
 #include <utlist.h>
 
-/* How long a run's capture goes on by itself. Its client looks for a daemon several times a second.
- */
+/* How long a restored capture of `pcsampctl run` waits for its client to reconnect. */
 static const int64_t CLIENT_RETURNS = 5 * SECOND;
 
 struct restoring {
     struct archive *archive;
     int64_t now;
     struct listed_file *files;
-    void **objects; /* for each file, what has taken it; the others are left over */
+    void **objects; /* for each file, the object that owns it; NULL for a leftover */
     size_t count;
 
     /* Of the daemon before. */
@@ -99,7 +98,7 @@ static void stop_at(struct capture *capture, int64_t time)
         capture->duration = capture->wall_stop - capture->wall_start;
 }
 
-/* Its owner is unknown, so only those who reach all see it. */
+/* Replaces a capture whose file is damaged. Its owner is unknown, so only admins see it. */
 static struct capture *stand_in(const struct restoring *restoring, const struct listed_file *file)
 {
     char *name = must_asprintf("recovered-%" PRIu64, file->name.id);
@@ -340,7 +339,7 @@ int archive_open(struct archive *archive, const char *path, struct error *error)
     restoring.objects = must_calloc(restoring.count + 1, sizeof(*restoring.objects));
     for (size_t i = 0; i < restoring.count; i++) {
         archive->dir.last_id = MAX(archive->dir.last_id, restoring.files[i].name.id);
-        /* It stands only if the checkpoint is lost. */
+        /* A fallback, which the checkpoint replaces unless it is lost. */
         restoring.complete_until =
             MAX(restoring.complete_until, MIN(restoring.files[i].modified, restoring.now));
     }

@@ -11,7 +11,7 @@
 
 #include <utlist.h>
 
-/* The name's kind tells which of the objects it is for; that one is held. */
+/* One file to write. Its kind tells which of the objects it is for; that one is held. */
 struct job {
     struct file_name name;
     struct buffer records;
@@ -339,7 +339,7 @@ void archive_save_now(struct archive *archive, bool last)
 
     struct batch *batch = collect(archive, true, last);
     write_batch(&batch->work);
-    /* The checkpoint that is there may say that the daemon ended in order. */
+    /* The old checkpoint may claim an orderly shutdown, which would hide a later crash. */
     if (batch->failure && !last)
         state_dir_remove(&archive->dir, (struct file_name){FILE_DAEMON, 0});
     finish_batch(batch);

@@ -1,3 +1,4 @@
+/* Clocks and units of time. All times are int64_t nanoseconds. */
 #ifndef PCSAMP_PROTOCOL_BASE_CLOCK_H
 #define PCSAMP_PROTOCOL_BASE_CLOCK_H
 

@@ -1,4 +1,4 @@
-/* Reading documents that may come from another release, or from anywhere. */
+/* Accessors that give a default for a missing or mistyped field, and constructors for values. */
 #ifndef PCSAMP_PROTOCOL_BASE_JSON_H
 #define PCSAMP_PROTOCOL_BASE_JSON_H
 

@@ -97,7 +97,10 @@ bool span_number(struct span span, uint64_t min, uint64_t max, uint64_t *number)
     return true;
 }
 
-/* The length of the character at the start of `text` if it may be shown as it is, or 0. */
+/*
+ * The length of the first character if it is safe to print, or 0. Decoded by hand, as this runs in
+ * the job too: mbrtowc() depends on its locale, and iconv() and newlocale() allocate.
+ */
 static size_t harmless_length(struct span text)
 {
     static const uint32_t min[] = {0, 0, 0xa0, 0x800, 0x10000};

@@ -1,4 +1,4 @@
-/* Text from users and peers: tidied on the way in, made harmless on the way out. */
+/* Parses text from users and peers, and escapes it for printing. A span is a string slice. */
 #ifndef PCSAMP_PROTOCOL_BASE_TEXT_H
 #define PCSAMP_PROTOCOL_BASE_TEXT_H
 
@@ -14,7 +14,7 @@ struct span {
 struct span span_of(const char *text);
 bool span_equals(struct span span, const char *text);
 bool span_equals_nocase(struct span span, const char *text);
-/* The place of what a user typed among `choices`, which a comma and a blank separate; or -1. */
+/* The index of `typed` in a list such as "stacks, source, fleet", ignoring case; or -1. */
 int span_choice(struct span typed, const char *choices);
 /* Without a byte order mark, surrounding blanks and line ends, or one pair of quotes. */
 struct span span_tidy(struct span span);

@@ -137,7 +137,7 @@ uint64_t counter_combine(enum counter counter, uint64_t a, uint64_t b);
 void counters_combine(uint64_t sum[static COUNTER_COUNT],
                       const uint64_t part[static COUNTER_COUNT]);
 
-/* Whether a report gives the number of processes that it befell, and not how often. */
+/* Whether the report counts the processes affected, rather than the events. */
 static inline bool counter_counts_processes(enum counter counter)
 {
     return counter_info[counter].source == SOURCE_PROBLEM || counter == COUNTER_OTHER_TROUBLE ||

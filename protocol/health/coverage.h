@@ -33,11 +33,11 @@ void coverage_release(struct coverage *coverage);
 
 /* A copy of `processes` with the least covered first. Free it; it borrows the text. */
 struct process_coverage *coverage_ranking(const struct coverage *coverage);
-/* In that order. The caller owns it. */
+/* With the least covered first. The caller owns it. */
 json_t *coverage_json(const struct coverage *coverage);
 /* A line on one of the processes. Free it. */
 char *coverage_line(const struct coverage *coverage, const struct process_coverage *process);
-/* Names the worst and the best, if some have less than half of the best's share. Or false. */
+/* Appends the worst and best process if one has under half the other's coverage; else false. */
 bool coverage_put_uneven(struct buffer *line, const struct coverage *coverage, const char *prefix);
 
 #endif

@@ -25,7 +25,7 @@ struct health_entry {
 
 /* On the wall clock. */
 struct health_span {
-    bool chosen;          /* it is not simply all of the capture */
+    bool chosen;          /* a part of the capture's time, not all of it */
     int64_t since, until; /* what was asked for */
     int64_t held;         /* how much of that the daemon was collecting, and still has whole */
     int64_t first, last;  /* what the data covers, since slices are taken whole */

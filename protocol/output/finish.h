@@ -27,13 +27,13 @@ struct finish {
 
     struct cap cap;
     uint64_t folded; /* entries */
-    bool passing;    /* the samples have proved too many to hold */
-    bool again;      /* the cap has chosen, and they pass for the second time */
+    bool passing;    /* too many samples to hold: they are written as they come */
+    bool again;      /* this is the second pass, with the cap applied */
     struct pprof_writer *writer;
     bool too_large; /* at the end: for pprof_read() */
 };
 
-/* Samples must be reshaped by then for the fleet layout. */
+/* Writes out or folds the samples if they are too many. For the fleet layout, reshape first. */
 void finish_make_room(struct finish *finish);
 /* True, at most once, if samples were written with labels that the cap turns out to refuse. */
 bool finish_needs_them_again(struct finish *finish);

@@ -21,7 +21,7 @@ void cap_tally(struct cap *cap, struct profile *profile);
 void cap_choose(struct cap *cap, uint64_t max);
 /* Leaves the samples coalesced, if they were. */
 void cap_apply(struct cap *cap, struct profile *profile);
-/* The three counts stay. */
+/* Frees the table, and keeps the three counts. */
 void cap_release(struct cap *cap);
 /* All of that for a whole profile, which ends up coalesced. */
 struct cap cap_pc_labels(struct profile *profile, uint64_t max);

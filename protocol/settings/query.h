@@ -10,7 +10,7 @@ struct query {
     uint64_t pc_label_cap;
     uint64_t layout;      /* an enum layout, unless the client is newer */
     int64_t since, until; /* on the wall clock; 0 leaves that end open */
-    bool pins;            /* the daemon keeps its cuts at both ends while the connection lasts */
+    bool pins;            /* keep the slices apart at both ends, for the next dump */
 };
 
 int query_write(struct buffer *out, unsigned kind, const struct query *query);

@@ -51,8 +51,7 @@ int request_check_name(struct span name, struct error *error);
 void request_make_up_name(char name[static CAPTURE_NAME_SIZE], int64_t now);
 /* False for an empty name, and for one that was made up. */
 bool request_name_is_chosen(struct span name);
-/* The same checks as request_check(), for a client that wants to refuse before it starts anything.
- */
+/* request_check() for a client, which also refuses tags with reserved names. */
 int request_precheck(const struct request *request, struct error *error);
 
 #endif

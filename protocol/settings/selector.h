@@ -22,8 +22,7 @@ struct selector {
 };
 
 bool selector_is_empty(const struct selector *selector);
-/* `cgroups` is the text of /proc/PID/cgroup. A glob that fits a cgroup selects those below it too.
- */
+/* `cgroups` is the text of /proc/PID/cgroup. A cgroup's glob also matches those below it. */
 bool selector_matches(const struct selector *selector, uint32_t pid, uint32_t uid, const char *comm,
                       const char *cgroups);
 /* As SELECTOR_FIELDS fields of a message. */

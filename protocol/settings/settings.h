@@ -34,8 +34,10 @@ const char *settings_describe(const struct settings *settings, char out[static S
 void settings_write_fields(struct writer *writer, const struct settings *settings);
 void settings_read_fields(struct reader *reader, struct settings *settings);
 
-/* NULL tells the producer to collect nothing. The producer repeats `serial` in MESSAGE_STATE, to
- * mark where the data for these settings begins. Returns as writer_end() does. */
+/*
+ * Writes MESSAGE_COLLECT; NULL means stop. The producer repeats `serial` in MESSAGE_STATE, where
+ * the data for these settings begins. Returns as writer_end() does.
+ */
 int settings_write(struct buffer *out, const struct settings *settings, uint64_t serial);
 /* Returns whether to collect. */
 bool settings_read(struct reader *reader, struct settings *settings, uint64_t *serial);

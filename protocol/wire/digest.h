@@ -1,4 +1,4 @@
-/* The three numbers that a cubin is known by on the wire. */
+/* The hashes that identify a cubin: a digest for its transfer, and checksums for its samples. */
 #ifndef PCSAMP_PROTOCOL_WIRE_DIGEST_H
 #define PCSAMP_PROTOCOL_WIRE_DIGEST_H
 

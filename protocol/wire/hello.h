@@ -18,7 +18,7 @@ struct hello {
     struct span tags;
     struct span token;
     bool attaches_late; /* it can begin to collect at any time, not just at its start */
-    int64_t wall;       /* one moment on both of its clocks */
+    int64_t wall;       /* its two clocks, read at the same time */
     int64_t monotonic;
     uint64_t minor;
     struct span rank, job; /* as its launcher tells; or empty */

@@ -34,7 +34,7 @@ struct frame {
  */
 ssize_t frame_parse(const void *bytes, size_t size, struct frame *frame);
 
-/* Whether a field follows; one that a later minor version added may not. */
+/* Whether a field follows; a peer of an earlier minor version leaves out the last ones. */
 bool reader_has_more(const struct reader *reader);
 uint64_t reader_uint(struct reader *reader, uint64_t max);
 int64_t reader_int(struct reader *reader);

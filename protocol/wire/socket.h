@@ -1,3 +1,4 @@
+/* Finds the daemon's Unix socket, and connects to it. */
 #ifndef PCSAMP_PROTOCOL_WIRE_SOCKET_H
 #define PCSAMP_PROTOCOL_WIRE_SOCKET_H
 
@@ -11,8 +12,7 @@ enum {
 
 /* Writes the path in ENV_SOCKET and returns true, or writes the default and returns false. */
 bool socket_path_from_environment(char *path, size_t capacity);
-/* For a process that may change its directory. The path stays as it is if the result would not fit.
- */
+/* Guards against a later chdir(). The path stays as it is if the result would not fit. */
 void socket_path_make_absolute(char path[static SOCKET_PATH_MAX + 1]);
 /*
  * Never waits. Returns a non-blocking descriptor that closes on exec and is none of the three

@@ -18,7 +18,7 @@ static size_t size_of(const json_t *value)
     return json_dumpb(value, NULL, 0, DUMP_FLAGS);
 }
 
-/* The lists are its own, to shorten; the facts in them are shared. */
+/* Copies the lists, so that they can be shortened, but shares the facts in them. */
 static json_t *build_comment(const struct facts *facts, const json_t *document)
 {
     json_t *comment = health_digest(document);

@@ -6,8 +6,8 @@
 #include "protocol/profile/profile.h"
 
 /*
- * `document` is health_json() of `health`. The comments take at most `room` bytes of the file: what
- * concerns single processes gives way first, and notes count it.
+ * `document` is health_json() of `health`. The comments take at most `room` bytes of the file:
+ * facts about single processes are dropped first, and a note counts them.
  */
 void facts_write(struct profile *profile, const struct facts *facts, const struct health *health,
                  const json_t *document, size_t room);

@@ -1,5 +1,5 @@
 /*
- * Detail gives way in three steps, each for the smallest entries only: the labels that say whose
+ * Detail is dropped in three steps, each for the smallest entries only: the labels that say whose
  * time it is, then the stack but for its kernel, then the kernel. No value is ever dropped.
  */
 #include "protocol/profile/fleet/fleet.h"
@@ -52,7 +52,7 @@ struct folding {
     uint64_t moved;
 };
 
-/* Its shares of all four totals, since PC samples may have no time, and time no samples. */
+/* The sum of its fractions of all four totals: samples may have no time, and time no samples. */
 static double weight_of(const struct folding *folding, const struct profile_sample *sample)
 {
     double weight = 0;
