@@ -93,25 +93,20 @@ SETTER(set_age)
                      value);
 }
 
-static int read_number(const struct key *key, const char *name, const char *value, uint64_t *number,
-                       struct error *error)
+SETTER(set_count)
 {
-    if (span_number(span_of(value), key->min, key->max, number))
+    if (span_number(span_of(value), key->min, key->max, field(key, target)))
         return 0;
     return error_set(error, -EINVAL,
                      "%s takes a number from %" PRIu64 " to %" PRIu64 ", not \"%s\"", name,
                      key->min, key->max, value);
 }
 
-SETTER(set_count)
-{
-    return read_number(key, name, value, field(key, target), error);
-}
-
 SETTER(set_unsigned)
 {
     uint64_t number = 0;
-    int result = read_number(key, name, value, &number, error);
+    int result =
+        set_count(&(struct key){.min = key->min, .max = key->max}, &number, name, value, error);
 
     *(unsigned *)field(key, target) = (unsigned)number;
     return result;
@@ -119,15 +114,12 @@ SETTER(set_unsigned)
 
 SETTER(set_switch)
 {
-    static const char *const words[] = {"no", "yes", "false", "true", "off", "on", "0", "1"};
+    int choice = span_choice(span_of(value), "no, yes, false, true, off, on, 0, 1");
 
-    for (size_t i = 0; i < COUNT_OF(words); i++) {
-        if (span_equals_nocase(span_tidy(span_of(value)), words[i])) {
-            *(bool *)field(key, target) = i % 2;
-            return 0;
-        }
-    }
-    return error_set(error, -EINVAL, "%s takes yes or no, not \"%s\"", name, value);
+    if (choice < 0)
+        return error_set(error, -EINVAL, "%s takes yes or no, not \"%s\"", name, value);
+    *(bool *)field(key, target) = choice % 2;
+    return 0;
 }
 
 SETTER(set_group)

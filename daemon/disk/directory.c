@@ -141,24 +141,12 @@ int state_dir_list(const struct state_dir *dir, int64_t horizon, struct listed_f
     return result;
 }
 
-static int write_all(int fd, const void *bytes, size_t size)
-{
-    for (size_t done = 0; done < size;) {
-        ssize_t written = write(fd, (const char *)bytes + done, size - done);
-
-        if (written < 0 && errno != EINTR)
-            return -errno;
-        done += written > 0 ? (size_t)written : 0;
-    }
-    return 0;
-}
-
 static uint64_t checksum_of(const void *head, size_t head_size, const void *records, size_t size)
 {
     return htobe64(XXH3_64bits_withSeed(records, size, XXH3_64bits(head, head_size)));
 }
 
-static int fill(int fd, struct file_name name, const struct buffer *records, size_t *bytes)
+static int fill(FILE *file, struct file_name name, const struct buffer *records, size_t *bytes)
 {
     struct buffer head = {0};
 
@@ -171,13 +159,11 @@ static int fill(int fd, struct file_name name, const struct buffer *records, siz
         memory_exhausted();
 
     uint64_t checksum = checksum_of(head.data, head.size, records->data, records->size);
-    int result = write_all(fd, head.data, head.size);
-    if (result == 0)
-        result = write_all(fd, records->data, records->size);
-    if (result == 0)
-        result = write_all(fd, &checksum, sizeof(checksum));
-    if (result == 0 && fdatasync(fd) < 0)
-        result = -errno;
+    bool written = fwrite(head.data, head.size, 1, file) &&
+                   (records->size == 0 || fwrite(records->data, records->size, 1, file)) &&
+                   fwrite(&checksum, sizeof(checksum), 1, file) && fflush(file) == 0 &&
+                   fdatasync(fileno(file)) == 0;
+    int result = written ? 0 : -errno;
     *bytes = in_blocks(head.size + records->size + CHECKSUM_SIZE);
     buffer_release(&head);
     return result;
@@ -194,8 +180,11 @@ int state_dir_write(const struct state_dir *dir, struct file_name name,
     if (fd < 0)
         return -errno;
 
-    int result = fill(fd, name, records, bytes);
-    if (close(fd) < 0 && result == 0)
+    FILE *file = fdopen(fd, "w");
+    if (!file)
+        memory_exhausted();
+    int result = fill(file, name, records, bytes);
+    if (fclose(file) != 0 && result == 0)
         result = -errno;
     if (result == 0 && renameat(dir->fd, unfinished, dir->fd, file_name_text(finished, name)) < 0)
         result = -errno;

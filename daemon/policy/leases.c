@@ -217,7 +217,7 @@ static int64_t settle(const struct leases *leases, struct lease *lease, int64_t 
     tell_changes(leases, lease);
 
     int64_t forfeit = enforce_return(leases, lease, now);
-    return forfeit < again ? forfeit : again;
+    return MIN(forfeit, again);
 }
 
 int64_t leases_settle(struct leases *leases, int64_t now)

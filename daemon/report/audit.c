@@ -160,9 +160,8 @@ static void audit_process(struct process_report *report, bool may_idle, struct h
                                       counters[COUNTER_LEASE_TURNS] == 0 &&
                                       counters[COUNTER_SAMPLES_TAKEN] == 0;
     if (report->settings.tier == TIER_SERIALIZED)
-        counters[COUNTER_SAMPLED_NS] = counters[COUNTER_BURST_NS] < counters[COUNTER_ATTACHED_NS]
-                                           ? counters[COUNTER_BURST_NS]
-                                           : counters[COUNTER_ATTACHED_NS];
+        counters[COUNTER_SAMPLED_NS] =
+            MIN(counters[COUNTER_BURST_NS], counters[COUNTER_ATTACHED_NS]);
     if (report->collected)
         health->tiers[report->settings.tier] = true;
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)

@@ -5,26 +5,25 @@
 #include <ctype.h>
 
 #include <errno.h>
+#include <stdlib.h>
 
 static const struct {
     uint64_t milliseconds;
-    const char *names[5];
+    const char *names;
 } units[] = {
-    {1, {"ms", "msec", "millisecond", "milliseconds"}},
-    {1000, {"s", "sec", "secs", "second", "seconds"}},
-    {60000, {"m", "min", "mins", "minute", "minutes"}},
-    {3600000, {"h", "hr", "hrs", "hour", "hours"}},
-    {86400000, {"d", "day", "days"}},
-    {604800000, {"w", "week", "weeks"}},
+    {1, "ms, msec, millisecond, milliseconds"},
+    {1000, "s, sec, secs, second, seconds"},
+    {60000, "m, min, mins, minute, minutes"},
+    {3600000, "h, hr, hrs, hour, hours"},
+    {86400000, "d, day, days"},
+    {604800000, "w, week, weeks"},
 };
 
 static uint64_t unit_named(struct span name)
 {
     for (size_t i = 0; i < COUNT_OF(units); i++) {
-        for (size_t j = 0; j < COUNT_OF(units[i].names) && units[i].names[j]; j++) {
-            if (span_equals_nocase(name, units[i].names[j]))
-                return units[i].milliseconds;
-        }
+        if (span_choice(name, units[i].names) >= 0)
+            return units[i].milliseconds;
     }
     return 0;
 }
@@ -39,31 +38,21 @@ static struct span take_while(struct span *text, int (*belongs)(int))
     return run;
 }
 
-static int is_point(int character)
+static int is_digit_or_point(int character)
 {
-    return character == '.';
-}
-
-static double value_of(struct span digits)
-{
-    double value = 0;
-
-    for (size_t i = 0; i < digits.size; i++)
-        value = value * 10 + (digits.data[i] - '0');
-    return value;
+    return isdigit(character) || character == '.';
 }
 
 /* Returns a negative number if the text does not begin with one. */
 static double take_number(struct span *text)
 {
-    struct span whole = take_while(text, isdigit);
-    size_t points = take_while(text, is_point).size;
-    struct span digits = take_while(text, isdigit);
-    double fraction = value_of(digits);
+    struct span digits = take_while(text, is_digit_or_point);
+    char copy[64];
+    char *end;
 
-    for (size_t i = 0; i < digits.size; i++)
-        fraction /= 10;
-    return points > 1 || whole.size + digits.size == 0 ? -1 : value_of(whole) + fraction;
+    span_copy(digits, copy, sizeof(copy));
+    double number = strtod(copy, &end);
+    return digits.size > 0 && (size_t)(end - copy) == digits.size ? number : -1;
 }
 
 bool duration_parse(struct span text, uint64_t *milliseconds)

@@ -100,10 +100,9 @@ static int least_covered_first(const void *left, const void *right)
 
 struct process_coverage *coverage_ranking(const struct coverage *coverage)
 {
-    struct process_coverage *ranking = must_calloc(coverage->count, sizeof(*ranking));
+    struct process_coverage *ranking =
+        must_memdup(coverage->processes, coverage->count, sizeof(*ranking));
 
-    for (size_t i = 0; i < coverage->count; i++)
-        ranking[i] = coverage->processes[i];
     qsort(ranking, coverage->count, sizeof(*ranking), least_covered_first);
     return ranking;
 }

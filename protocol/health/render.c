@@ -9,15 +9,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static json_t *take_string(struct buffer *text)
-{
-    char *string = must_buffer_string(text);
-    json_t *value = json_string(string);
-
-    free(string);
-    return value;
-}
-
 void health_put_span(struct buffer *line, const struct health_span *span, const char *prefix)
 {
     int64_t asked = span->until - span->since;
@@ -71,10 +62,14 @@ static json_t *render_anomaly(enum counter counter, const struct health_entry *e
         json_array_append_new(details, json_string(entry->details[i]));
     }
     buffer_printf(&line, ". %s.", info->cure);
+    char *text = must_buffer_string(&line);
 
-    return json_pack("{s:s, s:o, s:o, s:o, s:o, s:o}", "cause", info->name, "count",
-                     json_count(entry->value), "process_count", json_count(entry->processes),
-                     "processes", names, "details", details, "text", take_string(&line));
+    json_t *anomaly =
+        json_pack("{s:s, s:o, s:o, s:o, s:o, s:s}", "cause", info->name, "count",
+                  json_count(entry->value), "process_count", json_count(entry->processes),
+                  "processes", names, "details", details, "text", text);
+    free(text);
+    return anomaly;
 }
 
 static json_t *span_json(const struct health_span *span)

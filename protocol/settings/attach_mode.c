@@ -5,21 +5,14 @@
 
 enum attach_mode attach_mode_parse(const char *value, struct error *error)
 {
-    static const struct {
-        const char *word;
-        enum attach_mode mode;
-    } spellings[] = {
-        {"", ATTACH_ON_DEMAND},          {"on-demand", ATTACH_ON_DEMAND},
-        {"on_demand", ATTACH_ON_DEMAND}, {"startup", ATTACH_ON_DEMAND},
-        {"never", ATTACH_NEVER},
-    };
     struct span word = span_tidy(span_of(value));
+    int choice = span_choice(span_of(value), "never, on-demand, on_demand, startup");
     char shown[64];
 
-    for (size_t i = 0; i < sizeof(spellings) / sizeof(spellings[0]); i++) {
-        if (span_equals_nocase(word, spellings[i].word))
-            return spellings[i].mode;
-    }
+    if (choice == 0)
+        return ATTACH_NEVER;
+    if (choice > 0 || word.size == 0)
+        return ATTACH_ON_DEMAND;
     return error_set(error, ATTACH_INVALID,
                      ENV_ATTACH " is \"%s\", where it takes on-demand or never",
                      text_escape_into(shown, sizeof(shown), word));

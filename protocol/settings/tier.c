@@ -18,19 +18,6 @@ const char *const tier_perturbations[TIER_PERTURBATIONS] = {
     "The tier is unavailable where CUDA graphs are in use.",
 };
 
-static const struct {
-    const char *word;
-    unsigned tiers;
-} spellings[] = {
-    {"off", 1U << TIER_OFF},
-    {"0", 1U << TIER_OFF},
-    {"continuous", 1U << TIER_CONTINUOUS},
-    {"1", 1U << TIER_CONTINUOUS},
-    {"serialized", 1U << TIER_SERIALIZED},
-    {"2", 1U << TIER_SERIALIZED},
-    {"both", 1U << TIER_CONTINUOUS | 1U << TIER_SERIALIZED},
-};
-
 const char *tier_name(enum tier tier)
 {
     static const char *const names[] = {"off", "continuous", "serialized", "not given"};
@@ -47,13 +34,14 @@ enum tier tier_named(struct span name)
     return tier;
 }
 
+/* A bit for each tier that the word names. */
 static unsigned tiers_of_word(struct span word)
 {
-    for (size_t i = 0; i < sizeof(spellings) / sizeof(spellings[0]); i++) {
-        if (span_equals_nocase(word, spellings[i].word))
-            return spellings[i].tiers;
-    }
-    return 0;
+    int choice = span_choice(word, "off, continuous, serialized, 0, 1, 2");
+
+    if (span_choice(word, "both") == 0)
+        return 1U << TIER_CONTINUOUS | 1U << TIER_SERIALIZED;
+    return choice < 0 ? 0 : 1U << choice % TIER_NOT_GIVEN;
 }
 
 static int parse(struct span value, const char *source, enum tier *tier, struct error *error)
@@ -64,8 +52,8 @@ static int parse(struct span value, const char *source, enum tier *tier, struct 
     value = span_tidy(value);
     text_escape_into(shown, sizeof(shown), value);
     while (value.size > 0) {
-        struct span word = span_tidy(span_split(&value, ",+; \t\r\n"));
-        if (word.size > 0 && !tiers_of_word(word))
+        struct span word = span_split(&value, ",+; \t\r\n");
+        if (span_tidy(word).size > 0 && !tiers_of_word(word))
             return error_set(error, -EINVAL, "%s: \"%s\" is no tier. " REASON, source, shown);
         named |= tiers_of_word(word);
     }
