@@ -63,35 +63,24 @@ static void add_place(const struct descent *descent, struct tally *sampled)
     free(place);
 }
 
-static struct tally *open_account(struct analysis *analysis, unsigned number, bool mixed_tiers)
-{
-    bool with_tier = mixed_tiers || account_basis(number).tier == TIER_SERIALIZED;
-    struct tally_tree *tree = &analysis->tree;
-    char name[ACCOUNT_TEXT_SIZE];
-
-    account_describe(with_tier ? number : account_without_tier(number), name);
-    return tally_add(tree, &tree->root, TALLY_ACCOUNT, tally_intern(tree, name), number, NULL);
-}
-
-static void add_sample(struct analysis *analysis, const struct profile_sample *sample,
-                       enum detail detail, bool mixed_tiers)
+/* Returns the sample's KERNEL node. */
+static struct tally *add_sample(struct analysis *analysis, const struct profile_sample *sample,
+                                enum detail detail)
 {
     const struct profile *profile = analysis->profile;
-    struct descent descent = {&analysis->tree, sample->values, spot_of(profile, sample)};
+    bool placed = detail == DETAIL_PLACES || detail == DETAIL_LISTINGS;
+    struct descent descent = {&analysis->tree, sample->values, spot_of(profile, sample, placed)};
     struct stack stack = stack_split(profile, sample);
     const char *name = profile->strings[stack.operation->name];
     unsigned number = account_number(basis_of(profile, sample), stack.kind);
-
-    if (!analysis->accounts[number])
-        analysis->accounts[number] = open_account(analysis, number, mixed_tiers);
-
-    struct tally *account = analysis->accounts[number];
+    struct tally *account =
+        add(&descent, &analysis->tree.root, TALLY_ACCOUNT, analysis->account_names[number], number);
     struct tally *kernel = add(&descent, account, TALLY_KERNEL, name, 0);
 
-    tally_count(account, sample->values);
+    analysis->accounts[number] = account;
     if (!descent.spot.status) {
         add(&descent, account, TALLY_UNSAMPLED, "(no PC samples)", 0);
-        return;
+        return kernel;
     }
 
     struct tally *sampled = add_with_stall(&descent, kernel, TALLY_SAMPLED, NULL, 0);
@@ -102,39 +91,35 @@ static void add_sample(struct analysis *analysis, const struct profile_sample *s
         add_place(&descent, sampled);
     else if (detail == DETAIL_LISTINGS)
         add_listing(&descent, sampled);
+    return kernel;
+}
+
+/* An account's name gives its tier only if that is serialized, or the profile has several. */
+static void name_accounts(struct analysis *analysis)
+{
+    unsigned tiers = 0;
+
+    for (unsigned i = 0; i < ACCOUNT_COUNT; i++)
+        tiers |= analysis->accounts[i] ? 1U << account_basis(i).tier : 0;
+    analysis->mixed_tiers = __builtin_popcount(tiers) > 1;
+    for (unsigned i = 0; i < ACCOUNT_COUNT; i++) {
+        bool with_tier = analysis->mixed_tiers || account_basis(i).tier == TIER_SERIALIZED;
+
+        account_describe(with_tier ? i : account_without_tier(i), analysis->account_names[i]);
+    }
 }
 
 void analysis_build(struct analysis *analysis, const struct profile *profile, enum detail detail)
 {
-    bool mixed_tiers = basis_tiers_are_mixed(profile);
-
     *analysis = (struct analysis){.profile = profile};
+    analysis->kernels = must_calloc(profile->sample_count, sizeof(*analysis->kernels));
     for (size_t i = 0; i < profile->sample_count; i++)
-        add_sample(analysis, &profile->samples[i], detail, mixed_tiers);
+        analysis->kernels[i] = add_sample(analysis, &profile->samples[i], detail);
+    name_accounts(analysis);
 }
 
 void analysis_release(struct analysis *analysis)
 {
     tally_tree_release(&analysis->tree);
-}
-
-static const struct tally *account_of(const struct analysis *analysis,
-                                      const struct profile_sample *sample, enum operation kind)
-{
-    return analysis->accounts[account_number(basis_of(analysis->profile, sample), kind)];
-}
-
-const struct tally *analysis_account(const struct analysis *analysis,
-                                     const struct profile_sample *sample)
-{
-    return account_of(analysis, sample, stack_split(analysis->profile, sample).kind);
-}
-
-const struct tally *analysis_kernel(const struct analysis *analysis,
-                                    const struct profile_sample *sample)
-{
-    struct stack stack = stack_split(analysis->profile, sample);
-
-    return tally_find(&analysis->tree, account_of(analysis, sample, stack.kind), TALLY_KERNEL,
-                      analysis->profile->strings[stack.operation->name], 0);
+    free(analysis->kernels);
 }

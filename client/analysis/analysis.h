@@ -39,16 +39,13 @@ struct analysis {
      * holds, with the tier only where that tells it from another.
      */
     struct tally *accounts[ACCOUNT_COUNT];
+    char account_names[ACCOUNT_COUNT][ACCOUNT_TEXT_SIZE];
+    const struct tally **kernels; /* each sample's KERNEL node, by the sample's index */
+    bool mixed_tiers;
 };
 
 /* The profile must outlive it, and it must not be moved. */
 void analysis_build(struct analysis *analysis, const struct profile *profile, enum detail detail);
 void analysis_release(struct analysis *analysis);
-
-/* The account that one of the profile's samples counts in, and its kernel there. */
-const struct tally *analysis_account(const struct analysis *analysis,
-                                     const struct profile_sample *sample);
-const struct tally *analysis_kernel(const struct analysis *analysis,
-                                    const struct profile_sample *sample);
 
 #endif

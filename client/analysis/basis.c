@@ -6,21 +6,11 @@ enum {
     TIERS = TIER_NOT_GIVEN + 1
 };
 
-static enum tier tier_of(const struct profile *profile, const struct profile_sample *sample)
-{
-    struct span name = span_of(profile_label(profile, sample, LABEL_TIER));
-    enum tier tier = 0;
-
-    while (tier < TIER_NOT_GIVEN && !span_equals(name, tier_name(tier)))
-        tier++;
-    return tier;
-}
-
 struct basis basis_of(const struct profile *profile, const struct profile_sample *sample)
 {
     struct span serialized = span_of(profile_label(profile, sample, LABEL_SERIALIZED));
     struct basis basis = {
-        .tier = tier_of(profile, sample),
+        .tier = tier_named(span_of(profile_label(profile, sample, LABEL_TIER))),
         .estimated =
             span_equals(span_of(profile_label(profile, sample, LABEL_TIME)), TIME_ESTIMATED),
     };
@@ -60,15 +50,4 @@ const char *basis_describe(struct basis basis, char out[static BASIS_TEXT_SIZE])
     else
         snprintf(out, BASIS_TEXT_SIZE, when[0] ? "%s (%s)" : "%s%s", kind, when);
     return out;
-}
-
-bool basis_tiers_are_mixed(const struct profile *profile)
-{
-    enum tier first = profile->sample_count ? tier_of(profile, profile->samples) : TIER_OFF;
-
-    for (size_t i = 1; i < profile->sample_count; i++) {
-        if (tier_of(profile, &profile->samples[i]) != first)
-            return true;
-    }
-    return false;
 }

@@ -28,6 +28,5 @@ unsigned basis_number(struct basis basis);
 struct basis basis_numbered(unsigned number);
 /* Such as "traced time (tier continuous)". Returns `out`. */
 const char *basis_describe(struct basis basis, char out[static BASIS_TEXT_SIZE]);
-bool basis_tiers_are_mixed(const struct profile *profile);
 
 #endif

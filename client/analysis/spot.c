@@ -30,17 +30,19 @@ static struct spot_line line_of(const struct profile *profile, const struct prof
     return (struct spot_line){file, (uint32_t)number};
 }
 
-struct spot spot_of(const struct profile *profile, const struct profile_sample *sample)
+struct spot spot_of(const struct profile *profile, const struct profile_sample *sample, bool placed)
 {
-    struct spot spot = {0};
+    struct spot spot = {.status = label_or(profile, sample, LABEL_SOURCE_STATUS,
+                                           sample->values[VALUE_SAMPLES] ? unknown : NULL)};
 
-    if (sample->values[VALUE_SAMPLES] == 0 && !profile_label(profile, sample, LABEL_SOURCE_STATUS))
+    if (!spot.status)
         return spot;
-    spot.status = label_or(profile, sample, LABEL_SOURCE_STATUS, unknown);
-    spot.module = label_or(profile, sample, LABEL_MODULE, unknown);
     spot.stall = label_or(profile, sample, LABEL_STALL, unnamed);
     if (stack_is_folded(profile, sample))
         spot.status = spot.stall = folded;
+    if (!placed)
+        return spot;
+    spot.module = label_or(profile, sample, LABEL_MODULE, unknown);
     spot.offset = profile_label(profile, sample, LABEL_PC);
     spot.line = line_of(profile, sample, LABEL_SOURCE_FILE, LABEL_SOURCE_LINE);
 

@@ -19,7 +19,9 @@ struct spot {
     struct spot_line site; /* the outermost, if that is another line */
 };
 
-struct spot spot_of(const struct profile *profile, const struct profile_sample *sample);
+/* Without `placed`, only the status and the stall reason are looked up. */
+struct spot spot_of(const struct profile *profile, const struct profile_sample *sample,
+                    bool placed);
 /* "file:line", with where it is inlined, or else why it has none. For the caller to free. */
 char *spot_describe(const struct spot *spot);
 

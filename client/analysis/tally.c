@@ -28,16 +28,6 @@ const char *tally_intern(struct tally_tree *tree, const char *text)
     return known->text;
 }
 
-const struct tally *tally_find(const struct tally_tree *tree, const struct tally *parent,
-                               enum tally_kind kind, const char *name, uint32_t number)
-{
-    struct tally_key key = {parent, name, number, kind};
-    struct tally *node;
-
-    HASH_FIND(hh, tree->nodes, &key, sizeof(key), node);
-    return node;
-}
-
 void tally_count(struct tally *node, const uint64_t *values)
 {
     for (size_t i = 0; i < VALUE_COUNT; i++)
@@ -75,31 +65,38 @@ int tally_compare(const struct tally *a, const struct tally *b)
     return order ? order : (a->key.number > b->key.number) - (a->key.number < b->key.number);
 }
 
-static int compare_weights(const void *left, const void *right)
+void tally_list_add(struct tally_list *list, const struct tally *node)
 {
-    return tally_compare(*(const struct tally *const *)left, *(const struct tally *const *)right);
+    list->items = must_grow(list->items, &list->room, list->count + 1, sizeof(*list->items));
+    list->items[list->count++] = node;
+}
+
+static int compare_items(const void *a, const void *b, void *order)
+{
+    return (*(tally_order **)order)(*(const struct tally *const *)a,
+                                    *(const struct tally *const *)b);
+}
+
+void tally_list_sort(struct tally_list *list, tally_order *order)
+{
+    if (list->count > 0)
+        qsort_r(list->items, list->count, sizeof(*list->items), compare_items, &order);
 }
 
 struct tally_list tally_children(const struct tally *parent, enum tally_kind kind)
 {
     struct tally_list list = {0};
-    size_t room = 0;
 
     for (const struct tally *child = parent->first_child; child; child = child->next_sibling) {
-        if (child->key.kind != kind)
-            continue;
-        list.items = must_grow(list.items, &room, list.count + 1, sizeof(*list.items));
-        list.items[list.count++] = child;
+        if (child->key.kind == kind)
+            tally_list_add(&list, child);
     }
-    if (list.count > 0)
-        qsort(list.items, list.count, sizeof(*list.items), compare_weights);
+    tally_list_sort(&list, tally_compare);
     return list;
 }
 
-static int compare_samples(const void *left, const void *right)
+static int compare_samples(const struct tally *a, const struct tally *b)
 {
-    const struct tally *a = *(const struct tally *const *)left;
-    const struct tally *b = *(const struct tally *const *)right;
 
     if (a->values[VALUE_SAMPLES] != b->values[VALUE_SAMPLES])
         return a->values[VALUE_SAMPLES] > b->values[VALUE_SAMPLES] ? -1 : 1;
@@ -110,8 +107,7 @@ struct tally_list tally_stalls(const struct tally *parent)
 {
     struct tally_list list = tally_children(parent, TALLY_STALL);
 
-    if (list.count > 0)
-        qsort(list.items, list.count, sizeof(*list.items), compare_samples);
+    tally_list_sort(&list, compare_samples);
     while (list.count > 0 && list.items[list.count - 1]->values[VALUE_SAMPLES] == 0)
         list.count--;
     return list;

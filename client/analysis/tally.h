@@ -46,21 +46,22 @@ struct tally_tree {
 
 struct tally_list {
     const struct tally **items;
-    size_t count;
+    size_t count, room;
 };
 
 void tally_tree_release(struct tally_tree *tree);
 
 /* A copy of the text that lasts as long as the tree. Equal texts get one address. */
 const char *tally_intern(struct tally_tree *tree, const char *text);
-/* The child, or NULL. */
-const struct tally *tally_find(const struct tally_tree *tree, const struct tally *parent,
-                               enum tally_kind kind, const char *name, uint32_t number);
 void tally_count(struct tally *node, const uint64_t *values);
 /* Finds or makes a child, adds `values` to it unless they are NULL, and returns it. */
 struct tally *tally_add(struct tally_tree *tree, struct tally *parent, enum tally_kind kind,
                         const char *name, uint32_t number, const uint64_t *values);
 
+typedef int tally_order(const struct tally *a, const struct tally *b);
+
+void tally_list_add(struct tally_list *list, const struct tally *node);
+void tally_list_sort(struct tally_list *list, tally_order *order);
 /* Orders by falling time, then by falling samples, then by name and number. */
 int tally_compare(const struct tally *a, const struct tally *b);
 /* The children of one kind, in that order. The caller frees `items`. */

@@ -1,5 +1,5 @@
 /* One line for each stack, as flame graph tools read them: frames joined by ';', then a count. */
-#include "client/analysis/account.h"
+#include "client/analysis/analysis.h"
 #include "client/views/commands.h"
 #include "client/views/view.h"
 #include "protocol/base/arguments.h"
@@ -10,54 +10,40 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A frame's text. Equal texts are one word, so stacks are compared as addresses. */
-struct word {
-    UT_hash_handle hh;
-    char *text;
-};
-
+/* A distinct stack. Its frames' texts are interned, so the array of addresses is its key. */
 struct fold {
     UT_hash_handle hh;
     uint64_t value;
     size_t depth;
-    const struct word *words[]; /* root first */
+    const char *words[]; /* root first */
 };
 
 struct folding {
-    const struct profile *profile;
+    struct analysis analysis;
     enum value value;
-    bool mixed_tiers;
-    struct word *words;
-    const struct word **by_frame;     /* host frames, with their places */
-    const struct word **by_operation; /* by frame number too, without them */
+    const char **by_frame;     /* host frames, with their places */
+    const char **by_operation; /* by frame number too, without them */
     struct fold *folds;
-    const struct word **path;
+    const char **path;
     size_t depth, room;
 };
 
 /* Takes `text`. Control characters were escaped when the profile was read; ';' goes the same way.
  */
-static const struct word *word_for(struct folding *folding, char *text)
+static const char *word_for(struct folding *folding, char *text)
 {
     struct buffer escaped = {0};
-    struct word *word;
 
     for (const char *c = text; *c; c++)
         buffer_append(&escaped, *c == ';' ? "\\x3b" : c, *c == ';' ? 4 : 1);
     free(text);
     text = must_buffer_string(&escaped);
-    HASH_FIND_STR(folding->words, text, word);
-    if (word) {
-        free(text);
-        return word;
-    }
-    word = must_calloc(1, sizeof(*word));
-    word->text = text;
-    HASH_ADD_KEYPTR(hh, folding->words, text, strlen(text), word);
+    const char *word = tally_intern(&folding->analysis.tree, text);
+    free(text);
     return word;
 }
 
-static void push(struct folding *folding, const struct word *word)
+static void push(struct folding *folding, const char *word)
 {
     folding->path =
         must_grow(folding->path, &folding->room, folding->depth + 1, sizeof(*folding->path));
@@ -66,10 +52,10 @@ static void push(struct folding *folding, const struct word *word)
 
 static void push_frame(struct folding *folding, uint32_t number, bool with_place)
 {
-    const struct profile_frame *frame = &folding->profile->frames[number];
-    const char **strings = folding->profile->strings;
+    const struct profile_frame *frame = &folding->analysis.profile->frames[number];
+    const char **strings = folding->analysis.profile->strings;
     const char *name = frame->name ? strings[frame->name] : "[unnamed]";
-    const struct word **known = with_place ? folding->by_frame : folding->by_operation;
+    const char **known = with_place ? folding->by_frame : folding->by_operation;
 
     if (!known[number] && with_place && frame->file)
         known[number] = word_for(
@@ -82,7 +68,7 @@ static void push_frame(struct folding *folding, uint32_t number, bool with_place
 /* The output is passed on without the preamble, so root frames keep apart what must not mix. */
 static void push_roots(struct folding *folding, struct basis basis)
 {
-    if (folding->mixed_tiers && basis.tier != TIER_NOT_GIVEN)
+    if (folding->analysis.mixed_tiers && basis.tier != TIER_NOT_GIVEN)
         push(folding, word_for(folding, must_asprintf("[tier %s]", tier_name(basis.tier))));
     if (basis.estimated && folding->value == VALUE_NANOSECONDS)
         push(folding, word_for(folding, must_strdup("[" TIME_ESTIMATED "]")));
@@ -92,13 +78,14 @@ static void push_roots(struct folding *folding, struct basis basis)
                                                         : "[perhaps perturbed]")));
 }
 
-static void add_sample(struct folding *folding, const struct profile_sample *sample)
+static void add_sample(struct folding *folding, const struct profile_sample *sample,
+                       const struct tally *kernel)
 {
-    struct stack stack = stack_split(folding->profile, sample);
+    struct stack stack = stack_split(folding->analysis.profile, sample);
     struct fold *fold;
 
     folding->depth = 0;
-    push_roots(folding, basis_of(folding->profile, sample));
+    push_roots(folding, account_basis(kernel->key.parent->key.number));
     for (uint32_t i = sample->depth - 1; i > stack.device_depth; i--)
         push_frame(folding, sample->stack[i], true);
     push_frame(folding, sample->stack[stack.device_depth], false);
@@ -118,7 +105,7 @@ static int compare(const struct fold *a, const struct fold *b)
 {
     for (size_t i = 0; i < a->depth && i < b->depth; i++) {
         if (a->words[i] != b->words[i])
-            return strcmp(a->words[i]->text, b->words[i]->text);
+            return strcmp(a->words[i], b->words[i]);
     }
     return (a->depth > b->depth) - (a->depth < b->depth);
 }
@@ -128,60 +115,52 @@ static void print_folds(FILE *out, struct folding *folding)
     HASH_SORT(folding->folds, compare);
     for (const struct fold *fold = folding->folds; fold; fold = fold->hh.next) {
         for (size_t i = 0; i < fold->depth; i++) {
-            fputs(fold->words[i]->text, out);
+            fputs(fold->words[i], out);
             fputc(i + 1 < fold->depth ? ';' : ' ', out);
         }
         fprintf(out, "%" PRIu64 "\n", fold->value);
     }
 }
 
-static bool mixes_kinds_of_time(const struct profile *profile)
+static bool mixes_kinds_of_time(const struct analysis *analysis)
 {
     bool seen[2] = {false, false};
 
-    for (size_t i = 0; i < profile->sample_count; i++) {
-        if (profile->samples[i].values[VALUE_NANOSECONDS] > 0)
-            seen[basis_of(profile, &profile->samples[i]).estimated] = true;
+    for (unsigned i = 0; i < ACCOUNT_COUNT; i++) {
+        if (analysis->accounts[i] && analysis->accounts[i]->values[VALUE_NANOSECONDS] > 0)
+            seen[account_basis(i).estimated] = true;
     }
     return seen[0] && seen[1];
-}
-
-static void destroy_word(struct word *word)
-{
-    free(word->text);
-    free(word);
 }
 
 static enum status render(FILE *out, const struct input *input, const struct options *options,
                           struct error *error)
 {
     const struct profile *profile = input->profile;
+    struct folding folding = {.value = options->view.value};
 
-    if (options->view.value == VALUE_NANOSECONDS && mixes_kinds_of_time(profile))
+    analysis_build(&folding.analysis, profile, DETAIL_NONE);
+    if (folding.value == VALUE_NANOSECONDS && mixes_kinds_of_time(&folding.analysis)) {
+        analysis_release(&folding.analysis);
         return error_set(error, STATUS_REFUSED,
                          "a flame graph of %s would add traced time to estimates; choose with "
                          "--label " LABEL_TIME "=" TIME_TRACED " or --label " LABEL_TIME
                          "=" TIME_ESTIMATED,
                          input->name);
-
-    struct folding folding = {
-        .profile = profile,
-        .value = options->view.value,
-        .mixed_tiers = basis_tiers_are_mixed(profile),
-        .by_frame = must_calloc(profile->frame_count, sizeof(*folding.by_frame)),
-        .by_operation = must_calloc(profile->frame_count, sizeof(*folding.by_operation)),
-    };
+    }
+    folding.by_frame = must_calloc(profile->frame_count, sizeof(*folding.by_frame));
+    folding.by_operation = must_calloc(profile->frame_count, sizeof(*folding.by_operation));
 
     preamble_print(stderr, &input->preamble);
     for (size_t i = 0; i < profile->sample_count; i++) {
         if (profile->samples[i].values[folding.value] > 0)
-            add_sample(&folding, &profile->samples[i]);
+            add_sample(&folding, &profile->samples[i], folding.analysis.kernels[i]);
     }
     if (!folding.folds)
         complain(0, "%s has nothing of this --value, so there are no stacks", input->name);
     print_folds(out, &folding);
     MAP_DESTROY(folding.folds, free);
-    MAP_DESTROY(folding.words, destroy_word);
+    analysis_release(&folding.analysis);
     free(folding.path);
     free(folding.by_operation);
     free(folding.by_frame);

@@ -14,10 +14,9 @@ struct pairing {
     const char *name;
 };
 
-static int compare_names(const void *left, const void *right)
+static int compare_names(const struct tally *a, const struct tally *b)
 {
-    return strcmp((*(const struct tally *const *)left)->key.name,
-                  (*(const struct tally *const *)right)->key.name);
+    return strcmp(a->key.name, b->key.name);
 }
 
 static struct pairing pairing_start(const struct tally *const parents[SIDES], enum tally_kind kind)
@@ -25,12 +24,9 @@ static struct pairing pairing_start(const struct tally *const parents[SIDES], en
     struct pairing pairing = {0};
 
     for (enum side side = OLD; side < SIDES; side++) {
-        struct tally_list *list = &pairing.lists[side];
-
         if (parents[side])
-            *list = tally_children(parents[side], kind);
-        if (list->count > 0)
-            qsort(list->items, list->count, sizeof(*list->items), compare_names);
+            pairing.lists[side] = tally_children(parents[side], kind);
+        tally_list_sort(&pairing.lists[side], compare_names);
     }
     return pairing;
 }
@@ -51,7 +47,7 @@ static bool pairing_next(struct pairing *pairing)
         return false;
     }
 
-    int order = !pair[OLD] ? 1 : !pair[NEW] ? -1 : compare_names(&pair[OLD], &pair[NEW]);
+    int order = !pair[OLD] ? 1 : !pair[NEW] ? -1 : compare_names(pair[OLD], pair[NEW]);
     pairing->name = pair[order <= 0 ? OLD : NEW]->key.name;
     if (order != 0)
         pair[order < 0 ? NEW : OLD] = NULL;

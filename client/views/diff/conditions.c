@@ -14,11 +14,6 @@ static void insert(json_t *set, const char *text)
         memory_exhausted();
 }
 
-static bool contains(const json_t *set, const char *text)
-{
-    return json_object_get(set, text) != NULL;
-}
-
 static json_t *remarks_of(const struct input *input)
 {
     json_t *set = json_object();
@@ -56,12 +51,12 @@ static bool differs(const struct input *inputs, enum fact_kind kind,
     return differ;
 }
 
-static unsigned kinds_of_time(const struct profile *profile)
+static unsigned kinds_of_time(const struct analysis *analysis)
 {
     unsigned kinds = 0;
 
-    for (size_t i = 0; i < profile->sample_count; i++)
-        kinds |= 1U << basis_of(profile, &profile->samples[i]).estimated;
+    for (unsigned i = 0; i < ACCOUNT_COUNT; i++)
+        kinds |= analysis->accounts[i] ? 1U << account_basis(i).estimated : 0;
     return kinds;
 }
 
@@ -75,7 +70,7 @@ static void print_preambles(FILE *out, const struct input *inputs)
 
             for (size_t i = 0; i < preamble->count; i++) {
                 const char *text = preamble->remarks[i].text;
-                bool shared = contains(sets[side == OLD ? NEW : OLD], text);
+                bool shared = json_object_get(sets[side == OLD ? NEW : OLD], text) != NULL;
 
                 if (preamble->remarks[i].kind != kind || (shared && side == NEW))
                     continue;
@@ -96,7 +91,8 @@ static void warn(FILE *out, const char *what)
             what);
 }
 
-void conditions_print(FILE *out, const struct input inputs[static 2])
+void conditions_print(FILE *out, const struct input inputs[static 2],
+                      const struct analysis analyses[static 2])
 {
     unsigned kinds[SIDES];
     char time[24];
@@ -108,7 +104,7 @@ void conditions_print(FILE *out, const struct input inputs[static 2])
         if (profile->duration > 0)
             fprintf(out, ", wall time %s", text_duration(time, (uint64_t)profile->duration));
         fputc('\n', out);
-        kinds[side] = kinds_of_time(profile);
+        kinds[side] = kinds_of_time(&analyses[side]);
     }
     print_preambles(out, inputs);
     /* Another tier has other settings anyway. */

@@ -2,10 +2,12 @@
 #ifndef PCSAMP_CLIENT_VIEWS_DIFF_CONDITIONS_H
 #define PCSAMP_CLIENT_VIEWS_DIFF_CONDITIONS_H
 
+#include "client/analysis/analysis.h"
 #include "client/input/input.h"
 
 /* Prints both preambles, with shared lines once, and a warning for each way in which they differ.
  */
-void conditions_print(FILE *out, const struct input inputs[static 2]);
+void conditions_print(FILE *out, const struct input inputs[static 2],
+                      const struct analysis analyses[static 2]);
 
 #endif

@@ -16,8 +16,8 @@ enum {
 
 /* One profile's accounts, numbered so that those with one number may be compared. */
 struct ledger {
-    struct analysis analysis;
     const struct tally *accounts[ACCOUNT_COUNT];
+    bool empty;
 };
 
 struct shape {
@@ -187,8 +187,7 @@ static bool can_compare(const struct ledger *ledger, unsigned number)
 {
     struct basis basis = account_basis(number);
 
-    return ledger->analysis.profile->sample_count == 0 ||
-           ledger->accounts[account_number(basis, OPERATION_KERNEL)] ||
+    return ledger->empty || ledger->accounts[account_number(basis, OPERATION_KERNEL)] ||
            ledger->accounts[account_number(basis, OPERATION_MEMCPY)];
 }
 
@@ -242,15 +241,15 @@ static bool print_grouping(struct printer *printer, const struct ledger *ledgers
     return compared;
 }
 
-static void ledger_open(struct ledger *ledger, const struct profile *profile, enum detail detail,
-                        bool keep_tiers)
+static struct ledger ledger_of(const struct analysis *analysis, bool keep_tiers)
 {
-    analysis_build(&ledger->analysis, profile, detail);
+    struct ledger ledger = {.empty = analysis->profile->sample_count == 0};
+
     for (unsigned i = 0; i < ACCOUNT_COUNT; i++) {
-        if (ledger->analysis.accounts[i])
-            ledger->accounts[keep_tiers ? i : account_without_tier(i)] =
-                ledger->analysis.accounts[i];
+        if (analysis->accounts[i])
+            ledger.accounts[keep_tiers ? i : account_without_tier(i)] = analysis->accounts[i];
     }
+    return ledger;
 }
 
 static enum status render(FILE *out, const struct input *inputs, const struct options *options,
@@ -264,26 +263,28 @@ static enum status render(FILE *out, const struct input *inputs, const struct op
     };
     const struct view_options *view = &options->view;
     struct printer printer = {.out = out, .names.whole = view->full_names, .limit = view->limit};
-    /* Two tiers may be compared with each other, but not added up within one profile. */
-    bool keep_tiers =
-        basis_tiers_are_mixed(inputs[OLD].profile) || basis_tiers_are_mixed(inputs[NEW].profile);
     enum detail detail =
         view->by == BY_DEFAULT || view->by == BY_LINE ? DETAIL_PLACES : DETAIL_NONE;
-    struct ledger ledgers[SIDES] = {0};
+    struct analysis analyses[SIDES];
 
     (void)error;
     for (enum side side = OLD; side < SIDES; side++) {
         printer_learn(&printer, inputs[side].profile);
-        ledger_open(&ledgers[side], inputs[side].profile, detail, keep_tiers);
+        analysis_build(&analyses[side], inputs[side].profile, detail);
     }
-    conditions_print(out, inputs);
+
+    /* Two tiers may be compared with each other, but not added up within one profile. */
+    bool keep_tiers = analyses[OLD].mixed_tiers || analyses[NEW].mixed_tiers;
+    struct ledger ledgers[SIDES] = {ledger_of(&analyses[OLD], keep_tiers),
+                                    ledger_of(&analyses[NEW], keep_tiers)};
+    conditions_print(out, inputs, analyses);
     for (enum grouping by = BY_KERNEL; by <= BY_STALL; by++) {
         if ((view->by == BY_DEFAULT || view->by == by) && !print_grouping(&printer, ledgers, by))
             fprintf(out, "\n%s\n", lacks[by]);
     }
     printer_finish(&printer);
     for (enum side side = OLD; side < SIDES; side++)
-        analysis_release(&ledgers[side].analysis);
+        analysis_release(&analyses[side]);
     return STATUS_DONE;
 }
 

@@ -156,12 +156,12 @@ static struct tally *descend_stack(struct flame *flame, struct tally *root,
                          profile->strings[stack->operation->name]));
 }
 
-static void add_sample(struct flame *flame, const struct profile_sample *sample)
+static void add_sample(struct flame *flame, const struct profile_sample *sample,
+                       const struct tally *kernel)
 {
     const struct profile *profile = flame->analysis->profile;
     struct stack stack = stack_split(profile, sample);
-    struct spot spot = spot_of(profile, sample);
-    const struct tally *kernel = analysis_kernel(flame->analysis, sample);
+    struct spot spot = spot_of(profile, sample, true);
     struct tally *box = descend_stack(flame, root_of(flame, kernel->key.parent), sample, &stack);
 
     if (spot.status)
@@ -182,7 +182,7 @@ json_t *flame_build(const struct analysis *analysis)
     }
     for (size_t i = 0; i < profile->sample_count; i++) {
         if (profile->samples[i].values[VALUE_NANOSECONDS] > 0)
-            add_sample(&flame, &profile->samples[i]);
+            add_sample(&flame, &profile->samples[i], analysis->kernels[i]);
     }
     for (const struct tally *box = flame.boxes.nodes; box; box = box->hh.next) {
         const struct tally *parent = box->key.parent;

@@ -1,6 +1,7 @@
 #include "client/views/document/listing.h"
 
 #include "client/views/document/sums.h"
+#include "protocol/base/json.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -17,12 +18,9 @@ struct listing {
     json_t *rows;
 };
 
-static int compare_numbers(const void *left, const void *right)
+static int compare_numbers(const struct tally *a, const struct tally *b)
 {
-    uint32_t a = (*(const struct tally *const *)left)->key.number;
-    uint32_t b = (*(const struct tally *const *)right)->key.number;
-
-    return (a > b) - (a < b);
+    return (a->key.number > b->key.number) - (a->key.number < b->key.number);
 }
 
 static json_t *line_sums(const struct tally *line, const struct tally *module)
@@ -107,7 +105,7 @@ static void add_text(const struct listing *listing, json_t *texts, const char *n
 
     json_t *lines = json_object_get(json_object_get(texts, name), "lines");
     json_array_foreach (listing->rows, index, row) {
-        uint64_t number = (uint64_t)json_integer_value(json_object_get(row, "line"));
+        uint64_t number = (uint64_t)json_number(row, "line");
         char key[24];
 
         snprintf(key, sizeof(key), "%" PRIu64, number);
@@ -126,8 +124,7 @@ static void add_file(struct listing *listing, json_t *files, json_t *texts,
     listing->lines = tally_children(file, TALLY_LINE);
     listing->next = 0;
     listing->rows = json_array();
-    qsort(listing->lines.items, listing->lines.count, sizeof(*listing->lines.items),
-          compare_numbers);
+    tally_list_sort(&listing->lines, compare_numbers);
     add_rows(listing);
     if (json_array_size(listing->rows) > 0) {
         add_text(listing, texts, file->key.name);
@@ -138,10 +135,8 @@ static void add_file(struct listing *listing, json_t *files, json_t *texts,
 }
 
 /* The kernel's own files come before the headers that were inlined into it. */
-static int compare_files(const void *left, const void *right)
+static int compare_files(const struct tally *a, const struct tally *b)
 {
-    const struct tally *a = *(const struct tally *const *)left;
-    const struct tally *b = *(const struct tally *const *)right;
     int order = tally_compare(tally_only(a, TALLY_OWN), tally_only(b, TALLY_OWN));
 
     return order ? order : tally_compare(a, b);
@@ -154,8 +149,7 @@ void listing_add(json_t *variant, json_t *texts, const struct tally *module,
     struct tally_list list = tally_children(module, TALLY_FILE);
     json_t *files = json_array();
 
-    if (list.count > 0)
-        qsort(list.items, list.count, sizeof(*list.items), compare_files);
+    tally_list_sort(&list, compare_files);
     for (size_t i = 0; i < list.count; i++) {
         listing.source = sources_get(sources, list.items[i]->key.name);
         add_file(&listing, files, texts, list.items[i]);

@@ -107,7 +107,7 @@ static void add_sample(struct survey *survey, size_t index)
 {
     const struct profile_sample *sample = &survey->profile->samples[index];
     struct stack stack = stack_split(survey->profile, sample);
-    unsigned number = analysis_account(survey->analysis, sample)->key.number;
+    unsigned number = survey->analysis->kernels[index]->key.parent->key.number;
     const unsigned python = 1U << ORIGIN_OWN_PYTHON | 1U << ORIGIN_LIBRARY_PYTHON;
     unsigned present = 0;
 

@@ -33,9 +33,11 @@ struct members {
 
 static bool varies(const struct profile *profile, const char *key)
 {
+    const char *first =
+        profile->sample_count ? profile_label(profile, profile->samples, key) : NULL;
+
     for (size_t i = 1; i < profile->sample_count; i++) {
-        if (profile_label(profile, &profile->samples[i], key) !=
-            profile_label(profile, profile->samples, key))
+        if (profile_label(profile, &profile->samples[i], key) != first)
             return true;
     }
     return false;
@@ -76,26 +78,17 @@ static void read_busy(struct members *members, const struct facts *facts)
     }
 }
 
-static char *name_of(const struct members *members, const struct profile_sample *sample)
-{
-    const char *name =
-        profile_label(members->profile, sample, members->by == BY_RANK ? LABEL_RANK : LABEL_HOST);
-    const char *job =
-        members->many_jobs ? profile_label(members->profile, sample, LABEL_JOB) : NULL;
-
-    if (!name)
-        return must_strdup(profile_label(members->profile, sample, LABEL_FOLDED) ? FOLDED_AWAY
-                                                                                 : "(none)");
-    return must_asprintf("%s%s%s", name, job ? " of job " : "", job ? job : "");
-}
-
 static void add_sample(struct members *members, const struct profile_sample *sample, enum work work)
 {
     const struct profile *profile = members->profile;
     struct member **table = &members->of[basis_number(basis_of(profile, sample))];
     const char *host = profile_label(profile, sample, LABEL_HOST);
     const char *pid = profile_label(profile, sample, LABEL_PID);
-    char *key = name_of(members, sample);
+    const char *name = members->by == BY_RANK ? profile_label(profile, sample, LABEL_RANK) : host;
+    const char *job = members->many_jobs ? profile_label(profile, sample, LABEL_JOB) : NULL;
+    bool folded = profile_label(profile, sample, LABEL_FOLDED) != NULL;
+    char *key = name ? must_asprintf("%s%s%s", name, job ? " of job " : "", job ? job : "")
+                     : must_strdup(folded ? FOLDED_AWAY : "(none)");
     size_t size = strlen(key);
     struct member *member;
 
@@ -110,8 +103,7 @@ static void add_sample(struct members *members, const struct profile_sample *sam
     free(key);
     member->time[work] += sample->values[VALUE_NANOSECONDS];
     member->host = host && host == member->host ? host : "";
-    members->blurred |= profile_label(profile, sample, LABEL_FOLDED) ||
-                        (sample->depth == 1 && stack_is_folded(profile, sample));
+    members->blurred |= folded || (sample->depth == 1 && stack_is_folded(profile, sample));
     /* The fleet layout has no pid. */
     if (host && (pid || members->by == BY_NODE)) {
         key = pid ? must_asprintf("pid %s, host %s", pid, host) : must_asprintf("host %s", host);

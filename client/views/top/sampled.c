@@ -12,10 +12,8 @@ static const char *kernel_of(const struct tally *place)
     return place->key.parent->key.parent->key.name;
 }
 
-static int compare_rows(const void *left, const void *right)
+static int compare_rows(const struct tally *a, const struct tally *b)
 {
-    const struct tally *a = *(const struct tally *const *)left;
-    const struct tally *b = *(const struct tally *const *)right;
     int order = tally_compare(a, b);
 
     if (order || a->key.kind != TALLY_PLACE || b->key.kind != TALLY_PLACE)
@@ -38,16 +36,12 @@ static struct tally_list rows_of(const struct analysis *analysis, const struct t
                                  enum grouping by)
 {
     struct tally_list rows = {0};
-    size_t room = 0;
 
     for (const struct tally *node = analysis->tree.nodes; node; node = node->hh.next) {
-        if (!is_row(node, table, by))
-            continue;
-        rows.items = must_grow(rows.items, &room, rows.count + 1, sizeof(*rows.items));
-        rows.items[rows.count++] = node;
+        if (is_row(node, table, by))
+            tally_list_add(&rows, node);
     }
-    if (rows.count > 0)
-        qsort(rows.items, rows.count, sizeof(*rows.items), compare_rows);
+    tally_list_sort(&rows, compare_rows);
     return rows;
 }
 
