@@ -9,15 +9,6 @@ enum {
     FLEET_FORMAT_VERSION = 1
 };
 
-/* An older daemon names none. */
-static void format_uid(char text[static 24], const json_t *capture)
-{
-    if (json_object_get(capture, "uid"))
-        snprintf(text, 24, "%lld", json_number(capture, "uid"));
-    else
-        snprintf(text, 24, "-");
-}
-
 static void print_captures(const json_t *captures)
 {
     json_t *capture;
@@ -33,7 +24,7 @@ static void print_captures(const json_t *captures)
         char owner[24] = "standing";
 
         if (!json_is_true(json_object_get(capture, "standing")))
-            format_uid(owner, capture);
+            snprintf(owner, sizeof(owner), "%lld", json_number(capture, "uid"));
         lines_print(stdout, "%-20s %-9s %-11s %9lld %10s %s", json_text(capture, "name"),
                     json_text(capture, "state"), json_text(capture, "tier"),
                     json_number(capture, "processes"),
