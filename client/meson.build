@@ -107,6 +107,6 @@ pcsamp_exporter = executable(
     'session/recording.c',
     'session/session.c',
   ),
-  dependencies: [protocol_host, microhttpd, threads, zlib],
+  dependencies: [protocol_host, microhttpd, sodium, threads, zlib],
   install: true,
 )

@@ -135,7 +135,7 @@ int command_stop(struct options *options)
 int command_dump(struct options *options)
 {
     const struct host *host = options->hosts.count == 1 ? options->hosts.items : NULL;
-    char *path = output_expand_for(options->output, getpid(), host ? host_short_name(host) : NULL);
+    char *path = output_expand(options->output, host ? host_short_name(host) : NULL);
     struct reply reply = {0};
     struct destination destination;
     struct error error;

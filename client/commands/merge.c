@@ -113,7 +113,7 @@ static int check(const struct options *options, const char *path)
 
 int command_merge(struct options *options)
 {
-    char *path = output_expand(options->output, getpid());
+    char *path = output_expand(options->output, NULL);
     int status = check(options, path);
 
     if (status == STATUS_DONE)

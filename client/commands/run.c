@@ -304,7 +304,7 @@ static int inject(const struct run *run, const char *library)
 
 static int begin_recording(struct run *run, struct error *error)
 {
-    char *path = output_expand(run->options->record, getpid());
+    char *path = output_expand(run->options->record, NULL);
     int result = recording_begin(&run->recording, path, &run->options->request, error);
 
     free(path);

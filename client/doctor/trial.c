@@ -23,7 +23,7 @@ static int note_cupti(struct dl_phdr_info *info, size_t size, void *argument)
     struct trial *trial = argument;
 
     (void)size;
-    if (!strncmp(text_basename(info->dlpi_name), "libcupti", strlen("libcupti")))
+    if (text_begins(text_basename(info->dlpi_name), "libcupti"))
         span_copy(span_of(info->dlpi_name), trial->cupti, sizeof(trial->cupti));
     return 0;
 }

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <microhttpd.h>
 #include <netdb.h>
+#include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -107,15 +108,12 @@ static bool has_token(const struct visit *visit)
 {
     const char *given = header(visit, MHD_HTTP_HEADER_AUTHORIZATION);
     const char *token = visit->http->token;
-    unsigned difference = 0;
 
     if (!given || strncasecmp(given, "Bearer ", strlen("Bearer ")) != 0)
         return false;
 
     struct span offered = span_tidy(span_of(given + strlen("Bearer ")));
-    for (size_t i = 0; offered.size == strlen(token) && i < offered.size; i++)
-        difference |= (unsigned char)(offered.data[i] ^ token[i]);
-    return offered.size == strlen(token) && difference == 0;
+    return offered.size == strlen(token) && sodium_memcmp(offered.data, token, offered.size) == 0;
 }
 
 /* Without a token, it serves only those who could ask the daemon for the same themselves. */

@@ -77,12 +77,12 @@ static void drop_scopes(char *name)
                 to = (char *)memmove(to, word, (size_t)(from - word)) + (from - word);
         } else if (take(&from, "(anonymous namespace)::") || take(&from, "::operator()")) {
             continue;
-        } else if (!strncmp(from, "::{", 3) || !strncmp(from, "::(", 3)) {
+        } else if (text_begins(from, "::{") || text_begins(from, "::(")) {
             from += 2;
         } else if (*from == '(' || *from == '{') {
             from = past_group(from);
             take(&from, " const");
-        } else if (!strncmp(from, " >", 2)) {
+        } else if (text_begins(from, " >")) {
             from++;
         } else {
             *to++ = *from++;

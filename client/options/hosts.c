@@ -148,12 +148,11 @@ static bool is_number(struct span word)
 static struct span find_range(struct span entry)
 {
     struct span rest = entry;
-    struct span name = span_split(&rest, "/[");
 
-    if (entry.size > strlen("ssh://") && !memcmp(entry.data, "ssh://", strlen("ssh://"))) {
+    if (entry.size > strlen("ssh://") && !memcmp(entry.data, "ssh://", strlen("ssh://")))
         rest = (struct span){entry.data + strlen("ssh://"), entry.size - strlen("ssh://")};
-        name = span_split(&rest, "/[");
-    }
+
+    struct span name = span_split(&rest, "/[");
     if (rest.size == 0 || name.data[name.size] != '[' || !memchr(rest.data, ']', rest.size))
         return span_of(NULL);
 

@@ -35,7 +35,7 @@ void destination_init(struct destination *destination, const char *path)
 
 int destination_open(struct destination *destination, const char *pattern, struct error *error)
 {
-    char *path = output_expand(pattern, getpid());
+    char *path = output_expand(pattern, NULL);
 
     destination_init(destination, path);
     free(path);
@@ -75,7 +75,7 @@ static void avoid_other_writer(struct destination *destination, const struct fil
         (now.st_ino == seen->st_ino && !memcmp(&now.st_mtim, &seen->st_mtim, sizeof(now.st_mtim))))
         return;
 
-    char *word = output_expand(launcher_rank().size ? "%r-%p" : "%h-%p", getpid());
+    char *word = output_expand(launcher_rank().size ? "%r-%p" : "%h-%p", NULL);
     char *path = with_word(destination->path, word);
     complain(0,
              "another program has written %s meanwhile, so this %s goes to %s; put %%r or %%p "

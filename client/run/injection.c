@@ -27,19 +27,16 @@ char *injection_find_gate(struct error *error)
 /* First, so that it also stands in front of other libraries that stand in front of the driver. */
 char *injection_preload(const char *gate)
 {
-    char *value = must_strdup(gate);
+    struct buffer value = {0};
     char *copy = must_strdup(getenv(ENV_PRELOAD) ? getenv(ENV_PRELOAD) : "");
 
+    buffer_printf(&value, "%s", gate);
     for (char *rest = copy, *library; (library = strsep(&rest, SEPARATORS));) {
-        if (!library[0] || !strcmp(text_basename(library), text_basename(gate)))
-            continue;
-
-        char *longer = must_asprintf("%s:%s", value, library);
-        free(value);
-        value = longer;
+        if (library[0] && strcmp(text_basename(library), text_basename(gate)) != 0)
+            buffer_printf(&value, ":%s", library);
     }
     free(copy);
-    return value;
+    return must_buffer_string(&value);
 }
 
 /*

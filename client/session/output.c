@@ -20,12 +20,7 @@ static uint64_t rank(void)
     return number;
 }
 
-char *output_expand(const char *pattern, pid_t pid)
-{
-    return output_expand_for(pattern, pid, NULL);
-}
-
-char *output_expand_for(const char *pattern, pid_t pid, const char *other_host)
+char *output_expand(const char *pattern, const char *other_host)
 {
     struct buffer path = {0};
     char host[HOST_NAME_MAX + 1] = "";
@@ -39,7 +34,7 @@ char *output_expand_for(const char *pattern, pid_t pid, const char *other_host)
         else if (*c == '%')
             buffer_printf(&path, "%%");
         else
-            buffer_printf(&path, "%ju", *c == 'p' ? (uintmax_t)pid : (uintmax_t)rank());
+            buffer_printf(&path, "%ju", *c == 'p' ? (uintmax_t)getpid() : (uintmax_t)rank());
     }
     return must_buffer_string(&path);
 }

@@ -14,10 +14,8 @@ struct output {
     FILE *file;
 };
 
-/* Expands %h, %p, %r and %%. Returns a path for the caller to free. */
-char *output_expand(const char *pattern, pid_t pid);
-/* With another name for %h, unless that is NULL. */
-char *output_expand_for(const char *pattern, pid_t pid, const char *other_host);
+/* Expands %h (to `other_host`, unless that is NULL), %p, %r and %%. The caller frees the path. */
+char *output_expand(const char *pattern, const char *other_host);
 
 /* After a success, either commit or abandon it. */
 int output_open(struct output *output, const char *path, struct error *error);

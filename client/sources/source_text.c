@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -14,11 +15,11 @@ enum {
     TAB_WIDTH = 4,
 };
 
-static int read_bytes(struct buffer *bytes, int fd, struct error *error)
+static int read_bytes(struct buffer *bytes, FILE *file, struct error *error)
 {
     struct stat status;
 
-    if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode))
+    if (fstat(fileno(file), &status) < 0 || !S_ISREG(status.st_mode))
         return error_set(error, -EINVAL, "it is no regular file");
     if (status.st_size > SOURCE_MIB_MAX << 20)
         return error_set(error, -EFBIG, "it is larger than %d MiB", SOURCE_MIB_MAX);
@@ -26,16 +27,8 @@ static int read_bytes(struct buffer *bytes, int fd, struct error *error)
     size_t size = (size_t)status.st_size;
     if (!buffer_reserve(bytes, size + 1))
         memory_exhausted();
-    while (bytes->size < size) {
-        ssize_t count = read(fd, bytes->data + bytes->size, size - bytes->size);
-
-        if (count < 0)
-            return error_set(error, -EIO, "%s", strerror(errno));
-        if (count == 0)
-            break;
-        bytes->size += (size_t)count;
-    }
-    return 0;
+    bytes->size = fread(bytes->data, 1, size, file);
+    return ferror(file) ? error_set(error, -EIO, "%s", strerror(errno)) : 0;
 }
 
 static void split_lines(struct source_text *text)
@@ -63,8 +56,12 @@ int source_text_read(struct source_text *text, const char *path, struct error *e
     if (fd < 0)
         return error_set(error, -EIO, "%s", strerror(errno));
 
-    int status = read_bytes(&text->bytes, fd, error);
-    close(fd);
+    FILE *file = fdopen(fd, "r");
+    if (!file)
+        memory_exhausted();
+
+    int status = read_bytes(&text->bytes, file, error);
+    fclose(file);
     if (status == 0)
         split_lines(text);
     return status;

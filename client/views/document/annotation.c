@@ -82,7 +82,7 @@ static json_t *variant_json(const struct annotation *annotation, const struct ta
     json_t *unplaced = json_array();
 
     json_put(variant, "module", json_string(module->key.name));
-    json_put(variant, "advice", json_text_or_null(advice));
+    json_put(variant, "advice", json_pack("s?", advice));
     json_put(variant, "leading",
              leading_stalls(annotation, module, json_object_get(variant, "stalls")));
     listing_add(variant, annotation->texts, module, annotation->sources, annotation->style);

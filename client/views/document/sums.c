@@ -14,11 +14,6 @@ void json_push(json_t *array, json_t *value)
         memory_exhausted();
 }
 
-json_t *json_text_or_null(const char *text)
-{
-    return text ? json_string(text) : json_null();
-}
-
 json_t *sums_stalls(const struct tally *node)
 {
     struct tally_list stalls = tally_stalls(node);

@@ -14,7 +14,5 @@ json_t *sums_stalls(const struct tally *node);
 /* Each ends the program if memory ran out. `value` is taken over. */
 void json_put(json_t *object, const char *key, json_t *value);
 void json_push(json_t *array, json_t *value);
-/* A string, or null for NULL. */
-json_t *json_text_or_null(const char *text);
 
 #endif
