@@ -88,10 +88,10 @@ int command_start(struct options *options)
 static enum status fetch(const struct options *options, enum message_kind kind, const char *name,
                          struct reply *reply)
 {
-    struct report_order order = {.kind = kind,
-                                 .capture = options->operand_count ? options->operands[0] : name};
+    struct report_request request = {
+        .kind = kind, .capture = options->operand_count ? options->operands[0] : name};
     struct error error;
-    enum status status = gather_report(options, order, reply, &error);
+    enum status status = gather_report(options, request, reply, &error);
 
     if (!reply->document)
         complain(0, "%s", error.text);
@@ -198,13 +198,13 @@ static bool can_only_be_file(const char *operand)
 static enum status find_report(const struct options *options, struct reply *reply)
 {
     const char *operand = options->operand_count ? options->operands[0] : "";
-    struct report_order order = {.kind = MESSAGE_HEALTH, .capture = operand};
+    struct report_request request = {.kind = MESSAGE_HEALTH, .capture = operand};
     struct error error;
 
     if (can_only_be_file(operand))
         return read_report(options, reply);
 
-    enum status status = gather_report(options, order, reply, &error);
+    enum status status = gather_report(options, request, reply, &error);
     if (reply->document)
         return status;
     if (access(operand, F_OK) == 0)

@@ -31,7 +31,7 @@ enum verdict {
 };
 
 /* Prints one finding, and returns whether it is a failure. */
-static __attribute__((format(printf, 3, 4))) bool say(enum verdict verdict, const char *input,
+static __attribute__((format(printf, 3, 4))) bool say(enum verdict verdict, const char *topic,
                                                       const char *format, ...)
 {
     static const char *const words[] = {"ok", "note", "FAILED"};
@@ -41,7 +41,7 @@ static __attribute__((format(printf, 3, 4))) bool say(enum verdict verdict, cons
     va_start(arguments, format);
     vsnprintf(finding.text, sizeof(finding.text), format, arguments);
     va_end(arguments);
-    lines_print(stdout, "%-7s%-13s%s", words[verdict], input, finding.text);
+    lines_print(stdout, "%-7s%-13s%s", words[verdict], topic, finding.text);
     return verdict == VERDICT_FAILED;
 }
 

@@ -82,18 +82,18 @@ static void add_health(struct meter *meter, const json_t *counters, int64_t now)
 }
 
 /* The names come from jobs. */
-static size_t place_of_stall(struct meter *meter, const char *name)
+static size_t stall_index(struct meter *meter, const char *name)
 {
     size_t size = name ? strlen(name) : 0;
 
     if (size == 0 || size >= METER_STALL_SIZE ||
         name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_")] || !strcmp(name, "other"))
         return METER_STALLS;
-    for (size_t place = 0; place < METER_STALLS; place++) {
-        if (!meter->stall_names[place][0])
-            memcpy(meter->stall_names[place], name, size + 1);
-        if (!strcmp(meter->stall_names[place], name))
-            return place;
+    for (size_t i = 0; i < METER_STALLS; i++) {
+        if (!meter->stall_names[i][0])
+            memcpy(meter->stall_names[i], name, size + 1);
+        if (!strcmp(meter->stall_names[i], name))
+            return i;
     }
     return METER_STALLS;
 }
@@ -119,8 +119,7 @@ static void add_profile(struct meter *meter, const struct profile *profile)
             continue;
 
         struct meter_stall *stall =
-            &meter->stalls[basis]
-                          [place_of_stall(meter, profile_label(profile, sample, LABEL_STALL))];
+            &meter->stalls[basis][stall_index(meter, profile_label(profile, sample, LABEL_STALL))];
         stall->total += sample->values[VALUE_SAMPLES];
         stall->recent[0] += sample->values[VALUE_SAMPLES];
     }

@@ -24,7 +24,7 @@ static void expire(struct scrapers *scrapers, int64_t now)
 {
     for (struct scraper *scraper = scrapers->all; scraper < scrapers->all + SCRAPERS_MAX;
          scraper++) {
-        if (scraper->state == SCRAPER_RESTING && scraper->expiry <= now)
+        if (scraper->state == SCRAPER_IDLE && scraper->expiry <= now)
             forget(scraper);
     }
 }
@@ -57,10 +57,10 @@ struct scraper *scrapers_claim(struct scrapers *scrapers, const char *key, bool 
     *in_use =
         named && (find(scrapers, SCRAPER_READING, key) || find(scrapers, SCRAPER_DELIVERING, key));
 
-    struct scraper *scraper = find(scrapers, SCRAPER_RESTING, key);
+    struct scraper *scraper = find(scrapers, SCRAPER_IDLE, key);
     if (!scraper && !*in_use &&
         ((scraper = find(scrapers, SCRAPER_FREE, NULL)) ||
-         (scraper = find(scrapers, SCRAPER_RESTING, NULL)))) {
+         (scraper = find(scrapers, SCRAPER_IDLE, NULL)))) {
         forget(scraper);
         scraper->key = must_strdup(key);
         scraper->named = named;
@@ -87,7 +87,7 @@ void scrapers_release(struct scrapers *scrapers, struct scraper *scraper, bool d
         scraper->expiry = clock_monotonic() + (scraper->named ? GRACE_IF_NAMED : GRACE);
     else
         scraper->expiry = 0;
-    scraper->state = SCRAPER_RESTING;
+    scraper->state = SCRAPER_IDLE;
     pthread_cond_broadcast(&scrapers->released);
     pthread_mutex_unlock(&scrapers->lock);
 }

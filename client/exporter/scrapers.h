@@ -17,7 +17,7 @@ enum scraper_state {
     SCRAPER_FREE,
     SCRAPER_READING,
     SCRAPER_DELIVERING,
-    SCRAPER_RESTING,
+    SCRAPER_IDLE,
 };
 
 /* From claiming it to releasing it, the cursor and `until` are the caller's. */

@@ -39,7 +39,7 @@ static bool matches(const char *pattern, const char *name)
 }
 
 /* So that a name can be pasted from a table. */
-static bool is_spelled(const char *pattern, const char *frame_name)
+static bool is_name_of(const char *pattern, const char *frame_name)
 {
     char *brief = name_shorten(stack_operation_name(frame_name));
     const char *tagged = strrchr(pattern, '#');
@@ -62,7 +62,7 @@ static bool name_matches(struct filter *filter, uint32_t number)
         bool found = false;
 
         for (size_t i = 0; !found && i < filter->patterns->count; i++)
-            found = is_spelled(filter->patterns->items[i], whole) ||
+            found = is_name_of(filter->patterns->items[i], whole) ||
                     matches(filter->patterns->items[i], name);
         filter->verdicts[number] = found ? MATCHES : DIFFERS;
         free(name);

@@ -15,9 +15,9 @@
 static enum status fetch(struct input *input, const struct options *options, struct reply *reply,
                          struct error *error)
 {
-    struct report_order order = {MESSAGE_DUMP, options->view.capture, prune_apply};
+    struct report_request request = {MESSAGE_DUMP, options->view.capture, prune_apply};
     struct error cause;
-    enum status status = gather_report(options, order, reply, &cause);
+    enum status status = gather_report(options, request, reply, &cause);
 
     input->lacks_hosts = status != STATUS_DONE;
     if (reply->document)

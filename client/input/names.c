@@ -139,7 +139,7 @@ void names_learn(struct names *names, const struct profile *profile)
     }
 }
 
-static char *spell(struct names *names, struct span name)
+static char *fit_name(struct names *names, struct span name)
 {
     char *text =
         names->whole ? must_asprintf("%.*s", (int)name.size, name.data) : name_shorten(name);
@@ -150,7 +150,7 @@ static char *spell(struct names *names, struct span name)
 
 char *names_operation(struct names *names, const char *frame_name)
 {
-    char *text = spell(names, stack_operation_name(frame_name));
+    char *text = fit_name(names, stack_operation_name(frame_name));
     struct short_name *entry;
     char tag[NAME_TAG_SIZE];
 
@@ -163,7 +163,7 @@ char *names_operation(struct names *names, const char *frame_name)
 
 char *names_function(struct names *names, const char *name)
 {
-    return spell(names, span_of(name));
+    return fit_name(names, span_of(name));
 }
 
 static void destroy(struct short_name *entry)

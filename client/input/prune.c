@@ -7,19 +7,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const whose[] = {LABEL_HOST, LABEL_PID, LABEL_COMM,      LABEL_UID, LABEL_DEVICE,
-                                    LABEL_RANK, LABEL_JOB, LABEL_CONTAINER, LABEL_POD, NULL};
-static const char *const where[] = {LABEL_PC,
-                                    LABEL_STALL,
-                                    LABEL_MODULE,
-                                    LABEL_SOURCE_FILE,
-                                    LABEL_SOURCE_LINE,
-                                    LABEL_SOURCE_FUNCTION,
-                                    LABEL_SITE_FILE,
-                                    LABEL_SITE_LINE,
-                                    LABEL_SOURCE_FILE_ID,
-                                    LABEL_SITE_FILE_ID,
-                                    NULL};
+static const char *const process_labels[] = {LABEL_HOST,   LABEL_PID,  LABEL_COMM, LABEL_UID,
+                                             LABEL_DEVICE, LABEL_RANK, LABEL_JOB,  LABEL_CONTAINER,
+                                             LABEL_POD,    NULL};
+static const char *const pc_labels[] = {LABEL_PC,
+                                        LABEL_STALL,
+                                        LABEL_MODULE,
+                                        LABEL_SOURCE_FILE,
+                                        LABEL_SOURCE_LINE,
+                                        LABEL_SOURCE_FUNCTION,
+                                        LABEL_SITE_FILE,
+                                        LABEL_SITE_LINE,
+                                        LABEL_SOURCE_FILE_ID,
+                                        LABEL_SITE_FILE_ID,
+                                        NULL};
 
 static bool is_filtered_by(const struct view_options *view, const char *key)
 {
@@ -33,10 +34,10 @@ static bool is_filtered_by(const struct view_options *view, const char *key)
 void prune_apply(struct profile *part, const void *options)
 {
     const struct view_options *view = &((const struct options *)options)->view;
-    bool by_member = view->by == BY_RANK || view->by == BY_NODE;
-    const char *const *keys = by_member || view->by == BY_HOST ? where : whose;
-    bool *dropped =
-        must_calloc(part->string_count + COUNT_OF(whose) + COUNT_OF(where), sizeof(*dropped));
+    bool by_rank_or_node = view->by == BY_RANK || view->by == BY_NODE;
+    const char *const *keys = by_rank_or_node || view->by == BY_CALLER ? pc_labels : process_labels;
+    bool *dropped = must_calloc(part->string_count + COUNT_OF(process_labels) + COUNT_OF(pc_labels),
+                                sizeof(*dropped));
 
     for (; *keys; keys++)
         dropped[profile_string(part, *keys)] = !is_filtered_by(view, *keys);
@@ -49,7 +50,7 @@ void prune_apply(struct profile *part, const void *options)
             if (!dropped[sample->labels[i].key])
                 with.labels[with.label_count++] = sample->labels[i];
         }
-        if (by_member) {
+        if (by_rank_or_node) {
             with.stack += stack_split(part, sample).device_depth;
             with.depth = 1;
         }

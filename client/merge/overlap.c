@@ -13,7 +13,7 @@
 #define ANY_PID "any"
 
 struct claim {
-    char *input;           /* in words */
+    char *what;            /* in words */
     char *host;            /* of its process; empty if that is unknown, and NULL for a capture */
     bool unnamed;          /* it may be any process of that host */
     int64_t pid_namespace; /* two containers may use one host name and pid; 0 if unknown */
@@ -39,8 +39,8 @@ static struct claim claim_of(size_t part, const json_t *object)
 
 static void add_process(struct claims *claims, struct claim when, const char *host, long long pid)
 {
-    when.input = when.unnamed ? must_asprintf("work%s%s", host[0] ? " on " : "", host)
-                              : must_asprintf(PROCESS_FORMAT, pid, host);
+    when.what = when.unnamed ? must_asprintf("work%s%s", host[0] ? " on " : "", host)
+                             : must_asprintf(PROCESS_FORMAT, pid, host);
     when.host = must_strdup(host);
     add_claim(claims, when);
 }
@@ -113,7 +113,7 @@ static void add_source(struct claims *claims, size_t part, const json_t *source)
     size_t index;
 
     if (json_text(source, "id")[0]) {
-        capture.input =
+        capture.what =
             must_asprintf("capture %s (%s)", json_text(source, "capture"), json_text(source, "id"));
         add_claim(claims, capture);
     }
@@ -202,7 +202,7 @@ static int compare_claims(const void *left, const void *right)
 {
     const struct claim *a = left;
     const struct claim *b = right;
-    int order = strcmp(a->input, b->input);
+    int order = strcmp(a->what, b->what);
 
     return order ? order : (a->first > b->first) - (a->first < b->first);
 }
@@ -219,7 +219,7 @@ static void describe(const struct claim *one, const struct claim *other, struct 
     overlap->unlisted = one->part;
 
     int64_t first = MAX(one->first, other->first);
-    error_format(&overlap->what, "%s for %s from %s", one->input,
+    error_format(&overlap->what, "%s for %s from %s", one->what,
                  text_duration(length, (uint64_t)(MIN(one->last, other->last) - first)),
                  timestamp_format(from, first));
 }
@@ -253,8 +253,7 @@ void claims_find_overlap(struct claims *claims, struct overlap *overlap)
     const struct claim *end = claims->items + claims->count;
     for (const struct claim *early = claims->items; early < end; early++) {
         for (const struct claim *late = early + 1;
-             late < end && late->first < early->last && !strcmp(late->input, early->input);
-             late++) {
+             late < end && late->first < early->last && !strcmp(late->what, early->what); late++) {
             if (!early->unnamed && late->part != early->part && late->first < late->last &&
                 (late->pid_namespace == early->pid_namespace || !late->pid_namespace ||
                  !early->pid_namespace)) {
@@ -269,7 +268,7 @@ void claims_find_overlap(struct claims *claims, struct overlap *overlap)
 void claims_release(struct claims *claims)
 {
     for (size_t i = 0; i < claims->count; i++) {
-        free(claims->items[i].input);
+        free(claims->items[i].what);
         free(claims->items[i].host);
     }
     free(claims->items);

@@ -39,7 +39,7 @@ enum grouping {
     BY_KERNEL,
     BY_LINE,
     BY_STALL,
-    BY_HOST,
+    BY_CALLER,
     BY_RANK,
     BY_NODE,
     BY_DEFAULT

@@ -45,7 +45,7 @@ struct fanout {
     size_t working, started, failed;
 };
 
-static _Noreturn void work(const struct fanout *fanout, const struct host *host, int pipe)
+static _Noreturn void run_worker(const struct fanout *fanout, const struct host *host, int pipe)
 {
     FILE *out = fdopen(pipe, "w");
     struct trailer trailer = {.status = STATUS_FAILED};
@@ -97,7 +97,7 @@ static bool start(struct fanout *fanout, struct answer *answer)
         close(ends[0]);
         for (size_t i = 0; i < fanout->working; i++)
             close(fanout->workers[i].pipe);
-        work(fanout, answer->host, ends[1]);
+        run_worker(fanout, answer->host, ends[1]);
     }
     close(ends[1]);
     if (pid < 0)
@@ -132,7 +132,7 @@ static bool unpack(struct fanout *fanout, struct answer *answer)
     return true;
 }
 
-static void dismiss(struct fanout *fanout, struct worker *worker)
+static void reap_worker(struct fanout *fanout, struct worker *worker)
 {
     char limit[24];
 
@@ -149,7 +149,7 @@ static void dismiss(struct fanout *fanout, struct worker *worker)
 }
 
 /* False once the worker is done with. */
-static bool attend(struct worker *worker, bool readable)
+static bool serve_worker(struct worker *worker, bool readable)
 {
     struct buffer *bytes = &worker->answer->reply.profile;
 
@@ -173,7 +173,7 @@ static bool attend(struct worker *worker, bool readable)
     return true;
 }
 
-static void await_news(struct fanout *fanout)
+static void poll_workers(struct fanout *fanout)
 {
     struct pollfd *waits = must_calloc(fanout->working, sizeof(*waits));
     int64_t deadline = INT64_MAX;
@@ -184,8 +184,8 @@ static void await_news(struct fanout *fanout)
     }
     poll(waits, fanout->working, clock_milliseconds_until(deadline));
     for (size_t i = fanout->working; i-- > 0;) {
-        if (!attend(&fanout->workers[i], waits[i].revents != 0))
-            dismiss(fanout, &fanout->workers[i]);
+        if (!serve_worker(&fanout->workers[i], waits[i].revents != 0))
+            reap_worker(fanout, &fanout->workers[i]);
     }
     free(waits);
 }
@@ -225,7 +225,7 @@ struct answer *fanout_ask(const struct options *options, struct question questio
         if (watched && shown != fanout.started - fanout.working)
             show_progress(&fanout);
         shown = fanout.started - fanout.working;
-        await_news(&fanout);
+        poll_workers(&fanout);
     }
     if (watched)
         fputs("\r\033[K", stderr);

@@ -146,12 +146,12 @@ void gather_merge(struct merge_part *parts, size_t count, const struct merge_opt
     *reply = (struct reply){result.file, result.health};
 }
 
-static void combine(const struct options *options, struct report_order order,
+static void combine(const struct options *options, struct report_request request,
                     struct answer *answers, struct reply *reply)
 {
     struct merge_options merging = {
         .finish = {options->query.pc_label_cap, (enum layout)options->query.layout},
-        .prepare = order.prepare,
+        .prepare = request.prepare,
         .argument = options};
     struct merge_part *parts = must_calloc(options->hosts.count, sizeof(*parts));
     size_t count = list_parts(answers, options->hosts.count, parts);
@@ -160,7 +160,7 @@ static void combine(const struct options *options, struct report_order order,
 
     tell_hosts_apart(parts, count);
     note_other_captures(parts, count);
-    if (order.kind == MESSAGE_DUMP)
+    if (request.kind == MESSAGE_DUMP)
         gather_merge(parts, count, &merging, reply);
     else
         reply->document = sum_reports(parts, count);
@@ -179,24 +179,24 @@ static void combine(const struct options *options, struct report_order order,
     free(parts);
 }
 
-enum status gather_report(const struct options *options, struct report_order order,
+enum status gather_report(const struct options *options, struct report_request request,
                           struct reply *reply, struct error *error)
 {
-    struct report_question asked = {order.kind, options->query};
+    struct report_question asked = {request.kind, options->query};
     struct question question = {ask_for_report, &asked};
 
-    asked.query.name = span_tidy(span_of(order.capture));
+    asked.query.name = span_tidy(span_of(request.capture));
     if (!hosts_are_many(&options->hosts))
         return gather_one(options, question, reply, error);
 
     /* What is small on one host may be large on all, so only the merge caps and folds. */
-    if (order.kind == MESSAGE_DUMP)
+    if (request.kind == MESSAGE_DUMP)
         asked.query.pc_label_cap = UINT32_MAX;
     if (asked.query.layout == LAYOUT_FLEET)
         asked.query.layout = LAYOUT_STACKS;
 
     struct answer *answers = fanout_ask(options, question);
-    combine(options, order, answers, reply);
+    combine(options, request, answers, reply);
 
     enum status status = answers_judge(answers, options->hosts.count);
     answers_destroy(answers, options->hosts.count);

@@ -12,7 +12,7 @@ typedef void gather_show(void *context, const char *host, const json_t *document
 enum status gather_each(const struct options *options, struct question question, gather_show *show,
                         void *context);
 
-struct report_order {
+struct report_request {
     enum message_kind kind;                                     /* MESSAGE_STOP, _DUMP or _HEALTH */
     const char *capture;                                        /* or NULL */
     void (*prepare)(struct profile *part, const void *options); /* for a merge; or NULL */
@@ -23,7 +23,7 @@ struct report_order {
  * hosts fail, they are named on standard error, and the reply holds what the others gave. Only if
  * the reply has no document is the error set.
  */
-enum status gather_report(const struct options *options, struct report_order order,
+enum status gather_report(const struct options *options, struct report_request request,
                           struct reply *reply, struct error *error);
 /* Puts the result into `reply`, and says if it is too large for the views. */
 void gather_merge(struct merge_part *parts, size_t count, const struct merge_options *options,

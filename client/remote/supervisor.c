@@ -116,7 +116,7 @@ static void end_orphans(void)
     }
 }
 
-static _Noreturn void keep(const struct supervisor_plan *plan, int lifeline)
+static _Noreturn void supervise(const struct supervisor_plan *plan, int lifeline)
 {
     sigset_t mask;
     char byte;
@@ -160,7 +160,7 @@ int supervisor_start(struct supervisor *supervisor, const struct supervisor_plan
     supervisor->pid = fork();
     if (supervisor->pid == 0) {
         close(ends[0]);
-        keep(plan, ends[1]);
+        supervise(plan, ends[1]);
     }
 
     int result = supervisor->pid < 0 ? -errno : 0;

@@ -81,7 +81,7 @@ static int start_ssh(struct tunnel *tunnel, const struct host *host, const char 
 }
 
 /* ssh's last line, in parentheses after a blank; or nothing. */
-static const char *last_words(const struct tunnel *tunnel, char out[static SAID_SIZE])
+static const char *last_log_line(const struct tunnel *tunnel, char out[static SAID_SIZE])
 {
     char tail[4 * SAID_SIZE];
     struct stat status;
@@ -118,25 +118,25 @@ static int await_socket(const struct tunnel *tunnel, const struct host *host,
         if (clock_monotonic() >= deadline)
             return error_set(error, -ETIMEDOUT,
                              "ssh has not logged in in time%s; check the host, or raise --timeout",
-                             last_words(tunnel, said));
+                             last_log_line(tunnel, said));
         ended = poll(&lifeline, 1, LOOK_EVERY_MS) > 0;
     }
     /* It also ends, and well, when it has handed the forward to a shared connection. */
     if (!ended ||
         (read(lifeline.fd, &status, 1) == 1 && status == 0 && access(tunnel->socket, F_OK) == 0))
         return 0;
-    if (status == SUPERVISOR_NO_SSH && !last_words(tunnel, said)[0])
+    if (status == SUPERVISOR_NO_SSH && !last_log_line(tunnel, said)[0])
         return error_set(error, -ENOENT,
                          "cannot run ssh; install OpenSSH's client, or forward the socket yourself "
                          "and name it with --socket");
-    if (strstr(last_words(tunnel, said), "Connection closed by") ||
+    if (strstr(last_log_line(tunnel, said), "Connection closed by") ||
         strstr(said, "Connection reset by"))
         return error_set(error, -ECONNRESET,
                          "ssh was turned away%s; check the host's sshd, and through a jump host "
                          "lower --parallel",
                          said);
     return error_set(error, -EHOSTUNREACH, "ssh failed%s; check that ssh %s%s%s%s works%s",
-                     last_words(tunnel, said), host->port[0] ? "-p " : "", host->port,
+                     last_log_line(tunnel, said), host->port[0] ? "-p " : "", host->port,
                      host->port[0] ? " " : "", host->destination,
                      mode == SUPERVISOR_BATCH ? " without asking anything" : "");
 }
@@ -163,7 +163,7 @@ static int probe(const struct tunnel *tunnel, const char *socket, int64_t deadli
                      "ssh has logged in, but no daemon answers at %s there%s; start pcsampd, or "
                      "name its socket as HOST:/PATH, and check that sshd has "
                      "AllowStreamLocalForwarding and AllowTcpForwarding on",
-                     socket, last_words(tunnel, said));
+                     socket, last_log_line(tunnel, said));
 }
 
 int tunnel_open(struct tunnel *tunnel, const struct host *host, const char *socket,

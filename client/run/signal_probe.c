@@ -36,37 +36,37 @@ static _Noreturn void serve(int socket)
     _exit(0);
 }
 
-int signal_probe_start(struct signal_probe *signal_probe)
+int signal_probe_start(struct signal_probe *probe)
 {
     int ends[2];
 
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return -errno;
-    *signal_probe = (struct signal_probe){fork(), ends[0]};
+    *probe = (struct signal_probe){fork(), ends[0]};
 
-    int result = signal_probe->pid < 0 ? -errno : 0;
-    if (signal_probe->pid <= 0)
+    int result = probe->pid < 0 ? -errno : 0;
+    if (probe->pid <= 0)
         close(ends[0]);
-    if (signal_probe->pid == 0)
+    if (probe->pid == 0)
         serve(ends[1]);
     close(ends[1]);
     return result;
 }
 
-bool signal_probe_saw(const struct signal_probe *signal_probe, int signal, pid_t sender)
+bool signal_probe_saw(const struct signal_probe *probe, int signal, pid_t sender)
 {
-    struct pollfd answer = {.fd = signal_probe->socket, .events = POLLIN};
+    struct pollfd answer = {.fd = probe->socket, .events = POLLIN};
     pid_t its_sender;
 
-    return send(signal_probe->socket, &signal, sizeof(signal), MSG_NOSIGNAL) == sizeof(signal) &&
+    return send(probe->socket, &signal, sizeof(signal), MSG_NOSIGNAL) == sizeof(signal) &&
            poll(&answer, 1, ANSWER_LIMIT_MS) == 1 &&
-           read(signal_probe->socket, &its_sender, sizeof(its_sender)) == sizeof(its_sender) &&
+           read(probe->socket, &its_sender, sizeof(its_sender)) == sizeof(its_sender) &&
            its_sender == sender;
 }
 
-void signal_probe_stop(const struct signal_probe *signal_probe)
+void signal_probe_stop(const struct signal_probe *probe)
 {
-    close(signal_probe->socket);
-    kill(signal_probe->pid, SIGKILL);
-    waitpid(signal_probe->pid, NULL, 0);
+    close(probe->socket);
+    kill(probe->pid, SIGKILL);
+    waitpid(probe->pid, NULL, 0);
 }

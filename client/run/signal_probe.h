@@ -14,9 +14,9 @@ struct signal_probe {
 };
 
 /* The signals in question must be blocked already. Returns 0 or a negative errno. */
-int signal_probe_start(struct signal_probe *signal_probe);
+int signal_probe_start(struct signal_probe *probe);
 /* Waits a moment, as a sender may be going through a list of processes. */
-bool signal_probe_saw(const struct signal_probe *signal_probe, int signal, pid_t sender);
-void signal_probe_stop(const struct signal_probe *signal_probe);
+bool signal_probe_saw(const struct signal_probe *probe, int signal, pid_t sender);
+void signal_probe_stop(const struct signal_probe *probe);
 
 #endif

@@ -1,6 +1,6 @@
 rewrite_profile = executable('rewrite_profile', 'rewrite_profile.c', dependencies: protocol_host)
 
-foreach name : ['agreement', 'diff', 'files', 'folded', 'hosts', 'subject', 'top']
+foreach name : ['agreement', 'callers', 'diff', 'files', 'folded', 'input', 'top']
   test(
     name,
     python,

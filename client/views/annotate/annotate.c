@@ -14,7 +14,7 @@ enum {
 };
 
 static const struct listing_style brief = {
-    .least_share = 0.01, .context = 2, .width = 120, .offsets = 5};
+    .share_min = 0.01, .context = 2, .width = 120, .offsets = 5};
 static const struct listing_style full = {.context = 2, .width = 120, .offsets = 20};
 
 struct printer {
@@ -51,11 +51,11 @@ static void print_file(struct printer *printer, const json_t *file)
 }
 
 /* Long advice is given once. */
-static const char *advise(struct printer *printer, const char *input, const char *advice)
+static const char *advise(struct printer *printer, const char *topic, const char *advice)
 {
-    if (json_object_get(printer->explained, input))
+    if (json_object_get(printer->explained, topic))
         return "See above.";
-    json_object_set_new(printer->explained, input, json_true());
+    json_object_set_new(printer->explained, topic, json_true());
     return advice;
 }
 

@@ -42,7 +42,7 @@ struct frame_number {
 
 struct latest {
     const struct tally *root;
-    const uint32_t *host;
+    const uint32_t *callers;
     uint32_t depth;
     struct tally *box;
 };
@@ -90,7 +90,8 @@ static struct caption named(enum kind kind, const char *name)
     return (struct caption){.name = name, .kind = kind};
 }
 
-static struct caption host_caption(const struct profile *profile, const struct profile_frame *frame)
+static struct caption caller_caption(const struct profile *profile,
+                                     const struct profile_frame *frame)
 {
     const char *name = profile->strings[frame->name];
 
@@ -140,16 +141,16 @@ static struct tally *descend_stack(struct flame *flame, struct tally *root,
                                    const struct profile_sample *sample, const struct stack *stack)
 {
     const struct profile *profile = flame->analysis->profile;
-    const uint32_t *host = sample->stack + stack->device_depth + 1;
+    const uint32_t *callers = sample->stack + stack->device_depth + 1;
     uint32_t depth = sample->depth - stack->device_depth - 1;
     struct latest *latest = &flame->latest;
 
     if (latest->root != root || latest->depth != depth ||
-        memcmp(latest->host, host, depth * sizeof(*host)) != 0) {
-        *latest = (struct latest){root, host, depth, root};
+        memcmp(latest->callers, callers, depth * sizeof(*callers)) != 0) {
+        *latest = (struct latest){root, callers, depth, root};
         while (depth > 0)
-            latest->box =
-                descend(flame, latest->box, host_caption(profile, &profile->frames[host[--depth]]));
+            latest->box = descend(flame, latest->box,
+                                  caller_caption(profile, &profile->frames[callers[--depth]]));
     }
     return descend(flame, latest->box,
                    named(stack->kind == OPERATION_KERNEL ? KIND_KERNEL : KIND_COPY,

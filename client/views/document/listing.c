@@ -80,7 +80,7 @@ static void add_rows(struct listing *listing)
         uint64_t first = number > context ? number - context : 1;
         uint64_t last = context && number + context > line_count ? line_count : number + context;
 
-        if (tally_share(line, listing->module) < listing->style->least_share)
+        if (tally_share(line, listing->module) < listing->style->share_min)
             continue;
         /* A mark for a gap of one line would take the room of that line. */
         if (first <= done || (context && done > 0 && first == done + 2))

@@ -8,10 +8,10 @@
 #include <jansson.h>
 
 struct listing_style {
-    double least_share; /* a line with less is shown only as context */
-    unsigned context;   /* lines on each side */
-    unsigned width;     /* characters of a line */
-    unsigned offsets;   /* the most that are listed where there are no lines */
+    double share_min; /* a line with less is shown only as context */
+    unsigned context; /* lines on each side */
+    unsigned width;   /* characters of a line */
+    unsigned offsets; /* the most that are listed where there are no lines */
 };
 
 /*

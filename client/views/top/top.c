@@ -1,8 +1,8 @@
 #include "client/views/commands.h"
 #include "client/views/hottest.h"
 #include "client/views/top/busy.h"
-#include "client/views/top/hosts.h"
-#include "client/views/top/members.h"
+#include "client/views/top/callers.h"
+#include "client/views/top/ranks.h"
 #include "client/views/top/sampled.h"
 #include "client/views/view.h"
 #include "protocol/base/arguments.h"
@@ -14,23 +14,23 @@ static enum status render(FILE *out, const struct input *input, const struct opt
     const struct profile *profile = input->profile;
     struct printer printer = {.out = out, .names.whole = view->full_names, .limit = view->limit};
 
-    bool by_member = view->by == BY_RANK || view->by == BY_NODE;
+    bool by_rank_or_node = view->by == BY_RANK || view->by == BY_NODE;
     /* "host" is both the code that launches and a machine. */
-    bool machines = view->by == BY_HOST && members_span_hosts(profile);
+    bool machines = view->by == BY_CALLER && ranks_span_hosts(profile);
 
     (void)error;
     printer_learn(&printer, profile);
     fprintf(out, "profile: %s\n", input->name);
     preamble_print(out, &input->preamble);
-    busy_print(out, input, by_member || machines ? 0 : view->limit);
+    busy_print(out, input, by_rank_or_node || machines ? 0 : view->limit);
     if (machines)
-        members_print(&printer, input, BY_NODE);
+        ranks_print(&printer, input, BY_NODE);
     if (profile->sample_count == 0)
         fprintf(out, "\nThe profile is empty: no kernel was seen to run.\n");
-    else if (by_member)
-        members_print(&printer, input, view->by);
-    else if (view->by == BY_HOST)
-        hosts_print(&printer, profile, view->all_frames);
+    else if (by_rank_or_node)
+        ranks_print(&printer, input, view->by);
+    else if (view->by == BY_CALLER)
+        callers_print(&printer, profile, view->all_frames);
     else if (view->by == BY_LINE || view->by == BY_STALL)
         sampled_print(&printer, profile, view->by);
     else
@@ -41,7 +41,7 @@ static enum status render(FILE *out, const struct input *input, const struct opt
 
 int command_top(struct options *options)
 {
-    if (options->view.all_frames && options->view.by != BY_HOST)
+    if (options->view.all_frames && options->view.by != BY_CALLER)
         return complain(STATUS_REFUSED, "top: --all-frames needs --by host");
     return view_run(options, render);
 }

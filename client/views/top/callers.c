@@ -1,4 +1,4 @@
-#include "client/views/top/hosts.h"
+#include "client/views/top/callers.h"
 
 #include "client/views/top/origin.h"
 
@@ -11,7 +11,7 @@ enum {
 };
 
 /* A Python line, a native function or a range. */
-struct host {
+struct caller {
     UT_hash_handle hh;
     uint32_t key[4];
     const struct profile_frame *frame; /* NULL for the launches that have none */
@@ -22,9 +22,9 @@ struct host {
 };
 
 struct sheet {
-    struct host *hosts;
-    struct host **by_frame;       /* the last is for no frame */
-    struct tally_tree operations; /* holds the children of each host's `self` */
+    struct caller *callers;
+    struct caller **by_frame;     /* the last is for no frame */
+    struct tally_tree operations; /* holds the children of each caller's `self` */
     bool has_frames;
 };
 
@@ -37,12 +37,12 @@ struct survey {
     bool native_shown, some_hidden, truncated;
 };
 
-static struct host *host_for(struct sheet *sheet, const struct profile *profile, size_t number)
+static struct caller *caller_for(struct sheet *sheet, const struct profile *profile, size_t number)
 {
     const struct profile_frame *frame =
         number < profile->frame_count ? &profile->frames[number] : NULL;
-    struct host wanted = {.key = {UINT32_MAX}, .frame = frame, .name = "", .path = ""};
-    struct host *host;
+    struct caller wanted = {.key = {UINT32_MAX}, .frame = frame, .name = "", .path = ""};
+    struct caller *caller;
 
     if (!sheet->by_frame)
         sheet->by_frame = must_calloc(profile->frame_count + 1, sizeof(*sheet->by_frame));
@@ -55,12 +55,12 @@ static struct host *host_for(struct sheet *sheet, const struct profile *profile,
         wanted.path = profile->strings[frame->file ? frame->file : frame->module];
         sheet->has_frames = true;
     }
-    HASH_FIND(hh, sheet->hosts, wanted.key, sizeof(wanted.key), host);
-    if (!host) {
-        host = must_memdup(&wanted, 1, sizeof(wanted));
-        HASH_ADD(hh, sheet->hosts, key, sizeof(host->key), host);
+    HASH_FIND(hh, sheet->callers, wanted.key, sizeof(wanted.key), caller);
+    if (!caller) {
+        caller = must_memdup(&wanted, 1, sizeof(wanted));
+        HASH_ADD(hh, sheet->callers, key, sizeof(caller->key), caller);
     }
-    return sheet->by_frame[number] = host;
+    return sheet->by_frame[number] = caller;
 }
 
 static enum origin origin_in(const struct survey *survey, const struct stack *stack, uint32_t index)
@@ -81,7 +81,7 @@ static void charge(struct sheet *sheet, const struct survey *survey, size_t inde
     const struct profile *profile = survey->profile;
     const struct profile_sample *sample = &profile->samples[index];
     uint64_t nanoseconds = sample->values[VALUE_NANOSECONDS];
-    struct host *innermost = NULL;
+    struct caller *innermost = NULL;
 
     for (uint32_t i = 0; i < stack->host_depth; i++) {
         enum origin origin = origin_in(survey, stack, i);
@@ -89,13 +89,13 @@ static void charge(struct sheet *sheet, const struct survey *survey, size_t inde
         if (origin < first || origin > last)
             continue;
 
-        struct host *host = host_for(sheet, profile, stack->host[i]);
-        innermost = innermost ? innermost : host;
-        host->total += host->last_sample == index + 1 ? 0 : nanoseconds;
-        host->last_sample = index + 1;
+        struct caller *caller = caller_for(sheet, profile, stack->host[i]);
+        innermost = innermost ? innermost : caller;
+        caller->total += caller->last_sample == index + 1 ? 0 : nanoseconds;
+        caller->last_sample = index + 1;
     }
     if (!innermost) {
-        innermost = host_for(sheet, profile, profile->frame_count);
+        innermost = caller_for(sheet, profile, profile->frame_count);
         innermost->total += nanoseconds;
     }
     tally_count(&innermost->self, sample->values);
@@ -126,12 +126,12 @@ static void add_sample(struct survey *survey, size_t index)
     charge(&survey->ranges[number], survey, index, &stack, ORIGIN_RANGE, ORIGIN_RANGE);
 }
 
-static uint64_t self_of(const struct host *host)
+static uint64_t self_of(const struct caller *caller)
 {
-    return host->self.values[VALUE_NANOSECONDS];
+    return caller->self.values[VALUE_NANOSECONDS];
 }
 
-static int compare(const struct host *a, const struct host *b)
+static int compare(const struct caller *a, const struct caller *b)
 {
     int order = strcmp(a->path, b->path);
 
@@ -144,41 +144,41 @@ static int compare(const struct host *a, const struct host *b)
     return order ? order : strcmp(a->name, b->name);
 }
 
-static void print_name(struct printer *printer, const struct host *host)
+static void print_name(struct printer *printer, const struct caller *caller)
 {
-    char *name = names_function(&printer->names, host->name);
+    char *name = names_function(&printer->names, caller->name);
     bool whole = printer->names.whole;
 
-    if (host->frame->file)
+    if (caller->frame->file)
         fprintf(printer->out, "%s:%" PRIu32 " in %s",
-                whole ? host->path : origin_short_path(host->path), host->frame->line, name);
-    else if (host->frame->module)
-        fprintf(printer->out, "%s in %s", name, whole ? host->path : text_basename(host->path));
+                whole ? caller->path : origin_short_path(caller->path), caller->frame->line, name);
+    else if (caller->frame->module)
+        fprintf(printer->out, "%s in %s", name, whole ? caller->path : text_basename(caller->path));
     else
         fputs(name, printer->out);
     free(name);
 }
 
-static void print_host(struct printer *printer, const struct host *host,
-                       const struct tally *account, const char *none)
+static void print_caller(struct printer *printer, const struct caller *caller,
+                         const struct tally *account, const char *none)
 {
     FILE *out = printer->out;
 
-    table_print_time(out, self_of(host), account);
+    table_print_time(out, self_of(caller), account);
     fputc(' ', out);
-    table_print_time(out, host->total, account);
+    table_print_time(out, caller->total, account);
     fputs("  ", out);
-    if (host->frame)
-        print_name(printer, host);
+    if (caller->frame)
+        print_name(printer, caller);
     else
         fputs(none, out);
     fputc('\n', out);
-    if (self_of(host) == 0)
+    if (self_of(caller) == 0)
         return;
 
-    struct tally_list operations = tally_children(&host->self, TALLY_KERNEL);
+    struct tally_list operations = tally_children(&caller->self, TALLY_KERNEL);
     fprintf(out, "%*s%.0f%% in ", NAME_COLUMN + 2, "",
-            100 * tally_share(operations.items[0], &host->self));
+            100 * tally_share(operations.items[0], &caller->self));
     printer_print_operation(printer, operations.items[0]->key.name);
     fputc('\n', out);
     free(operations.items);
@@ -193,12 +193,12 @@ static void print_sheet(struct printer *printer, struct sheet *sheet, const stru
     fprintf(printer->out, "\n%s by %s\n%7s %10s %7s %10s  %s\n",
             ranges ? "NVTX ranges" : "Host code", account_describe(account->key.number, name),
             "SELF", "TIME", "TOTAL", "TIME", ranges ? "RANGE" : "FRAME");
-    HASH_SORT(sheet->hosts, compare);
-    for (struct host *host = sheet->hosts; host; host = host->hh.next) {
-        struct tally row = {.values = {[VALUE_NANOSECONDS] = self_of(host)}};
+    HASH_SORT(sheet->callers, compare);
+    for (struct caller *caller = sheet->callers; caller; caller = caller->hh.next) {
+        struct tally row = {.values = {[VALUE_NANOSECONDS] = self_of(caller)}};
 
         if (cutoff_admits(&cutoff, &row, account, printer->limit))
-            print_host(printer, host, account, ranges ? "(in no range)" : "(no host frames)");
+            print_caller(printer, caller, account, ranges ? "(in no range)" : "(no host frames)");
     }
     table_print_end(printer->out, &cutoff, account, TOTAL_CELLS_WIDTH);
 }
@@ -220,12 +220,12 @@ static void print_legend(FILE *out, const struct survey *survey)
 
 static void release(struct sheet *sheet)
 {
-    MAP_DESTROY(sheet->hosts, free);
+    MAP_DESTROY(sheet->callers, free);
     tally_tree_release(&sheet->operations);
     free(sheet->by_frame);
 }
 
-void hosts_print(struct printer *printer, const struct profile *profile, bool all_frames)
+void callers_print(struct printer *printer, const struct profile *profile, bool all_frames)
 {
     struct analysis analysis;
     struct survey survey = {
@@ -245,7 +245,7 @@ void hosts_print(struct printer *printer, const struct profile *profile, bool al
         any |= survey.code[i].has_frames || survey.ranges[i].has_frames;
 
     for (unsigned i = 0; i < ACCOUNT_COUNT; i++) {
-        if (any && survey.code[i].hosts)
+        if (any && survey.code[i].callers)
             print_sheet(printer, &survey.code[i], analysis.accounts[i], false);
         if (survey.ranges[i].has_frames)
             print_sheet(printer, &survey.ranges[i], analysis.accounts[i], true);

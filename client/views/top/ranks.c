@@ -1,4 +1,4 @@
-#include "client/views/top/members.h"
+#include "client/views/top/ranks.h"
 
 #include "client/analysis/work.h"
 #include "protocol/base/json.h"
@@ -13,21 +13,21 @@ struct process {
     char key[];
 };
 
-struct member {
+struct row {
     UT_hash_handle hh;
     uint64_t time[WORK_COUNT];
     json_t *processes; /* only the keys matter */
-    bool has_nameless; /* processes, whose busy time cannot be found */
+    bool lacks_pids;   /* processes, whose busy time cannot be found */
     const char *host;  /* "" if it has several */
     char key[];
 };
 
-struct members {
+struct ranking {
     const struct profile *profile;
     enum grouping by;
     bool many_jobs;
-    bool blurred; /* the fleet layout has folded ranks, or the names of kernels */
-    struct member *of[BASIS_COUNT];
+    bool some_folded; /* the fleet layout has folded ranks, or the names of kernels */
+    struct row *of[BASIS_COUNT];
     struct process *processes;
 };
 
@@ -43,29 +43,29 @@ static bool varies(const struct profile *profile, const char *key)
     return false;
 }
 
-bool members_span_hosts(const struct profile *profile)
+bool ranks_span_hosts(const struct profile *profile)
 {
     return varies(profile, LABEL_HOST);
 }
 
 /* Takes `key`. */
-static void add_busy(struct members *members, const json_t *busy, char *key)
+static void add_busy(struct ranking *ranking, const json_t *busy, char *key)
 {
     size_t size = strlen(key);
     struct process *process;
 
-    HASH_FIND(hh, members->processes, key, size, process);
+    HASH_FIND(hh, ranking->processes, key, size, process);
     if (!process) {
         process = must_calloc(1, sizeof(*process) + size + 1);
         memcpy(process->key, key, size + 1);
-        HASH_ADD_KEYPTR(hh, members->processes, process->key, size, process);
+        HASH_ADD_KEYPTR(hh, ranking->processes, process->key, size, process);
     }
     process->busy += (double)json_number(busy, "busy_ns");
     process->attached += (double)json_number(busy, "attached_ns");
     free(key);
 }
 
-static void read_busy(struct members *members, const struct facts *facts)
+static void read_busy(struct ranking *ranking, const struct facts *facts)
 {
     json_t *busy;
     size_t index;
@@ -73,56 +73,56 @@ static void read_busy(struct members *members, const struct facts *facts)
     json_array_foreach (facts->lists[FACT_BUSY], index, busy) {
         const char *host = json_text(busy, "host");
 
-        add_busy(members, busy, must_asprintf("pid %lld, host %s", json_number(busy, "pid"), host));
-        add_busy(members, busy, must_asprintf("host %s", host));
+        add_busy(ranking, busy, must_asprintf("pid %lld, host %s", json_number(busy, "pid"), host));
+        add_busy(ranking, busy, must_asprintf("host %s", host));
     }
 }
 
-static void add_sample(struct members *members, const struct profile_sample *sample, enum work work)
+static void add_sample(struct ranking *ranking, const struct profile_sample *sample, enum work work)
 {
-    const struct profile *profile = members->profile;
-    struct member **table = &members->of[basis_number(basis_of(profile, sample))];
+    const struct profile *profile = ranking->profile;
+    struct row **table = &ranking->of[basis_number(basis_of(profile, sample))];
     const char *host = profile_label(profile, sample, LABEL_HOST);
     const char *pid = profile_label(profile, sample, LABEL_PID);
-    const char *name = members->by == BY_RANK ? profile_label(profile, sample, LABEL_RANK) : host;
-    const char *job = members->many_jobs ? profile_label(profile, sample, LABEL_JOB) : NULL;
+    const char *name = ranking->by == BY_RANK ? profile_label(profile, sample, LABEL_RANK) : host;
+    const char *job = ranking->many_jobs ? profile_label(profile, sample, LABEL_JOB) : NULL;
     bool folded = profile_label(profile, sample, LABEL_FOLDED) != NULL;
     char *key = name ? must_asprintf("%s%s%s", name, job ? " of job " : "", job ? job : "")
                      : must_strdup(folded ? FOLDED_AWAY : "(none)");
     size_t size = strlen(key);
-    struct member *member;
+    struct row *row;
 
-    HASH_FIND(hh, *table, key, size, member);
-    if (!member) {
-        member = must_calloc(1, sizeof(*member) + size + 1);
-        member->host = host;
-        member->processes = json_object();
-        memcpy(member->key, key, size + 1);
-        HASH_ADD_KEYPTR(hh, *table, member->key, size, member);
+    HASH_FIND(hh, *table, key, size, row);
+    if (!row) {
+        row = must_calloc(1, sizeof(*row) + size + 1);
+        row->host = host;
+        row->processes = json_object();
+        memcpy(row->key, key, size + 1);
+        HASH_ADD_KEYPTR(hh, *table, row->key, size, row);
     }
     free(key);
-    member->time[work] += sample->values[VALUE_NANOSECONDS];
-    member->host = host && host == member->host ? host : "";
-    members->blurred |= folded || (sample->depth == 1 && stack_is_folded(profile, sample));
+    row->time[work] += sample->values[VALUE_NANOSECONDS];
+    row->host = host && host == row->host ? host : "";
+    ranking->some_folded |= folded || (sample->depth == 1 && stack_is_folded(profile, sample));
     /* The fleet layout has no pid. */
-    if (host && (pid || members->by == BY_NODE)) {
+    if (host && (pid || ranking->by == BY_NODE)) {
         key = pid ? must_asprintf("pid %s, host %s", pid, host) : must_asprintf("host %s", host);
-        if (json_object_set_new_nocheck(member->processes, key, json_true()) < 0)
+        if (json_object_set_new_nocheck(row->processes, key, json_true()) < 0)
             memory_exhausted();
         free(key);
     } else {
-        member->has_nameless = true;
+        row->lacks_pids = true;
     }
 }
 
-static double collective_share(const struct member *member)
+static double collective_share(const struct row *row)
 {
-    return table_percent(member->time[WORK_COLLECTIVE],
-                         member->time[WORK_COLLECTIVE] + member->time[WORK_COMPUTE]);
+    return table_percent(row->time[WORK_COLLECTIVE],
+                         row->time[WORK_COLLECTIVE] + row->time[WORK_COMPUTE]);
 }
 
 /* Those that take no part in collectives come last. */
-static int least_waiting_first(const struct member *a, const struct member *b)
+static int least_waiting_first(const struct row *a, const struct row *b)
 {
     if (!a->time[WORK_COLLECTIVE] != !b->time[WORK_COLLECTIVE])
         return a->time[WORK_COLLECTIVE] ? -1 : 1;
@@ -133,19 +133,19 @@ static int least_waiting_first(const struct member *a, const struct member *b)
     return strverscmp(a->key, b->key);
 }
 
-static void print_row(FILE *out, const struct members *members, const struct member *member)
+static void print_row(FILE *out, const struct ranking *ranking, const struct row *row)
 {
     char times[WORK_COUNT][24];
     double busy = 0;
     double attached = 0;
-    bool whole = !member->has_nameless;
+    bool whole = !row->lacks_pids;
     const char *key;
     json_t *unused;
 
-    json_object_foreach (member->processes, key, unused) {
+    json_object_foreach (row->processes, key, unused) {
         const struct process *process;
 
-        HASH_FIND_STR(members->processes, key, process);
+        HASH_FIND_STR(ranking->processes, key, process);
         whole = whole && process;
         busy += process ? process->busy : 0;
         attached += process ? process->attached : 0;
@@ -155,27 +155,27 @@ static void print_row(FILE *out, const struct members *members, const struct mem
     else
         fprintf(out, "%7s", "-");
     for (enum work work = 0; work < WORK_COUNT; work++)
-        text_duration(times[work], member->time[work]);
+        text_duration(times[work], row->time[work]);
     fprintf(out, " %10s %11s %6.1f%% %10s  %s", times[WORK_COMPUTE], times[WORK_COLLECTIVE],
-            collective_share(member), times[WORK_TRANSFER], member->key);
-    if (members->by == BY_RANK && member->host[0])
-        fprintf(out, " on %s", member->host);
+            collective_share(row), times[WORK_TRANSFER], row->key);
+    if (ranking->by == BY_RANK && row->host[0])
+        fprintf(out, " on %s", row->host);
     fputc('\n', out);
 }
 
-static void print_comparison(FILE *out, const struct member *first, const char *noun)
+static void print_comparison(FILE *out, const struct row *first, const char *noun)
 {
-    const struct member *below = first;
+    const struct row *below = first;
     size_t count = 0;
 
-    for (const struct member *member = first; member; member = member->hh.next)
-        count += member->time[WORK_COLLECTIVE] > 0;
+    for (const struct row *row = first; row; row = row->hh.next)
+        count += row->time[WORK_COLLECTIVE] > 0;
     if (count < 2)
         return;
     for (size_t i = 0; i < (count - 1) / 2; i++)
         below = below->hh.next;
 
-    const struct member *above = count % 2 ? below : below->hh.next;
+    const struct row *above = count % 2 ? below : below->hh.next;
     fprintf(out,
             "Least in collectives, as a straggler would be: %s %s, with %.1f%%; the median is "
             "%.1f%%.\n",
@@ -183,50 +183,50 @@ static void print_comparison(FILE *out, const struct member *first, const char *
             (collective_share(below) + collective_share(above)) / 2);
 }
 
-static void print_table(struct printer *printer, const struct members *members, unsigned number)
+static void print_table(struct printer *printer, const struct ranking *ranking, unsigned number)
 {
-    const char *noun = members->by == BY_RANK ? "rank" : "host";
+    const char *noun = ranking->by == BY_RANK ? "rank" : "host";
     char basis[BASIS_TEXT_SIZE];
     uint64_t count = 0;
 
     fprintf(printer->out, "\n%s by %s\n%7s %10s %11s %7s %10s  %s\n",
-            members->by == BY_RANK ? "Ranks" : "Machines",
+            ranking->by == BY_RANK ? "Ranks" : "Machines",
             basis_describe(basis_numbered(number), basis), "BUSY", "COMPUTE", "COLLECTIVES",
-            "SHARE", "COPIES", members->by == BY_RANK ? "RANK" : "HOST");
-    for (const struct member *member = members->of[number]; member; member = member->hh.next) {
+            "SHARE", "COPIES", ranking->by == BY_RANK ? "RANK" : "HOST");
+    for (const struct row *row = ranking->of[number]; row; row = row->hh.next) {
         if (count++ < printer->limit)
-            print_row(printer->out, members, member);
+            print_row(printer->out, ranking, row);
     }
     if (count > printer->limit)
         fprintf(printer->out, "%" PRIu64 " more (--limit 0 shows all)\n", count - printer->limit);
-    if (members->blurred)
+    if (ranking->some_folded)
         fprintf(printer->out, "The fleet layout has folded some of these, or their kernels; to "
                               "find a straggler, use --layout stacks.\n");
     else
-        print_comparison(printer->out, members->of[number], noun);
+        print_comparison(printer->out, ranking->of[number], noun);
 }
 
-static void destroy_member(struct member *member)
+static void destroy_row(struct row *row)
 {
-    json_decref(member->processes);
-    free(member);
+    json_decref(row->processes);
+    free(row);
 }
 
-void members_print(struct printer *printer, const struct input *input, enum grouping by)
+void ranks_print(struct printer *printer, const struct input *input, enum grouping by)
 {
     const struct profile *profile = input->profile;
-    struct members members = {
+    struct ranking ranking = {
         .profile = profile, .by = by, .many_jobs = by == BY_RANK && varies(profile, LABEL_JOB)};
     uint8_t *memo = must_calloc(profile->string_count, sizeof(*memo));
 
-    read_busy(&members, &input->facts);
+    read_busy(&ranking, &input->facts);
     for (size_t i = 0; i < profile->sample_count; i++)
-        add_sample(&members, &profile->samples[i], work_of(profile, &profile->samples[i], memo));
+        add_sample(&ranking, &profile->samples[i], work_of(profile, &profile->samples[i], memo));
     for (unsigned number = 0; number < BASIS_COUNT; number++) {
-        HASH_SORT(members.of[number], least_waiting_first);
-        if (members.of[number])
-            print_table(printer, &members, number);
-        MAP_DESTROY(members.of[number], destroy_member);
+        HASH_SORT(ranking.of[number], least_waiting_first);
+        if (ranking.of[number])
+            print_table(printer, &ranking, number);
+        MAP_DESTROY(ranking.of[number], destroy_row);
     }
     fprintf(printer->out,
             "\nCollectives are told by their kernels' names, and their share is of all kernels' "
@@ -236,6 +236,6 @@ void members_print(struct printer *printer, const struct input *input, enum grou
         !profile_label(profile, profile->samples, LABEL_RANK))
         fprintf(printer->out, "No process has a rank: start the job with torchrun, srun or mpirun, "
                               "or set PCSAMP_TAGS=rank=N.\n");
-    MAP_DESTROY(members.processes, free);
+    MAP_DESTROY(ranking.processes, free);
     free(memo);
 }
