@@ -15,6 +15,7 @@ enum {
     VIEW = TAKES_VIEW | TAKES_INPUT | TAKES_SPAN | FLEET,
 };
 
+/* Every command, in the order of --help. views/view.h tells how to add a view. */
 static const struct command {
     const char *name;
     const char *operands;
@@ -103,7 +104,7 @@ static int check_hosts(const struct command *command, const struct options *opti
     return STATUS_DONE;
 }
 
-/* With one host, the command sees only a socket. */
+/* With one host, the command runs as it would locally, on the forwarded socket. */
 static int run_through_tunnel(const struct command *command, struct options *options)
 {
     const struct host *host = options->hosts.items;

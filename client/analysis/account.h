@@ -1,6 +1,6 @@
 /*
- * An account is the time that may be added up, and so the whole that a share is of: the kernels on
- * one basis, or the copies and memsets on one. Every sample is in exactly one.
+ * An account is a set of samples whose time may be added up, and the whole that a share refers to.
+ * Each basis (basis.h) has two: its kernels, and its copies and memsets. Every sample is in one.
  */
 #ifndef PCSAMP_CLIENT_ANALYSIS_ACCOUNT_H
 #define PCSAMP_CLIENT_ANALYSIS_ACCOUNT_H
@@ -17,7 +17,7 @@ enum {
 unsigned account_number(struct basis basis, enum operation kind);
 struct basis account_basis(unsigned account);
 bool account_holds_kernels(unsigned account);
-/* The account of the same work with its tier left unsaid. */
+/* The same account with TIER_NOT_GIVEN, under which two tiers can be compared. */
 unsigned account_without_tier(unsigned account);
 /* Such as "kernels' traced time (tier continuous)". Returns `out`. */
 const char *account_describe(unsigned account, char out[static ACCOUNT_TEXT_SIZE]);

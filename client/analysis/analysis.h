@@ -1,8 +1,10 @@
 /*
- * The sums behind every view. This module decides which samples count together (account.h) and
- * where in the code each lies (spot.h); views only pick, order and print what it has added up.
+ * Adds a profile's samples up for the views, which only pick, order and print the sums.
  *
- * The sums are a tree of these kinds. A star marks those that also have STALL children.
+ * Time that was measured in different ways must never be added up, so one pass first puts each
+ * sample into an account (account.h), and then adds it to every node on its way down a tree of sums
+ * (tally.h), by where in the device's code it lies (spot.h). The tree has these kinds of nodes; a
+ * star marks those that also have STALL children.
  *
  *   always            ACCOUNT > KERNEL > SAMPLED*   a copy or memset is a KERNEL too
  *                     ACCOUNT > UNSAMPLED           the time that has no PC samples
@@ -14,8 +16,8 @@
  *                     LINE > OWN, INLINED
  *                     FILE > OWN                    samples whose outermost line is in the file
  *
- * A view that divides time by its own measure, such as the host stack, takes each sample's account
- * from analysis_account().
+ * A view that divides time by a measure of its own, such as the CPU stack, walks the samples itself
+ * and finds each one's account as the parent of `kernels[i]`.
  */
 #ifndef PCSAMP_CLIENT_ANALYSIS_ANALYSIS_H
 #define PCSAMP_CLIENT_ANALYSIS_ANALYSIS_H
@@ -34,17 +36,14 @@ enum detail {
 struct analysis {
     const struct profile *profile;
     struct tally_tree tree;
-    /*
-     * NULL where there is no sample. An account's number is its index, and its name says what it
-     * holds, with the tier only where that tells it from another.
-     */
+    /* By account number; NULL where there is no sample. A node's name describes the account. */
     struct tally *accounts[ACCOUNT_COUNT];
     char account_names[ACCOUNT_COUNT][ACCOUNT_TEXT_SIZE];
     const struct tally **kernels; /* each sample's KERNEL node, by the sample's index */
     bool mixed_tiers;
 };
 
-/* The profile must outlive it, and it must not be moved. */
+/* The profile must outlive the analysis, and the analysis must not be moved. */
 void analysis_build(struct analysis *analysis, const struct profile *profile, enum detail detail);
 void analysis_release(struct analysis *analysis);
 

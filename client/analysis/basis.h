@@ -1,10 +1,11 @@
-/* How a sample's time was measured. Time on different bases is never added up. */
+/* A basis is how a sample's time was measured. Time on different bases is never added up. */
 #ifndef PCSAMP_CLIENT_ANALYSIS_BASIS_H
 #define PCSAMP_CLIENT_ANALYSIS_BASIS_H
 
 #include "protocol/profile/profile.h"
 #include "protocol/settings/tier.h"
 
+/* Whether a burst of the serialized tier has inflated the time. */
 enum perturbation {
     PERTURBATION_NONE,
     PERTURBATION_POSSIBLE,
@@ -14,7 +15,7 @@ enum perturbation {
 struct basis {
     enum tier tier;
     enum perturbation perturbation;
-    bool estimated;
+    bool estimated; /* from sample counts, under --no-trace */
 };
 
 enum {
@@ -23,7 +24,7 @@ enum {
 };
 
 struct basis basis_of(const struct profile *profile, const struct profile_sample *sample);
-/* Below BASIS_COUNT. The more trustworthy come first. */
+/* Numbers a basis below BASIS_COUNT, the more trustworthy first. */
 unsigned basis_number(struct basis basis);
 struct basis basis_numbered(unsigned number);
 /* Such as "traced time (tier continuous)". Returns `out`. */

@@ -1,4 +1,4 @@
-/* Where in the device's code a sample lies. It goes by the labels, which both layouts have. */
+/* Where in the device's code a sample lies, read from its labels. */
 #ifndef PCSAMP_CLIENT_ANALYSIS_SPOT_H
 #define PCSAMP_CLIENT_ANALYSIS_SPOT_H
 
@@ -14,9 +14,9 @@ struct spot {
     const char *status; /* NULL, with all that follows, for time without PC samples */
     const char *module;
     const char *stall;
-    const char *offset;    /* NULL past the cap */
-    struct spot_line line; /* the innermost */
-    struct spot_line site; /* the outermost, if that is another line */
+    const char *offset;    /* NULL past the cap on gpu_pc labels */
+    struct spot_line line; /* the innermost source line */
+    struct spot_line site; /* the outermost call site, if that is another line */
 };
 
 /* Without `placed`, only the status and the stall reason are looked up. */

@@ -97,7 +97,6 @@ struct tally_list tally_children(const struct tally *parent, enum tally_kind kin
 
 static int compare_samples(const struct tally *a, const struct tally *b)
 {
-
     if (a->values[VALUE_SAMPLES] != b->values[VALUE_SAMPLES])
         return a->values[VALUE_SAMPLES] > b->values[VALUE_SAMPLES] ? -1 : 1;
     return strcmp(a->key.name, b->key.name);

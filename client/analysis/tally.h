@@ -1,4 +1,4 @@
-/* A tree of sums, in which a node's children are found by what they stand for. */
+/* A tree of sums. A child is found by its kind, name and number. */
 #ifndef PCSAMP_CLIENT_ANALYSIS_TALLY_H
 #define PCSAMP_CLIENT_ANALYSIS_TALLY_H
 
@@ -68,9 +68,9 @@ int tally_compare(const struct tally *a, const struct tally *b);
 struct tally_list tally_children(const struct tally *parent, enum tally_kind kind);
 /* Its stall reasons that have samples, most first. The caller frees `items`. */
 struct tally_list tally_stalls(const struct tally *parent);
-/* The child of a kind that has at most one, or an empty node. */
+/* The only child of that kind, or an empty node. */
 const struct tally *tally_only(const struct tally *parent, enum tally_kind kind);
-/* By time, or by samples where the whole has no time; from 0 to 1. */
+/* The part's share from 0 to 1: by time, or by samples where the whole has no time. */
 double tally_share(const struct tally *part, const struct tally *whole);
 
 #endif

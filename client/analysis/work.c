@@ -16,7 +16,7 @@ static bool is_collective(struct span whole)
     char name[512];
     char *end = name;
 
-    /* Only up to its template and parameters, where a type may have any name. */
+    /* Template arguments and parameters are cut off, as a type there may have any name. */
     span_copy(whole, name, sizeof(name));
     while (*(end += strcspn(end, "<(")) && text_begins(end, ANONYMOUS))
         end += strlen(ANONYMOUS);

@@ -11,7 +11,7 @@ enum work {
     WORK_COUNT
 };
 
-/* `memo` has a zeroed byte for each of the profile's strings. */
+/* `memo` caches the answers: a byte for each of the profile's strings, zeroed at first. */
 enum work work_of(const struct profile *profile, const struct profile_sample *sample,
                   uint8_t *memo);
 

@@ -84,7 +84,7 @@ int command_start(struct options *options)
                             &start);
 }
 
-/* `name` stands in for the operand. The reply has a document unless this has printed why not. */
+/* Asks for the capture that the operand, or else `name`, names. A failure is printed. */
 static enum status fetch(const struct options *options, enum message_kind kind, const char *name,
                          struct reply *reply)
 {
@@ -98,7 +98,10 @@ static enum status fetch(const struct options *options, enum message_kind kind, 
     return status;
 }
 
-/* A host that missed the start has another latest capture, which must not be stopped for it. */
+/*
+ * Finds the latest capture's name, and refuses if the hosts differ: on a host that missed the
+ * start, the latest is another capture, which must not be stopped.
+ */
 static enum status agree_on_name(const struct options *options, char name[static CAPTURE_NAME_SIZE])
 {
     struct reply reply = {0};

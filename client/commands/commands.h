@@ -1,4 +1,4 @@
-/* Each command prints its own messages and returns the exit status. */
+/* The commands other than views. Each prints its own messages and returns the exit status. */
 #ifndef PCSAMP_CLIENT_COMMANDS_COMMANDS_H
 #define PCSAMP_CLIENT_COMMANDS_COMMANDS_H
 

@@ -1,3 +1,4 @@
+/* cubin add: uploads a cubin that the daemon lacks, so that samples get their lines. */
 #include "client/commands/commands.h"
 #include "client/remote/gather.h"
 #include "protocol/base/arguments.h"

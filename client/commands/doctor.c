@@ -98,7 +98,7 @@ static bool check_cupti(const struct trial *trial, const json_t *health)
     bool failed = false;
 
     json_array_foreach (json_object_get(health, "anomalies"), index, anomaly) {
-        /* The trial launches nothing. */
+        /* The trial launches no kernel, so it is expected to have no samples. */
         if (strcmp(json_text(anomaly, "cause"), counter_info[COUNTER_NO_SAMPLES].name) != 0)
             failed = say(VERDICT_FAILED, "CUPTI", "%s", json_text(anomaly, "text"));
     }
@@ -127,7 +127,7 @@ static bool check_injection(const struct trial *trial, const char *library, cons
     return failed;
 }
 
-/* Under a daemon of its own, so that no capture and no lease of the real one is touched. */
+/* Runs the trial under a private daemon, to touch no capture or lease of the real one. */
 static bool check_as_a_job(const struct options *options)
 {
     struct options alone = {.request.tier_flag = span_of(tier_name(TIER_CONTINUOUS)),

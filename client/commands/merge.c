@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The report travels with the profile, so it gets no directories. */
+/* A part is named by its basename, since the name goes into the merged file's report. */
 static struct merge_part read_part(const char *path)
 {
     struct merge_part part = {.name = strcmp(path, "-") ? text_basename(path) : "standard input"};

@@ -1,3 +1,4 @@
+/* replay: connects to the daemon as each recorded process, and sends what that sent. */
 #include "client/commands/commands.h"
 #include "client/run/own_capture.h"
 #include "protocol/base/arguments.h"
@@ -10,7 +11,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-/* One connection per recorded producer. Streams are numbered from 1, in the order they began. */
+/* One connection per recorded process. Streams are numbered from 1, in the order they began. */
 struct streams {
     const struct own_capture *capture;
     struct peer *peers;

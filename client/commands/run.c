@@ -19,18 +19,18 @@
 #include <unistd.h>
 
 enum {
-    /* How long SIGTERM is held back, so that the job's last data can leave before it does. */
+    /* The longest that a signal is held back while the job's data is flushed. */
     SYNC_LIMIT_MS = 400,
-    /* A job that outlives SIGTERM by this much may be killed, and this program with it. */
+    /* How long a job may outlive such a signal before an interim profile is written. */
     INTERIM_AFTER_MS = 2000,
     RESUME_EVERY_MS = 200,
-    /* If the job ends while the daemon restarts, its profile is worth this wait. */
+    /* How long to wait for a restarting daemon once the job has ended. */
     RESTART_LIMIT_MS = 5000,
 };
 
 enum daemon_state {
     DAEMON_CONNECTED,
-    DAEMON_AWAY, /* another may take its place */
+    DAEMON_AWAY, /* it may be restarting */
     DAEMON_GONE,
 };
 
@@ -50,7 +50,7 @@ struct run {
     struct error loss;           /* why it is not connected */
 };
 
-/* On a connection of its own, so that an answer that comes too late confuses nothing. */
+/* Asks on a second connection, so that a late answer is not taken for another request's. */
 static enum status ask_aside(struct run *run, enum message_kind kind, int patience_ms,
                              struct reply *reply)
 {
@@ -60,7 +60,7 @@ static enum status ask_aside(struct run *run, enum message_kind kind, int patien
     struct error error;
     enum status status = STATUS_FAILED;
 
-    /* With another daemon, the name may be another capture's. */
+    /* After a restart, the name may belong to another capture until ours is resumed. */
     if (run->daemon != DAEMON_CONNECTED)
         return status;
     if (session_open(&session, run->capture.socket, patience_ms, &error) == 0)
@@ -82,7 +82,7 @@ static void on_signal(struct run *run, int signal, bool job_has_it)
         kill(run->job.pid, signal);
 }
 
-/* Returns whether it did. */
+/* Writes the profile so far, and returns whether that worked. */
 static bool write_interim(struct run *run)
 {
     struct reply reply = {0};
@@ -103,7 +103,7 @@ static int write_if_due(struct run *run)
         run->interim_due = 0;
         write_interim(run);
     }
-    /* A server never ends, and its profile is wanted all the same. */
+    /* A server may never exit, so its profile is written when --duration ends. */
     if (run->capture_end && clock_monotonic() >= run->capture_end) {
         run->capture_end = 0;
         run->written_at_end = write_interim(run);
@@ -167,7 +167,7 @@ static void resume(struct run *run, int patience_ms)
 static void supervise(struct run *run)
 {
     while (!run->job.ended) {
-        /* Briefly, since signals wait meanwhile. */
+        /* With a short timeout, since signals are not handled meanwhile. */
         if (run->daemon == DAEMON_AWAY && clock_monotonic() >= run->resume_due)
             resume(run, SYNC_LIMIT_MS);
 
@@ -357,7 +357,7 @@ static int run_job(struct run *run, const char *library, struct error *error)
     return status;
 }
 
-/* Each rank of a launcher runs a copy of this program. */
+/* Under a launcher each rank runs a copy of this program, and needs a file of its own. */
 static const char *output_of(const struct options *options)
 {
     return options->output == OUTPUT_DEFAULT && launcher_has_other_ranks() ? "gpu-%r.pb.gz"

@@ -17,7 +17,7 @@ struct trial {
     int devices;
     int partitioned; /* how many of them are MIG instances */
     char first_device[128];
-    char cupti[PATH_MAX]; /* the one that was mapped afterwards, or empty */
+    char cupti[PATH_MAX]; /* the path of the libcupti that got loaded, or empty */
 };
 
 /* Returns 0, or a negative errno if the child crashed or hung. `library` may be NULL. */

@@ -44,7 +44,7 @@ int cursor_begin(struct cursor *cursor, struct error *error)
 int cursor_read(struct cursor *cursor, struct query query, struct reply *reply, int64_t *until,
                 struct error *error)
 {
-    /* After a step back, slices from after the cut bear times from before it. */
+    /* If the wall clock was set back, slices after the cut have times before it. */
     bool stepped = cursor->since >= clock_wall() ||
                    clock_wall() - clock_monotonic() < cursor->offset - STEP_MIN;
 

@@ -16,7 +16,7 @@ struct lines {
     int64_t now;
 };
 
-/* All label values are our own words, or have been checked for what would need escaping. */
+/* No label value needs escaping: each is a constant, or has been restricted to plain characters. */
 static void begin_line(const struct lines *lines)
 {
     buffer_printf(lines->page, "%s{capture=\"", lines->metric);

@@ -20,6 +20,7 @@ enum {
 
 #define TEXT "text/plain; charset=utf-8"
 
+/* One HTTP request. */
 struct visit {
     struct http *http;
     struct MHD_Connection *connection;
@@ -95,7 +96,7 @@ static const struct route {
     const char *path;
     unsigned (*get)(struct visit *visit);
     const char *type;
-    bool open; /* to anyone, since it tells nothing of any job */
+    bool open; /* needs no authorization, as it tells nothing of any job */
 } routes[] = {
     {"/debug/pprof/gpu", get_profile, "application/octet-stream", false},
     {"/metrics", get_metrics, "text/plain; version=0.0.4; charset=utf-8", false},
@@ -103,7 +104,7 @@ static const struct route {
     {"/", get_index, TEXT, true},
 };
 
-/* The time that it takes tells nothing of the token but its length. */
+/* Compares in constant time, which gives away only the token's length. */
 static bool has_token(const struct visit *visit)
 {
     const char *given = header(visit, MHD_HTTP_HEADER_AUTHORIZATION);
@@ -147,7 +148,7 @@ static unsigned serve(struct visit *visit, const char *method, const char *path,
     if (route == routes + COUNT_OF(routes))
         return error_set(&visit->error, MHD_HTTP_NOT_FOUND,
                          "there is no such page; there are " ROUTES);
-    /* A HEAD would use an interval up without getting it. */
+    /* A HEAD of a profile would consume an interval without delivering it. */
     if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 &&
         (strcmp(method, MHD_HTTP_METHOD_HEAD) != 0 || route->get == get_profile))
         return error_set(&visit->error, MHD_HTTP_METHOD_NOT_ALLOWED, "use GET");
@@ -204,7 +205,7 @@ static enum MHD_Result on_request(void *http, struct MHD_Connection *connection,
 
     (void)version;
     (void)upload;
-    /* An answer to the first call, which brings the headers, would close the connection. */
+    /* libmicrohttpd first calls with the headers alone; an answer then would end keep-alive. */
     if (!visit) {
         *context = visit = must_calloc(1, sizeof(*visit));
         visit->http = http;
@@ -215,7 +216,7 @@ static enum MHD_Result on_request(void *http, struct MHD_Connection *connection,
     if (*upload_size > 0)
         return MHD_NO;
 
-    /* The wait for an interval is not the client's idleness. */
+    /* Waiting out an interval must not count towards the idle timeout. */
     MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
     unsigned status = serve(visit, method, path, &type);
     MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT,

@@ -13,7 +13,7 @@ struct http {
     struct MHD_Daemon *server;
 };
 
-/* Takes the listening descriptor over. */
+/* Takes ownership of the listening descriptor. */
 int http_start(struct http *http, int listener, struct error *error);
 /* Ends the requests that are under way, and waits for their threads. */
 void http_stop(struct http *http);

@@ -176,7 +176,7 @@ int listener_peer_uid(int connection, uid_t *uid)
     copy_endpoint(&far, wanted.id.idiag_src, &wanted.id.idiag_sport);
     copy_endpoint(&near, wanted.id.idiag_dst, &wanted.id.idiag_dport);
 
-    /* A socket that its owner has closed reads as root's, and a listener stands in for none. */
+    /* A closed socket reads as root's, and with no match the kernel may give a listener. */
     if (look_up_socket(&wanted, &found) < 0 || found.idiag_inode == 0 ||
         found.idiag_state == TCP_LISTEN)
         return -ENOENT;

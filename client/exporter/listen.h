@@ -15,8 +15,8 @@ struct listener {
 };
 
 /*
- * Takes ADDRESS:PORT, :PORT for every IPv4 address, or PORT for loopback. -EINVAL if it is none,
- * or if it is beyond loopback and there is no token to keep strangers out.
+ * Takes ADDRESS:PORT, :PORT for every IPv4 address, or PORT for loopback. Returns -EINVAL for any
+ * other text, and for an address beyond loopback unless a token guards it.
  */
 int listener_open(struct listener *listener, const char *text, bool has_token, struct error *error);
 /* Asks the kernel who owns the far end of an accepted connection. Fails unless that is local. */

@@ -64,7 +64,7 @@ static bool is_anomalous(struct meter *meter, const json_t *counters, enum count
 {
     if (counter == COUNTER_NO_SAMPLES)
         return lacks_samples(meter, counters);
-    /* A meter asks for no offsets. */
+    /* A meter dumps with a cap of 0 on gpu_pc labels, so they are always suppressed. */
     if (counter == COUNTER_PC_LABELS_SUPPRESSED)
         return false;
     return counter_info[counter].cure && json_amount(counters, counter_info[counter].name) > 0;
@@ -81,7 +81,7 @@ static void add_health(struct meter *meter, const json_t *counters, int64_t now)
     }
 }
 
-/* The names come from jobs. */
+/* Names come from jobs, so one that is no plain word, or finds no room, counts as "other". */
 static size_t stall_index(struct meter *meter, const char *name)
 {
     size_t size = name ? strlen(name) : 0;

@@ -1,4 +1,4 @@
-/* What one standing capture's intervals add up to. Every table in it is bounded. */
+/* The running totals of one standing capture, behind /metrics. Every table is bounded. */
 #ifndef PCSAMP_CLIENT_EXPORTER_METER_H
 #define PCSAMP_CLIENT_EXPORTER_METER_H
 
@@ -8,7 +8,7 @@
 #include "protocol/health/counter.h"
 
 enum {
-    METER_GPUS = 64,   /* one more place takes all others */
+    METER_GPUS = 64,   /* one more entry takes all others */
     METER_STALLS = 64, /* likewise */
     METER_STALL_SIZE = 48,
 };
@@ -40,7 +40,7 @@ struct meter {
 
 /* Takes in what has run since the last call. */
 int meter_update(struct meter *meter, int64_t now, struct error *error);
-/* Whether it counts events in an interval. The others describe processes, and would repeat. */
+/* Whether a counter can be summed over intervals. Those that describe processes would repeat. */
 bool meter_adds_up(enum counter counter);
 
 #endif

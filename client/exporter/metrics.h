@@ -6,14 +6,14 @@
 
 #include <pthread.h>
 
-/* Set the first three fields. */
+/* Zero it, and set the first three fields. */
 struct metrics {
-    pthread_mutex_t lock;
+    pthread_mutex_t lock; /* guards the meters, `up` and `due`; held while the daemon is asked */
     const char *socket;
     int64_t began; /* on the wall clock; what ran before is not counted */
     struct meter *meters;
-    bool up;
-    int64_t due;
+    bool up;     /* the daemon answered the last update */
+    int64_t due; /* the next update without a scrape; monotonic */
 };
 
 /* Reads what is new, and writes it all in Prometheus's text format. */

@@ -12,7 +12,7 @@ enum {
 struct scrape {
     const char *seconds, *layout, *capture, *scraper;
     const char *address, *agent;
-    int client; /* a descriptor, which tells if the client has given up */
+    int client; /* the connection, polled to see whether the client has given up */
 };
 
 /*

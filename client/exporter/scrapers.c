@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Profile servers ask for up to a second less than their interval. */
+/* How long an idle entry is kept. Profile servers pause for up to a second between requests. */
 #define GRACE (2 * SECOND)
 #define GRACE_IF_NAMED (300 * SECOND)
 #define DELIVERY_WAIT SECOND
@@ -29,7 +29,7 @@ static void expire(struct scrapers *scrapers, int64_t now)
     }
 }
 
-/* With a key, the one that was there last; with none, the one that would expire first. */
+/* The entry in that state: with a key, its latest one; with none, the first to expire. */
 static struct scraper *find(struct scrapers *scrapers, enum scraper_state state, const char *key)
 {
     struct scraper *found = NULL;

@@ -1,4 +1,4 @@
-/* The one converter of profile format 1, which states its facts in English comments. */
+/* Reads facts from English comments: in profile format 1, and where the JSON comment is missing. */
 #ifndef PCSAMP_CLIENT_FACTS_FORMAT1_H
 #define PCSAMP_CLIENT_FACTS_FORMAT1_H
 

@@ -25,7 +25,7 @@ static void absorb_counters(struct health *sum, const json_t *counters)
         uint64_t value = (uint64_t)json_amount(counters, counter_info[counter].name);
         uint64_t *total = &sum->entries[counter].value;
 
-        /* Hosts that run the same code have the same offsets; only their profiles could tell. */
+        /* Hosts that run the same code have the same offsets, so distinct ones do not add up. */
         *total = counter == COUNTER_PC_LABELS ? MAX(*total, value)
                                               : counter_combine(counter, *total, value);
     }
@@ -56,7 +56,7 @@ static void absorb_anomaly(struct health *sum, const json_t *anomaly, const char
     }
     json_array_foreach (json_object_get(anomaly, "details"), index, item)
         health_remember(entry->details, json_string_value(item));
-    /* What befell a daemon names no process, and its host would be lost among the others. */
+    /* An anomaly of the daemon itself names no process, so its host is named instead. */
     if (host && json_amount(anomaly, "process_count") == 0) {
         error_format(&text, "on %s", host);
         health_remember(entry->details, text.text);
@@ -77,7 +77,7 @@ static struct health_span span_of_document(const json_t *document)
     };
 }
 
-/* The sum spans them all, and holds as large a share of that as they hold of theirs. */
+/* The sum's span covers all parts. The share of it that is held is their weighted mean. */
 static void absorb_span(struct health *sum, struct health_span part, size_t weight)
 {
     struct health_span *span = &sum->span;
@@ -142,7 +142,7 @@ static void absorb_sources(struct health *sum, const json_t *document, const cha
     json_decref(sources);
 }
 
-/* The host of all its processes; else its daemon's, beside which forwarded jobs keep their own. */
+/* The host name to replace: that of all processes, or if they differ the daemon's. */
 static const char *own_host(const json_t *document)
 {
     const json_t *coverage = json_object_get(document, "coverage");
@@ -192,7 +192,7 @@ void health_absorb(struct health *sum, const json_t *document, const char *name,
 void health_load(struct health *health, const json_t *document, const char *name)
 {
     absorb(health, document, name, NULL, NULL);
-    /* A sum's share of the span is rounded. */
+    /* absorb() rounds the held time, so take the exact one. */
     health->span = span_of_document(document);
     health->span.held = MIN(health->span.held, health->span.until - health->span.since);
 }

@@ -9,7 +9,7 @@
  * from. `host`, unless NULL, replaces the name that a single daemon's report gives its machine.
  */
 void health_absorb(struct health *sum, const json_t *document, const char *name, const char *host);
-/* Fills a zeroed report from one such document, so that it renders as it first did. */
+/* Fills a zeroed report from one such document, so that it renders just as the original did. */
 void health_load(struct health *health, const json_t *document, const char *name);
 void health_add_missing(struct health *sum, const char *name, bool is_host, const char *why);
 /* The machine that the document is about; NULL if there are several, or it does not say. */

@@ -129,7 +129,7 @@ static void note_tier(struct facts *facts, const char *name)
         facts->tiers[tier] = true;
 }
 
-/* The samples count too, since comments can be lost when other tools rewrite a file. */
+/* The samples' labels count too, since comments can be lost when other tools rewrite a file. */
 static void find_tiers(struct facts *facts, const struct profile *profile)
 {
     const char *previous = NULL;

@@ -6,13 +6,13 @@
 #include "protocol/profile/profile.h"
 
 /*
- * Give it zeroed facts, to release either way, and the profile before any filter. It fails for a
- * later format or a damaged JSON comment. The error's text begins with "it".
+ * Takes zeroed facts, to be released whatever the result, and the unfiltered profile. Fails for a
+ * later format or a damaged JSON comment; the error's text begins with "it".
  */
 int facts_read(struct facts *facts, const struct profile *profile, struct error *error);
-/* Fills a zeroed report with the profile's own. `name` is the profile's, for what it lacks. */
+/* Fills a zeroed report from the profile's. Anomalies refer to the profile by `name`. */
 void facts_report(const struct facts *facts, const char *name, struct health *health);
-/* Adds to a report that the profile has no counters, if that is so. */
+/* If the profile has no counters, adds that as an anomaly. */
 void facts_report_uncounted(const struct facts *facts, const char *name, struct health *health);
 
 #endif

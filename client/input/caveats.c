@@ -43,7 +43,7 @@ void caveats_learn(struct caveats *caveats, const struct profile *profile)
 {
     size_t key = 0;
 
-    /* Most profiles have none, and many samples. */
+    /* Most profiles lack the label altogether, which saves a walk over their samples. */
     while (key < profile->string_count && strcmp(profile->strings[key], LABEL_CAVEAT) != 0)
         key++;
     for (size_t i = 0; key < profile->string_count && i < profile->sample_count; i++) {

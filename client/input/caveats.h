@@ -11,13 +11,13 @@ struct caveat_words {
 
 extern const struct caveat_words caveat_words[CAVEAT_COUNT];
 
-/* A zeroed struct is empty. Sets have the bit 1 << caveat for each. */
+/* A zeroed struct is empty. A set of caveats has the bit 1 << caveat for each. */
 struct caveats {
     struct marked_kernel *kernels;
     unsigned all;
 };
 
-/* Adds a profile's. It must outlive them. */
+/* Adds a profile's marked kernels. The profile must outlive the caveats. */
 void caveats_learn(struct caveats *caveats, const struct profile *profile);
 unsigned caveats_of(const struct caveats *caveats, const char *frame_name);
 void caveats_release(struct caveats *caveats);

@@ -19,19 +19,19 @@ static bool have_one_id(const json_t *a, const json_t *b)
     return !strcmp(json_text(a, "id"), json_text(b, "id"));
 }
 
-/* As after an edit. */
+/* Matches a file that was edited. */
 static bool have_one_path(const json_t *a, const json_t *b)
 {
     return file_ids_share_path(json_text(a, "id"), json_text(b, "id"));
 }
 
-/* As after a build in another directory, or where one profile has only one of the files. */
+/* Matches one that was built in another directory, or has no namesake in one profile. */
 static bool have_one_stamp(const json_t *a, const json_t *b)
 {
     return json_number(a, "size") > 0 && file_facts_look_alike(a, b);
 }
 
-/* As after another checkout. */
+/* Matches one from another checkout. */
 static bool have_one_size(const json_t *a, const json_t *b)
 {
     return json_number(a, "size") > 0 && json_number(a, "size") == json_number(b, "size");
@@ -80,7 +80,7 @@ static void pair_by(struct side *old, struct side *new, file_test *test)
     }
 }
 
-/* Files that an earlier release has added up are left out: their lines are those of no one file. */
+/* Files that share both name and id are left out: the profile has mixed their lines. */
 static struct side side_of(const struct input *input)
 {
     const json_t *files = input->facts.lists[FACT_FILE];

@@ -4,7 +4,7 @@
 
 #include "client/input/input.h"
 
-/* Gives a file that both have the same id in the labels of both. Their facts stay as they are. */
+/* Relabels samples so that a file in both profiles has one id. The facts stay as they are. */
 void file_pairs_align(struct input *old, struct input *new);
 
 #endif

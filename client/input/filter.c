@@ -38,7 +38,7 @@ static bool matches(const char *pattern, const char *name)
     return found;
 }
 
-/* So that a name can be pasted from a table. */
+/* Whether it is the whole name, the short one or the tag, as pasted from a table. */
 static bool is_name_of(const char *pattern, const char *frame_name)
 {
     char *brief = name_shorten(stack_operation_name(frame_name));

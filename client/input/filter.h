@@ -1,4 +1,4 @@
-/* --kernel and --label. */
+/* The views' filter: --kernel and --label. */
 #ifndef PCSAMP_CLIENT_INPUT_FILTER_H
 #define PCSAMP_CLIENT_INPUT_FILTER_H
 

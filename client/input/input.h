@@ -10,7 +10,7 @@ struct input {
     char *name;              /* the path, or "capture NAME"; safe on a terminal */
     struct profile *profile; /* only the samples that pass the filter */
     size_t filtered_out;     /* how many did not */
-    bool lacks_hosts;        /* some have failed, and have been named */
+    bool lacks_hosts;        /* some hosts have failed, and were named on standard error */
     struct facts facts;
     struct health health;
     json_t *report; /* the lines of its health report; none if it has no report */

@@ -19,16 +19,16 @@ char *name_shorten(struct span name);
 /* "#" and six hex digits that depend on the whole of a frame's name. Returns `out`. */
 const char *name_tag(const char *frame_name, char out[static NAME_TAG_SIZE]);
 
-/* How one view spells names. Zero it, and set `whole` to shorten none. */
+/* The names that one view prints. Zero it, and set `whole` to shorten none. */
 struct names {
     bool whole;
-    bool shortened; /* some name that was asked for */
+    bool shortened; /* at least one name was */
     struct short_name *index;
 };
 
 /* Notes the profile's kernels, to know which share a short name. The profile must outlive it. */
 void names_learn(struct names *names, const struct profile *profile);
-/* For the caller to free. An operation's ends in its tag if another one's would look the same. */
+/* The name to print, for the caller to free. If two operations look alike, each gets its tag. */
 char *names_operation(struct names *names, const char *frame_name);
 char *names_function(struct names *names, const char *name);
 void names_release(struct names *names);

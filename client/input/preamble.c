@@ -14,7 +14,7 @@ enum {
     COVERAGES_SHOWN = 3
 };
 
-/* What the samples say of themselves; comments can be lost when other tools rewrite a file. */
+/* What the samples' labels show; comments can be lost when other tools rewrite a file. */
 struct traits {
     bool split_time, estimated_time, split_samples, folded;
 };
@@ -52,7 +52,7 @@ static struct traits traits_of(const struct profile *profile)
     return traits;
 }
 
-/* Takes the line over. */
+/* Frees `line`. An empty one is skipped. */
 static void add_line(struct preamble *preamble, enum remark_kind kind, char *line)
 {
     if (line[0])
@@ -110,7 +110,7 @@ static void add_span(struct preamble *preamble, const struct health *health, con
     add_from_report(preamble, REMARK_COVERAGE, report, "span: ");
 }
 
-/* There may be thousands of processes. */
+/* Lists only the least covered processes, as there may be thousands. */
 static void add_coverage(struct preamble *preamble, const struct coverage *coverage)
 {
     struct process_coverage *ranking = coverage_ranking(coverage);

@@ -27,10 +27,7 @@ struct preamble {
     unsigned caveats; /* the set of those that any kernel has */
 };
 
-/*
- * Give it the profile before any filter, so that no filter can hide a warning. `report` has the
- * lines of its health report.
- */
+/* Takes the unfiltered profile, so that no filter can hide a warning, and its report's lines. */
 void preamble_build(struct preamble *preamble, const struct profile *profile,
                     const struct facts *facts, const struct health *health, const json_t *report);
 void preamble_add(struct preamble *preamble, enum remark_kind kind, const char *format, ...)

@@ -1,4 +1,4 @@
-/* Takes from a host's profile what the view does not show, so that a fleet's fits in memory. */
+/* Drops what the view does not show from a host's profile, so that a fleet fits in memory. */
 #ifndef PCSAMP_CLIENT_INPUT_PRUNE_H
 #define PCSAMP_CLIENT_INPUT_PRUNE_H
 

@@ -22,7 +22,7 @@ static json_t *group_by_name(const json_t *files)
     return groups;
 }
 
-/* A file whose path no part tells is the one of its size and time, if there is just one. */
+/* A file with no known path takes the id of the only one with its size and time, or a new one. */
 static const char *id_of(const json_t *group, const json_t *file, char out[static FILE_ID_SIZE])
 {
     const char *found = NULL;
@@ -75,7 +75,7 @@ json_t *files_find_shared(const json_t *files)
     return shared;
 }
 
-/* Whether an earlier release has added the file's lines to those of another of its name. */
+/* Whether the part has already mixed the file's lines with those of another of its name. */
 static bool is_mixed(const json_t *own_group, const json_t *file)
 {
     size_t equal = 0;

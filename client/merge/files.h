@@ -5,9 +5,9 @@
 #include "protocol/profile/facts/facts.h"
 #include "protocol/profile/profile.h"
 
-/* From the file facts of all parts: those that need an id, by basename. NULL if none does. */
+/* Takes all parts' file facts. Returns those that need an id, by basename; NULL if none does. */
 json_t *files_find_shared(const json_t *files);
-/* Puts the ids into a part's labels, and leaves only its files, with theirs, in its facts. */
+/* Puts the ids into a part's labels, and replaces its facts by its file facts alone, with ids. */
 void files_identify(const json_t *shared, struct profile *profile, struct facts *facts);
 
 #endif

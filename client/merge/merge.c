@@ -22,7 +22,7 @@ struct merge {
     struct origins origins;
     uint64_t totals[VALUE_COUNT];
     struct finish finish;
-    bool accounted;       /* the parts have been through once */
+    bool accounted;       /* the first pass has summed reports and facts */
     json_t *shared_files; /* those that need ids, or NULL */
     struct facts files;   /* with the ids */
 };
@@ -34,7 +34,7 @@ struct reading {
     struct profile *profile; /* NULL if the part is missing */
     struct facts facts;
     pthread_t thread;
-    bool aside; /* on that thread */
+    bool aside; /* the thread was started; if not, end_reading() reads */
 };
 
 static bool add_totals(struct merge *merge, const struct profile *profile)
@@ -90,7 +90,7 @@ static void begin_reading(struct reading *reading, const struct merge *merge,
     reading->aside = pthread_create(&reading->thread, NULL, read_part, reading) == 0;
 }
 
-/* The caller takes its profile and facts over. */
+/* Waits for the part. The caller then owns its profile and facts. */
 static struct reading end_reading(struct reading *reading)
 {
     if (reading->aside)
@@ -100,7 +100,7 @@ static struct reading end_reading(struct reading *reading)
     return *reading;
 }
 
-/* False if the part is left out. */
+/* Adds the part's totals, report and facts. False if the part is left out. */
 static bool account_for(struct merge *merge, struct merge_part *part, size_t place,
                         const struct reading *done)
 {

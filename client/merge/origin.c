@@ -65,7 +65,7 @@ void origins_release(struct origins *origins)
     repeats_release(&origins->repeats);
 }
 
-/* The host of all of its samples; else its daemon's, beside which forwarded jobs keep their own. */
+/* The host name to replace: that of all samples, or if they differ the daemon's. */
 static uint32_t own_host(const struct merge_part *part, struct profile *profile)
 {
     const char *daemon = health_sole_host(part->health);

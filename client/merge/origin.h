@@ -1,4 +1,4 @@
-/* What a part of a merge says of itself: its health report, its facts and its host. */
+/* Sums what the parts of a merge hold beside samples: health reports, facts and times. */
 #ifndef PCSAMP_CLIENT_MERGE_ORIGIN_H
 #define PCSAMP_CLIENT_MERGE_ORIGIN_H
 

@@ -13,7 +13,7 @@
 #define ANY_PID "any"
 
 struct claim {
-    char *what;            /* in words */
+    char *what;            /* the capture or process, in words; also the key for matching */
     char *host;            /* of its process; empty if that is unknown, and NULL for a capture */
     bool unnamed;          /* it may be any process of that host */
     int64_t pid_namespace; /* two containers may use one host name and pid; 0 if unknown */
@@ -21,14 +21,14 @@ struct claim {
     size_t part;
 };
 
-/* Takes its text over. */
+/* Takes ownership of the claim's strings. */
 static void add_claim(struct claims *claims, struct claim claim)
 {
     claims->items = must_grow(claims->items, &claims->room, claims->count + 1, sizeof(claim));
     claims->items[claims->count++] = claim;
 }
 
-/* Of the object's `first_ns` to its `last_ns`. */
+/* A claim from the object's `first_ns` to its `last_ns`. */
 static struct claim claim_of(size_t part, const json_t *object)
 {
     return (struct claim){.pid_namespace = json_amount(object, "pid_namespace"),
@@ -77,7 +77,7 @@ static bool note_stated(json_t *hosts, const json_t *health, const struct facts 
     return count > 0 && count >= health_counted(health, COUNTER_PROCESSES);
 }
 
-/* What a part tells of its processes without a list. The fleet layout's samples have no pid. */
+/* The processes of a part that has no list of them, for note_process(). Fleet layouts lack pids. */
 static json_t *unlisted_processes(const json_t *health, const struct facts *facts,
                                   const struct profile *profile)
 {
@@ -128,7 +128,7 @@ static json_t *list_unlisted(const json_t *sources, const struct profile *profil
     bool timed = profile->start > 0 && profile->duration <= INT64_MAX - profile->start;
     json_t *unlisted = json_array();
 
-    /* With no source at all, it goes round once. */
+    /* With no source at all, the loop runs once, for the profile's own times. */
     for (size_t i = 0; i < MAX(json_array_size(sources), 1); i++) {
         const json_t *source = json_array_get(sources, i);
         struct claim when = claim_of(0, source);
@@ -146,8 +146,8 @@ static json_t *list_unlisted(const json_t *sources, const struct profile *profil
 }
 
 /*
- * A host's processes get the time of the sources of that name. Those of a host that is no source's,
- * as a container or a forwarded job is not, get the time of all that lack a list.
+ * A host's processes claim the time of the sources with that host name. Where no source has the
+ * name, as with a container or a forwarded job, they claim the time of all unlisted sources.
  */
 static void add_all_unlisted(struct claims *claims, size_t part, const json_t *sources,
                              const json_t *unlisted, json_t *hosts)

@@ -1,8 +1,10 @@
 /*
- * Finds work that two parts of a merge both hold. Samples bear no times, so a repeat cannot be
- * taken out again; it can only be told from what each part claims: a capture from one time to
- * another, and each of its processes likewise. A part that does not say which processes it holds
- * claims all of its hosts'.
+ * Finds work that two parts of a merge both hold.
+ *
+ * Samples have no timestamps, so a repeat can be neither seen in them nor taken out. Instead, each
+ * part's report gives claims: that it holds a capture, or a process, from one time to another. Two
+ * claims of different parts on one thing overlap if their times do. A part that does not list its
+ * processes claims any process of its hosts, and an overlap with that is only possible.
  */
 #ifndef PCSAMP_CLIENT_MERGE_OVERLAP_H
 #define PCSAMP_CLIENT_MERGE_OVERLAP_H
@@ -22,12 +24,12 @@ struct claims {
 struct overlap {
     bool found;
     size_t parts[2];   /* in rising order */
-    struct error what; /* that both hold, and when */
-    bool uncertain;    /* it may be of different processes, */
-    size_t unlisted;   /* as this part does not name its own */
+    struct error what; /* the capture or process, and when */
+    bool uncertain;    /* the parts may hold different processes */
+    size_t unlisted;   /* if uncertain, the part that does not list its own */
 };
 
-/* `health` is the part's report, or NULL. Where it tells no processes, labels and facts do. */
+/* `health` is the part's report, or NULL. If it lists no processes, labels and facts stand in. */
 void claims_add(struct claims *claims, size_t part, const json_t *health, const struct facts *facts,
                 const struct profile *profile);
 void claims_find_overlap(struct claims *claims, struct overlap *overlap);

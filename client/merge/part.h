@@ -8,14 +8,14 @@
 struct merge_part {
     const char *name; /* of its host or file */
     bool is_host;
-    bool differs; /* its capture has another name than the first, though it was asked for alike */
+    bool differs;     /* its capture's name is not that of the first part */
     const char *host; /* replaces the name that its daemon gives its machine; or NULL */
     struct buffer file;
     json_t *health; /* NULL: the file's comments have it */
     char *error;    /* why it is missing, or NULL; the merge may set it. The caller frees it. */
 };
 
-/* Adds the part to a report, with its own, or as missing if it has an error. */
+/* Adds the part's `health` to the sum, or the part as missing if it has an error. */
 void merge_part_report(struct health *sum, const struct merge_part *part, const json_t *health);
 
 #endif

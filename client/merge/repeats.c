@@ -8,10 +8,10 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* Each of these is empty where the file does not tell it. */
+/* What tells two processes of one host and pid apart. Each is empty where it is unknown. */
 static const char *const traits[] = {"name", "pid_namespace", "run"};
 
-/* Free it. */
+/* For the caller to free. */
 static char *key_of(const json_t *process)
 {
     return must_asprintf("%lld %s", json_amount(process, "pid"), json_text(process, "host"));
@@ -29,7 +29,7 @@ static bool may_be_one(const json_t *a, const json_t *b)
     return true;
 }
 
-/* Adds the process to a map like `met`. True if that had it, and has now learnt more of it. */
+/* Adds the process to a map like `met`. If it is there already, fills in its traits and is true. */
 static bool meet(json_t *map, const char *key, json_t *process)
 {
     json_t *known;
@@ -61,7 +61,7 @@ static json_t *traits_of(const json_t *source, const json_t *listed, const char 
                      run ? json_text(source, "id") : "");
 }
 
-/* Takes `told` over. */
+/* Takes ownership of `told`. */
 static void meet_entry(json_t *map, const json_t *entry, json_t *told)
 {
     char *key = key_of(entry);
@@ -71,7 +71,7 @@ static void meet_entry(json_t *map, const json_t *entry, json_t *told)
     free(key);
 }
 
-/* The sources list those that did some work, and the coverage has those that tell their times. */
+/* A report's processes, from both its sources and its coverage, as either may lack some. */
 static json_t *processes_of(const json_t *report)
 {
     const json_t *sources = json_object_get(report, "sources");
@@ -91,7 +91,7 @@ static json_t *processes_of(const json_t *report)
         json_array_foreach (json_object_get(source, "processes"), place, entry) {
             char *key = key_of(entry);
 
-            /* Otherwise it is in the coverage under the name that its host was asked by. */
+            /* Otherwise the coverage has it already, under the name given to --host. */
             if (!all_covered || json_object_get(processes, key))
                 meet_entry(processes, entry, traits_of(source, entry, ""));
             free(key);
@@ -118,7 +118,7 @@ static void take_off(struct health *sum, enum counter counter, uint64_t count)
         entry->value -= MIN(count, entry->value);
 }
 
-/* For the processes with these pids, which the part's report is about to count again. */
+/* Takes the processes with these pids off the sum's anomalies, as the report counts them again. */
 static void discount_anomalies(const json_t *pids, const json_t *report, struct health *sum)
 {
     const char *host = health_sole_host(report);
@@ -246,7 +246,7 @@ static void join_busy(struct repeats *repeats, json_t *list)
     repeats->busy_count = kept;
 }
 
-/* An anomaly names only its first processes. Of the others, it has at most as many as there are. */
+/* An anomaly names only its first processes, so for the rest its count can only be capped. */
 static void bound_anomalies(struct health *sum)
 {
     uint64_t all = health_value(sum, COUNTER_PROCESSES);

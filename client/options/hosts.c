@@ -21,7 +21,7 @@ enum {
 
 #define RANGE_FORM "a range holds rising numbers, as in node[01-04,07]"
 
-/* ssh passes names to a shell in ProxyCommand and Match exec, so nothing else gets that far. */
+/* ssh passes names to a shell in ProxyCommand and Match exec, so only plain ones are allowed. */
 static bool is_word(const char *text, const char *also)
 {
     for (const char *c = text; *c; c++) {
@@ -281,8 +281,7 @@ static bool skip_setting(struct span word, struct span *rest)
     return true;
 }
 
-/* MPICH writes HOST:N for N processes, and ssh's users for a port. A user or a socket settles it.
- */
+/* Refuses HOST:N where N could be a port, or MPICH's number of processes. */
 static int check_colon(struct span word, struct error *error)
 {
     struct span number = word;

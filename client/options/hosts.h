@@ -20,11 +20,13 @@ struct host {
 struct hosts {
     struct host *items;
     size_t count, room;
-    bool listed; /* a file named them, so that one alone is treated as a fleet of one */
+    bool listed; /* they came from --hosts, so even one is treated as a fleet */
 };
 
-/* Each entry is [USER@]HOST[:PORT][:/SOCKET], or /SOCKET. Commas separate them; ranges such as
- * node[01-04] are expanded, and repeats are skipped. */
+/*
+ * Each entry is [USER@]HOST[:PORT][:/SOCKET], or /SOCKET. Commas separate them; ranges such as
+ * node[01-04] are expanded, and repeats are skipped.
+ */
 int hosts_add(struct hosts *hosts, struct span list, struct error *error);
 /* A list on each line, with launchers' slot counts, and comments after #. "-" is standard input. */
 int hosts_read(struct hosts *hosts, const char *path, struct error *error);

@@ -34,7 +34,7 @@ enum option_group {
     TAKES_VALUE = 1 << 20,
 };
 
-/* What a table's rows are. */
+/* What a table's rows are, in the order of --by's values. BY_CALLER is --by host. */
 enum grouping {
     BY_KERNEL,
     BY_LINE,
@@ -89,7 +89,7 @@ void options_init(struct options *options);
 /* argv[0] is skipped. May be called again, for the options after the command's name. */
 int options_parse(struct options *options, unsigned groups, int argc, char **argv,
                   struct error *error);
-/* How long a daemon may take: to answer at all if there are many, else to stay silent. */
+/* The timeout: with many hosts for a whole answer, otherwise for the daemon's silence. */
 int options_patience_ms(const struct options *options);
 void options_print_help(unsigned groups);
 void options_release(struct options *options);

@@ -18,7 +18,7 @@
 
 enum {
     READ_STEP = 64 << 10,
-    /* A worker gives up by itself where it can, since it knows better what it was waiting for. */
+    /* Grace before the kill: a worker that times out by itself can say what it was waiting for. */
     OVERTIME_MS = 500,
     CLEAN_UP_LIMIT_MS = 3000,
 };
@@ -32,7 +32,7 @@ struct trailer {
 struct worker {
     struct answer *answer;
     pid_t pid;
-    int pipe; /* it ends when the worker's supervisor has cleaned up too */
+    int pipe; /* reaches its end once the supervisor has cleaned up too */
     int64_t deadline;
     bool killed;
 };
@@ -109,7 +109,7 @@ static bool start(struct fanout *fanout, struct answer *answer)
     return pid > 0;
 }
 
-/* False unless all of it has arrived. */
+/* Splits what the worker sent into the answer. False if it is incomplete. */
 static bool unpack(struct fanout *fanout, struct answer *answer)
 {
     struct buffer *bytes = &answer->reply.profile;
@@ -148,7 +148,7 @@ static void reap_worker(struct fanout *fanout, struct worker *worker)
     *worker = fanout->workers[--fanout->working];
 }
 
-/* False once the worker is done with. */
+/* Reads from the worker, or kills it at its deadline. False once it is to be reaped. */
 static bool serve_worker(struct worker *worker, bool readable)
 {
     struct buffer *bytes = &worker->answer->reply.profile;

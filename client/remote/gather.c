@@ -90,7 +90,7 @@ static size_t list_parts(const struct answer *answers, size_t count, struct merg
     return listed;
 }
 
-/* Machines that call themselves alike, such as localhost, go by the names that they were given. */
+/* Machines with the same host name, such as localhost, go by the names given to --host. */
 static void tell_hosts_apart(struct merge_part *parts, size_t count)
 {
     json_t *uses = json_object();
@@ -104,7 +104,7 @@ static void tell_hosts_apart(struct merge_part *parts, size_t count)
     for (size_t i = 0; i < count; i++) {
         const char *host = health_sole_host(parts[i].health);
 
-        /* An older daemon does not say what it is called. */
+        /* So does one that reports no name. */
         if (host ? json_number(uses, host) > 1 : !parts[i].error)
             parts[i].host = parts[i].name;
     }

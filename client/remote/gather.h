@@ -25,7 +25,7 @@ struct report_request {
  */
 enum status gather_report(const struct options *options, struct report_request request,
                           struct reply *reply, struct error *error);
-/* Puts the result into `reply`, and says if it is too large for the views. */
+/* merge_parts() into `reply`, with a warning if the result is too large for the views. */
 void gather_merge(struct merge_part *parts, size_t count, const struct merge_options *options,
                   struct reply *reply);
 

@@ -41,7 +41,7 @@ static pid_t launch(const char *const *command, const struct supervisor_plan *pl
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (plan->mode == SUPERVISOR_BATCH)
         setsid();
-    /* ssh leaves a signal ignored that it finds so. */
+    /* ssh installs no handler for a signal that is ignored when it starts. */
     handle_interrupts(plan->mode == SUPERVISOR_SHIELDED ? SIG_IGN : SIG_DFL);
     signal(SIGALRM, SIG_DFL);
     sigemptyset(&none);
@@ -82,8 +82,8 @@ static void await_or_kill(pid_t pid, int children)
 }
 
 /*
- * With a shared connection, the forward lives in its master. Cancelling it under the user's
- * configuration would cancel the forwards in there too, so only the master's path is taken from it.
+ * With a shared ssh connection, the forward lives in the master and must be cancelled there. Doing
+ * so under the user's configuration would cancel its forwards too, so only ControlPath is used.
  */
 static void cancel_forward(const struct supervisor_plan *plan, int children)
 {
@@ -103,7 +103,7 @@ static void cancel_forward(const struct supervisor_plan *plan, int children)
         await_or_kill(launch(cancel, plan, -1), children);
 }
 
-/* A proxy that is still connecting outlives ssh. A shared connection has a session of its own. */
+/* Kills a ProxyCommand that has outlived ssh. A master has its own session, and is spared. */
 static void end_orphans(void)
 {
     char text[1024];

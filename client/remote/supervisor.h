@@ -1,6 +1,6 @@
 /*
- * A process that runs ssh and outlives this one, however it ends, just long enough to end ssh and
- * remove its files.
+ * A child that runs ssh. When this process ends, in whatever way, it ends ssh and removes its
+ * files.
  */
 #ifndef PCSAMP_CLIENT_REMOTE_SUPERVISOR_H
 #define PCSAMP_CLIENT_REMOTE_SUPERVISOR_H
@@ -9,7 +9,7 @@
 
 enum supervisor_mode {
     SUPERVISOR_ATTENDED, /* ssh may ask questions on the terminal */
-    SUPERVISOR_SHIELDED, /* likewise, and it survives the signals that a job gets from there */
+    SUPERVISOR_SHIELDED, /* likewise, and it ignores the terminal's signals to the job */
     SUPERVISOR_BATCH,    /* it has no terminal */
 };
 
@@ -24,7 +24,7 @@ struct supervisor_plan {
 
 struct supervisor {
     pid_t pid;
-    int lifeline; /* a byte arrives if ssh ends: its exit status */
+    int lifeline; /* closing it ends ssh; if ssh exits first, its status arrives */
 };
 
 enum {

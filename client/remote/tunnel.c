@@ -121,7 +121,7 @@ static int await_socket(const struct tunnel *tunnel, const struct host *host,
                              last_log_line(tunnel, said));
         ended = poll(&lifeline, 1, LOOK_EVERY_MS) > 0;
     }
-    /* It also ends, and well, when it has handed the forward to a shared connection. */
+    /* ssh also exits, with status 0, when it has handed the forward to a shared connection. */
     if (!ended ||
         (read(lifeline.fd, &status, 1) == 1 && status == 0 && access(tunnel->socket, F_OK) == 0))
         return 0;
@@ -147,7 +147,7 @@ static int probe(const struct tunnel *tunnel, const char *socket, int64_t deadli
     char said[SAID_SIZE];
     int result;
 
-    /* There is a moment between ssh's bind() and its listen(). */
+    /* A connection is refused between ssh's bind() and its listen(). */
     do {
         struct session session;
 

@@ -1,4 +1,4 @@
-/* A host's daemon, brought to a local socket by the user's own ssh. */
+/* A host's daemon, forwarded to a local socket by the user's own ssh. */
 #ifndef PCSAMP_CLIENT_REMOTE_TUNNEL_H
 #define PCSAMP_CLIENT_REMOTE_TUNNEL_H
 

@@ -50,14 +50,14 @@ static char *with_word(const char *path, const char *word)
     return must_asprintf("%.*s-%s%s", (int)(ending - path), path, word, ending);
 }
 
-/* Ranks end together. Returns a descriptor to close, or -1. */
+/* Ranks that end together take turns. Returns a descriptor to close, or -1. */
 static int lock_directory(const char *path)
 {
     char *directory = must_asprintf("%.*s.", (int)(text_basename(path) - path), path);
     int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
     free(directory);
-    /* The job itself may have been started under a lock of that directory. */
+    /* The wait is bounded, since whoever started the job may hold a lock on that directory. */
     for (int attempt = 0; fd >= 0 && attempt < 500; attempt++) {
         if (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
             break;

@@ -1,4 +1,4 @@
-/* Where a profile or a recording goes, without costing the user one that is there. */
+/* Writes a profile or a recording without destroying one that has data, or another rank's. */
 #ifndef PCSAMP_CLIENT_RUN_DESTINATION_H
 #define PCSAMP_CLIENT_RUN_DESTINATION_H
 
@@ -10,7 +10,7 @@ struct destination {
     char *path;       /* it changes if another program writes that file meanwhile */
     struct stat seen; /* the file as it was at the start, or as we left it; zero if there is none */
     bool job_failed;
-    int lock; /* on its directory, while the file is put in place */
+    int lock; /* a flock on the directory, which keeps other ranks out while the file is replaced */
 };
 
 enum {
@@ -26,7 +26,7 @@ int destination_open(struct destination *destination, const char *pattern, struc
  */
 int destination_write(struct destination *destination, const struct reply *dump,
                       struct error *error);
-/* Likewise, for a recording that has ended and was begun at the destination's path. */
+/* The same for a recording that has ended. It was begun at the destination's path. */
 int destination_commit(struct destination *destination, struct recording *recording,
                        struct error *error);
 void destination_release(struct destination *destination);

@@ -4,7 +4,7 @@
 
 #include "client/session/session.h"
 
-/* Fails only on evidence, which takes a daemon on this machine and leave to read the process. */
+/* Fails only if /proc shows that one cannot, which takes a daemon on this machine. */
 enum status injected_check(struct session *session, const struct selector *selector,
                            struct error *error);
 

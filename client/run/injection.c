@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The loader knows no way to quote them. */
+/* The separators of LD_PRELOAD, which has no quoting. */
 static const char SEPARATORS[] = " :";
 
 char *injection_find_gate(struct error *error)
@@ -24,7 +24,7 @@ char *injection_find_gate(struct error *error)
     return NULL;
 }
 
-/* First, so that it also stands in front of other libraries that stand in front of the driver. */
+/* The gate goes first, so that it also precedes other libraries that wrap the driver. */
 char *injection_preload(const char *gate)
 {
     struct buffer value = {0};

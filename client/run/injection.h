@@ -7,11 +7,9 @@
 #define ENV_PRELOAD "LD_PRELOAD"
 #define ENV_ASAN "ASAN_OPTIONS"
 
-/* The caller frees all three results. This one is NULL, with the error set, if it cannot be
- * preloaded.
- */
+/* The gate's path, or NULL with the error set if it cannot be preloaded. The caller frees it. */
 char *injection_find_gate(struct error *error);
-/* This process's own values, with what the gate needs added once. */
+/* This process's values with what the gate needs added once. The caller frees them. */
 char *injection_preload(const char *gate);
 char *injection_asan_options(void);
 

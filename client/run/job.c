@@ -30,7 +30,7 @@ int job_prepare(struct job *job, struct error *error)
     if (job->signals < 0)
         return error_set(error, -EIO, "cannot watch for signals: %s", strerror(errno));
 
-    /* A reader of our messages that has gone must not cost the profile or the job's status. */
+    /* A closed pipe on standard error must not lose the profile or the job's exit status. */
     sigaddset(&mask, SIGPIPE);
     sigprocmask(SIG_BLOCK, &mask, &job->mask_before);
     signal(SIGCHLD, SIG_DFL);
@@ -81,7 +81,7 @@ int job_take_signal(struct job *job, bool *job_has_it)
         job->ended = waitpid(job->pid, &job->wait_status, WNOHANG) == job->pid;
         return 0;
     }
-    /* A job that has left the group may have missed what the group got. */
+    /* A job that has left our process group may have missed a signal to that group. */
     *job_has_it = signal_probe_saw(&job->signal_probe, (int)info.ssi_signo, (pid_t)info.ssi_pid) &&
                   getpgid(job->pid) == getpgrp();
     return (pid_t)info.ssi_pid == job->pid ? 0 : (int)info.ssi_signo;
@@ -92,7 +92,7 @@ int job_conclude(const struct job *job)
     if (WIFEXITED(job->wait_status))
         return WEXITSTATUS(job->wait_status);
 
-    /* A shell leaves its loop only if the command really died of the interrupt. */
+    /* A shell breaks out of a loop only if its command really died of SIGINT. */
     if (WTERMSIG(job->wait_status) == SIGINT) {
         sigset_t interrupt;
 

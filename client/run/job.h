@@ -1,4 +1,15 @@
-/* The command that `run` profiles: started as it would be without us, and given our signals. */
+/*
+ * The command that `run` profiles. It must get signals and exit as it would without us.
+ *
+ * Signals. This program blocks those that would end it and reads them from a signalfd. On SIGTERM,
+ * SIGINT or SIGHUP, `run` first has the daemon flush the job's data. It then passes the signal on,
+ * unless that went to the whole group and the job has it already (signal_probe.h). A job that stays
+ * may soon be killed together with this program, so an interim profile is written.
+ *
+ * Restarts. If a shared daemon goes away, the job runs on; `run` keeps reconnecting, and asks the
+ * new daemon to resume the capture (own_capture.h). Once the job has started, whatever happens to
+ * the profile, the exit status is the job's. The loop that does all this is in commands/run.c.
+ */
 #ifndef PCSAMP_CLIENT_RUN_JOB_H
 #define PCSAMP_CLIENT_RUN_JOB_H
 
@@ -17,16 +28,14 @@ struct job {
     int wait_status;
 };
 
-/* From here on, signals that would end this program wait for job_take_signal(). Release it after a
- * success. */
+/* Blocks signals, for job_take_signal() to read. After a success, release the job. */
 int job_prepare(struct job *job, struct error *error);
 /* Returns 0, or a shell's status for a command that cannot be run, with the error set. */
 int job_start(struct job *job, char **command, struct error *error);
-/* Notices the job's end. Returns any other signal, or 0, and whether the job has had it too. */
+/* Sets `ended` at the job's end. Returns any other signal, or 0, and whether the job got it too. */
 int job_take_signal(struct job *job, bool *job_has_it);
 void job_release(struct job *job);
-/* The job's status as a shell gives and reports it. If Ctrl-C ended the job, it ends this program
- * too. */
+/* The job's exit status as a shell gives it. If SIGINT ended it, this program dies too. */
 int job_conclude(const struct job *job);
 
 #endif

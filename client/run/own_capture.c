@@ -108,7 +108,7 @@ static int ask_to_resume(struct own_capture *capture, const struct request *requ
     struct request rest = rest_of(request, capture->started);
     uid_t uid = uid_of(&capture->session);
 
-    /* In a shared directory, anybody can take the socket's place. The library is as careful. */
+    /* In a shared directory, anybody can bind the socket's path once it is free. */
     if (uid != capture->daemon_uid && uid != 0 && uid != geteuid())
         return error_set(error, -EPERM, "the daemon at %s is now another user's", capture->socket);
     if (capture->session.minor < request_minor(&rest))
@@ -148,8 +148,7 @@ enum status own_capture_collect(struct own_capture *capture, const struct option
                        error);
 }
 
-/* The job cannot be run again for free, so a profile that does not fit where it should goes here.
- */
+/* Saves a profile that could not be written in /tmp, as running the job again is costly. */
 static void rescue(const struct buffer *profile)
 {
     char path[] = "/tmp/pcsamp-XXXXXX.pb.gz";

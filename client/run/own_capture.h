@@ -25,13 +25,12 @@ struct own_capture {
 enum status own_capture_start(struct own_capture *capture, const struct options *options,
                               struct request *request, struct error *error);
 /*
- * After the connection was lost, has the daemon that is at the socket now go on with the capture,
- * whose name may change. Returns 0, -EAGAIN if none answers within the time, or -EPERM for one that
- * will not do.
+ * Reconnects and has the daemon that is now at the socket resume the capture, whose name may
+ * change. Returns 0, -EAGAIN if none answers in time, or -EPERM if it refuses or is not trusted.
  */
 int own_capture_resume(struct own_capture *capture, const struct request *request, int patience_ms,
                        struct error *error);
-/* Stops it, and fills in `result`. */
+/* Stops the capture, and fills in `result`. */
 enum status own_capture_collect(struct own_capture *capture, const struct options *options,
                                 struct error *error);
 /* Writes the profile, then prints the hottest kernels to `view` and the health report. */

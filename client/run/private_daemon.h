@@ -9,7 +9,7 @@
 /* A zeroed struct is none. */
 struct private_daemon {
     pid_t pid;
-    int lifeline;
+    int lifeline; /* a socket; the daemon exits when it is closed */
     char *directory;
     char *socket;
 };

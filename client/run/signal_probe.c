@@ -21,7 +21,7 @@ static _Noreturn void serve(int socket)
     struct timespec wait = clock_timespec(WAIT_MS * MILLISECOND);
     int signal;
 
-    /* A pkill of this program must not look like a signal to everyone. */
+    /* Another name, so that a pkill of this program does not look like a signal to everyone. */
     prctl(PR_SET_NAME, "pcsamp-witness");
     memset(program_invocation_name, 0, strlen(program_invocation_name));
     while (read(socket, &signal, sizeof(signal)) == sizeof(signal)) {

@@ -1,6 +1,7 @@
 /*
- * An idle process beside the job. A terminal, a scheduler or killpg() signals it, the job and this
- * program alike; so a signal that it has also seen must not be passed on, or the job gets two.
+ * Tells whether a signal was sent to this program alone. The probe is an idle child beside the job:
+ * a terminal, a scheduler or killpg() signals all three alike. So a signal that the probe also got
+ * must not be passed on, or the job would get it twice.
  */
 #ifndef PCSAMP_CLIENT_RUN_SIGNAL_PROBE_H
 #define PCSAMP_CLIENT_RUN_SIGNAL_PROBE_H
@@ -15,7 +16,7 @@ struct signal_probe {
 
 /* The signals in question must be blocked already. Returns 0 or a negative errno. */
 int signal_probe_start(struct signal_probe *probe);
-/* Waits a moment, as a sender may be going through a list of processes. */
+/* Whether the probe got it from that sender, who may be going through a list: waits briefly. */
 bool signal_probe_saw(const struct signal_probe *probe, int signal, pid_t sender);
 void signal_probe_stop(const struct signal_probe *probe);
 

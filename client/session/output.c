@@ -52,7 +52,7 @@ bool output_is_replaceable(const char *path)
            (stat(path, &status) < 0 || S_ISREG(status.st_mode) || S_ISDIR(status.st_mode));
 }
 
-/* A file that takes another's place is open to nobody whom that one kept out. */
+/* A file that replaces another gives access to nobody whom the old one kept out. */
 static void set_access(int fd, const char *path)
 {
     struct stat earlier;

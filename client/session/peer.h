@@ -1,4 +1,4 @@
-/* Frames to and from the daemon, in either role. Every wait has a limit. */
+/* A blocking connection to the daemon, as a client or a replayed job. Every wait has a limit. */
 #ifndef PCSAMP_CLIENT_SESSION_PEER_H
 #define PCSAMP_CLIENT_SESSION_PEER_H
 

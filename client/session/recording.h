@@ -37,8 +37,7 @@ struct playback {
 
 /* Reads the whole file once, so that a damaged one is refused before any of it is played. */
 int playback_open(struct playback *playback, const char *path, struct error *error);
-/* The next piece of a stream; an empty one ends it. Returns 1, 0 at the end, or a negative errno.
- */
+/* The next piece of a stream, empty at its end. Returns 1, 0 at the file's end, or -errno. */
 int playback_next(struct playback *playback, uint64_t *stream, struct span *bytes,
                   struct error *error);
 /* Call it whatever playback_open() returned. */

@@ -6,7 +6,7 @@
 
 #define SCRATCH_SOCKET "/pcsampd.sock"
 
-/* One in which SCRATCH_SOCKET can be bound and forwarded, or NULL. The caller frees the path. */
+/* Makes one in which SCRATCH_SOCKET can be bound and forwarded. NULL, or a path to free. */
 char *scratch_make(void);
 /* Whether ssh -L takes the path for an absolute one, and leaves it as it is. */
 bool socket_is_forwardable(const char *path);

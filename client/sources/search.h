@@ -1,4 +1,4 @@
-/* A bounded walk over the source paths, which reports the regular files in them. */
+/* A bounded search for regular files under the source paths. */
 #ifndef PCSAMP_CLIENT_SOURCES_SEARCH_H
 #define PCSAMP_CLIENT_SOURCES_SEARCH_H
 

@@ -12,7 +12,7 @@ enum {
     CANDIDATES_LISTED = 4
 };
 
-/* Either is 0 where the cubin does not tell. */
+/* A file's size and time. For a compiled file, either is 0 where the cubin lacks it. */
 struct stamp {
     uint64_t size;
     uint64_t mtime;
@@ -33,7 +33,7 @@ struct entry {
     struct entry *namesake; /* the next with that basename */
     uint64_t last_line;
     struct stamp compiled;
-    bool shared; /* an earlier release has added up several files of this name */
+    bool shared; /* the profile has mixed the lines of several files of this name */
     bool has_stamp;
     bool passed_over; /* a file was found that may as well be a namesake's */
     struct candidate *candidates;
@@ -141,7 +141,7 @@ static void note_stamp(struct sources *sources, const json_t *file)
     free(title);
     if (!entry)
         return;
-    /* Only a stamp that tells something can show that two facts mean one file. */
+    /* Two facts are known to mean one file only if they have equal stamps that are not empty. */
     entry->shared |= entry->has_stamp && (stamp.size == 0 || !stamps_equal(stamp, entry->compiled));
     entry->has_stamp = true;
     entry->compiled = entry->shared ? (struct stamp){0} : stamp;
@@ -167,7 +167,7 @@ static void on_file(void *wanted, const char *path, const struct stat *status, b
     }
 }
 
-/* How much speaks for a file here being a compiled one: its size, its path and its time. */
+/* Scores a local file against a compiled one: size counts most, then path, then time. */
 static int fit_of(struct stamp stamp, const char *id, struct stamp compiled,
                   const char *compiled_id)
 {
@@ -177,8 +177,7 @@ static int fit_of(struct stamp stamp, const char *id, struct stamp compiled,
            (sized && stamp.mtime == compiled.mtime);
 }
 
-/* Rates it, and returns whether it fits the entry better than any other compiled file of its name.
- */
+/* Sets the candidate's fit. True if that beats its fit to every other compiled file of the name. */
 static bool fits_best(const struct entry *entry, struct candidate *candidate, const json_t *files)
 {
     const char *own_id = file_title_id(entry->name);
@@ -199,7 +198,7 @@ static bool fits_best(const struct entry *entry, struct candidate *candidate, co
     return true;
 }
 
-/* For a file with an id. One that the user named stays if no namesake is shown beside it. */
+/* Drops candidates that fit a namesake as well. One that the user named stays if none is shown. */
 static void sift_candidates(const struct sources *sources, struct entry *entry, const json_t *files)
 {
     bool alone = !find_basename(sources, entry->basename)->namesake;
@@ -217,8 +216,7 @@ static void sift_candidates(const struct sources *sources, struct entry *entry, 
     entry->candidate_count = kept;
 }
 
-/* A file that the user named comes before one that is just as it was compiled, and that before any
- * other. */
+/* Best is a file that the user named, then the better fit, then an unchanged stamp. */
 static int rank(const struct entry *entry, const struct candidate *candidate)
 {
     return 16 * candidate->named + 2 * candidate->fit +
@@ -329,7 +327,7 @@ static void check_for_changes(struct entry *entry, bool cut_short)
                                      "file of this name; narrow --source-path.",
                                      SEARCH_ENTRIES_MAX);
     }
-    /* A wrong line beside a number looks just like the right one. */
+    /* Withhold the text: a wrong line beside a number looks just like the right one. */
     if (source->warning && !named)
         source_text_release(&source->text);
 }

@@ -1,4 +1,4 @@
-/* Which file on this machine a profile's basename stands for, and how far it can be believed. */
+/* Finds the local file behind a profile's basename, and warns if it may not be the compiled one. */
 #ifndef PCSAMP_CLIENT_SOURCES_SOURCES_H
 #define PCSAMP_CLIENT_SOURCES_SOURCES_H
 

@@ -1,4 +1,4 @@
-/* The commands that show a profile. Each prints its own messages and returns the exit status. */
+/* The views (see view.h). Each prints its own messages and returns the exit status. */
 #ifndef PCSAMP_CLIENT_VIEWS_COMMANDS_H
 #define PCSAMP_CLIENT_VIEWS_COMMANDS_H
 

@@ -21,15 +21,14 @@ struct fold {
 struct folding {
     struct analysis analysis;
     enum value value;
-    const char **by_frame;     /* host frames, with their places */
-    const char **by_operation; /* by frame number too, without them */
+    const char **by_frame;     /* by frame number: the text with file and line */
+    const char **by_operation; /* the same without them */
     struct fold *folds;
     const char **path;
     size_t depth, room;
 };
 
-/* Takes `text`. Control characters were escaped when the profile was read; ';' goes the same way.
- */
+/* Interns and frees `text`, with ';' escaped as control characters already are. */
 static const char *word_for(struct folding *folding, char *text)
 {
     struct buffer escaped = {0};

@@ -1,4 +1,4 @@
-/* Prints what the daemon sent. It is escaped here too, as the socket may lead anywhere. */
+/* Prints text from the daemon, escaped again, since anything may be behind the socket. */
 #ifndef PCSAMP_CLIENT_VIEWS_LINES_H
 #define PCSAMP_CLIENT_VIEWS_LINES_H
 

@@ -12,7 +12,7 @@ enum {
 bool cutoff_admits(struct cutoff *cutoff, const struct tally *row, const struct tally *table,
                    uint64_t limit)
 {
-    /* Samples without time rank last, however many they are. */
+    /* A row with many samples but no time ranks last, and is shown all the same. */
     bool timeless = row->values[VALUE_NANOSECONDS] == 0 &&
                     row->values[VALUE_SAMPLES] > table->values[VALUE_SAMPLES] / 20;
 

@@ -1,4 +1,4 @@
-/* What the text views' tables share: their limit and their cells. A table is an account. */
+/* What the text views' tables share: the row limit and the cells. Each table shows one account. */
 #ifndef PCSAMP_CLIENT_VIEWS_TABLE_H
 #define PCSAMP_CLIENT_VIEWS_TABLE_H
 
@@ -28,19 +28,19 @@ double table_percent(uint64_t part, uint64_t whole);
 
 /* A row's first two cells, share and time. */
 void table_print_time(FILE *out, uint64_t nanoseconds, const struct tally *table);
-/* The leading ones among a row's stall reasons, by samples. */
+/* Prints a row's main stall reasons, by samples. */
 void table_print_stalls(FILE *out, const struct tally *row);
-/* The same, after the number of samples and their not-issued share, and with the line's end. */
+/* Prints the number of samples, their not-issued share, those reasons and a newline. */
 void table_print_samples(FILE *out, const struct tally *row);
 /* The rows that were left out, if any, and then the total. Each has two cells and `gap` blanks. */
 void table_print_end(FILE *out, const struct cutoff *cutoff, const struct tally *table, int gap);
 
 /* Notes the names and caveats of a profile, which must outlive it. */
 void printer_learn(struct printer *printer, const struct profile *profile);
-/* With its marks. */
+/* Prints a kernel's or copy's name, with the marks of its caveats. */
 void printer_print_operation(struct printer *printer, const char *frame_name);
 void printer_release(struct printer *printer);
-/* Says how to see whole names, if any was shortened, and releases it. */
+/* Says how to see whole names, if any was shortened, and releases the printer. */
 void printer_finish(struct printer *printer);
 
 #endif

@@ -78,7 +78,7 @@ static void print_origins(FILE *out, const json_t *origins)
     fputc('\n', out);
 }
 
-/* They stand under the line's first character, as a compiler's remarks do. */
+/* Prints stall reasons and inlined lines under the line's text, as a compiler does its remarks. */
 static void print_details(FILE *out, const json_t *sums, const char *text)
 {
     const json_t *origins = json_object_get(sums, "origins");

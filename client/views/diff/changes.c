@@ -114,7 +114,7 @@ static void add_parts(struct changes *changes, const struct pairing *kernels, en
         if (!kernels->pair[side])
             continue;
         sampled[side] = tally_only(kernels->pair[side], TALLY_SAMPLED);
-        /* Its lines would seem to have come or gone. */
+        /* Without samples on one side, all of its lines would seem new or gone. */
         if (sampled[side]->values[VALUE_SAMPLES] == 0) {
             changes->unsampled++;
             return;
@@ -157,7 +157,7 @@ bool change_is_noise(const struct change *change)
     return difference * difference < STANDARD_ERRORS * STANDARD_ERRORS * variance;
 }
 
-/* What the change for each run saves or costs over the new runs. More runs matter in a kernel. */
+/* The sort key: the change per run times the new runs; for a whole kernel, at least its total. */
 static double weight_of(const struct change *change)
 {
     double total = (double)llabs(change_in_time(change));

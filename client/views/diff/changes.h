@@ -17,7 +17,7 @@ struct figure {
     uint64_t nanoseconds;
     double variance; /* of that time, as far as sampling causes it */
     uint64_t runs;   /* of the row's kernel; 0 if they are not counted */
-    double covered;  /* how many of them the time stands for: some may have no PC samples */
+    double covered;  /* the runs that the time stands for; others may have no PC samples */
 };
 
 /* Its names last as long as the analyses. */

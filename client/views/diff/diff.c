@@ -48,7 +48,7 @@ static const char *ratio(char out[static CELL_SIZE], double old, double new)
     return out;
 }
 
-/* A line's total moves with its kernel's runs, so beside them its change would only mislead. */
+/* A line's total moves with its kernel's number of runs, so its change would mislead. */
 static bool shows_total_change(struct shape shape)
 {
     return shape.by == BY_KERNEL || !shape.has_runs;

@@ -23,7 +23,7 @@ enum kind {
 static const char *const kind_names[] = {"root", "nvtx",   "python", "native",   "launch", "kernel",
                                          "copy", "module", "line",   "unplaced", "stall"};
 
-/* Strings are compared by address. Calls from different places in a native function are one. */
+/* What a box shows. Strings are compared by address; a native function's call sites are one. */
 struct caption {
     const char *name;
     const char *place; /* a file, a module or NULL */
@@ -136,7 +136,7 @@ static struct tally *descend_pc(struct flame *flame, struct tally *box, const st
     return descend(flame, box, named(KIND_STALL, spot->stall));
 }
 
-/* Samples come stack by stack, so the latest is remembered. */
+/* Samples with one stack come together, so the latest stack's box is cached. */
 static struct tally *descend_stack(struct flame *flame, struct tally *root,
                                    const struct profile_sample *sample, const struct stack *stack)
 {

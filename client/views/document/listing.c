@@ -82,7 +82,7 @@ static void add_rows(struct listing *listing)
 
         if (tally_share(line, listing->module) < listing->style->share_min)
             continue;
-        /* A mark for a gap of one line would take the room of that line. */
+        /* A gap of one line is filled, as the mark for it would take the same room. */
         if (first <= done || (context && done > 0 && first == done + 2))
             first = done + 1;
         for (; first <= last; first++)

@@ -11,7 +11,7 @@ json_t *sums_json(const struct tally *node, const struct tally *whole);
 /* A new array of its stall reasons with their samples, most first. */
 json_t *sums_stalls(const struct tally *node);
 
-/* Each ends the program if memory ran out. `value` is taken over. */
+/* Both take ownership of `value`, and abort if memory has run out. */
 void json_put(json_t *object, const char *key, json_t *value);
 void json_push(json_t *array, json_t *value);
 

@@ -18,9 +18,10 @@ struct caller {
     const char *name, *path;
     struct tally self; /* with its operations as children */
     uint64_t total;
-    size_t last_sample; /* counted from 1, so that recursion counts once */
+    size_t last_sample; /* the index + 1 of the last one added, so that recursion counts once */
 };
 
+/* One table: the callers, or the ranges, of one account. */
 struct sheet {
     struct caller *callers;
     struct caller **by_frame;     /* the last is for no frame */

@@ -1,10 +1,10 @@
-/* Whose code a host frame is, judged by its path and name. */
+/* Whose code a CPU frame is, judged by its path and name. */
 #ifndef PCSAMP_CLIENT_VIEWS_TOP_ORIGIN_H
 #define PCSAMP_CLIENT_VIEWS_TOP_ORIGIN_H
 
 #include "protocol/profile/profile.h"
 
-/* The code comes first, in the order in which it tells a user something. */
+/* Kinds of code come first, the most useful to a user at the top. */
 enum origin {
     ORIGIN_OWN_PYTHON,
     ORIGIN_OWN_NATIVE,

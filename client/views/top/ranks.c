@@ -6,18 +6,19 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* A process, or all of a host. */
+/* The busy time of a process, or of all of a host's. */
 struct process {
     UT_hash_handle hh;
     double busy, attached; /* summed over its GPUs */
     char key[];
 };
 
+/* A rank or a machine. */
 struct row {
     UT_hash_handle hh;
     uint64_t time[WORK_COUNT];
     json_t *processes; /* only the keys matter */
-    bool lacks_pids;   /* processes, whose busy time cannot be found */
+    bool lacks_pids;   /* so its busy time cannot be found */
     const char *host;  /* "" if it has several */
     char key[];
 };

@@ -15,7 +15,7 @@ static enum status render(FILE *out, const struct input *input, const struct opt
     struct printer printer = {.out = out, .names.whole = view->full_names, .limit = view->limit};
 
     bool by_rank_or_node = view->by == BY_RANK || view->by == BY_NODE;
-    /* "host" is both the code that launches and a machine. */
+    /* --by host can be read as code or as machines, so with several machines it shows both. */
     bool machines = view->by == BY_CALLER && ranks_span_hosts(profile);
 
     (void)error;
