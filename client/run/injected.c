@@ -65,7 +65,7 @@ enum status injected_check(struct session *session, const struct selector *selec
 {
     struct reply reply = {0};
 
-    if (selector->pid_count == 0 || session->minor == 0)
+    if (selector->pid_count == 0)
         return STATUS_DONE;
 
     enum status status =
