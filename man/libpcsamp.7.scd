@@ -27,6 +27,36 @@ It prints nothing and installs no signal handler. If the daemon lags, it holds
 some tens of megabytes, and then drops data and counts it. It delays *exit*(3) by
 at most 3 s to deliver the rest, and by up to 30 s more if CUPTI is initializing.
 
+# HOST STACKS
+
+A thread keeps 64 NVTX push and pop ranges of any domain, also from before the
+attach, with 159 bytes of each name. They are named [nvtx:_NAME_], with the domain
+before the name if there is one, as in [nvtx:NCCL:send]. Start and end ranges are
+ignored. A range with payloads and no message takes the message in them, or else a
+payload that is a string, its schema's name, or (payload).
+The serial numbers of PyTorch's *emit_nvtx*() are cut, and once 128 names
+differ only in their numbers, further ones have # for each.
+
+A stack keeps its innermost 200 Python frames and 128 native ones, below the
+frame [truncated]. That also marks code with no unwind information. The frames of the
+driver and CUPTI are cut, and so are those from the interpreter outwards where Python
+frames stand for them. A call that no symbol covers reads libfoo.so+0x1a2b, and each
+native frame has its module, build id and address, for *addr2line*(1).
+
+A launch gets no native frames if it comes from a fiber's own stack or, before glibc
+2.35, holds the GIL. Frames are named some 20 ms after their first launch. If a module
+is replaced meanwhile they read [unknown], or at the very same addresses can show the
+other's names. Unwinding trusts the job's unwind tables, as a C++ exception does; where
+they are wrong, leave *native* out of *PCSAMP_STACKS*.
+
+Rarely, on CPython 3.11 or after Python was initialized anew, code from a _.pyc_ file
+shows the lines of freed code that had the very same addresses and sizes.
+
+A process keeps 131072 Python frames, 97280 native ones, 32768 ranges, 1024 payload
+schemas and 8 MiB of names, in about 32 MB. Past that, new stacks lack the part, and
+health counts them. A record that comes over 262144 CUDA calls after its launch may
+have no stack.
+
 # ENVIRONMENT
 
 *PCSAMP_SOCKET*
@@ -67,7 +97,9 @@ at most 3 s to deliver the rest, and by up to 30 s more if CUPTI is initializing
 	Python packages; beside its CUDA runtime; on the loader's search path; under
 	*$CUDA_HOME*, *$CUDA_PATH*, *$CONDA_PREFIX*, _/usr/local/cuda_ or _/opt/cuda_. One
 	with _libnvperf_host.so_ beside it is preferred. Each is judged from its file,
-	and a refused one is not loaded.
+	and a refused one is not loaded. A job that later loads its own CUPTI from another
+	place gets the library's choice instead, so name that one here. A wrapper that links
+	a libcupti will do too.
 
 *PCSAMP_LOG*
 	*stderr*, or a file to append to. Troubles reach the health report either way.

@@ -53,6 +53,10 @@ innermost outwards: file, line and function.
 
 Columns 3 to 5 are empty where an instruction has no line. That is so in the
 helpers that the compiler adds for division and the like, even with *-lineinfo*.
+CUPTI reports the line before such a helper, and can report a function's lines that
+the linker has dropped; *pcsamp-cubin* does neither. A copied device function that is
+written wholly on the line where the code before it ends looks like a helper, and has
+no line either.
 
 Names stay mangled; *c++filt*(1) demangles them. An inlined function whose name
 the device linker lost is shown as *[unknown]*. Each byte of a control character

@@ -29,7 +29,7 @@ user. The kernel tells who owns a connection; any other user gets status 403.
 	beyond loopback needs *--token-file*.
 
 *--token-file* _FILE_
-	Serve whoever sends the word in _FILE_ as a bearer token, and nobody else. A file that every
+	Serve whoever sends the word in _FILE_ as a bearer token, and give others 401. A file that every
 	user may read is refused. There is no TLS.
 
 *-h*, *--help*
@@ -50,7 +50,14 @@ user. The kernel tells who owns a connection; any other user gets status 403.
 
 	*capture*: the standing capture, if there are several.
 
-	*scraper*: any name for the scraper, whose place is then kept for 5 minutes.
+	*scraper*: any name for the scraper, whose place is then kept for 5 minutes. Without it, a
+	scraper is known by its address, user agent and *seconds*.
+
+	A kernel counts whole in the interval in which its record arrived. An interval that was not
+	delivered is part of the next, for up to two hours. A restart of the daemon loses nothing that
+	it has saved, but an interval that would then repeat time gets status 503. A restart of the
+	exporter loses the time until each scraper's next request. 32 scrapers can wait at once; a
+	further one gets 429, and a second request under one name 409.
 
 *GET /metrics*
 	GPU time, stall reasons and health counters since the exporter started, for Prometheus.

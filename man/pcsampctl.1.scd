@@ -69,14 +69,19 @@ reach all, and can write another user's capture as _UID_/_NAME_.
 	time, with their runs, mean, not-issued share and leading stall reasons.
 
 *annotate* [_FILE_]
-	Print kernels' source, with time and stall reasons by line.
+	Print kernels' source, with time and stall reasons by line. With *--kernel* it
+	shows every match, variant and sampled line. For a kernel with under 1000 samples
+	it names the *--period-log2* that would give that many.
 
 *html* [_FILE_]
 	Write one page that works offline: flame graph, kernels, source and health.
 
 *folded* [_FILE_]
 	Print a line for each stack, for flame graph tools. How the data was collected
-	goes to standard error.
+	goes to standard error. A flame graph adds up all that it is given, so a profile with
+	both kinds of time is refused until *--label gpu_time=* chooses one, and the root
+	frames [tier _NAME_], [sm-estimate], [perturbed] and [perhaps perturbed] keep the
+	rest apart. A ; in a name is written \\x3b.
 
 *diff* _OLD_ _NEW_
 	Print what grew and shrank: kernels, and their lines and stall reasons. Each
@@ -84,12 +89,18 @@ reach all, and can write another user's capture as _UID_/_NAME_.
 	Changes within sampling noise are not listed. It warns if the two were taken
 	with different settings or on different GPUs.
 
+	Rows rank by what the change for each run saves or costs over the new runs. A figure
+	from _n_ samples is taken to vary by the square root of _n_ + 1, and noise is three
+	such errors. A kernel without PC samples in either profile has no rows by line. Files
+	of one name are matched by path, or else by size and time, or by size.
+
 *merge* _FILE_...
 	Add profiles up into one, with one health report. A file that cannot be read is
 	named and left out, and the exit status is then 1. A file given twice counts once,
 	and so does a process that several files hold for different times.
 	Files that hold the same time of one capture or process are refused, with status 2.
 	So is a file that does not tell its processes, beside another of the same host and time.
+	A process is known by its host, pid, command and pid namespace.
 
 *env*
 	Print the variables that inject the library, for a shell's *eval*. They put
@@ -116,7 +127,8 @@ For *run* and *start*.
 *-t*, *--gpu-pc-sampling* _TIER_
 	*off* (the default) traces kernels. *continuous* also samples their PCs.
 	*serialized* ties samples to launches, by running kernels one at a time in
-	bursts. *0*, *1* and *2* mean the same.
+	bursts. *0*, *1* and *2* mean the same. Case, blanks, quotes and repeats of one
+	tier do not matter.
 
 *--gpu-pc-sampling-acknowledge-perturbation*
 	Needed for *serialized*, which inflates durations, can hang kernels that wait
@@ -179,21 +191,27 @@ to it from this machine.
 *--host* [_USER_@]_HOST_[:_PORT_][:_/SOCKET_]
 	Ask the daemon there, through *ssh*(1) with your configuration. Without
 	_/SOCKET_, its socket has the path that would be used here. A path alone is a
-	daemon on this machine.
+	daemon on this machine. A name holds letters, digits and .\_-; give any other a
+	*Host* entry in ssh's configuration. An open *ControlMaster* connection is used, and
+	none is started. *doctor* checks only the way there.
 
 	If it is repeated, or has a list with commas, all hosts are asked in parallel,
 	and ssh may not prompt. Profiles and health reports are merged. A host that
 	fails is named, the others' data is kept, and the exit status is 1, or 2 if all
-	refused.
+	refused. *stop* and *health* fetch no profiles, so each host applies the cap on
+	_gpu_pc_ by itself. Where several machines call themselves by one name, the _host_
+	label is the name that you gave. A daemon that is listed twice counts once.
 
 *--hosts* _FILE_
 	Up to 10000 hosts from a file, or from standard input with *-*. # begins a
 	comment. Ranges such as node[01-04] are expanded, as in *--host*, and slot counts
 	(n1 8, n1 slots=8) are skipped. n1:8 may be a port or MPICH's count, so a number
-	below 1024 other than 22 is refused; write ssh://n1:8 for a port.
+	below 1024 other than 22 is refused; write ssh://n1:8 for a port, and cut the
+	counts off MPICH's file.
 
 *--parallel* _N_
-	The most hosts asked at once, up to 1000 (default 64).
+	The most hosts asked at once, up to 1000 (default 64). A login that sshd drops is
+	tried up to eight times.
 
 *--timeout* _TIME_
 	With many hosts, how long each has in all (default 1m). With one daemon, how
@@ -203,6 +221,12 @@ to it from this machine.
 
 For *top*, *annotate*, *html*, *folded* and *diff*. A _FILE_ is a profile, gzipped
 or not, or *-* for standard input. Without one they show the latest capture.
+
+A file that is damaged or from another profiler is refused. So is one of over 1 GiB,
+before or after expansion, one that expands more than 400-fold beyond its first 16 MiB,
+and one with over 8 million samples. An uncompressed file has no checksum, so a cut
+between two samples goes unnoticed. Control characters and invalid bytes are shown
+as \\x and two hexadecimal digits.
 
 *--capture* _NAME_
 	Show this capture. Not for *diff*.
@@ -227,13 +251,18 @@ or not, or *-* for standard input. Without one they show the latest capture.
 
 *--all-frames*
 	With *top --by host*: list libraries' frames too, and do not charge their time
-	to the code that called them.
+	to the code that called them. Library Python is what lies in _site-packages_,
+	_dist-packages_ or the standard library, or what *torch.compile* generated. Native
+	libraries are those there, in _/lib_ and _/usr/lib_, and NVIDIA's and PyTorch's.
 
 *--limit* _N_
-	With *top* and *diff*: the most rows in a table (default 20), or 0 for all.
+	With *top* and *diff*: the most rows in a table (default 20), or 0 for all. A
+	row with over 5% of the samples and no time is always printed.
 
 *--full-names*
-	With *top* and *diff*: shorten no name and no path.
+	With *top* and *diff*: shorten no name and no path. Otherwise a name of over 80
+	bytes is shortened, and kernels that then look alike get a tag, such as #3fa2c1,
+	which *--kernel* takes too.
 
 *--value* _TYPE_
 	With *folded*: *time* in nanoseconds (the default), *samples*, *not-issued* or
@@ -242,7 +271,14 @@ or not, or *-* for standard input. Without one they show the latest capture.
 *--source-path* _DIR_
 	With *annotate* and *html*: look for sources below _DIR_. May be repeated. A
 	file may be given instead, and wins over others of its name. Compiled files that
-	share a name are shown apart, as _NAME_#_ID_, each with the text that fits it.
+	share a name are shown apart, as _NAME_#_ID_, each with the text that fits it. If a
+	file fits two, pick one with *--label gpu_src_file_id=*_ID_.
+
+	The search covers 200000 entries under each _DIR_, follows no links to directories,
+	skips _.git_, _.hg_ and _.svn_, and reads files of up to 16 MiB. Among different
+	files of one name, the one with the compiled size and time wins. A file counts as
+	changed if it has another size, or ends before a sampled line; another time gives
+	only a note.
 
 # OTHER OPTIONS
 
@@ -283,7 +319,9 @@ or not, or *-* for standard input. Without one they show the latest capture.
 	_state_, _tier_, _note_, _pauses_, _pause_ns_, _longest_pause_ns_,
 	_lost_executions_, _lost_samples_), _leases_ (each with _gpu_, _holder_,
 	_held_ns_, _yielding_, _waiting_), _reaches_all_, _state_ (with _durable_,
-	_bytes_, _saved_ns_) and _problems_ (each with _cause_, _text_).
+	_bytes_, _saved_ns_) and _problems_ (each with _cause_, _text_). With many hosts
+	it has _version_ and _hosts_, each with _host_, _error_ (or empty) and _status_ (or
+	null).
 
 *--check*
 	With *health*: exit with status 3 if there are anomalies, or if no process has

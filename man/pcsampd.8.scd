@@ -82,10 +82,15 @@ _producers_ is for jobs only. It reports to *NOTIFY_SOCKET* once it is ready.
 The units are _pcsampd.service_, _pcsampd.socket_ and _pcsampd-producers.socket_.
 Stop all three to stop the service, since a job's connection starts it again.
 
+The service runs as _pcsamp_ with no capabilities, devices or network. So users and
+groups from LDAP or NIS need a local cache, such as sssd. If you raise the memory
+limits, also raise the unit's *MemoryMax=*, which is 12G.
+
 # FILES
 
 The service uses _/etc/pcsamp/pcsampd.conf_, _/var/lib/pcsamp_,
-_/run/pcsamp/pcsampd.sock_ and _/run/pcsamp/producer/pcsampd.sock_.
+_/run/pcsamp/pcsampd.sock_ and _/run/pcsamp/producer/pcsampd.sock_. The libraries
+that jobs load are in _PREFIX/lib/pcsamp_.
 
 # EXIT STATUS
 

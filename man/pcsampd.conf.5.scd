@@ -40,7 +40,8 @@ Each container on the producers' socket counts as a user of its own. When a limi
 that all share is passed, the user with the most gives way.
 
 *max-connections* = _N_, *max-user-connections* = _N_
-	Jobs and clients at one time (default 4096, and 1024 of one user).
+	Jobs and clients at one time (default 4096, and 1024 of one user, who has 4 more
+	for *pcsampctl*).
 
 *max-memory* = _SIZE_, *max-user-memory* = _SIZE_
 	What connections may take: names, open slices, cubins on their way, and unread
@@ -61,7 +62,8 @@ that all share is passed, the user with the most gives way.
 	that many from *start*, and that many from *run* and *replay*. Of those with a
 	name, at least 1024 are kept. The one that stopped first goes. If it has a name,
 	the command that starts its replacement says so, and the daemon logs it. A request
-	for a forgotten capture is told when and why it went.
+	for a forgotten capture is told when and why it went, for each user's last 256
+	named and 256 unnamed ones.
 
 *peer-timeout* = _TIME_
 	How long a peer may leave a frame half sent, say no HELLO, or read nothing of

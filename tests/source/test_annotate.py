@@ -213,7 +213,7 @@ class Advice(ViewTest):
         advice = dict(re.findall(r"(?m)^  (\w+) 100%: (.*)", prose(self.annotate(profile, "--kernel", "k_"))))
         self.assertIn("does not know the reason", advice["novel"])
         self.assertEqual(len(set(advice.values())), len(H100_REASONS) + 1)
-        manual = (ROOT / "docs/annotate.md").read_text()
+        manual = (ROOT / "docs/reading.md").read_text()
         for reason in H100_REASONS:
             self.assertIn(f"| `{reason}` | {advice[reason]} |", manual)
 
