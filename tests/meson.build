@@ -27,6 +27,7 @@ test_env = {
   'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
 }
 
+subdir('docs')
 subdir('unit')
 subdir('cubin')
 subdir('host')
