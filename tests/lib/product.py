@@ -32,8 +32,11 @@ GATE = LIBRARY.parent / ("" if "PCSAMP_BUNDLE_DIR" in os.environ else "gate") / 
 EXPORTER = PCSAMPCTL.with_name("pcsamp-exporter")
 
 
-# A shell starts a background command with this ignored, and the programs would inherit that.
+# nohup and a shell's & ignore these, and the programs would inherit that. They do not inherit a handler.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+for _number in signal.SIGHUP, signal.SIGQUIT:
+    if signal.getsignal(_number) == signal.SIG_IGN:
+        signal.signal(_number, lambda *_: None)
 
 
 def wait_for(condition, what):
