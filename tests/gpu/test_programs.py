@@ -29,7 +29,10 @@ PROGRAMS = {
     "numba": (("numba_paths.py", "numba"), True),
 }
 LAUNCH_BOUND = {"generate", "llama-eager", "convnet"}
-CHOSEN = [name for name in PROGRAMS if name in os.environ.get("PCSAMP_GPU_PROGRAMS", " ".join(PROGRAMS)).split()]
+ASKED = os.environ.get("PCSAMP_GPU_PROGRAMS", " ".join(PROGRAMS)).split()
+if not set(ASKED) <= set(PROGRAMS):
+    raise SystemExit(f"PCSAMP_GPU_PROGRAMS may name only {', '.join(PROGRAMS)}")
+CHOSEN = [name for name in PROGRAMS if name in ASKED]
 RUNS = [name for name in CHOSEN for _ in range(LLAMA_RUNS if "llama" in name else 1)]
 
 

@@ -5,6 +5,10 @@ import traceback
 import unittest
 
 
+def _name(test):
+    return test.id().removeprefix("__main__.")
+
+
 class _Result(unittest.TestResult):
     """Prints one line per test method, whatever its subtests and clean-ups add."""
 
@@ -49,7 +53,7 @@ class _Result(unittest.TestResult):
 
     def _report(self, test):
         self.number += 1
-        name = test.id().removeprefix("__main__.")
+        name = _name(test)
         if self.problems:
             print(f"not ok {self.number} - {name}")
             for line in "".join(self.problems).splitlines():
@@ -62,11 +66,23 @@ class _Result(unittest.TestResult):
     running = False
 
 
+def _each(suite):
+    for test in suite:
+        yield from _each(test) if isinstance(test, unittest.TestSuite) else [test]
+
+
 def main():
-    """Arguments, if any, are substrings that pick tests by name."""
-    loader = unittest.TestLoader()
-    loader.testNamePatterns = [f"*{word}*" for word in sys.argv[1:]] or None
+    """Arguments are parts of names, and each must pick some test. `--list` prints the names."""
+    words = sys.argv[1:]
+    tests = list(_each(unittest.TestLoader().loadTestsFromModule(sys.modules["__main__"])))
+    if words == ["--list"]:
+        print(*map(_name, tests), sep="\n")
+        sys.exit(0)
+    for word in words or [""]:
+        if not any(word in _name(test) for test in tests):
+            print(f"Bail out! {sys.argv[0]} has no test with '{word}' in its name; --list prints the names")
+            sys.exit(1)
     result = _Result()
-    loader.loadTestsFromModule(sys.modules["__main__"]).run(result)
+    unittest.TestSuite(test for test in tests if not words or any(word in _name(test) for word in words)).run(result)
     print(f"1..{result.number}")
     sys.exit(0 if result.wasSuccessful() else 1)

@@ -2,6 +2,7 @@
 #include "tests/unit/check_main.h"
 
 #include <errno.h>
+#include <stdbool.h>
 #include <stdlib.h>
 
 int main(void)
@@ -16,7 +17,7 @@ int main(void)
     SRunner *runner = srunner_create(suite);
     srunner_set_tap(runner, "-");
     srunner_run_all(runner, CK_SILENT);
-    int failed = srunner_ntests_failed(runner);
+    bool passed = srunner_ntests_run(runner) > 0 && srunner_ntests_failed(runner) == 0;
     srunner_free(runner);
-    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }
