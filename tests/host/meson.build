@@ -1,3 +1,10 @@
+old_glibc = shared_module('old-glibc', 'probe/old_glibc.c', c_args: '-fno-sanitize=all', link_args: '-fno-sanitize=all')
+
+# ThreadSanitizer would see none of the rest.
+if get_option('b_sanitize') == 'thread'
+  subdir_done()
+endif
+
 # Python loads the probes, so AddressSanitizer has to be preloaded; other sanitizers are left out.
 probe_env = test_env + {'CC': ' '.join(cc.cmd_array())}
 probe_args = []
@@ -10,7 +17,9 @@ elif get_option('b_sanitize') != 'none'
   probe_args = ['-fno-sanitize=all']
 endif
 
-probe_sources = host_sources + files(
+# The library's own objects serve, where they exist and have the probes' sanitizers.
+shares_objects = have_cuda_headers and probe_args == []
+probe_sources = (shares_objects ? [] : host_sources) + files(
   '../../protocol/base/buffer.c',
   '../../protocol/base/error.c',
   '../../protocol/base/text.c',
@@ -21,6 +30,7 @@ probe_sources = host_sources + files(
 probe_library = static_library(
   'host-probe',
   probe_sources,
+  objects: shares_objects ? libpcsamp.extract_objects(host_sources) : [],
   c_args: probe_args,
   dependencies: [dl, threads],
   gnu_symbol_visibility: 'hidden',
@@ -62,7 +72,6 @@ foreach name : ['native', 'python']
   )
 endforeach
 
-old_glibc = shared_module('old-glibc', 'probe/old_glibc.c', c_args: '-fno-sanitize=all', link_args: '-fno-sanitize=all')
 test(
   'host_native_old_glibc',
   python,

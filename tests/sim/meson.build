@@ -51,7 +51,8 @@ sim_script = shared_module(
 )
 sim_job = executable(
   'sim-job',
-  ['job/main.c', sim_script_sources],
+  'job/main.c',
+  objects: sim_script.extract_objects(sim_script_sources),
   dependencies: sim_driver,
   export_dynamic: true,
   # RPATH, unlike RUNPATH, wins over an LD_LIBRARY_PATH that holds the real driver.
