@@ -74,6 +74,7 @@ def instructions(cubin):
     helpers = list(_helpers(cubin))
     for number, code in enumerate(sections(cubin)):
         if code.name.startswith(".text."):
+            spans = [span for owner, span in helpers if owner == number]
             for offset in range(0, code.size, INSTRUCTION_SIZE):
-                in_helper = any(n == number and offset in span for n, span in helpers)
+                in_helper = any(offset in span for span in spans)
                 yield Instruction(code.name.removeprefix(".text."), offset, in_helper)

@@ -1,5 +1,6 @@
 """Runs pcsamp-cubin and the trimmer on cubins that are given as bytes."""
 
+import functools
 import os
 import struct
 import subprocess
@@ -50,13 +51,18 @@ def trim(cubin):
     return _output(subprocess.run([TRIMMER], input=cubin, capture_output=True, check=False))
 
 
+@functools.cache
+def _chain(text):
+    fields = text.split("\t")
+    steps = zip(fields[0::3], fields[1::3], fields[2::3]) if any(fields) else ()
+    return tuple((file, int(line), name) for file, line, name in steps)
+
+
 def lines(cubin):
     rows = []
     for text in _output(run("lines", "-", stdin=cubin)).decode().split("\n")[:-1]:
-        function, offset, *rest = text.split("\t")
-        steps = zip(rest[0::3], rest[1::3], rest[2::3]) if any(rest) else ()
-        chain = tuple((file, int(line), name) for file, line, name in steps)
-        rows.append(Row(function, int(offset, 16), chain))
+        function, offset, *rest = text.split("\t", 2)
+        rows.append(Row(function, int(offset, 16), _chain("".join(rest))))
     return rows
 
 

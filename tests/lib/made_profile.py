@@ -7,6 +7,7 @@
     made.write(path)
 """
 
+import functools
 import gzip
 
 from pprof import Frame
@@ -45,6 +46,7 @@ def pc(stall, file=None, line=None, site=None, offset=0x10, function="f"):
     }
 
 
+@functools.lru_cache(maxsize=4096)
 def varint(value):
     value, out = value % 2**64, bytearray()
     while value > 0x7F:

@@ -1,6 +1,7 @@
 """Reads a pprof file with no help from the product."""
 
 import collections
+import functools
 import gzip
 import re
 
@@ -11,6 +12,8 @@ Frame = collections.namedtuple(
 
 
 def _varint(data, at):
+    if (value := data[at]) < 0x80:
+        return value, at + 1
     value = shift = 0
     while True:
         value |= (data[at] & 0x7F) << shift
@@ -106,8 +109,14 @@ class Profile(Samples):
         self.default_type = text[_one(root, 14)]
         self.comments = [text[index] for index in _packed(root[13])]
         self.start, self.duration = _one(root, 9), _one(root, 10)
+
+        @functools.cache
+        def label(data):
+            message = _message(data)
+            return text[_one(message, 1)], text[_one(message, 2)]
+
         for sample in map(_message, root[2]):
-            pairs = [(text[_one(l, 1)], text[_one(l, 2)]) for l in map(_message, sample[3])]
+            pairs = list(map(label, sample[3]))
             assert len(dict(pairs)) == len(pairs), f"a label is repeated: {pairs}"
             self.frames.append(tuple(f for number in _packed(sample[1]) for f in locations[number])[::-1])
             stack = tuple(frame.name for frame in self.frames[-1])

@@ -6,7 +6,7 @@ import subprocess
 
 from pprof import Samples
 from product import CONTINUOUS, HOME, PCSAMPCTL, SERIALIZED, ProductTest, wait_for
-from wire import cubin
+from wire import STATUS, Client, cubin
 
 SIM_JOB = HOME / "tests/sim/sim-job"
 SIM_CUPTI = HOME / "tests/sim/cupti/libcupti.so.13"
@@ -33,6 +33,12 @@ class SimulatedTest(ProductTest):
             SIM_STATE_DIR=str(self.directory),
             SIM_CONTROL_MS="1",
         )
+
+    def process(self, job):
+        """Tests poll this, and under a sanitizer pcsampctl costs far more than the answer."""
+        client = Client(self, path=self.environment.get("PCSAMP_SOCKET"))
+        with client.socket, client.reader:
+            return next((entry for entry in client.call(STATUS)[1]["processes"] if entry["pid"] == job.pid), None)
 
     def compiled(self, name, source, *options):
         subprocess.run(["cc", "-x", "c", "-", "-x", "none", "-o", self.directory / name, *options], input=source, text=True, check=True)
