@@ -84,11 +84,11 @@ class ProductTest(unittest.TestCase):
             os.killpg(process.pid, signal.SIGKILL)
         process.__exit__(None, None, None)
 
-    def finish(self, process, status=0):
+    def finish(self, process, status=0, patience=PATIENCE):
         """Waits for the process, checks its status, and leaves its output in `out` and `err`."""
         if process.stdin and process.stdin.closed:
             process.stdin = None
-        process.out, process.err = process.communicate(timeout=PATIENCE)
+        process.out, process.err = process.communicate(timeout=patience)
         self.assertEqual(process.returncode, status, f"{process.args}\n{process.err}")
         if process.text_mode:
             self.assertNotRegex(process.err or "", r"Sanitizer|runtime error:|sim: rule")

@@ -10,8 +10,7 @@ foreach name : ['completion', 'deb', 'includes', 'kubernetes', 'source', 'units'
     args: files('test_@0@.py'.format(name)),
     depends: [pcsampd, pcsampctl, pcsamp_cubin, have_cuda_headers ? [libpcsamp, sim_targets] : []],
     env: test_env + {'PYTHONPATH': tests_dir / 'lib' + ':' + tests_dir / 'scenario'},
-    # These two reconfigure this build directory and install from it.
-    is_parallel: name not in ['deb', 'source'],
+    priority: name == 'source' ? 1 : 0,
     protocol: 'tap',
     suite: 'packages',
     timeout: 600,

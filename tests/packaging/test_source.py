@@ -7,7 +7,7 @@ import struct
 
 import tap
 from installed import DEFAULT_CONFIG, EXPORTER_UNIT, UNITS, InstalledTest, UpgradeTest
-from product import HOME, ROOT
+from product import HOME, PATIENCE, ROOT
 
 IN_MODIFY, IN_MOVED_TO, IN_CREATE, IN_DELETE = 0x2, 0x80, 0x100, 0x200
 
@@ -16,7 +16,8 @@ class Quickstart(InstalledTest):
     def quickstart(self, source, **env):
         self.start_daemon()
         (self.directory / "nvidia-smi").symlink_to("/bin/false")
-        run = self.execute(source / "packaging/quickstart", env={"PATH": f"{self.directory}:{os.environ['PATH']}", **env})
+        run = self.spawn(source / "packaging/quickstart", env={"PATH": f"{self.directory}:{os.environ['PATH']}", **env})
+        self.finish(run, patience=4 * PATIENCE)  # it may build everything, beside other tests
         self.assertRegex(run.out, "Nothing is measured on this machine: this replays a recording")
         self.assertIn("hotspots.cu:33", run.out)
         self.assertEqual(self.read_profile(run).total("executions"), 500)
