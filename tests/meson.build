@@ -27,6 +27,9 @@ test_env = {
   'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
 }
 
+# tests/run runs a test in the plain build and under AddressSanitizer. Two suites change that:
+#   sanitized   not in the plain build, where it would check nothing more
+#   library     under ThreadSanitizer too
 subdir('docs')
 subdir('unit')
 subdir('cubin')

@@ -48,7 +48,7 @@ foreach name : ['compiled', 'lines', 'refusals']
     env: cubin_test_env,
     priority: name == 'compiled' ? 1 : 0,
     protocol: 'tap',
-    suite: 'cubin',
+    suite: name == 'compiled' ? ['cubin', 'sanitized'] : 'cubin',
     timeout: 900,
   )
 endforeach

@@ -6,21 +6,25 @@ fleet_env = test_env + {
   ),
 }
 names = ['exporter', 'facts', 'layout', 'merge', 'metrics', 'ranks', 'remote']
+unsanitized_names = ['large', 'servers']
 if get_option('b_sanitize') == 'none'
-  names += ['large', 'servers']
+  names += unsanitized_names
 endif
 
 foreach name : names
+  suites = ['scenario', 'fleet']
+  # The exporter has threads, so it runs under ThreadSanitizer too.
+  suites += name == 'exporter' ? ['library'] : []
+  suites += name in unsanitized_names ? [] : ['sanitized']
   test(
     name,
     python,
     args: files('test_@0@.py'.format(name)),
     depends: [pcsampd, pcsampctl, pcsamp_cubin, pcsamp_exporter, have_cuda_headers ? [libpcsamp, sim_targets] : []],
     env: fleet_env,
-    priority: name in ['large', 'remote'] ? 1 : 0,
+    priority: name in ['large', 'merge', 'remote'] ? 1 : 0,
     protocol: 'tap',
-    # The exporter has threads, so it runs under ThreadSanitizer too.
-    suite: name == 'exporter' ? ['scenario', 'fleet', 'library'] : ['scenario', 'fleet'],
+    suite: suites,
     timeout: 600,
   )
 endforeach

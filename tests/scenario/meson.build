@@ -44,14 +44,17 @@ scenarios = library_scenarios + [
   'users',
   'windows',
 ]
+unsanitized_scenarios = ['awkward_stacks', 'choice', 'clock', 'endurance', 'loading', 'packaging', 'preload', 'python']
 if get_option('b_sanitize') == 'none'
-  scenarios += ['awkward_stacks', 'choice', 'clock', 'endurance', 'loading', 'packaging', 'preload', 'python']
+  scenarios += unsanitized_scenarios
 endif
+# The library must be harmless as it is shipped, and bounds on memory mean most with the C library's allocator.
+plain_scenarios = library_scenarios + unsanitized_scenarios + ['limits']
 
 foreach name : scenarios
   suites = ['scenario']
   suites += name in library_scenarios ? ['library'] : []
-  suites += name in ['faults', 'kills'] ? ['exhaustive'] : []
+  suites += name not in plain_scenarios or name == 'faults' ? ['sanitized'] : []
   suites += name == 'endurance' ? ['long'] : []
   test(
     name,
@@ -59,10 +62,8 @@ foreach name : scenarios
     args: files('test_@0@.py'.format(name)),
     depends: [pcsampd, pcsampctl, pcsamp_cubin, have_cuda_headers ? [libpcsamp, old_glibc, sim_targets] : []],
     env: test_env,
-    # It installs from this build directory, and builds another.
-    is_parallel: name != 'packaging',
     protocol: 'tap',
-    priority: name in ['attach', 'endurance', 'faults', 'survival'] ? 1 : 0,
+    priority: name in ['attach', 'endurance', 'faults', 'leases', 'loading', 'survival'] ? 1 : 0,
     suite: suites,
     timeout: 600,
   )

@@ -11,8 +11,9 @@ foreach name : source_suites
     args: files('test_@0@.py'.format(name)),
     depends: [pcsampctl, pcsampd, pcsamp_cubin],
     env: test_env,
+    priority: name == 'page' ? 1 : 0,
     protocol: 'tap',
-    suite: 'source',
+    suite: name == 'page' ? 'source' : ['source', 'sanitized'],
     timeout: 600,
   )
 endforeach

@@ -8,7 +8,7 @@ foreach name : ['agreement', 'callers', 'diff', 'files', 'folded', 'input', 'top
     depends: [pcsampd, pcsampctl, pcsamp_cubin, rewrite_profile],
     env: test_env,
     protocol: 'tap',
-    suite: ['scenario', 'views'],
+    suite: ['scenario', 'views', 'sanitized'],
     timeout: 600,
   )
 endforeach
