@@ -67,10 +67,10 @@ void row_table_add(struct row_table *table, const struct row *rows, size_t count
     /* Fetched together, the slots and then the rows cost about one miss each, not one a row. */
     for (size_t i = 0; i < count; i++) {
         hashes[i] = hash_of(&rows[i]);
-        if (table->slots)
+        if (table->slot_count)
             __builtin_prefetch(&table->slots[hashes[i] & mask]);
     }
-    for (size_t i = 0; table->slots && i < count; i++) {
+    for (size_t i = 0; table->slot_count && i < count; i++) {
         uint32_t row = table->slots[hashes[i] & mask].row;
 
         if (row) {
