@@ -27,6 +27,16 @@ test_env = {
   'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
 }
 
+visible_close = shared_module(
+  'visible-close',
+  'lib/visible_close.c',
+  dependencies: dl,
+  override_options: ['b_sanitize=none'],
+)
+if get_option('b_sanitize') == 'thread'
+  test_env += {'PCSAMP_TEST_DAEMON_PRELOAD': visible_close.full_path()}
+endif
+
 # tests/run runs a test in the plain build and under AddressSanitizer. Two suites change that:
 #   sanitized   not in the plain build, where it would check nothing more
 #   library     under ThreadSanitizer too

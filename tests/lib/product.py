@@ -30,6 +30,8 @@ else:
 PCSAMPCTL, PCSAMPD, PCSAMP_CUBIN, LIBRARY = (HOME / part for part in _PARTS)
 GATE = LIBRARY.parent / ("" if "PCSAMP_BUNDLE_DIR" in os.environ else "gate") / "libpcsamp-gate.so"
 EXPORTER = PCSAMPCTL.with_name("pcsamp-exporter")
+_PRELOAD = os.environ.get("PCSAMP_TEST_DAEMON_PRELOAD")  # see visible_close.c
+_DAEMON_ENVIRONMENT = {"LD_PRELOAD": _PRELOAD} if _PRELOAD else {}
 
 
 # nohup and a shell's & ignore these, and the programs would inherit that. They do not inherit a handler.
@@ -103,7 +105,7 @@ class ProductTest(unittest.TestCase):
     def start_daemon(self, *options):
         """From here on, clients and injected jobs use it."""
         self.environment["PCSAMP_SOCKET"] = self.socket
-        self.daemon = self.spawn(PCSAMPD, *options)
+        self.daemon = self.spawn(PCSAMPD, *options, env=_DAEMON_ENVIRONMENT)
         self.daemon.said = ""
         while "listening" not in self.daemon.said:
             line = self.daemon.stderr.readline()
