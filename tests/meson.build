@@ -18,7 +18,7 @@ test_env = {
   'PYTHONPATH': meson.current_source_dir() / 'lib',
   'PYTHONDONTWRITEBYTECODE': '1',
   # LeakSanitizer guesses the size of a loaded library's thread-local block, and crashes on a bad guess.
-  'ASAN_OPTIONS': 'intercept_tls_get_addr=0',
+  'ASAN_OPTIONS': 'intercept_tls_get_addr=0:handle_sigill=1',
   'PCSAMP_BUILD_DIR': meson.project_build_root(),
   'PCSAMP_SANITIZERS': get_option('b_sanitize'),
   'PCSAMP_NVCC': nvcc_path,

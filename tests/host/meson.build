@@ -11,7 +11,7 @@ probe_args = []
 if get_option('b_sanitize').contains('address') and cc.get_id() == 'gcc'
   probe_env += {
     'LD_PRELOAD': run_command(cc.cmd_array(), '-print-file-name=libasan.so', check: true).stdout().strip(),
-    'ASAN_OPTIONS': 'detect_leaks=0',
+    'ASAN_OPTIONS': 'detect_leaks=0:handle_sigill=1',
   }
 elif get_option('b_sanitize') != 'none'
   probe_args = ['-fno-sanitize=all']
