@@ -1,12 +1,7 @@
 /*
  * What every view shares: loading and filtering its profiles, and writing its output.
  *
- * To add a view (top/top.c is a short example):
- *   1. In a file under views/, write a view_render that prints sums from analysis/analysis.h, and
- *      a command_NAME() that passes it to view_run(). Add the file to client/meson.build.
- *   2. Declare the command in views/commands.h, and give it a row in main.c's table.
- *   3. Put any option of its own into the table of options/options.c and struct view_options.
- *   4. Describe it in man/pcsampctl.1.scd; --help and the shell completion follow the tables.
+ * docs/architecture.md has the steps for adding one.
  */
 #ifndef PCSAMP_CLIENT_VIEWS_VIEW_H
 #define PCSAMP_CLIENT_VIEWS_VIEW_H

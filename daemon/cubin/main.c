@@ -1,4 +1,29 @@
-/* pcsamp-cubin: reads a cubin's line table, for people and as the daemon's worker. */
+/*
+ * pcsamp-cubin: reads a cubin's line table, for people and as the daemon's worker.
+ *
+ * A PC sample names a function by its .symtab index, and an offset into it. The library sends a
+ * trimmed cubin, this program turns that into the flat table of table_format.h, and the daemon
+ * checks the table and searches it with line_table.c. Parsing has its own process because the
+ * bytes come from a job, and libdwarf can be made to allocate 300 times its input and does not
+ * survive running out of memory. The steps, and what is peculiar to cubins in each:
+ *
+ *   cubin.c          Every function's rows start at address 0, and only a relocation tells whose
+ *                    they are. It applies those, with the section's number in the upper half.
+ *   line_program.c   A unit with inlining ends its header with a 4-byte base in .debug_str, which
+ *                    libdwarf would execute. Extended opcode 0x90, which libdwarf ignores, gives
+ *                    the call site's row number and the offset of the inlined function's name.
+ *   name_base.c      For sm_90, nvlink leaves all those bases at 0.
+ *   debug_object.c   -lineinfo writes no .debug_info.
+ *   line_rows.c      It reads libdwarf's rows, and fails unless line_program.c found as many.
+ *   line_map.c       ptxas can write a row twice and number it once. The linker leaves a dropped
+ *                    function's rows behind, with no relocation. Helpers and __noinline__
+ *                    functions are copied into their caller's section as $caller$name, so a row
+ *                    ends where its function ends.
+ *
+ * Where rows share an address the last one counts, and line 0 means no line. Paths stay as they
+ * were recorded. A line table that contradicts itself fails the whole cubin. libdwarf 20210528 and
+ * 2.1.0 both work.
+ */
 #include "daemon/cubin/confine.h"
 #include "daemon/cubin/input.h"
 #include "daemon/cubin/listing.h"

@@ -3,6 +3,9 @@
  * nothing between them. All that comes before the strings is little-endian 32-bit words. A string
  * is named by its offset and ends in a NUL; a position by its number, counted from 1, with 0 for
  * none; a file by its index.
+ *
+ * A lookup is two binary searches: one for the symbol, and one among its section's ranges. Raise
+ * TABLE_VERSION with any change, since the reader accepts only its own.
  */
 #ifndef PCSAMP_DAEMON_CUBIN_TABLE_FORMAT_H
 #define PCSAMP_DAEMON_CUBIN_TABLE_FORMAT_H

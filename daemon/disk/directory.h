@@ -1,8 +1,16 @@
 /*
- * The files of the state directory; daemon/state/archive.h says what they hold. A file is a magic
- * string, a head record, more records (protocol frames) and a checksum. It is written under a
- * temporary name and then renamed, so it appears whole or not at all. Any thread may read, write
- * and remove.
+ * The files of the state directory; daemon/state/archive.h says what they hold. A file is written
+ * under a temporary name and then renamed, so it appears whole or not at all. Any thread may read,
+ * write and remove.
+ *
+ * Only the daemon uses the directory, under a flock. Its files hold all users' data, so they have
+ * mode 0600. Each is named by a number of 16 hex digits, which is never reused, and its kind; other
+ * files are left alone.
+ *
+ * A file is the magic "pcsamp-state", the frame [110, format, kind, number], its records, and a
+ * big-endian XXH3-64 of the records that is seeded with the XXH3-64 of what precedes them. Every
+ * later format keeps this envelope. Unknown records and trailing fields are skipped, and a
+ * process's file names its own counters, so both can be added to within a format.
  */
 #ifndef PCSAMP_DAEMON_DISK_DIRECTORY_H
 #define PCSAMP_DAEMON_DISK_DIRECTORY_H

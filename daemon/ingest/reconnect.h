@@ -1,6 +1,9 @@
 /*
  * Each connection has a struct process of its own. Those of one process share a key, so that
  * reports count it once. For the loop's thread.
+ *
+ * A process is known again by its pid and the time of its start; behind a forwarded socket, by its
+ * host and pid, if it was collecting when it lost the connection.
  */
 #ifndef PCSAMP_DAEMON_INGEST_RECONNECT_H
 #define PCSAMP_DAEMON_INGEST_RECONNECT_H

@@ -2,6 +2,9 @@
  * Spreads a kernel's PC samples over the host stacks that launched it. A sample does not tell which
  * launch it fell in, so each stack gets the same mix of PCs, in proportion to its time. Every stack
  * keeps its measured time, and every PC its samples and its time, to the nanosecond.
+ *
+ * To bound the profile, samples are apportioned in pieces of up to a 50,000th of the process's, so
+ * a stack with very little time may get a single piece.
  */
 #ifndef PCSAMP_DAEMON_REPORT_APPORTION_H
 #define PCSAMP_DAEMON_REPORT_APPORTION_H

@@ -1,12 +1,23 @@
 /*
  * Keeps the state directory in step with the registry and the cubin store, so that data outlasts
- * the daemon. docs/state.md has the format.
+ * the daemon. daemon/disk/directory.h has the envelope of its files.
  *
- * Slices and cubins are written once, each to its own file. A process's file lists its slices and
- * is rewritten when that changes; so are its catalog's file, each capture's, and the daemon's
- * checkpoint. A save writes data before the files that refer to it, syncs in between, and deletes
- * last. So a crash at any point leaves a consistent state, and loses only unsaved slices. A start
- * reads all but rows and cubins, which stay on the disk until a dump.
+ *   daemon    Up to when all is saved, whether the daemon ended in order, the boot's id, and the
+ *             names of forgotten captures. It is written last in each save.
+ *   capture   Owner, terms, selector, tags, gaps, and a hash of a run's token. It is written when
+ *             it changes, and as stopped only after its data.
+ *   process   One connection's identity, its link to the process's other connections, its places
+ *             in captures, its cubins, and its slices with their counters. Written with each slice.
+ *   catalog   The names, functions, samplers and frames of the process with the same number.
+ *   slice     One slice's rows. Written once, and read only for a report or to compact it.
+ *   cubin     A cubin as it was received. Written once.
+ *
+ * A save writes data before the files that refer to it, syncs in between, and deletes last. So a
+ * crash at any point leaves a consistent state, and loses only unsaved slices. A start reads all
+ * but rows and cubins, which stay on the disk until a dump.
+ *
+ * Two corners overstate a loss: a kill in the middle of an eviction can count it twice, and one
+ * while the disk is full has the slices evicted meanwhile reported as missing.
  *
  * save.c, restore.c and compaction.c implement this. Call it from the loop's thread; the writing
  * happens on the thread pool.

@@ -1,4 +1,18 @@
-/* The archive's reading, when the daemon starts. Rows and cubins stay on the disk until a dump. */
+/*
+ * The archive's reading, when the daemon starts. Rows and cubins stay on the disk until a dump.
+ *
+ * A damaged file is renamed to end in ".damaged", and the first start after max-age removes it.
+ * What is lost depends on its kind:
+ *
+ *   slice     Its rows, which are counted as dropped.
+ *   catalog   All rows of its process, likewise.
+ *   process   That process, uncounted. Every capture that may have had it reports state_damaged.
+ *   cubin     Source lines, until it is sent again.
+ *   capture   Its name and owner. Its data becomes the stopped capture recovered-N, for admins.
+ *   daemon    The names of forgotten captures. The last end counts as a kill.
+ *
+ * A capture's or process's file that is deleted by hand removes that data with no report.
+ */
 #include "daemon/state/archive.h"
 
 #include "daemon/disk/record.h"

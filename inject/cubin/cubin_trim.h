@@ -1,4 +1,10 @@
-/* Copies the parts of a cubin that resolving lines needs, and leaves the machine code behind. */
+/*
+ * Copies the parts of a cubin that resolving lines needs, and leaves the machine code behind.
+ *
+ * The copy keeps every section header, and the contents of the symbol and string tables,
+ * .debug_line with its relocations, .debug_str and .nv.info. Other sections become SHT_NOBITS, so
+ * their numbers and sizes survive. Cubins that differ only in their instructions trim alike.
+ */
 #ifndef PCSAMP_INJECT_CUBIN_CUBIN_TRIM_H
 #define PCSAMP_INJECT_CUBIN_CUBIN_TRIM_H
 

@@ -56,7 +56,7 @@ static void on_lease_answer(struct sender *sender, struct reader *fields)
 {
     uint64_t question = reader_uint(fields, INT64_MAX);
     bool granted = reader_bool(fields);
-    bool contended = reader_has_more(fields) && reader_bool(fields);
+    bool contended = reader_bool(fields);
 
     leases_answered(&sender->collector->hooks.leases, question,
                     !granted    ? LEASE_DENIED

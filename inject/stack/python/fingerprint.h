@@ -1,6 +1,13 @@
 /*
  * The fingerprint of frames, as struct python_stack has it. Each version of CPython offers
  * something else to tell code objects apart.
+ *
+ * Code from a .pyc file, or whose line table the program has replaced, can pass for freed code that
+ * had the very same addresses and sizes, in two cases. On 3.11, if it has the same name and has run
+ * eight calls or turns of a loop without a launch, it shows the other's file and lines until its
+ * frame is read afresh, as one frame of each launch is, in turn. From 3.12 on, if Python was
+ * finalized and initialized anew, and the code is created at the same point of the new
+ * interpreter's life, it shows the other's name, file and lines.
  */
 #ifndef PCSAMP_INJECT_STACK_PYTHON_FINGERPRINT_H
 #define PCSAMP_INJECT_STACK_PYTHON_FINGERPRINT_H

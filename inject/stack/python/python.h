@@ -42,7 +42,7 @@ struct python_stack {
     bool truncated; /* outer frames were left out */
     /*
      * Far cheaper than the keys. Stacks that share it have the same places, but for the two cases
-     * in docs/stacks.md; it may change while the places stay.
+     * in fingerprint.h; it may change while the places stay.
      */
     uint64_t fingerprint;
     int64_t interpreter; /* private */

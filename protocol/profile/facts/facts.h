@@ -1,6 +1,6 @@
 /*
  * What a profile tells besides its samples, as data. A file holds it in one JSON comment, which
- * docs/profile-facts.md describes. The English comments are rendered from it, and never read.
+ * docs/labels.md describes. The English comments are rendered from it, and never read.
  */
 #ifndef PCSAMP_PROTOCOL_PROFILE_FACTS_FACTS_H
 #define PCSAMP_PROTOCOL_PROFILE_FACTS_FACTS_H

@@ -1,6 +1,6 @@
 /*
  * The short form of a source's list of processes, for the fleet layout. It takes a few bytes for
- * each, and gives them all the times of their source. docs/profile-facts.md has the format.
+ * each, and gives them all the times of their source. docs/labels.md has the format.
  */
 #ifndef PCSAMP_PROTOCOL_PROFILE_FACTS_PIDS_H
 #define PCSAMP_PROTOCOL_PROFILE_FACTS_PIDS_H
