@@ -15,7 +15,7 @@ enum {
     VIEW = TAKES_VIEW | TAKES_INPUT | TAKES_SPAN | FLEET,
 };
 
-/* Every command, in the order of --help. views/view.h tells how to add a view. */
+/* Every command, in the order of --help. docs/architecture.md tells how to add a view. */
 static const struct command {
     const char *name;
     const char *operands;

@@ -6,9 +6,10 @@
  * - The job's threads run hooks/ around each call of the driver. They note stacks, contexts and
  *   graphs, and may be held at the gate. They ask CUPTI only for ids and checksums, drain a burst's
  *   samples, and drain or disable a sampler whose module or context is about to go.
- * - The collector (control/) alone loads, initializes, configures and finalizes CUPTI, and does so
- *   with the job held at the gate. Inside the job's first cuInit, that thread stands in for it.
- * - CUPTI's own threads hand over buffers of kernel records (cupti/tracer.c).
+ * - The collector (control/) alone loads CUPTI, beside the running job. It initializes,
+ *   configures and finalizes it with the job held at the gate. The thread that is in the job's
+ *   first cuInit can stand in for it.
+ * - CUPTI's threads, and the collector as it flushes, read buffers of records (cupti/tracer.c).
  * - The sender (send/) alone uses the socket, and never calls CUPTI.
  *
  * The first three post their data to one bounded queue (util/queue.h), which the sender empties.
