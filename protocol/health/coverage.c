@@ -173,9 +173,9 @@ static void put_extreme(struct buffer *line, const struct coverage *coverage,
 }
 
 static bool put_uneven(struct buffer *line, const struct coverage *coverage,
-                       const struct measure *measure, const char *prefix)
+                       const struct process_coverage *ranking, const struct measure *measure,
+                       const char *prefix)
 {
-    struct process_coverage *ranking = coverage_ranking(coverage);
     const struct process_coverage *worst = NULL;
     const struct process_coverage *best = NULL;
     bool sampled = measure->tier != TIER_NOT_GIVEN;
@@ -198,15 +198,16 @@ static bool put_uneven(struct buffer *line, const struct coverage *coverage,
         buffer_printf(line, " to ");
         put_extreme(line, coverage, best, sampled);
     }
-    free(ranking);
     return uneven;
 }
 
 bool coverage_put_uneven(struct buffer *line, const struct coverage *coverage, const char *prefix)
 {
-    for (size_t i = 0; i < COUNT_OF(measures); i++) {
-        if (put_uneven(line, coverage, &measures[i], prefix))
-            return true;
-    }
-    return false;
+    struct process_coverage *ranking = coverage_ranking(coverage);
+    bool uneven = false;
+
+    for (size_t i = 0; i < COUNT_OF(measures) && !uneven; i++)
+        uneven = put_uneven(line, coverage, ranking, &measures[i], prefix);
+    free(ranking);
+    return uneven;
 }
