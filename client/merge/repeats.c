@@ -11,10 +11,15 @@
 /* What tells two processes of one host and pid apart. Each is empty where it is unknown. */
 static const char *const traits[] = {"name", "pid_namespace", "run"};
 
-/* For the caller to free. */
+/* These two are for the caller to free. */
+static char *process_key(long long pid, const char *host)
+{
+    return must_asprintf("%lld %s", pid, host);
+}
+
 static char *key_of(const json_t *process)
 {
-    return must_asprintf("%lld %s", json_amount(process, "pid"), json_text(process, "host"));
+    return process_key(json_amount(process, "pid"), json_text(process, "host"));
 }
 
 static bool may_be_one(const json_t *a, const json_t *b)
@@ -198,7 +203,7 @@ static void join_coverage(struct repeats *repeats, struct coverage *coverage)
 
     for (size_t i = kept; i < coverage->count; i++) {
         struct process_coverage entry = coverage->processes[i];
-        char *process = must_asprintf("%llu %s", (unsigned long long)entry.pid, entry.host);
+        char *process = process_key((long long)entry.pid, entry.host);
         char *key = must_asprintf("%d %s", (int)entry.tier, process);
 
         if (json_object_get(repeats->again, process) && json_object_get(repeats->coverage, key)) {
