@@ -3,6 +3,7 @@
 #include "daemon/cubin/line_map.h"
 #include "daemon/cubin/refusal.h"
 #include "daemon/cubin/table_format.h"
+#include "protocol/base/memory.h"
 
 #include <stdlib.h>
 
@@ -129,7 +130,7 @@ static int join_parts(const struct writer *writer, struct buffer *table, struct 
     };
 
     buffer_append(table, &header, sizeof(header));
-    for (size_t i = 0; i < sizeof(parts) / sizeof(*parts); i++) {
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
         buffer_append(table, parts[i]->data, parts[i]->size);
         table->failed |= parts[i]->failed;
     }

@@ -39,8 +39,7 @@ int attach_check_past(const struct hooks *hooks, struct error *error)
     if (hooks->sampling.collided)
         return error_set(error, -EIO,
                          "its sampler failed as it does beside another process's, after which "
-                         "CUPTI cannot be used "
-                         "in it: restart the job to profile it");
+                         "CUPTI cannot be used in it: restart the job to profile it");
     if (!hooks->has_device_graphs)
         return 0;
     return error_set(

@@ -1,6 +1,7 @@
 #include "inject/cupti/driver.h"
 
 #include "inject/cupti/driver_calls.h"
+#include "protocol/base/memory.h"
 
 #include <dlfcn.h>
 
@@ -150,7 +151,7 @@ const char *driver_describe_fault(CUresult result)
         {CUDA_ERROR_LAUNCH_FAILED, "a launch failure"},
     };
 
-    for (size_t i = 0; i < sizeof(faults) / sizeof(faults[0]); i++) {
+    for (size_t i = 0; i < COUNT_OF(faults); i++) {
         if (faults[i].result == result)
             return faults[i].text;
     }

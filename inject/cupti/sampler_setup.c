@@ -2,6 +2,7 @@
 
 #include "inject/cupti/driver.h"
 #include "inject/util/log.h"
+#include "protocol/base/memory.h"
 #include "protocol/wire/metric.h"
 
 #include <stdlib.h>
@@ -128,8 +129,7 @@ static CUptiResult configure_all(struct sampler *sampler, struct error *error)
         ATTRIBUTE(HARDWARE_BUFFER_SIZE, hardwareBufferSizeData, HARDWARE_BUFFER_BYTES),
     };
 
-    return configure(plan, attributes,
-                     sizeof(attributes) / sizeof(attributes[0]) - (plan->untuned ? 2 : 0), error);
+    return configure(plan, attributes, COUNT_OF(attributes) - (plan->untuned ? 2 : 0), error);
 }
 
 static CUptiResult read_period(const struct sampler_plan *plan, uint32_t *period_log2,

@@ -2,6 +2,7 @@
 
 #include "inject/cupti/records.h"
 #include "protocol/base/clock.h"
+#include "protocol/base/memory.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -221,7 +222,7 @@ int tracer_enable(struct tracer *tracer, struct error *error)
         return -EIO;
 
     tracer->enabled = true;
-    for (size_t i = 0; i < sizeof(kinds) / sizeof(kinds[0]); i++) {
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         if (CUPTI_CALL(cupti, error, ActivityEnable, kinds[i])) {
             tracer_disable(tracer);
             return -EIO;
@@ -312,7 +313,7 @@ void tracer_disable(struct tracer *tracer)
 {
     if (!tracer->enabled)
         return;
-    for (size_t i = sizeof(kinds) / sizeof(kinds[0]); i-- > 0;)
+    for (size_t i = COUNT_OF(kinds); i-- > 0;)
         tracer->cupti->ActivityDisable(kinds[i]);
     /* The next tool in this process must not be handed our buffers. */
     flush(tracer, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);

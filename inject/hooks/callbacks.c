@@ -2,6 +2,7 @@
 
 #include "inject/hooks/preload.h"
 #include "inject/util/log.h"
+#include "protocol/base/memory.h"
 #include "protocol/wire/digest.h"
 
 #include <errno.h>
@@ -220,7 +221,7 @@ CUptiResult callbacks_subscribe(struct hooks *hooks, CUpti_SubscriberHandle *sub
         return result;
     }
     result = CUPTI_CALL(cupti, error, EnableDomain, true, *subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
-    for (size_t i = 0; result == CUPTI_SUCCESS && i < sizeof(resources) / sizeof(resources[0]); i++)
+    for (size_t i = 0; result == CUPTI_SUCCESS && i < COUNT_OF(resources); i++)
         result = CUPTI_CALL(cupti, error, EnableCallback, true, *subscriber,
                             CUPTI_CB_DOMAIN_RESOURCE, resources[i]);
     cupti->EnableCallback(true, *subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);

@@ -1,5 +1,6 @@
 #include "inject/hooks/calls.h"
 
+#include "protocol/base/memory.h"
 #include "protocol/base/text.h"
 
 #include <string.h>
@@ -68,7 +69,7 @@ static unsigned short classify(const char *name)
 {
     enum call_kind kind = CALL_OTHER;
 
-    for (size_t i = sizeof(names) / sizeof(names[0]); i-- > 0;)
+    for (size_t i = COUNT_OF(names); i-- > 0;)
         kind = fits(name, names[i].name) ? names[i].kind : kind;
     return (unsigned short)(kind | (strstr(name, "_ptsz") ? PER_THREAD : 0));
 }
@@ -118,7 +119,7 @@ struct call call_from_cupti(CUpti_CallbackId id, const CUpti_CallbackData *given
     /* PyTorch makes thousands of calls in a step. */
     static atomic_ushort learnt[2048];
     const cuLaunchKernel_params *launch = given->functionParams;
-    bool has_slot = id < sizeof(learnt) / sizeof(learnt[0]);
+    bool has_slot = id < COUNT_OF(learnt);
     unsigned short traits = has_slot ? learnt[id] : 0;
 
     _Static_assert(offsetof(cuLaunchKernel_params, hStream) ==

@@ -3,6 +3,7 @@
 #include "inject/loader/image.h"
 #include "inject/loader/library_file.h"
 #include "inject/loader/loader.h"
+#include "protocol/base/memory.h"
 #include "protocol/base/text.h"
 
 #include <stdio.h>
@@ -82,7 +83,7 @@ static void visit_directory(const struct search *search, struct span directory)
     const char *base = directory.size ? "" : ".";
     char path[PATH_MAX];
 
-    for (size_t i = 0; i < sizeof(origins) / sizeof(origins[0]); i++) {
+    for (size_t i = 0; i < COUNT_OF(origins); i++) {
         size_t size = strlen(origins[i]);
 
         if (directory.size >= size && !memcmp(directory.data, origins[i], size)) {

@@ -1,5 +1,7 @@
 #include "inject/send/dictionary.h"
 
+#include "protocol/base/memory.h"
+
 #include <stdlib.h>
 
 #define XXH_INLINE_ALL
@@ -76,7 +78,7 @@ int64_t dictionary_function(struct dictionary *dictionary, const struct sample *
 
     struct writer writer = link_begin(dictionary->link, MESSAGE_FUNCTION, 4);
     writer_uint(&writer, dictionary->function_count);
-    for (size_t i = 0; i < sizeof(identity) / sizeof(identity[0]); i++)
+    for (size_t i = 0; i < COUNT_OF(identity); i++)
         writer_uint(&writer, identity[i]);
     return define(dictionary, &writer, key, dictionary->function_count++);
 }

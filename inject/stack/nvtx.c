@@ -7,6 +7,7 @@
 #include "inject/stack/ranges.h"
 #include "inject/stack/stack_parts.h"
 #include "inject/util/utf8.h"
+#include "protocol/base/memory.h"
 #include "protocol/settings/attach_mode.h"
 
 #include <errno.h>
@@ -236,7 +237,7 @@ int InitializeInjectionNvtx2(const void *(*get_table)(uint32_t id))
 
     if (!callbacks || callbacks->size < sizeof(*callbacks) || !is_wanted())
         return 0;
-    for (size_t i = 0; i < sizeof(hooks) / sizeof(hooks[0]); i++) {
+    for (size_t i = 0; i < COUNT_OF(hooks); i++) {
         function **slots = NULL;
         unsigned count = 0;
 
@@ -256,7 +257,7 @@ int InitializeInjectionNvtxExtension(const struct extension *extension)
         extension->version < PAYLOADS_VERSION_MIN || extension->version > PAYLOADS_VERSION_MAX ||
         extension->table_count == 0 || !is_wanted())
         return 0;
-    for (size_t i = 0; i < sizeof(payload_hooks) / sizeof(payload_hooks[0]); i++) {
+    for (size_t i = 0; i < COUNT_OF(payload_hooks); i++) {
         if (payload_hooks[i] && i < extension->tables[0].slot_count)
             extension->tables[0].slots[i] = payload_hooks[i];
     }

@@ -1,5 +1,7 @@
 #include "inject/stack/ranges.h"
 
+#include "protocol/base/memory.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -118,7 +120,7 @@ static void drop_serials(char *name)
 {
     static const char *const marks[] = {", seq = ", ", op_id = ", ", stashed seq = "};
 
-    for (size_t i = 0; i < sizeof(marks) / sizeof(marks[0]); i++) {
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
         char *mark = strstr(name, marks[i]);
 
         if (mark)

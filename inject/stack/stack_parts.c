@@ -1,5 +1,6 @@
 #include "inject/stack/stack_parts.h"
 
+#include "protocol/base/memory.h"
 #include "protocol/base/text.h"
 #include "protocol/protocol.h"
 
@@ -23,7 +24,7 @@ static int parts_named(struct span word)
         {"", 0},
     };
 
-    for (size_t i = 0; i < sizeof(spellings) / sizeof(spellings[0]); i++) {
+    for (size_t i = 0; i < COUNT_OF(spellings); i++) {
         if (span_equals_nocase(word, spellings[i].word))
             return spellings[i].parts;
     }

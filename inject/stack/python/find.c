@@ -3,6 +3,7 @@
 
 #include "inject/loader/loader.h"
 #include "inject/stack/python/layouts.h"
+#include "protocol/base/memory.h"
 #include "protocol/base/text.h"
 
 #include <dlfcn.h>
@@ -89,7 +90,7 @@ static unsigned long version_of(void *scope)
 
     if (stated)
         return *stated;
-    for (size_t i = 0; i < sizeof(additions) / sizeof(additions[0]); i++) {
+    for (size_t i = 0; i < COUNT_OF(additions); i++) {
         if (has(scope, additions[i].symbol))
             return additions[i].version;
     }

@@ -1,5 +1,7 @@
 #include "inject/stack/python/layouts.h"
 
+#include "protocol/base/memory.h"
+
 static const struct python_statement statement_13 = {
     .thread_frame = 184,
     .frame_previous = 232,
@@ -30,7 +32,7 @@ static const struct python_statement statement_14 = {
 
 const struct python_layout *python_layout_of(unsigned minor)
 {
-    for (size_t i = 0; i < sizeof(python_layouts) / sizeof(python_layouts[0]); i++) {
+    for (size_t i = 0; i < COUNT_OF(python_layouts); i++) {
         if (python_layouts[i].minor == minor)
             return &python_layouts[i];
     }
