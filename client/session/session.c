@@ -134,7 +134,7 @@ enum status session_start(struct session *session, const struct request *request
     if (request->step_range[0] && session->minor < PROTOCOL_MINOR_TIMELINE)
         return error_set(error, STATUS_REFUSED,
                          "this daemon finds no steps; upgrade pcsampd, or leave out --step-range");
-    if (request->max_overhead % OVERHEAD_ANY && session->minor < PROTOCOL_MINOR_OVERHEAD)
+    if (overhead_limit(request->max_overhead) && session->minor < PROTOCOL_MINOR_OVERHEAD)
         return error_set(
             error, STATUS_REFUSED,
             "this daemon does not know --max-overhead; upgrade pcsampd, or use --duty");

@@ -87,6 +87,6 @@ int policy_decide(const struct policy *policy, const struct terms *terms, const 
         result = policy_allows(policy, tier, terms->acknowledged, error);
     *settings = settings_for(terms, result == 0 ? tier : TIER_OFF);
     settings->duty = terms->duty;
-    settings->max_overhead = terms->max_overhead % OVERHEAD_ANY;
+    settings->max_overhead = overhead_limit(terms->max_overhead);
     return result;
 }

@@ -18,7 +18,7 @@ static const char FLEET_STEM[] = "fleet-";
 
 unsigned request_minor(const struct request *request)
 {
-    if (request->max_overhead % OVERHEAD_ANY)
+    if (overhead_limit(request->max_overhead))
         return PROTOCOL_MINOR_OVERHEAD;
     if (request->step_range[0])
         return PROTOCOL_MINOR_TIMELINE;

@@ -29,6 +29,12 @@ struct settings {
     unsigned max_overhead; /* below OVERHEAD_ANY; 0 for no limit */
 };
 
+/* A request has 0 for the default and OVERHEAD_ANY for "none". This gives 0 for both. */
+static inline unsigned overhead_limit(unsigned requested)
+{
+    return requested == OVERHEAD_ANY ? 0 : requested;
+}
+
 /* Collection periods begin at multiples of this many nanoseconds; 0 if there is only one. */
 int64_t settings_cycle(const struct settings *settings);
 

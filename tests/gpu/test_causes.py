@@ -25,6 +25,8 @@ PLANTED = {
     "triton-spills": "spills",
 }
 EVERYDAY = {"transpose": "uncoalesced", "mandelbrot": "divergence", "checksum": "constants", "bins": "local-array", "invert": "load-latency"}
+# With each cause that the kernel truly has.
+HELD_OUT = {"structs": "uncoalesced", "reduction": "divergence barriers", "histogram": "atomics", "rows": "uncoalesced small-grid", "functions": "special-functions"}
 
 
 def figure(process, name):
@@ -36,7 +38,7 @@ class Causes(HardwareTest):
     def job(self, name):
         if name.startswith("triton"):
             return *python_job("triton_causes.py", "triton"), name
-        return compiled("causes" if name in PLANTED else "everyday"), name
+        return compiled("causes" if name in PLANTED else "everyday" if name in EVERYDAY else "held_out"), name
 
     def examine(self, name, cause):
         """Returns the first finding on the kernel."""
@@ -56,7 +58,7 @@ class Causes(HardwareTest):
             if cause != "dram":
                 self.assertGreater(gain, 1.3)
             if finding["kind"] == "cause":
-                self.assertEqual(finding["rule"], cause)
+                self.assertIn(finding["rule"], cause.split())
         self.achieved[name] = launches["achieved"]
         return finding["rule"]
 
@@ -67,15 +69,21 @@ class Causes(HardwareTest):
     def test_planted_causes_are_named_and_no_cure_is_wrong(self):
         self.assertGreaterEqual(sum(self.examine(name, cause) == cause for name, cause in PLANTED.items()), 12)
 
-    def test_everyday_kernels_get_no_wrong_cure_and_nsight_computes_occupancy(self):
+    def compare(self, kernels):
         if not shutil.which("ncu"):
             self.skipTest("ncu is not in PATH")
-        for name, cause in EVERYDAY.items():
+        for name, cause in kernels.items():
             self.examine(name, cause)
             theirs = self.execute("ncu", "--clock-control", "none", "--section", "Occupancy", "-s", 1, "-c", 1, *self.job(name), 0).out
             report(f"{name}: Nsight Compute has {(expected := figure(theirs, 'Achieved Occupancy'))}%")
             with self.subTest(name):
                 self.assertAlmostEqual(100 * self.achieved[name]["share"], expected, delta=10)
+
+    def test_everyday_kernels_get_no_wrong_cure_and_nsight_computes_occupancy(self):
+        self.compare(EVERYDAY)
+
+    def test_held_out_kernels_get_no_wrong_cure_and_nsight_computes_occupancy(self):
+        self.compare(HELD_OUT)
 
 
 if __name__ == "__main__":

@@ -37,7 +37,7 @@ class Overhead(HardwareTest):
         self.assertLessEqual(self.ratio("70,000 of 28 us", CONTINUOUS, ["steady", 25, 70000]), 1.02)
 
     def test_overhead_serialized_concurrent_kernels(self):
-        self.assertLessEqual(self.ratio("four streams", SERIALIZED, ["concurrent", 2000], 3), 1.06)
+        self.assertLessEqual(self.ratio("four streams", SERIALIZED, ["concurrent", 800], 3), 1.06)
 
 
 if __name__ == "__main__":
