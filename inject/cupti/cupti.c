@@ -14,6 +14,7 @@ enum {
     VERSION_12_4 = 22,
     VERSION_12_6 = 24,
     VERSION_12_8 = 26,
+    VERSION_13 = 130000,
     VERSION_14 = 140000,
 };
 
@@ -83,6 +84,11 @@ const char *cupti_sampling_obstacle(const struct cupti *cupti, bool beside_traci
 bool cupti_may_finalize_after_graphs(const struct cupti *cupti)
 {
     return cupti->version != VERSION_12_4;
+}
+
+bool cupti_may_probe_before_tracing(const struct cupti *cupti)
+{
+    return cupti->version >= VERSION_13;
 }
 
 int cupti_pin_nvperf(const struct cupti *cupti, struct error *error)

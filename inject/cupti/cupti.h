@@ -59,6 +59,8 @@ int cupti_load(struct cupti *cupti, const struct environment *environment, struc
 const char *cupti_sampling_obstacle(const struct cupti *cupti, bool beside_tracing);
 /* CUDA 12.4 crashes in that until its Update 1, which has the same version. */
 bool cupti_may_finalize_after_graphs(const struct cupti *cupti);
+/* In CUDA 12, a kernel that runs between the sampler's probe and the trace has no samples in it. */
+bool cupti_may_probe_before_tracing(const struct cupti *cupti);
 /*
  * Loads the libnvperf_host that belongs to this libcupti, which asks for it by bare name when
  * sampling is enabled and crashes the job if it gets another release's.

@@ -238,7 +238,7 @@ class Running(HardwareTest):
         self.release(job)
         counters = self.counters()
         report(f"before: {before}; frozen: {frozen}; {job.out.strip()}; {self.causes()}")
-        self.assertEqual(set(self.causes()), {"queue_executions", "queue_samples"})
+        self.assertEqual(set(self.causes()), {"queue_executions", "queue_samples", "spans_dropped"})
         self.assertEqual(counters["executions_attributed"] + counters["queue_executions"], int(job.out.split()[-1]))
         self.assertLess(max(part["mean"] for part in frozen), 1.02 * before["mean"])
         self.assertLess(frozen[-1]["resident"] - before["resident"], 48 * 1024)

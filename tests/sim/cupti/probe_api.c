@@ -18,6 +18,7 @@ EXPORT CUptiResult cuptiProfilerInitialize(CUpti_Profiler_Initialize_Params *pPa
 
     CUptiResult result = library_load_nvperf();
     initialized = result == CUPTI_SUCCESS;
+    sampler_note_profiler();
     return result;
 }
 

@@ -30,6 +30,7 @@ bool sampler_serializes(void);
 bool sampler_is_enabled(void);
 /* For each cuptiActivityEnable. */
 void sampler_note_tracing(void);
+void sampler_note_profiler(void);
 void sampler_finalize(void);
 
 #endif
