@@ -1,6 +1,8 @@
 """Jobs that are already running: what they keep, what they share, and what they survive."""
 
 import concurrent.futures
+import itertools
+import pathlib
 import signal
 import statistics
 import subprocess
@@ -10,6 +12,11 @@ import tap
 from cycling import resident_mib
 from hardware import JOBS, HardwareTest, endless, hottest_line, planted, python_job, report, shapes
 from product import CONTINUOUS, NO_TRACE, PCSAMPCTL, PCSAMPD, SERIALIZED, wait_for
+
+
+def background_cpu_ms(job):
+    tasks = pathlib.Path(f"/proc/{job.pid}/task").iterdir()
+    return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks if task.name != str(job.pid)) / 1e6
 
 
 class Running(HardwareTest):
@@ -219,8 +226,11 @@ class Running(HardwareTest):
     def test_ten_million_graph_kernels(self):
         self.ctl("start", *CONTINUOUS)
         job = self.waiting_job(endless(), "graph-flood")
-        readings = [self.ask(job) for _ in range(10)]
+        readings = [{**self.ask(job), "cpu": background_cpu_ms(job)} for _ in range(10)]
         self.release(job)
+        cpu = [round(after["cpu"] - before["cpu"]) for before, after in itertools.pairwise(readings)]
+        report(f"milliseconds of CPU in other threads for each million: {cpu}")
+        self.assertLess(statistics.median(cpu[-3:]), 1.5 * statistics.median(cpu[:3]))
         for name in "resident", "gpu":
             mib = [round(reading[name] / 1024) for reading in readings]
             report(f"{name} MiB after each million: {mib}")
