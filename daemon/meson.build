@@ -62,6 +62,7 @@ daemon_core = declare_dependency(
     'report/projection.c',
     'report/report.c',
     'report/shapes.c',
+    'report/skew.c',
     'report/snapshot.c',
     'report/source.c',
     'report/stacks.c',

@@ -36,6 +36,7 @@ libpcsamp_gate = []
 subdir('gate')
 
 inject_sources = host_sources + files(
+  'control/alternation.c',
   'control/attach.c',
   'control/budget.c',
   'control/cgroup_memory.c',

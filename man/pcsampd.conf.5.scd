@@ -109,8 +109,8 @@ wants other settings. Its data stays when its settings change.
 *max-overhead* = _PERCENT_|none
 	Likewise. The default is 1, or *none* where *duty* is set.
 
-*no-trace* = yes|no, *acknowledge-perturbation* = yes|no
-	Likewise. The serialized tier needs the second.
+*no-trace* = yes|no, *alternate* = yes|no, *acknowledge-perturbation* = yes|no
+	Likewise. The serialized tier needs the last.
 
 *step-range* = _GLOB_
 	The NVTX range with which each step begins.

@@ -24,7 +24,7 @@
 
 enum {
     PROTOCOL_VERSION = 1,
-    PROTOCOL_MINOR = 9,     /* rises with each addition, which an older peer skips */
+    PROTOCOL_MINOR = 10,    /* rises with each addition, which an older peer skips */
     PROTOCOL_MINOR_MIN = 4, /* an older library or daemon is refused; its recordings still replay */
 
     LIMIT_FRAME = 2 << 20,
@@ -33,7 +33,7 @@ enum {
     LIMIT_NAME_BYTES = 64 << 20, /* all the names of one producer */
     LIMIT_IDS = 1 << 20,         /* of names, of functions, and of frames */
     LIMIT_STACK_DEPTH = 512,     /* of each part */
-    LIMIT_SAMPLERS = 4096,
+    LIMIT_SAMPLERS = 8192,       /* half as many before PROTOCOL_MINOR_ALTERNATE */
     LIMIT_DEVICES = 4096,
     LIMIT_LEASES = 256, /* GPUs that one producer, or one user, asks for */
     LIMIT_METRICS = 256,
@@ -44,6 +44,7 @@ enum {
     PROTOCOL_MINOR_SOURCE = 7, /* the first that knows MESSAGE_SOURCE */
     PROTOCOL_MINOR_TIMELINE = 7,
     PROTOCOL_MINOR_OVERHEAD = 9,
+    PROTOCOL_MINOR_ALTERNATE = 10,
     LIMIT_SOURCE = 1 << 20,
     LIMIT_SOURCES = 4096, /* of one producer */
 
@@ -333,6 +334,7 @@ enum time_field {
     TIME_PAUSE_NS,
     TIME_LONGEST_PAUSE_NS,
     TIME_SLOWDOWN_NS, /* estimated, and only under --max-overhead */
+    TIME_UNTRACED_NS, /* of the attached time, under --alternate */
     TIME_FIELDS
 };
 

@@ -62,6 +62,7 @@ enum embed {
 #define LABEL_UID "gpu_uid"
 #define LABEL_ATTRIBUTION "gpu_pc_attrib"
 #define LABEL_SOURCE_STATUS "gpu_src_status"
+#define LABEL_UNTRACED "gpu_pc_untraced"
 #define LABEL_MODULE "gpu_module"
 #define LABEL_STALL "gpu_stall"
 #define LABEL_PC "gpu_pc"
@@ -95,13 +96,15 @@ enum caveat {
     CAVEAT_TIME_MISSING,
     CAVEAT_SAMPLES_MISSING,
     CAVEAT_EARLY_START,
+    CAVEAT_LINES_SKEWED,
     CAVEAT_COUNT
 };
 
 /* The value of LABEL_CAVEAT; empty for none. */
 static inline const char *caveat_name(enum caveat caveat)
 {
-    static const char *const names[] = {"", "time-missing", "samples-missing", "early-start"};
+    static const char *const names[] = {"", "time-missing", "samples-missing", "early-start",
+                                        "lines-skewed"};
 
     return names[caveat];
 }

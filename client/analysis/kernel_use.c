@@ -13,10 +13,8 @@ static const double ACTIVE_MAX = 1.1;
 static const double NARROW = 0.12;
 static const double MARGIN = 0.05;
 
-static double share_of(const struct facts *facts, uint64_t part, enum counter counter)
+static double share_of(uint64_t part, double whole)
 {
-    double whole = facts_counted(facts, counter);
-
     return whole > 0 ? MIN(1, (double)part / whole) : 1;
 }
 
@@ -27,13 +25,16 @@ struct use_bounds kernel_use(const struct facts *facts, const struct tally *kern
     struct gpu_sums *gpus = utilization_sum(facts, &count);
     struct gpu_sums gpu = count == 1 ? gpus[0] : (struct gpu_sums){0};
     double active = (double)gpu.gauges[GAUGE_SM].used;
+    double traced = facts_counted(facts, COUNTER_TRACED_NS);
+    double samples = facts_counted(facts, COUNTER_SAMPLES_ATTRIBUTED) +
+                     facts_counted(facts, COUNTER_SAMPLES_SUPERSEDED);
     /* Samples are by SM, so they weigh a small grid less. */
-    double share = MIN(share_of(facts, kernel->values[VALUE_NANOSECONDS], COUNTER_TRACED_NS),
-                       share_of(facts, kernel->values[VALUE_SAMPLES], COUNTER_SAMPLES_ATTRIBUTED));
+    double share = MIN(share_of(kernel->values[VALUE_NANOSECONDS], traced),
+                       share_of(kernel->values[VALUE_SAMPLES], samples));
 
     free(gpus);
     if ((double)gpu.gauges[gauge].measured < MEASURED_MIN || active == 0 || share == 0 ||
-        active > ACTIVE_MAX * facts_counted(facts, COUNTER_TRACED_NS))
+        active > ACTIVE_MAX * traced)
         return (struct use_bounds){0, 1};
 
     double use = MIN(1, (double)gpu.gauges[gauge].used / active);

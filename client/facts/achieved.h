@@ -20,6 +20,7 @@
 /* What is known of one kernel. */
 struct achieved_evidence {
     double samples, not_issued, selected;
+    double untraced;                   /* of the samples, those from pauses of the trace */
     double ns;                         /* the time of those samples */
     double non_user_min, non_user_max; /* further samples that were its own */
     double period;                     /* in cycles */

@@ -22,9 +22,14 @@ struct sampling sampling_read(const struct facts *facts)
     double due = sampling.rate * (facts_counted(facts, COUNTER_TRACED_NS) +
                                   facts_counted(facts, COUNTER_ESTIMATED_NS));
     double lacking = due - facts_counted(facts, COUNTER_SAMPLES_ATTRIBUTED);
-    /* Clearly more non-user samples than are lacking come from another process's kernels. */
+    /*
+     * Clearly more non-user samples than are lacking come from another process's kernels. Samples
+     * from pauses of the trace do not tell what the traced time lacks.
+     */
     sampling.untaken =
-        sampling.non_user > lacking + due / 50 ? due : MAX(0, lacking - sampling.non_user);
+        sampling.non_user > lacking + due / 50 || facts_counted(facts, COUNTER_UNTRACED_NS) > 0
+            ? due
+            : MAX(0, lacking - sampling.non_user);
     return sampling;
 }
 
@@ -38,6 +43,8 @@ void evidence_add_sample(struct achieved_evidence *evidence, const struct profil
     evidence->ns += (double)sample->values[VALUE_NANOSECONDS];
     evidence->samples += (double)sample->values[VALUE_SAMPLES];
     evidence->not_issued += (double)sample->values[VALUE_NOT_ISSUED];
+    if (profile_label(profile, sample, LABEL_UNTRACED))
+        evidence->untraced += (double)sample->values[VALUE_SAMPLES];
     if (!strcmp(stall, "selected"))
         evidence->selected += (double)sample->values[VALUE_SAMPLES];
 }
@@ -69,16 +76,18 @@ static bool weigh_shapes(struct achieved_evidence *evidence, const struct kernel
     if (ns_with_grid == 0)
         return false;
     evidence->possible_warps = warp_ns / sm_ns;
-    evidence->traced_warps = warps * ns / ns_with_grid;
+    evidence->traced_warps = evidence->untraced > 0 ? 0 : warps * ns / ns_with_grid;
     return true;
 }
 
 bool evidence_complete(struct achieved_evidence *evidence, const struct kernel_launches *kernel,
                        const struct sampling *sampling)
 {
-    double lacking = MAX(0, evidence->ns * sampling->rate - evidence->samples);
+    double lacking =
+        evidence->untraced > 0 ? 0 : MAX(0, evidence->ns * sampling->rate - evidence->samples);
 
-    if (!kernel->gpu)
+    /* Processes can differ in whether their traces paused. */
+    if (!kernel->gpu || (evidence->untraced > 0 && evidence->untraced < evidence->samples))
         return false;
     evidence->period = sampling->period;
     evidence->sm_warps = (double)kernel->gpu->fields[GPU_SM_THREADS] / WARP_THREADS;

@@ -26,6 +26,7 @@ struct kernel_launches {
     size_t shape_count;
     uint64_t other_runs, other_ns; /* beyond the limits on shapes */
     const struct launch_gpu *gpu;  /* NULL if it is unknown, or if there are several models */
+    bool sampled_untraced;         /* its samples are from pauses of the trace */
     struct achieved achieved;      /* an inference, over all its shapes */
 };
 

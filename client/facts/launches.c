@@ -173,6 +173,7 @@ void launches_build(struct launches *launches, const struct profile *profile,
         if (kernel->shapes)
             qsort(kernel->shapes, kernel->shape_count, sizeof(*kernel->shapes), longest_first);
         kernel->gpu = only_gpu(launches, kernel);
+        kernel->sampled_untraced = entry->evidence.untraced > entry->evidence.samples / 2;
         if (evidence_complete(&entry->evidence, kernel, &sampling))
             kernel->achieved = achieved_infer(&entry->evidence);
     }

@@ -83,7 +83,8 @@ static uint64_t in_pageable_copies(const struct draft *draft, const struct tally
 /* Its time may be all that is missing. */
 static uint64_t in_doubt(const struct draft *draft, const struct tally *kernel)
 {
-    return caveats_of(&draft->caveats, kernel->key.name) & ~(1U << CAVEAT_EARLY_START)
+    return caveats_of(&draft->caveats, kernel->key.name) &
+                   (1U << CAVEAT_TIME_MISSING | 1U << CAVEAT_SAMPLES_MISSING)
                ? MAX(1, kernel->values[VALUE_NANOSECONDS])
                : 0;
 }

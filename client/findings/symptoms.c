@@ -90,7 +90,8 @@ static void infer_rates(struct symptoms *symptoms, const struct facts *facts)
         !weigh_warps(symptoms->launches, cycles_per_ns, &resident, &started))
         return;
 
-    double rate = MAX(symptoms->issuing / 2, symptoms->issuing - PROLOGUE_INSTRUCTIONS * started);
+    double prologue = symptoms->launches->sampled_untraced ? 0 : PROLOGUE_INSTRUCTIONS * started;
+    double rate = MAX(symptoms->issuing / 2, symptoms->issuing - prologue);
     for (size_t i = 0; i < symptoms->sass.count; i++) {
         const struct instruction *instruction = &symptoms->sass.instructions[i];
         double per_cycle = rate * (double)stall_counts_of(&instruction->own, "selected") / selected;

@@ -16,7 +16,7 @@ enum {
 
 /* What the samples' labels show; comments can be lost when other tools rewrite a file. */
 struct traits {
-    bool split_time, estimated_time, split_samples, folded;
+    bool split_time, estimated_time, split_samples, untraced, folded;
 };
 
 void preamble_add(struct preamble *preamble, enum remark_kind kind, const char *format, ...)
@@ -47,6 +47,7 @@ static struct traits traits_of(const struct profile *profile)
         if (sample->values[VALUE_SAMPLES] == 0)
             continue;
         traits.split_time |= !estimated;
+        traits.untraced = traits.untraced || profile_label(profile, sample, LABEL_UNTRACED);
         traits.split_samples = traits.split_samples || stack_split(profile, sample).host_depth > 0;
     }
     return traits;
@@ -139,6 +140,10 @@ static void add_estimates(struct preamble *preamble, const struct traits *traits
         preamble_add(preamble, REMARK_ESTIMATE,
                      "estimated: the lines and stall reasons under a host frame, as a kernel's "
                      "samples are divided among its callers by their measured time");
+    if (traits->untraced)
+        preamble_add(preamble, REMARK_ESTIMATE,
+                     "estimated: the lines and stall reasons of short kernels, by samples from "
+                     "pauses of the trace");
     if (traits->estimated_time)
         preamble_add(preamble, REMARK_ESTIMATE,
                      "estimated: " TIME_ESTIMATED

@@ -122,6 +122,8 @@ static int set(struct parser *parser, const char *name, const char *value, struc
         standing->tier_line = parser->lines.number;
     if (key == key_named("no-trace"))
         standing->no_trace_line = parser->lines.number;
+    if (key == key_named("alternate"))
+        standing->alternate_line = parser->lines.number;
     return key->set(key, standing, name, value, error);
 }
 

@@ -24,6 +24,7 @@ struct sampler {
     unsigned period_log2;
     uint32_t sm_count;
     uint32_t clock_khz;
+    bool untraced; /* it ran in pauses of the trace */
     struct {
         enum metric_kind kind;
         uint32_t reason; /* a name, or NO_ID */

@@ -4,6 +4,7 @@
 #include "protocol/base/memory.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 #include <utlist.h>
 
 static size_t footprint(const struct membership *membership)
@@ -144,6 +145,7 @@ void memberships_add_times(struct process *process, const uint64_t times[static 
     if (process->kept_by > 0 && process_is_in_step(process)) {
         counters[COUNTER_SELECTED_NS] += times[TIME_SELECTED_NS];
         counters[COUNTER_ATTACHED_NS] += times[TIME_ATTACHED_NS];
+        counters[COUNTER_UNTRACED_NS] += MIN(times[TIME_UNTRACED_NS], times[TIME_ATTACHED_NS]);
         counters[COUNTER_SAMPLED_NS] += times[TIME_SAMPLED_NS];
         if (process->settings.max_overhead)
             counters[COUNTER_LIMITED_NS] += times[TIME_SELECTED_NS];

@@ -35,6 +35,7 @@ int policy_admit(const struct policy *policy, const struct request *request, str
     *terms = (struct terms){
         .acknowledged = request->acknowledged,
         .no_trace = request->no_trace,
+        .alternate = request->alternate,
         .period_log2 = request->period_log2,
         .burst_ms = request->burst_ms,
         .burst_percent = request->burst_percent,
@@ -62,6 +63,7 @@ static struct settings settings_for(const struct terms *terms, enum tier tier)
         return (struct settings){
             .tier = tier,
             .trace = !terms->no_trace,
+            .alternate = terms->alternate,
             .period_log2 = or_default(terms->period_log2, CONTINUOUS_PERIOD_LOG2),
         };
     if (tier == TIER_SERIALIZED)

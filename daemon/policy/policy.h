@@ -13,6 +13,7 @@ struct terms {
     enum tier tier; /* TIER_NOT_GIVEN leaves it to each process */
     bool acknowledged;
     bool no_trace;
+    bool alternate;
     unsigned period_log2; /* 0 in these three: the tier's default */
     unsigned burst_ms;
     unsigned burst_percent;

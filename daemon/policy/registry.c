@@ -33,9 +33,11 @@ static int decide(const struct registry *registry, const struct capture *capture
     int result =
         policy_decide(&registry->policy, &capture->terms, process->tier_variable, settings, error);
 
-    /* An older library would skip it, and its profile must not claim a limit. */
+    /* An older library would skip these, and its profile must not claim them. */
     if (process->minor < PROTOCOL_MINOR_OVERHEAD)
         settings->max_overhead = 0;
+    if (process->minor < PROTOCOL_MINOR_ALTERNATE)
+        settings->alternate = false;
     return result;
 }
 

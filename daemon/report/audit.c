@@ -11,9 +11,9 @@
 #include <unistd.h>
 
 static uint64_t imbalance(const uint64_t *counters, enum counter received, enum counter attributed,
-                          enum counter pending, enum counter dropped)
+                          enum counter pending, uint64_t left_out)
 {
-    uint64_t placed = counters[attributed] + counters[pending] + counters[dropped];
+    uint64_t placed = counters[attributed] + counters[pending] + left_out;
 
     return placed > counters[received] ? placed - counters[received] : counters[received] - placed;
 }
@@ -27,9 +27,10 @@ static void balance_books(uint64_t *counters)
         counters[COUNTER_SAMPLES_UNREAD] = counters[COUNTER_SAMPLES_TAKEN] - explained;
     counters[COUNTER_UNBALANCED] =
         imbalance(counters, COUNTER_EXECUTIONS_RECEIVED, COUNTER_EXECUTIONS_ATTRIBUTED,
-                  COUNTER_EXECUTIONS_PENDING, COUNTER_EXECUTIONS_DROPPED) +
+                  COUNTER_EXECUTIONS_PENDING, counters[COUNTER_EXECUTIONS_DROPPED]) +
         imbalance(counters, COUNTER_SAMPLES_RECEIVED, COUNTER_SAMPLES_ATTRIBUTED,
-                  COUNTER_SAMPLES_PENDING, COUNTER_SAMPLES_DROPPED);
+                  COUNTER_SAMPLES_PENDING,
+                  counters[COUNTER_SAMPLES_DROPPED] + counters[COUNTER_SAMPLES_SUPERSEDED]);
 }
 
 /* With `may_idle` (others were sampled, or only a span is asked for), idleness is no anomaly. */

@@ -30,7 +30,8 @@ struct caveat_entry {
     uint16_t device;
     enum caveat caveat;
     uint64_t runs, traced_ns;
-    uint64_t samples, occupied_ns;
+    uint64_t samples;
+    uint64_t occupied_ns, untraced_ns; /* by its samples under the trace, and in its pauses */
     struct {
         uint64_t runs, ns;
     } notes[KERNEL_NOTE_KINDS];
@@ -63,7 +64,9 @@ static void gather(struct caveats *caveats, const struct process_report *report,
     entry->runs += row->values[VALUE_EXECUTIONS];
     entry->traced_ns += row->values[VALUE_NANOSECONDS];
     entry->samples += row->values[VALUE_SAMPLES];
-    if (row_has_pc(row))
+    if (process_report_is_untraced(report, row))
+        entry->untraced_ns += sm_time(report, row);
+    else if (row_has_pc(row))
         entry->occupied_ns += sm_time(report, row);
 }
 
@@ -80,10 +83,16 @@ static bool is_outrun(const struct caveat_entry *entry, uint64_t lead)
     return entry->device != NO_DEVICE && (double)entry->occupied_ns > 1.5 * recorded + (double)lead;
 }
 
+static bool ran_only_untraced(const struct caveat_entry *entry)
+{
+    return entry->runs == 0 && entry->untraced_ns > LEAD_AT_END;
+}
+
 static bool lacks_time(const struct caveat_entry *entry, uint64_t lead)
 {
     return entry->notes[KERNEL_NOTE_UNTIMED].runs || entry->notes[KERNEL_NOTE_RUNNING].runs ||
-           entry->notes[KERNEL_NOTE_LOOPED].runs || is_outrun(entry, lead);
+           entry->notes[KERNEL_NOTE_LOOPED].runs || is_outrun(entry, lead) ||
+           ran_only_untraced(entry);
 }
 
 static bool is_unsampled(const struct caveat_entry *entry)
@@ -150,6 +159,9 @@ static void describe(struct buffer *text, const struct caveat_entry *entry, uint
     if (entry->notes[KERNEL_NOTE_LOOPED].runs)
         buffer_printf(text, ", for only one pass of its loop in each of %" PRIu64 " graph launches",
                       entry->notes[KERNEL_NOTE_LOOPED].runs);
+    if (ran_only_untraced(entry))
+        buffer_printf(text, ", and samples for at least %s while --alternate paused the trace",
+                      text_duration(other, entry->untraced_ns));
     if (is_outrun(entry, lead))
         buffer_printf(text, ", and samples for at least %s",
                       text_duration(other, entry->occupied_ns));
@@ -159,7 +171,7 @@ static void describe(struct buffer *text, const struct caveat_entry *entry, uint
 
 static double weight(const struct caveat_entry *entry)
 {
-    return (double)entry->traced_ns + (double)entry->occupied_ns +
+    return (double)entry->traced_ns + (double)entry->occupied_ns + (double)entry->untraced_ns +
            (double)entry->notes[KERNEL_NOTE_RUNNING].ns +
            (double)entry->notes[KERNEL_NOTE_UNATTACHED].runs;
 }
@@ -263,14 +275,27 @@ struct caveats cross_check(struct process_report *report, const struct row_list 
     return caveats;
 }
 
+static struct caveat_entry *find(const struct caveats *caveats, const struct row_key *key)
+{
+    return caveats->count && key->kind <= ROW_EXACT
+               ? bsearch(key, caveats->entries, caveats->count, sizeof(*caveats->entries),
+                         compare_keys)
+               : NULL;
+}
+
 enum caveat caveats_find(const struct caveats *caveats, const struct row_key *key)
 {
-    const struct caveat_entry *entry =
-        caveats->count && key->kind <= ROW_EXACT
-            ? bsearch(key, caveats->entries, caveats->count, sizeof(*entry), compare_keys)
-            : NULL;
+    const struct caveat_entry *entry = find(caveats, key);
 
     return entry ? entry->caveat : CAVEAT_NONE;
+}
+
+void caveats_add(struct caveats *caveats, const struct row_key *key, enum caveat caveat)
+{
+    struct caveat_entry *entry = find(caveats, key);
+
+    if (entry && entry->caveat == CAVEAT_NONE)
+        entry->caveat = caveat;
 }
 
 void caveats_release(struct caveats *caveats)

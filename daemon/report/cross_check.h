@@ -21,6 +21,8 @@ struct caveats {
 struct caveats cross_check(struct process_report *report, const struct row_list *rows,
                            bool open_ended);
 enum caveat caveats_find(const struct caveats *caveats, const struct row_key *key);
+/* Unless the kernel has another. */
+void caveats_add(struct caveats *caveats, const struct row_key *key, enum caveat caveat);
 void caveats_release(struct caveats *caveats);
 
 #endif

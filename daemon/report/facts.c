@@ -51,7 +51,8 @@ static void add_busy(struct facts *facts, const struct snapshot *snapshot,
     for (const struct process_report *report = first; report; report = report->later) {
         if (report->settings.trace || report->device_count > 0)
             attached = counter_combine(COUNTER_ATTACHED_NS, attached,
-                                       report->counters[COUNTER_ATTACHED_NS]);
+                                       report->counters[COUNTER_ATTACHED_NS] -
+                                           report->counters[COUNTER_UNTRACED_NS]);
         for (size_t i = 0; i < report->device_count; i++)
             add_device(&sums, &report->devices[i]);
     }

@@ -144,6 +144,7 @@ unsigned labels_add_pc(struct labels *labels, const struct pc_facts *facts)
 
     set(labels, LABEL_ATTRIBUTION, attribution_names[facts->attribution]);
     set(labels, LABEL_SOURCE_STATUS, status_names[source->status]);
+    set(labels, LABEL_UNTRACED, facts->untraced ? "true" : "");
     set_digits(labels, LABEL_MODULE, "", facts->checksum & UINT64_C(0xffffffffffff), 16, 12);
     set_digits(labels, LABEL_PC, "0x", facts->pc, 16, 1);
 

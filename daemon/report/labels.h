@@ -30,6 +30,7 @@ struct pc_facts {
     char file_id[FILE_ID_SIZE], site_id[FILE_ID_SIZE]; /* empty unless they are needed */
     uint64_t checksum;
     uint32_t pc;
+    bool untraced;
 };
 
 /* The labels common to a process's samples. Tags with reserved names are counted in `report`. */

@@ -4,6 +4,7 @@
 #include "daemon/report/files.h"
 #include "daemon/report/labels.h"
 #include "daemon/report/shapes.h"
+#include "daemon/report/skew.h"
 #include "daemon/report/stacks.h"
 #include "daemon/report/utilization.h"
 #include "protocol/base/memory.h"
@@ -76,6 +77,7 @@ static void label_pc(struct projection *projection, const struct row *row,
         .source = source_resolve(report, function, row->key.pc),
         .checksum = function->checksum,
         .pc = row->key.pc,
+        .untraced = process_report_is_untraced(report, row),
     };
     if (facts->source.status == STATUS_RESOLVED) {
         facts->source_function =
@@ -282,6 +284,7 @@ void project_process(struct profile *profile, struct snapshot *snapshot,
     place_early_idle(&rows);
     attribute_prepare(report, &rows);
     projection.caveats = cross_check(report, &rows, snapshot->running || snapshot->span.chosen);
+    skew_choose_samples(report, &rows, &projection.caveats);
     attribute_process(report, rows, project_row, &projection);
     caveats_release(&projection.caveats);
     stacks_release(&projection.stacks);

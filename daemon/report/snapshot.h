@@ -93,4 +93,12 @@ const struct module *process_report_module(const struct process_report *report, 
 void process_report_count(struct process_report *report, enum counter counter, uint64_t amount,
                           const char *detail);
 
+/* Whether the row has samples from pauses of the trace. */
+static inline bool process_report_is_untraced(const struct process_report *report,
+                                              const struct row *row)
+{
+    return report->settings.alternate && row_has_pc(row) &&
+           report->defined.samplers[row->key.sampler]->untraced;
+}
+
 #endif

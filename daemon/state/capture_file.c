@@ -57,7 +57,7 @@ static void read_gap(struct reader *fields, struct gaps *gaps)
 
 void capture_file_write(struct buffer *records, const struct capture *capture, bool complete)
 {
-    struct writer writer = writer_begin(records, RECORD_CAPTURE, 28 + SELECTOR_FIELDS);
+    struct writer writer = writer_begin(records, RECORD_CAPTURE, 29 + SELECTOR_FIELDS);
 
     writer_text(&writer, span_of(capture->name));
     writer_uint(&writer, capture->owner.uid);
@@ -83,6 +83,7 @@ void capture_file_write(struct buffer *records, const struct capture *capture, b
     writer_bool(&writer, capture->orphaned);
     writer_text(&writer, span_of(capture->terms.step_range));
     writer_uint(&writer, capture->terms.max_overhead);
+    writer_bool(&writer, capture->terms.alternate);
     record_end(&writer);
     for (size_t i = 0; i < capture->gaps.count; i++)
         write_gap(records, &capture->gaps.items[i]);
@@ -121,6 +122,7 @@ static struct capture *read_capture(struct reader *fields)
         span_copy(reader_text(fields, STEP_RANGE_SIZE - 1), capture->terms.step_range,
                   STEP_RANGE_SIZE);
     capture->terms.max_overhead = settings_read_overhead(fields);
+    capture->terms.alternate = reader_has_more(fields) && reader_bool(fields);
     return capture;
 }
 

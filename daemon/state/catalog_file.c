@@ -19,7 +19,7 @@ static void write_function(struct buffer *records, size_t id, const struct funct
 
 static void write_sampler(struct buffer *records, size_t id, const struct sampler *sampler)
 {
-    struct writer writer = writer_begin(records, RECORD_SAMPLER, 6);
+    struct writer writer = writer_begin(records, RECORD_SAMPLER, 7);
 
     writer_uint(&writer, id);
     writer_uint(&writer, sampler->device);
@@ -27,6 +27,7 @@ static void write_sampler(struct buffer *records, size_t id, const struct sample
     writer_uint(&writer, sampler->period_log2);
     writer_uint(&writer, sampler->sm_count);
     writer_uint(&writer, sampler->clock_khz);
+    writer_bool(&writer, sampler->untraced);
     record_end(&writer);
 }
 
@@ -139,6 +140,7 @@ static bool read_sampler(struct catalog *catalog, struct reader *fields, struct 
     sampler.period_log2 = (unsigned)reader_uint(fields, PERIOD_LOG2_MAX);
     sampler.sm_count = (uint32_t)reader_uint(fields, UINT32_MAX);
     sampler.clock_khz = (uint32_t)reader_uint(fields, UINT32_MAX);
+    sampler.untraced = reader_has_more(fields) && reader_bool(fields);
     return !fields->failed && catalog_define_sampler(catalog, id, &sampler, error) == 0;
 }
 

@@ -156,7 +156,7 @@ static void read_details(const struct reading *reading, struct reader *fields, c
 
 static void write_membership(struct buffer *records, const struct membership *membership)
 {
-    struct writer writer = writer_begin(records, RECORD_MEMBERSHIP, 14 + SETTINGS_FIELDS);
+    struct writer writer = writer_begin(records, RECORD_MEMBERSHIP, 15 + SETTINGS_FIELDS);
 
     writer_uint(&writer, membership->capture->id);
     record_write_tags(&writer, &membership->tags);
@@ -173,6 +173,7 @@ static void write_membership(struct buffer *records, const struct membership *me
     write_details(&writer, membership_details(membership));
     settings_write_fields(&writer, &membership->settings);
     writer_uint(&writer, membership->settings.max_overhead);
+    writer_bool(&writer, membership->settings.alternate);
     record_end(&writer);
 }
 
@@ -201,6 +202,7 @@ static void read_membership(struct reading *reading, struct reader *fields)
     read_details(reading, fields, membership->details);
     settings_read_fields(fields, &membership->settings);
     membership->settings.max_overhead = settings_read_overhead(fields);
+    membership->settings.alternate = reader_has_more(fields) && reader_bool(fields);
 }
 
 static void write_binding(struct buffer *records, const struct binding *binding)

@@ -17,7 +17,7 @@ enum {
     SAMPLING_MIB = 448,
 };
 
-static int check_gate(const struct hooks *hooks, struct error *error)
+int attach_check_gate(const struct hooks *hooks, struct error *error)
 {
     if (hooks_are_gated(hooks))
         return 0;
@@ -67,7 +67,7 @@ static int check_willing(const struct attachment *attachment, enum tier tier, bo
 
     if (attach_mode_parse(attachment->environment->attach, error) == ATTACH_INVALID ||
         attach_check_past(attachment->hooks, error) < 0 ||
-        (!in_cuinit && check_gate(attachment->hooks, error) < 0) ||
+        (!in_cuinit && attach_check_gate(attachment->hooks, error) < 0) ||
         budget_check(&attachment->budget, UINT64_MAX, error) < 0)
         return -EPERM;
     if (room < needed)
@@ -169,7 +169,8 @@ int attach_begin(struct attachment *attachment, const struct settings *settings,
     struct hooks *hooks = attachment->hooks;
     struct error error;
 
-    if (attach_check_past(hooks, &error) < 0 || (!in_cuinit && check_gate(hooks, &error) < 0) ||
+    if (attach_check_past(hooks, &error) < 0 ||
+        (!in_cuinit && attach_check_gate(hooks, &error) < 0) ||
         budget_check(&attachment->budget, contexts_free_bytes(&hooks->contexts), &error) < 0) {
         queue_problem(&hooks->queue, COUNTER_ATTACH_DECLINED, "%s", error.text);
         return -EPERM;

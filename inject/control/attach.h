@@ -18,11 +18,14 @@ struct attachment {
     bool has_nvperf; /* CUPTI's sampling library is loaded too */
     CUpti_SubscriberHandle subscriber;
     struct settings settings; /* while there is a subscriber */
+    bool cannot_switch;       /* the trace, in this period */
     const char *remains;      /* why CUPTI could not be finalized, for people; or "" */
 };
 
 /* Beside the running job: decides whether to attach, and loads CUPTI. */
 int attach_prepare(struct attachment *attachment, const struct settings *settings, bool in_cuinit);
+/* Whether the gate can hold the job. */
+int attach_check_gate(const struct hooks *hooks, struct error *error);
 /* Whether the job would bear a new initialization of CUPTI. */
 int attach_check_past(const struct hooks *hooks, struct error *error);
 /* Whether the loaded CUPTI can give the samples that the settings ask for. */

@@ -50,6 +50,7 @@ static void account(struct machine *machine)
     bool excused = machine->in_cuinit && machine->schedule.demand == DEMAND_PERIOD && !attached;
 
     progress_account(&machine->progress, machine->command.collect && !excused, attached,
+                     machine->command.settings.trace && !machine->attachment.settings.trace,
                      continuous ? machine->hooks->sampling.share : 0);
 }
 
@@ -106,6 +107,15 @@ static void fail(struct machine *machine)
     change_state(machine, PHASE_DORMANT);
 }
 
+static struct alternation_reading read_for_alternation(const struct machine *machine)
+{
+    const struct sampling *sampling = &machine->hooks->sampling;
+
+    return (struct alternation_reading){clock_monotonic(), machine->attachment.settings.trace,
+                                        sampling->everywhere, sampling->work.all_ns,
+                                        sampling->work.non_user_ns};
+}
+
 static void begin_collecting(struct machine *machine, bool idle)
 {
     struct hooks *hooks = machine->hooks;
@@ -113,6 +123,7 @@ static void begin_collecting(struct machine *machine, bool idle)
     large_blocks_give_back(false);
     contexts_rest(&hooks->contexts, idle);
     period_open(&machine->attachment, &machine->command.settings);
+    alternation_begin(&machine->alternation, read_for_alternation(machine));
     hooks->sampling.share = idle && hooks->contexts.sampling;
     quiesce_reset(&machine->quiesce);
     machine->next_tick = clock_monotonic() + TICK;
@@ -235,6 +246,24 @@ static void tick(struct machine *machine)
     machine->next_tick = clock_monotonic() + TICK;
 }
 
+static void adjust_samplers_and_trace(struct machine *machine)
+{
+    bool traced = machine->attachment.settings.trace;
+    bool trace = machine->command.settings.alternate
+                     ? alternation_wants_trace(&machine->alternation, read_for_alternation(machine))
+                     : traced;
+
+    if (samplers_adjust(&machine->attachment, &machine->quiesce, trace) < 0) {
+        period_wind_down(machine->hooks);
+        period_close(&machine->attachment, false);
+        fail(machine);
+    } else if (machine->attachment.settings.trace != traced) {
+        account(machine);
+        horizon_close(&machine->horizon, machine->progress.accounted);
+        horizon_open(&machine->horizon, machine->progress.accounted, false);
+    }
+}
+
 static void step_collecting(struct machine *machine)
 {
     struct hooks *hooks = machine->hooks;
@@ -251,11 +280,7 @@ static void step_collecting(struct machine *machine)
     tick(machine);
     if (hooks->has_device_graphs)
         queue_problem(&hooks->queue, COUNTER_DEVICE_GRAPHS, "%s", "");
-    if (samplers_adjust(&machine->attachment, &machine->quiesce) < 0) {
-        period_wind_down(hooks);
-        period_close(&machine->attachment, false);
-        fail(machine);
-    }
+    adjust_samplers_and_trace(machine);
 }
 
 /* A new period can use CUPTI as it is, unless it needs the trace or the sampler set otherwise. */

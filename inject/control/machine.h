@@ -11,6 +11,7 @@
 #ifndef PCSAMP_INJECT_CONTROL_MACHINE_H
 #define PCSAMP_INJECT_CONTROL_MACHINE_H
 
+#include "inject/control/alternation.h"
 #include "inject/control/attach.h"
 #include "inject/control/horizon.h"
 #include "inject/control/progress.h"
@@ -27,6 +28,7 @@ struct machine {
     struct quiesce quiesce;
     struct progress progress;
     struct schedule schedule;
+    struct alternation alternation;
     struct horizon horizon;
     struct used_gpus used_gpus;
     int64_t next_tick;

@@ -20,6 +20,7 @@ void period_open(struct attachment *attachment, const struct settings *settings)
 {
     struct hooks *hooks = attachment->hooks;
 
+    attachment->cannot_switch = false;
     hooks->contexts.faulted = false;
     if (settings->tier == TIER_SERIALIZED)
         bursts_begin(&hooks->bursts, settings);

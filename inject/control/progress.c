@@ -18,14 +18,17 @@ static void book(struct progress *progress)
     if (!progress->attached)
         return;
     progress->times[TIME_ATTACHED_NS] += span;
+    progress->times[TIME_UNTRACED_NS] += progress->untraced ? span : 0;
     progress->times[TIME_SAMPLED_NS] += (uint64_t)((double)span * progress->sampled);
 }
 
-void progress_account(struct progress *progress, bool selected, bool attached, double sampled)
+void progress_account(struct progress *progress, bool selected, bool attached, bool untraced,
+                      double sampled)
 {
     book(progress);
     progress->selected = selected;
     progress->attached = attached;
+    progress->untraced = untraced;
     progress->sampled = sampled;
 }
 

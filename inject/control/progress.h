@@ -18,13 +18,14 @@ struct progress {
     int64_t accounted;
     int64_t posted;
     uint64_t times[TIME_FIELDS];
-    bool selected, attached;
+    bool selected, attached, untraced;
     double sampled;
     int64_t paused; /* what has been told of pauses; the schedule takes it away */
 };
 
 /* Books the time so far, and says how to count what follows. `sampled` is a share of the GPUs. */
-void progress_account(struct progress *progress, bool selected, bool attached, double sampled);
+void progress_account(struct progress *progress, bool selected, bool attached, bool untraced,
+                      double sampled);
 void progress_post_times(struct progress *progress);
 /* The same, about once a second. */
 void progress_tick(struct progress *progress);

@@ -5,6 +5,8 @@
 #include "inject/hooks/callbacks.h"
 #include "inject/util/log.h"
 
+#include <errno.h>
+
 static enum showing choose_showing(const struct attachment *attachment)
 {
     if (!attachment->hooks->sampling.everywhere)
@@ -38,13 +40,21 @@ static void apply(struct attachment *attachment, unsigned allowed)
     review(attachment);
 }
 
-/* Only finalizing CUPTI brings back the kernels that it has hidden from its sampler. */
-static int reattach(struct attachment *attachment)
+/*
+ * Only finalizing CUPTI brings back the kernels that it has hidden from its sampler, and only then
+ * is it safe to switch the trace.
+ */
+static int reattach(struct attachment *attachment, bool trace)
 {
+    struct hooks *hooks = attachment->hooks;
     struct settings settings = attachment->settings;
 
-    log_line("initializing CUPTI anew");
-    period_close_trace(attachment->hooks, false);
+    log_line("initializing CUPTI anew%s", trace == settings.trace ? ""
+                                          : trace                 ? ", to trace"
+                                                                  : ", to pause the trace");
+    settings.trace = hooks->sampling.settings.trace = trace;
+    sampling_disable_all(&hooks->sampling);
+    period_close_trace(hooks, false);
     attach_end(attachment);
 
     int result = attach_begin(attachment, &settings, false);
@@ -53,34 +63,64 @@ static int reattach(struct attachment *attachment)
     return result;
 }
 
-static bool may_reattach(struct attachment *attachment)
+static int check_reattach(struct attachment *attachment, struct error *error)
 {
     struct hooks *hooks = attachment->hooks;
-    struct error ignored;
 
-    return hooks_are_gated(hooks) && attach_check_past(hooks, &ignored) == 0 &&
-           budget_is_ample(&attachment->budget) &&
-           budget_check(&attachment->budget, contexts_free_bytes(&hooks->contexts), &ignored) == 0;
+    if (attach_check_gate(hooks, error) < 0 || attach_check_past(hooks, error) < 0)
+        return -EPERM;
+    return budget_check(&attachment->budget, contexts_free_bytes(&hooks->contexts), error);
 }
 
-static int change_at_rest(struct attachment *attachment, unsigned due)
+/* Of a loop in a graph from before the attach, CUPTI times only one pass. */
+static bool wants_switch(struct attachment *attachment, bool trace)
 {
     struct hooks *hooks = attachment->hooks;
 
-    if ((due & CHANGE_ENABLE) && hooks->kernels_hidden) {
-        if (!may_reattach(attachment))
-            queue_problem(&hooks->queue, COUNTER_KERNELS_EXPOSED, "%s", "");
-        else if (reattach(attachment) < 0)
-            return -1;
-    }
+    return trace != attachment->settings.trace && !attachment->cannot_switch &&
+           (trace || (hooks_are_gated(hooks) && budget_is_ample(&attachment->budget) &&
+                      !conditionals_have_looped(&hooks->graphs.conditionals)));
+}
+
+static int switch_trace(struct attachment *attachment, bool trace)
+{
+    struct error error;
+
+    attachment->cannot_switch = check_reattach(attachment, &error) < 0;
+    if (!attachment->cannot_switch)
+        return reattach(attachment, trace);
+    if (trace)
+        queue_problem(&attachment->hooks->queue, COUNTER_ATTACH_DECLINED,
+                      "its trace stays paused, as %s", error.text);
+    return 0;
+}
+
+static int reveal_kernels(struct attachment *attachment)
+{
+    struct error ignored;
+
+    if (budget_is_ample(&attachment->budget) && check_reattach(attachment, &ignored) == 0)
+        return reattach(attachment, attachment->settings.trace);
+    queue_problem(&attachment->hooks->queue, COUNTER_KERNELS_EXPOSED, "%s", "");
+    return 0;
+}
+
+static int change_at_rest(struct attachment *attachment, unsigned due, bool trace)
+{
+    if (wants_switch(attachment, trace) && switch_trace(attachment, trace) < 0)
+        return -1;
+    if ((due & CHANGE_ENABLE) && attachment->hooks->kernels_hidden &&
+        reveal_kernels(attachment) < 0)
+        return -1;
     apply(attachment, CHANGE_ANY);
     return 0;
 }
 
-int samplers_adjust(struct attachment *attachment, struct quiesce *quiesce)
+int samplers_adjust(struct attachment *attachment, struct quiesce *quiesce, bool trace)
 {
     struct hooks *hooks = attachment->hooks;
-    unsigned due = review(attachment);
+    unsigned switching = wants_switch(attachment, trace) ? CHANGE_DISABLE : 0;
+    unsigned due = review(attachment) | switching;
     int result = 0;
 
     if (due == 0 && quiesce->obstacle)
@@ -89,7 +129,7 @@ int samplers_adjust(struct attachment *attachment, struct quiesce *quiesce)
         return 0;
     if (due & CHANGE_PROBE) {
         probes_run(attachment);
-        due = review(attachment);
+        due = review(attachment) | switching;
         if (due == 0)
             return 0;
     }
@@ -104,7 +144,7 @@ int samplers_adjust(struct attachment *attachment, struct quiesce *quiesce)
     } else {
         if (!quiesce_job(quiesce, QUIESCE_BACKGROUND, true))
             return 0;
-        result = change_at_rest(attachment, sampling_review(&hooks->sampling));
+        result = change_at_rest(attachment, sampling_review(&hooks->sampling), trace);
     }
     gate_open(&hooks->gate);
     return result;

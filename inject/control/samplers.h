@@ -8,7 +8,10 @@
 #include "inject/control/attach.h"
 #include "inject/control/quiesce.h"
 
-/* Makes the changes that are due, if the job allows. It fails if CUPTI is no longer attached. */
-int samplers_adjust(struct attachment *attachment, struct quiesce *quiesce);
+/*
+ * Makes the changes that are due, and switches the trace to `trace`, if the job allows. It fails if
+ * CUPTI is no longer attached.
+ */
+int samplers_adjust(struct attachment *attachment, struct quiesce *quiesce, bool trace);
 
 #endif

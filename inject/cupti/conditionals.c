@@ -14,7 +14,16 @@ void conditionals_note(struct conditionals *conditionals, CUgraphNode node,
     conditionals->ring[conditionals->added++ % CONDITIONALS_MAX] = (struct conditional){
         node, parameters->conditional.phGraph_out, parameters->conditional.size,
         parameters->conditional.type == CU_GRAPH_COND_TYPE_WHILE};
+    conditionals->looped |= parameters->conditional.type == CU_GRAPH_COND_TYPE_WHILE;
     pthread_mutex_unlock(&conditionals->lock);
+}
+
+bool conditionals_have_looped(struct conditionals *conditionals)
+{
+    pthread_mutex_lock(&conditionals->lock);
+    bool looped = conditionals->looped;
+    pthread_mutex_unlock(&conditionals->lock);
+    return looped;
 }
 
 /* The latest first, as a new node may have the address of one that is gone. */

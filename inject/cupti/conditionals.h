@@ -23,6 +23,7 @@ struct conditional {
 struct conditionals {
     pthread_mutex_t lock; /* guards the rest; nothing nests in it */
     size_t added;
+    bool looped;
     struct conditional ring[CONDITIONALS_MAX];
 };
 
@@ -30,6 +31,8 @@ void conditionals_init(struct conditionals *conditionals);
 /* For a node of any type that has just been created with these parameters. */
 void conditionals_note(struct conditionals *conditionals, CUgraphNode node,
                        const CUgraphNodeParams *parameters);
+/* Whether the job has ever made a loop. */
+bool conditionals_have_looped(struct conditionals *conditionals);
 /* `node` must be a conditional one that lives. It has no bodies if it is not known. */
 struct conditional conditionals_find(struct conditionals *conditionals, CUgraphNode node);
 

@@ -188,7 +188,7 @@ static void put_batches(struct encoder *encoder, const struct item *item)
 static bool put_sampler(struct encoder *encoder, const struct item *item)
 {
     const struct metric *metrics = (const struct metric *)item->data;
-    struct writer writer = link_begin(encoder->link, MESSAGE_SAMPLER, 7);
+    struct writer writer = link_begin(encoder->link, MESSAGE_SAMPLER, 8);
 
     writer_uint(&writer, item->sampler.id);
     writer_int(&writer, item->sampler.device);
@@ -201,6 +201,7 @@ static bool put_sampler(struct encoder *encoder, const struct item *item)
         writer_uint(&writer, metrics[i].index);
         writer_text(&writer, span_of(metrics[i].name));
     }
+    writer_bool(&writer, item->sampler.untraced);
     return writer_end(&writer) == 0;
 }
 

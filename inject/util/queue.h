@@ -114,6 +114,7 @@ struct item {
         } samples;
         struct {
             uint32_t id, device, period_log2, sm_count, clock_khz;
+            bool untraced;
             char device_name[96];
         } sampler;
         struct {

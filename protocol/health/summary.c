@@ -22,6 +22,7 @@ static void put_executions(struct buffer *line, const struct health *health)
 {
     uint64_t estimated = health_value(health, COUNTER_ESTIMATED_NS);
     uint64_t executions = health_value(health, COUNTER_EXECUTIONS_ATTRIBUTED);
+    uint64_t untraced = health_value(health, COUNTER_UNTRACED_NS);
     uint64_t pending = health_value(health, COUNTER_EXECUTIONS_PENDING);
     char time[24];
 
@@ -31,6 +32,9 @@ static void put_executions(struct buffer *line, const struct health *health)
         buffer_printf(line, ", %s traced",
                       text_duration(time, health_value(health, COUNTER_TRACED_NS)));
     }
+    if (untraced > 0)
+        buffer_printf(line, ", without those of %s in which the trace paused",
+                      text_duration(time, untraced));
     if (pending > 0)
         buffer_printf(line, ", %" PRIu64 " pending", pending);
     if (health->tiers[TIER_SERIALIZED]) {
@@ -69,6 +73,9 @@ static void put_samples(struct buffer *line, const struct health *health)
         else
             buffer_printf(line, ", %.0f%% %s", share, shares[i].label);
     }
+    if (health_value(health, COUNTER_SAMPLES_SUPERSEDED) > 0)
+        buffer_printf(line, ", and %" PRIu64 " superseded",
+                      health_value(health, COUNTER_SAMPLES_SUPERSEDED));
     buffer_printf(line, "; %" PRIu64 " gpu_pc (cap %" PRIu64 ")",
                   health_value(health, COUNTER_PC_LABELS), health->pc_label_cap);
 }
@@ -175,11 +182,14 @@ static void put_causes(struct buffer *line, const json_t *anomalies)
 static void put_non_user(struct buffer *line, const struct health *health)
 {
     uint64_t non_user = health_value(health, COUNTER_SAMPLES_NON_USER);
-    double share = percent(non_user, non_user + health_value(health, COUNTER_SAMPLES_ATTRIBUTED));
+    double share = percent(non_user, non_user + health_value(health, COUNTER_SAMPLES_ATTRIBUTED) +
+                                         health_value(health, COUNTER_SAMPLES_SUPERSEDED));
+    bool is_skewed =
+        health_value(health, COUNTER_TRACED_NS) && !health_value(health, COUNTER_UNTRACED_NS);
 
     if (share > NON_USER_PERCENT_TOLERATED)
         buffer_printf(line, "%.1f%% non-user (%s-rdc and other processes add to it); ", share,
-                      health_value(health, COUNTER_TRACED_NS) ? "try --no-trace; " : "");
+                      is_skewed ? "try --no-trace; " : "");
 }
 
 static void put_unknown(struct buffer *line, const struct health_entry *unknown, const char *frames)

@@ -18,6 +18,8 @@ static const char FLEET_STEM[] = "fleet-";
 
 unsigned request_minor(const struct request *request)
 {
+    if (request->alternate)
+        return PROTOCOL_MINOR_ALTERNATE;
     if (overhead_limit(request->max_overhead))
         return PROTOCOL_MINOR_OVERHEAD;
     if (request->step_range[0])
@@ -29,7 +31,7 @@ unsigned request_minor(const struct request *request)
 
 int request_write(struct buffer *out, const struct request *request)
 {
-    struct writer writer = writer_begin(out, MESSAGE_START, 21 + SELECTOR_FIELDS);
+    struct writer writer = writer_begin(out, MESSAGE_START, 22 + SELECTOR_FIELDS);
 
     writer_text(&writer, request->name);
     writer_text(&writer, request->tier_flag);
@@ -55,6 +57,7 @@ int request_write(struct buffer *out, const struct request *request)
     writer_bool(&writer, request->with_source);
     writer_text(&writer, span_of(request->step_range));
     writer_uint(&writer, request->max_overhead);
+    writer_bool(&writer, request->alternate);
     return writer_end(&writer);
 }
 
@@ -93,6 +96,7 @@ void request_read(struct reader *reader, struct request *request)
     if (reader_has_more(reader))
         span_copy(reader_text(reader, STEP_RANGE_SIZE - 1), request->step_range, STEP_RANGE_SIZE);
     request->max_overhead = settings_read_overhead(reader);
+    request->alternate = reader_has_more(reader) && reader_bool(reader);
 }
 
 int request_check_name(struct span name, struct error *error)
@@ -152,6 +156,10 @@ int request_check(const struct request *request, enum tier *tier, struct tags *t
         return error_set(error, -EINVAL,
                          "--no-trace needs -t continuous: the other tiers are built on traced "
                          "executions");
+    if (request->alternate && (*tier != TIER_CONTINUOUS || request->no_trace))
+        return error_set(error, -EINVAL,
+                         "--alternate needs -t continuous without --no-trace: it pauses that "
+                         "tier's trace");
 
     *tags = (struct tags){0};
     for (size_t i = 0; i < request->tag_count; i++) {

@@ -21,7 +21,7 @@ bool settings_equal(const struct settings *a, const struct settings *b)
     return a->tier == b->tier && a->trace == b->trace && a->period_log2 == b->period_log2 &&
            a->burst_ms == b->burst_ms && a->burst_percent == b->burst_percent &&
            a->duty.on_ms == b->duty.on_ms && a->duty.cycle_ms == b->duty.cycle_ms &&
-           a->max_overhead == b->max_overhead;
+           a->max_overhead == b->max_overhead && a->alternate == b->alternate;
 }
 
 const char *settings_describe(const struct settings *settings, char out[static SETTINGS_TEXT_SIZE])
@@ -44,7 +44,10 @@ const char *settings_describe(const struct settings *settings, char out[static S
                  settings->max_overhead / OVERHEAD_PERCENT,
                  settings->max_overhead % OVERHEAD_PERCENT);
     snprintf(out, SETTINGS_TEXT_SIZE, "%s, %s%s%s%s%s", tier_name(settings->tier),
-             settings->trace ? "traced" : "not traced", period, bursts, duty, overhead);
+             settings->alternate ? "traced, with pauses for unskewed lines"
+             : settings->trace   ? "traced"
+                                 : "not traced",
+             period, bursts, duty, overhead);
     return out;
 }
 
@@ -61,12 +64,13 @@ void settings_write_fields(struct writer *writer, const struct settings *setting
 
 int settings_write(struct buffer *out, const struct settings *settings, uint64_t serial)
 {
-    struct writer writer = writer_begin(out, MESSAGE_COLLECT, 3 + SETTINGS_FIELDS);
+    struct writer writer = writer_begin(out, MESSAGE_COLLECT, 4 + SETTINGS_FIELDS);
 
     writer_bool(&writer, settings != NULL);
     settings_write_fields(&writer, settings ? settings : &(struct settings){0});
     writer_uint(&writer, serial);
     writer_uint(&writer, settings ? settings->max_overhead : 0);
+    writer_bool(&writer, settings && settings->alternate);
     return writer_end(&writer);
 }
 
@@ -93,5 +97,6 @@ bool settings_read(struct reader *reader, struct settings *settings, uint64_t *s
     settings_read_fields(reader, settings);
     *serial = reader_uint(reader, UINT64_MAX);
     settings->max_overhead = settings_read_overhead(reader);
+    settings->alternate = reader_has_more(reader) && reader_bool(reader);
     return collect && !reader->failed && duty_is_valid(settings->duty);
 }

@@ -14,7 +14,7 @@ enum {
     BURST_PERCENT_MAX = 100,
     OVERHEAD_PERCENT = 100, /* an overhead is in hundredths of a percent */
     OVERHEAD_ANY = 100 * OVERHEAD_PERCENT,
-    SETTINGS_TEXT_SIZE = 224,
+    SETTINGS_TEXT_SIZE = 256,
     SETTINGS_FIELDS = 7,
 };
 
@@ -27,6 +27,7 @@ struct settings {
     unsigned burst_percent;
     struct duty duty;
     unsigned max_overhead; /* below OVERHEAD_ANY; 0 for no limit */
+    bool alternate;        /* the trace may pause, for samples that it does not skew */
 };
 
 /* A request has 0 for the default and OVERHEAD_ANY for "none". This gives 0 for both. */
@@ -42,7 +43,7 @@ bool settings_equal(const struct settings *a, const struct settings *b);
 /* Such as "continuous, traced, a sample every 2^18 cycles". Returns `out`. */
 const char *settings_describe(const struct settings *settings, char out[static SETTINGS_TEXT_SIZE]);
 
-/* As SETTINGS_FIELDS fields of a frame. They lack `max_overhead`, which each frame appends. */
+/* As SETTINGS_FIELDS fields of a frame. Each frame appends `max_overhead` and `alternate`. */
 void settings_write_fields(struct writer *writer, const struct settings *settings);
 void settings_read_fields(struct reader *reader, struct settings *settings);
 /* That appended field, or 0 if the frame ends before it. */

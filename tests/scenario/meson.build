@@ -1,5 +1,6 @@
 # Those that run the real library also run under ThreadSanitizer.
 library_scenarios = [
+  'alternate',
   'attach',
   'bursts',
   'collection',

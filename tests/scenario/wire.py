@@ -128,7 +128,7 @@ class Producer(Peer):
         self.thread.start()
         test.addCleanup(self.hang_up)
         self.expect(WELCOME)
-        self.collects, self.tier, *self.settings, self.limit = self.expect(COLLECT)
+        self.collects, self.tier, *self.settings, self.limit, self.alternates = self.expect(COLLECT)
 
     def _listen(self):
         while message := self.receive():
@@ -162,7 +162,7 @@ class Producer(Peer):
         self.send(STATE, self.settings[-1], COLLECTING if self.collects else DORMANT, "", False)
 
     def await_order(self):
-        self.collects, self.tier, *self.settings, self.limit = self.expect(COLLECT)
+        self.collects, self.tier, *self.settings, self.limit, self.alternates = self.expect(COLLECT)
         self.obey()
         return self.collects and ("off", "continuous", "serialized")[self.tier]
 
@@ -182,9 +182,9 @@ class Producer(Peer):
             self.send(NAME, self.names[text], text)
         return self.names[text]
 
-    def sampler(self, number=0, device=0):
+    def sampler(self, number=0, device=0, untraced=False):
         metrics = [part for pair in enumerate(METRICS) for part in pair]
-        self.send(SAMPLER, number, device, "Test GPU", 18, 128, 2_048_000, metrics)
+        self.send(SAMPLER, number, device, "Test GPU", 18, 128, 2_048_000, metrics, *[True] * untraced)
 
     def function(self, name, checksum=1, symbol=0):
         self.ids += 1

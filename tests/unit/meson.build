@@ -53,6 +53,7 @@ parts = {
     '../../inject/send/offers.c',
     '../../inject/util/log.c',
   ),
+  'alternation': '../../inject/control/alternation.c',
   'overhead': ['../../inject/control/overhead.c', '../../inject/hooks/slowdown.c', '../../inject/cupti/streams.c'],
   'permission': '../../client/doctor/permission.c',
   'stack': ['../../inject/stack/unwind_budget.c', '../../inject/stack/launches.c'],

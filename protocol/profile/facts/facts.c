@@ -111,6 +111,8 @@ void facts_add_settings(struct facts *facts, const struct settings *settings)
     set_unless_zero(fact, "duty_on_ms", settings->duty.on_ms);
     set_unless_zero(fact, "duty_cycle_ms", settings->duty.cycle_ms);
     set_unless_zero(fact, "max_overhead_bp", settings->max_overhead);
+    if (settings->alternate)
+        json_object_set_new(fact, "alternate", json_true());
     facts_add(facts, FACT_SETTINGS, fact);
 }
 

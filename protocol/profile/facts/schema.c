@@ -24,15 +24,11 @@ struct fact_field {
 };
 
 static const struct fact_field settings_fields[] = {
-    {"tier", FIELD_TEXT, false},
-    {"traced", FIELD_FLAG, false},
-    {"period_log2", FIELD_AMOUNT, true},
-    {"burst_ms", FIELD_AMOUNT, true},
-    {"burst_percent", FIELD_AMOUNT, true},
-    {"duty_on_ms", FIELD_AMOUNT, true},
-    {"duty_cycle_ms", FIELD_AMOUNT, true},
-    {"max_overhead_bp", FIELD_AMOUNT, true},
-    {0},
+    {"tier", FIELD_TEXT, false},           {"traced", FIELD_FLAG, false},
+    {"period_log2", FIELD_AMOUNT, true},   {"burst_ms", FIELD_AMOUNT, true},
+    {"burst_percent", FIELD_AMOUNT, true}, {"duty_on_ms", FIELD_AMOUNT, true},
+    {"duty_cycle_ms", FIELD_AMOUNT, true}, {"max_overhead_bp", FIELD_AMOUNT, true},
+    {"alternate", FIELD_FLAG, true},       {0},
 };
 
 static char *settings_line(const json_t *fact)
@@ -46,6 +42,7 @@ static char *settings_line(const json_t *fact)
         .duty = {(unsigned)json_number(fact, "duty_on_ms"),
                  (unsigned)json_number(fact, "duty_cycle_ms")},
         .max_overhead = (unsigned)json_number(fact, "max_overhead_bp"),
+        .alternate = json_is_true(json_object_get(fact, "alternate")),
     };
     char text[SETTINGS_TEXT_SIZE];
 

@@ -32,7 +32,8 @@ enum {
 static const char *const moved[] = {LABEL_STALL,          LABEL_SOURCE_FILE, LABEL_SOURCE_LINE,
                                     LABEL_SOURCE_FILE_ID, LABEL_SITE_FILE,   LABEL_SITE_LINE,
                                     LABEL_SITE_FILE_ID,   LABEL_MEMORY};
-static const char *const dropped[] = {LABEL_PID, LABEL_PC, LABEL_MODULE, LABEL_SOURCE_FUNCTION};
+static const char *const dropped[] = {LABEL_PID, LABEL_PC, LABEL_MODULE, LABEL_UNTRACED,
+                                      LABEL_SOURCE_FUNCTION};
 
 struct made_frame {
     UT_hash_handle hh;

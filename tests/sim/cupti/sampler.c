@@ -250,11 +250,12 @@ void sampler_observe(const struct sim_execution *execution)
 {
     struct sampler *sampler = lock_sampler(execution->launch.context);
     struct sim_execution seen = *execution;
+    size_t lost = activity_traces_kernels() ? seen.launch.prologue : 0;
 
-    if (is_hidden(sampler, &seen.launch) || is_unknown_in_a_loop(sampler, &seen.launch)) {
-        for (; seen.launch.sample_count > 0; seen.launch.sample_count--)
-            seen.launch.nonuser += seen.launch.samples[seen.launch.sample_count - 1].count;
-    }
+    if (is_hidden(sampler, &seen.launch) || is_unknown_in_a_loop(sampler, &seen.launch))
+        lost = SIZE_MAX;
+    for (; lost > 0 && seen.launch.sample_count > 0; lost--)
+        seen.launch.nonuser += seen.launch.samples[--seen.launch.sample_count].count;
     if (sampler->has_hardware && (sampler->started || !sampler->settings.start_stop))
         collect(sampler, &seen);
     bool first = sampler->enabled && !sampler->launched;

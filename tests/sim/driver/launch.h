@@ -57,6 +57,7 @@ struct sim_launch {
     struct sim_sample *samples;
     size_t sample_count;
     uint64_t nonuser;
+    size_t prologue; /* how many of the last `samples` are non-user ones under tracing */
     uint64_t dropped;
 };
 

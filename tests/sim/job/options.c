@@ -142,6 +142,8 @@ static void parse_setting(struct options *options, const char *name, char *value
         launch->bytes = sim_number(value, UINT64_MAX);
     else if (is(name, "nonuser"))
         launch->nonuser = sim_number(value, UINT32_MAX);
+    else if (is(name, "prologue"))
+        launch->prologue = sim_number(value, UINT32_MAX);
     else if (is(name, "dropped"))
         launch->dropped = sim_number(value, UINT32_MAX);
     else if (is(name, "timestamps") && (is(value, "zero") || is(value, "reversed")))
