@@ -193,19 +193,20 @@ For *run* and *start*.
 
 *--alternate*
 	With *continuous*: pause the trace now and then, for samples that it does not
-	skew. Runs, copies and idle time in the pauses are not counted; health gives their
-	length. The first pause comes once over 2% of the samples of 0.1 s of the GPU's work
-	were non-user, and lasts for 0.25 s of work. Each gap is eight times the last, up to
-	10 minutes of work, and later pauses last up to 2 s. Each switch waits for the
-	job's queue to drain, holds it for about 0.2 s, and counts as an attach. The trace
-	never pauses in a job without the gate, with a loop in a graph, or past half of its
-	attaches.
+	skew. Runs, copies and idle time in the pauses are not counted; the views and health
+	give their length. The first pause comes once over 2% of the samples of 0.1 s of the
+	GPU's work were non-user, and lasts for 0.25 s of work. Each gap is eight times the
+	last, up to 10 minutes of work, and later pauses last up to 2 s of work or 4 s in
+	all. Each switch waits for the job to come to rest, holds it for about 0.2 s, and
+	counts as an attach. The trace does not pause in a job without the gate, with a loop
+	in a graph, with cubins that CUPTI cannot tell apart, or past half of its attaches.
 
-	Each kernel keeps one kind of samples, and health counts the other as superseded.
-	It keeps the untraced ones if it takes under 1 ms, has 1000 of them, and they
-	differ from its traced ones by no more than tracing explains; or if it has fewer
-	traced ones than that, and than them. Where a skew above 5% cannot be ruled out
-	otherwise, views mark the kernel.
+	Each kernel keeps one kind of samples, and health counts the other as superseded. So
+	kernels' counts of samples cannot be compared or added up; their times can. A kernel
+	keeps the untraced ones if it takes under 1 ms, has 1000 of them, and they differ
+	from its traced ones by no more than tracing explains. With under 1000 traced ones,
+	it keeps the more numerous. Where a skew above 5% may remain, the views mark a kernel
+	that has no other mark.
 
 *--period-log2* _N_
 	Sample every 2^_N_ cycles, from 5 to 31. The default is 18, and 14 in

@@ -13,8 +13,8 @@ const struct caveat_words caveat_words[CAVEAT_COUNT] = {
         {"starts early", "This kernel starts before the one ahead of it in its stream has ended. "
                          "Its time counts from that end, but its samples include the wait."},
     [CAVEAT_LINES_SKEWED] = {"lines may be skewed",
-                             "While the trace paused, this short kernel gave too few samples or "
-                             "did other work, so tracing may have skewed its lines."},
+                             "Tracing may have skewed this short kernel's lines, and no pause of "
+                             "the trace gave enough samples of the same work."},
 };
 
 struct marked_kernel {

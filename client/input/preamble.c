@@ -16,7 +16,7 @@ enum {
 
 /* What the samples' labels show; comments can be lost when other tools rewrite a file. */
 struct traits {
-    bool split_time, estimated_time, split_samples, untraced, folded;
+    bool split_time, estimated_time, split_samples, folded;
 };
 
 void preamble_add(struct preamble *preamble, enum remark_kind kind, const char *format, ...)
@@ -47,7 +47,6 @@ static struct traits traits_of(const struct profile *profile)
         if (sample->values[VALUE_SAMPLES] == 0)
             continue;
         traits.split_time |= !estimated;
-        traits.untraced = traits.untraced || profile_label(profile, sample, LABEL_UNTRACED);
         traits.split_samples = traits.split_samples || stack_split(profile, sample).host_depth > 0;
     }
     return traits;
@@ -140,15 +139,26 @@ static void add_estimates(struct preamble *preamble, const struct traits *traits
         preamble_add(preamble, REMARK_ESTIMATE,
                      "estimated: the lines and stall reasons under a host frame, as a kernel's "
                      "samples are divided among its callers by their measured time");
-    if (traits->untraced)
-        preamble_add(preamble, REMARK_ESTIMATE,
-                     "estimated: the lines and stall reasons of short kernels, by samples from "
-                     "pauses of the trace");
     if (traits->estimated_time)
         preamble_add(preamble, REMARK_ESTIMATE,
                      "estimated: " TIME_ESTIMATED
                      " is occupied SM time from sample counts; it is no "
                      "duration, and is never added to traced time");
+}
+
+static void add_untraced(struct preamble *preamble, const struct health *health)
+{
+    uint64_t untraced = health_value(health, COUNTER_UNTRACED_NS);
+    char time[24];
+
+    if (untraced == 0)
+        return;
+    preamble_add(preamble, REMARK_COVERAGE,
+                 "coverage: the trace paused for %s, whose runs and time are not counted",
+                 text_duration(time, untraced));
+    preamble_add(preamble, REMARK_ESTIMATE,
+                 "estimated: the lines and stall reasons of short kernels, by samples from those "
+                 "pauses; compare kernels by time, not by samples");
 }
 
 static void add_caveats(struct preamble *preamble, const struct profile *profile)
@@ -181,6 +191,7 @@ void preamble_build(struct preamble *preamble, const struct profile *profile,
     add_settings(preamble, facts);
     add_span(preamble, health, report);
     add_coverage(preamble, &health->coverage);
+    add_untraced(preamble, health);
     add_estimates(preamble, &traits);
     add_caveats(preamble, profile);
     add_facts(preamble, REMARK_ESTIMATE, facts, FACT_NOTE);

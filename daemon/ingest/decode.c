@@ -106,7 +106,7 @@ static int decode_sampler(struct process *process, struct reader *fields, struct
     sampler.sm_count = (uint32_t)reader_uint(fields, UINT32_MAX);
     sampler.clock_khz = (uint32_t)reader_uint(fields, UINT32_MAX);
     decode_metrics(&process->catalog, fields, &sampler);
-    sampler.untraced = reader_has_more(fields) && reader_bool(fields);
+    sampler.untraced = reader_optional_bool(fields);
     fields->failed |= device >= LIMIT_DEVICES;
     return fields->failed ? 0 : catalog_define_sampler(&process->catalog, id, &sampler, error);
 }

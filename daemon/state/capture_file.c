@@ -122,7 +122,7 @@ static struct capture *read_capture(struct reader *fields)
         span_copy(reader_text(fields, STEP_RANGE_SIZE - 1), capture->terms.step_range,
                   STEP_RANGE_SIZE);
     capture->terms.max_overhead = settings_read_overhead(fields);
-    capture->terms.alternate = reader_has_more(fields) && reader_bool(fields);
+    capture->terms.alternate = reader_optional_bool(fields);
     return capture;
 }
 

@@ -140,7 +140,7 @@ static bool read_sampler(struct catalog *catalog, struct reader *fields, struct 
     sampler.period_log2 = (unsigned)reader_uint(fields, PERIOD_LOG2_MAX);
     sampler.sm_count = (uint32_t)reader_uint(fields, UINT32_MAX);
     sampler.clock_khz = (uint32_t)reader_uint(fields, UINT32_MAX);
-    sampler.untraced = reader_has_more(fields) && reader_bool(fields);
+    sampler.untraced = reader_optional_bool(fields);
     return !fields->failed && catalog_define_sampler(catalog, id, &sampler, error) == 0;
 }
 

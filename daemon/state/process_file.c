@@ -202,7 +202,7 @@ static void read_membership(struct reading *reading, struct reader *fields)
     read_details(reading, fields, membership->details);
     settings_read_fields(fields, &membership->settings);
     membership->settings.max_overhead = settings_read_overhead(fields);
-    membership->settings.alternate = reader_has_more(fields) && reader_bool(fields);
+    membership->settings.alternate = reader_optional_bool(fields);
 }
 
 static void write_binding(struct buffer *records, const struct binding *binding)

@@ -20,6 +20,7 @@ static const int64_t PAUSE_TIME_MAX = 4 * SECOND;
 void alternation_begin(struct alternation *alternation, struct alternation_reading reading)
 {
     *alternation = (struct alternation){reading, GAP_MIN};
+    alternation->start.tracing = true;
 }
 
 bool alternation_wants_trace(struct alternation *alternation, struct alternation_reading reading)

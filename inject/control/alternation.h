@@ -23,7 +23,7 @@ struct alternation {
     int64_t gap_ns;                   /* of work, before the next pause */
 };
 
-/* For each collection period. */
+/* For each capture, whose periods share one schedule. */
 void alternation_begin(struct alternation *alternation, struct alternation_reading reading);
 bool alternation_wants_trace(struct alternation *alternation, struct alternation_reading reading);
 

@@ -13,6 +13,8 @@
 
 static const int64_t TICK = 100 * MILLISECOND;
 static const int64_t RETRY_POLL = PACE(20 * MILLISECOND);
+/* From the start of a pause of the trace: its longest length, and the deepest queue. */
+static const int64_t RESUME_PATIENCE = PACE(10 * SECOND);
 /* A step of the wall clock moves the periods, so no sleep is longer. */
 static const int64_t SLEEP_MAX = SECOND;
 
@@ -107,15 +109,6 @@ static void fail(struct machine *machine)
     change_state(machine, PHASE_DORMANT);
 }
 
-static struct alternation_reading read_for_alternation(const struct machine *machine)
-{
-    const struct sampling *sampling = &machine->hooks->sampling;
-
-    return (struct alternation_reading){clock_monotonic(), machine->attachment.settings.trace,
-                                        sampling->everywhere, sampling->work.all_ns,
-                                        sampling->work.non_user_ns};
-}
-
 static void begin_collecting(struct machine *machine, bool idle)
 {
     struct hooks *hooks = machine->hooks;
@@ -123,7 +116,6 @@ static void begin_collecting(struct machine *machine, bool idle)
     large_blocks_give_back(false);
     contexts_rest(&hooks->contexts, idle);
     period_open(&machine->attachment, &machine->command.settings);
-    alternation_begin(&machine->alternation, read_for_alternation(machine));
     hooks->sampling.share = idle && hooks->contexts.sampling;
     quiesce_reset(&machine->quiesce);
     machine->next_tick = clock_monotonic() + TICK;
@@ -246,6 +238,15 @@ static void tick(struct machine *machine)
     machine->next_tick = clock_monotonic() + TICK;
 }
 
+static struct alternation_reading read_for_alternation(const struct machine *machine)
+{
+    const struct sampling *sampling = &machine->hooks->sampling;
+
+    return (struct alternation_reading){clock_monotonic(), machine->attachment.settings.trace,
+                                        sampling->everywhere, sampling->work.all_ns,
+                                        sampling->work.non_user_ns};
+}
+
 static void adjust_samplers_and_trace(struct machine *machine)
 {
     bool traced = machine->attachment.settings.trace;
@@ -261,6 +262,10 @@ static void adjust_samplers_and_trace(struct machine *machine)
         account(machine);
         horizon_close(&machine->horizon, machine->progress.accounted);
         horizon_open(&machine->horizon, machine->progress.accounted, false);
+    } else if (trace && !traced && machine->quiesce.obstacle &&
+               clock_monotonic() > machine->alternation.start.now + RESUME_PATIENCE) {
+        queue_problem(&machine->hooks->queue, COUNTER_ATTACH_DECLINED,
+                      "its trace stays paused, as it %s", machine->quiesce.obstacle);
     }
 }
 
@@ -289,9 +294,9 @@ static bool can_resume(const struct machine *machine)
     const struct settings *had = &machine->attachment.settings;
     const struct settings *wanted = &machine->command.settings;
 
-    return had->tier == wanted->tier && had->trace == wanted->trace &&
-           had->period_log2 == wanted->period_log2 && !machine->hooks->contexts.incomplete &&
-           !machine->hooks->sampling.collided;
+    return had->tier == wanted->tier && (had->trace == wanted->trace || wanted->alternate) &&
+           had->alternate == wanted->alternate && had->period_log2 == wanted->period_log2 &&
+           !machine->hooks->contexts.incomplete && !machine->hooks->sampling.collided;
 }
 
 static void step_detaching(struct machine *machine)
@@ -393,8 +398,10 @@ void machine_set_command(struct machine *machine, struct command command)
     }
     if (!machine->in_cuinit)
         progress_post_times(&machine->progress);
-    if (is_new)
+    if (is_new) {
         schedule_restart(&machine->schedule);
+        alternation_begin(&machine->alternation, read_for_alternation(machine));
+    }
     machine->command = command;
     machine->schedule.demand = DEMAND_NONE;
     follow_schedule(machine);

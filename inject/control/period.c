@@ -26,6 +26,8 @@ void period_open(struct attachment *attachment, const struct settings *settings)
         bursts_begin(&hooks->bursts, settings);
     if (attach_samples(attachment, settings))
         sampling_begin(&hooks->sampling, settings);
+    /* The last period may have ended in a pause of the trace. */
+    hooks->sampling.settings.trace = attachment->settings.trace;
     period_open_trace(attachment);
 }
 

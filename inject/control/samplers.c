@@ -72,14 +72,25 @@ static int check_reattach(struct attachment *attachment, struct error *error)
     return budget_check(&attachment->budget, contexts_free_bytes(&hooks->contexts), error);
 }
 
-/* Of a loop in a graph from before the attach, CUPTI times only one pass. */
-static bool wants_switch(struct attachment *attachment, bool trace)
+/*
+ * A switch makes all graphs and modules older than the attach. CUPTI then times only one pass of a
+ * loop, and samples carry its own weak checksum.
+ */
+static bool may_pause(struct attachment *attachment)
 {
     struct hooks *hooks = attachment->hooks;
 
-    return trace != attachment->settings.trace && !attachment->cannot_switch &&
-           (trace || (hooks_are_gated(hooks) && budget_is_ample(&attachment->budget) &&
-                      !conditionals_have_looped(&hooks->graphs.conditionals)));
+    return hooks_are_gated(hooks) && budget_is_ample(&attachment->budget) &&
+           !conditionals_have_looped(&hooks->graphs.conditionals) &&
+           !modules_have_twins(&hooks->modules);
+}
+
+static bool wants_switch(struct attachment *attachment, bool trace)
+{
+    if (trace == attachment->settings.trace || attachment->cannot_switch)
+        return false;
+    attachment->cannot_switch = !trace && !may_pause(attachment);
+    return !attachment->cannot_switch;
 }
 
 static int switch_trace(struct attachment *attachment, bool trace)

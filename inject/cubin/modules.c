@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <utlist.h>
 
 enum {
@@ -160,6 +161,30 @@ uint64_t modules_identify(struct modules *modules, uint64_t checksum, uint32_t s
     }
     pthread_mutex_unlock(&modules->lock);
     return identified;
+}
+
+static bool are_twins(const struct module *a, const struct module *b)
+{
+    if (a->checksums[1] != b->checksums[1])
+        return false;
+
+    struct span names = cubin_section(&a->cubin, ".strtab");
+    struct span others = cubin_section(&b->cubin, ".strtab");
+    return names.size > 0 && names.size == others.size &&
+           !memcmp(names.data, others.data, names.size);
+}
+
+bool modules_have_twins(struct modules *modules)
+{
+    bool found = false;
+
+    pthread_mutex_lock(&modules->lock);
+    for (const struct module *module = modules->list; module && !found; module = module->next) {
+        for (const struct module *later = module->next; later && !found; later = later->next)
+            found = are_twins(module, later);
+    }
+    pthread_mutex_unlock(&modules->lock);
+    return found;
 }
 
 bool modules_want(struct modules *modules, uint64_t checksum, uint64_t connection)

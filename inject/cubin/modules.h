@@ -62,6 +62,8 @@ void modules_add(struct modules *modules, uint64_t cupti_checksum, const void *c
  */
 uint64_t modules_identify(struct modules *modules, uint64_t checksum, uint32_t symbol,
                           const char *function);
+/* Whether it holds two that modules_identify() could not tell apart after another attach. */
+bool modules_have_twins(struct modules *modules);
 /* Marks those with that checksum as wanted. Returns whether `connection` has yet to take one. */
 bool modules_want(struct modules *modules, uint64_t checksum, uint64_t connection);
 /* Holds the oldest that it has yet to take, and gives the checksum that was wanted; or NULL. */

@@ -91,12 +91,11 @@ void request_read(struct reader *reader, struct request *request)
     selector_read(reader, &request->selector);
     if (reader_has_more(reader))
         request->resumed_after_ms = reader_uint(reader, DURATION_MS_MAX);
-    if (reader_has_more(reader))
-        request->with_source = reader_bool(reader);
+    request->with_source = reader_optional_bool(reader);
     if (reader_has_more(reader))
         span_copy(reader_text(reader, STEP_RANGE_SIZE - 1), request->step_range, STEP_RANGE_SIZE);
     request->max_overhead = settings_read_overhead(reader);
-    request->alternate = reader_has_more(reader) && reader_bool(reader);
+    request->alternate = reader_optional_bool(reader);
 }
 
 int request_check_name(struct span name, struct error *error)

@@ -44,7 +44,7 @@ const char *settings_describe(const struct settings *settings, char out[static S
                  settings->max_overhead / OVERHEAD_PERCENT,
                  settings->max_overhead % OVERHEAD_PERCENT);
     snprintf(out, SETTINGS_TEXT_SIZE, "%s, %s%s%s%s%s", tier_name(settings->tier),
-             settings->alternate ? "traced, with pauses for unskewed lines"
+             settings->alternate ? "traced with --alternate"
              : settings->trace   ? "traced"
                                  : "not traced",
              period, bursts, duty, overhead);
@@ -97,6 +97,6 @@ bool settings_read(struct reader *reader, struct settings *settings, uint64_t *s
     settings_read_fields(reader, settings);
     *serial = reader_uint(reader, UINT64_MAX);
     settings->max_overhead = settings_read_overhead(reader);
-    settings->alternate = reader_has_more(reader) && reader_bool(reader);
+    settings->alternate = reader_optional_bool(reader);
     return collect && !reader->failed && duty_is_valid(settings->duty);
 }

@@ -114,6 +114,11 @@ bool reader_bool(struct reader *reader)
     return marker == TRUE;
 }
 
+bool reader_optional_bool(struct reader *reader)
+{
+    return reader_has_more(reader) && reader_bool(reader);
+}
+
 struct span reader_text(struct reader *reader, size_t max)
 {
     uint64_t marker = take_number(reader, 1);

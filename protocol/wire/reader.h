@@ -41,6 +41,8 @@ uint64_t reader_uint(struct reader *reader, uint64_t max);
 void reader_uint32s(struct reader *reader, uint32_t *numbers, size_t count);
 int64_t reader_int(struct reader *reader);
 bool reader_bool(struct reader *reader);
+/* False if no field follows. */
+bool reader_optional_bool(struct reader *reader);
 /* A string without NUL bytes. */
 struct span reader_text(struct reader *reader, size_t max);
 struct span reader_bytes(struct reader *reader);

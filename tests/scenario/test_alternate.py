@@ -1,12 +1,13 @@
 """--alternate, in the library and in the daemon. tests/unit/test_alternation.c has its schedule."""
 
 import shutil
+import time
 
 import tap
 from product import CONTINUOUS, NO_TRACE, ROOT, wait_for
 from service import ServiceTest
-from simulated import NO_GATE, SET_UP, SimulatedTest
-from wire import SAMPLES, TIMES, Producer
+from simulated import NO_GATE, RIGGED, SET_UP, SimulatedTest
+from wire import SAMPLES, TIMES, Producer, cubin
 
 ALTERNATE = (*CONTINUOUS, "--alternate")
 SHORT = "m k_plain ns=900000 samples=0x80:wait:540,0x0:not_selected:360 prologue=1"
@@ -47,6 +48,7 @@ class Library(SimulatedTest):
             (ALTERNATE, SHORT, (), NO_GATE),
             (ALTERNATE, SHORT, (), {"PCSAMP_MAX_ATTACHES": 2}),
             (ALTERNATE, SHORT, ("graph m k_inline loop",), {}),
+            (ALTERNATE, SHORT, [f"load {twin} {cubin('twin-' + twin)}" for twin in "ab"] + ["launch a k_twin", "launch b k_twin"], {}),
         ]
         for options, kernel, before, env in cases:
             with self.subTest(options=options, kernel=kernel, before=before, env=env):
@@ -85,6 +87,40 @@ class Library(SimulatedTest):
         self.assertCounters(untraced_ns=0)
         self.tell(job, "launch - last releases")
         self.await_switches(job, 1)
+        self.finish_capture(job)
+
+    def test_a_pause_that_cannot_end_is_named_and_sampled_from_period_to_period(self):
+        job = self.waiting_job(*SET_UP, env=RIGGED)
+        self.start(job, *ALTERNATE)
+        self.ask_for_sampler(job)
+        self.tell(job, f"launch {SHORT} count=130")
+        self.await_switches(job, 1)
+        self.tell(job, "launch - resident unfinished stream=9", f"thread launch {SHORT} count=forever")
+        wait_for(lambda: "attach_declined" in self.causes(), "the anomaly")
+        self.assertRegex(" ".join(self.dump().anomalies), "its trace stays paused, as it waits for a moment when the GPU is idle")
+        self.ctl("stop")
+        self.start(job, *ALTERNATE)
+        self.await_data(ALTERNATE)
+        self.assertEqual(self.dump().with_pc().values("gpu_pc_untraced"), {"true"})
+        self.tell(job, "launch - last releases")
+        self.await_data(())
+        self.finish_capture(job)
+
+    def test_periods_share_one_schedule(self):
+        job = self.waiting_job(*SET_UP, f"step-clock {3600 - int(time.time()) % 3600}", env=RIGGED)
+        self.start(job, *ALTERNATE, "--duty", "30m/1h")
+        self.tell(job, f"thread launch {SHORT} count=forever")
+        self.await_switches(job, 2)
+        self.tell(job, "join", "step-clock 1800")
+        self.await_state(job, "resting")
+        self.tell(job, "step-clock 1800")
+        self.await_state(job, "collecting")
+        self.ask_for_sampler(job)
+        before = self.counters()["samples_taken"]
+        self.tell(job, f"launch {SHORT} count=200")
+        wait_for(lambda: self.counters()["samples_taken"] >= before + 180_000, "enough work for a first pause")
+        self.tell(job, "sleep 250")
+        self.assertEqual(self.calls(job, "Subscribe_v2"), [4])
         self.finish_capture(job)
 
     def test_a_trace_that_cannot_go_on_is_named(self):
@@ -138,8 +174,9 @@ class Daemon(ServiceTest):
         self.assertEqual(profile.caveats(), {"rare": "lines-skewed", "changed": "lines-skewed", "only": "time-missing"})
         self.assertCounters("both", samples_superseded=superseded, untraced_ns=40_000_000, unbalanced=0)
         self.assertRegex(" ".join(profile.anomalies), "only has 0 ns traced, and samples for at least 20.0 ms while --alternate paused the trace")
-        shown = self.ctl("top", profile.path).out
-        self.assertRegex(shown, r"(?s)with pauses for unskewed lines.*by samples from pauses of the trace.*46.9 ms of 60.0 ms.*rare \[lines may be skewed]")
+        self.assertIn("the trace paused for 40.0 ms", self.ctl("top", self.dump("both", "--layout", "fleet").path).out)
+        shown = self.ctl("top", self.dump("both").path).out
+        self.assertRegex(shown, r"(?s)traced with --alternate.*the trace paused for 40.0 ms.*by samples from those pauses.*46.9 ms of 60.0 ms.*rare \[lines may be skewed]")
 
     def test_each_kernel_keeps_one_kind_of_samples_also_after_a_restart(self):
         self.serve()

@@ -1,6 +1,7 @@
 """Whatever a job did before a capture, and whatever captures came before, its kernels give their own names, samples and lines."""
 
 import itertools
+import time
 
 import tap
 from product import CONTINUOUS, NO_TRACE, SERIALIZED, wait_for
@@ -134,6 +135,8 @@ class Past(SimulatedTest):
 
     def test_a_duty_grows_rarer_and_says_so(self):
         job = self.waiting_job(*SET_UP, f"thread {PLAIN} count=forever gap_us=2000", env={**RIGGED, "PCSAMP_MAX_ATTACHES": 4})
+        # Every 512th period would take the last attach, after which none is skipped.
+        self.tell(job, f"step-clock {513 - int(time.time()) % 512}")
         self.ctl("start", "--duty", "100ms/200ms")
         wait_for(lambda: self.counters()["periods_skipped"] >= 3, "skipped periods")
         self.assertEqual(set(self.causes()), {"periods_skipped"})
