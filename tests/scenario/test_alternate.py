@@ -109,9 +109,8 @@ class Library(SimulatedTest):
     def test_periods_share_one_schedule(self):
         job = self.waiting_job(*SET_UP, f"step-clock {3600 - int(time.time()) % 3600}", env=RIGGED)
         self.start(job, *ALTERNATE, "--duty", "30m/1h")
-        self.tell(job, f"thread launch {SHORT} count=forever")
-        self.await_switches(job, 2)
-        self.tell(job, "join", "step-clock 1800")
+        wait_for(lambda: self.tell(job, f"launch {SHORT} count=40") or self.calls(job, "Subscribe_v2") == [3], "a whole pause")
+        self.tell(job, "step-clock 1800")
         self.await_state(job, "resting")
         self.tell(job, "step-clock 1800")
         self.await_state(job, "collecting")

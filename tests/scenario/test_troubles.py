@@ -58,30 +58,22 @@ class Troubles(SimulatedTest):
         self.assertEqual(self.calls(job, "Finalize"), [4])
         self.release(job)
 
-    def test_12_8_samples_after_a_late_attach(self):
+    def test_12_8_samples_after_a_late_attach_and_after_one_that_was_called_off(self):
         # A new daemon grants no lease at first, and without one there is no probe before the attach.
         self.simulate(*SET_UP, PLAIN)
-        job = self.waiting_job(*SET_UP, PLAIN, env={"SIM_CUPTI_VERSION": "26"})
-        self.start(job, *CONTINUOUS)
-        self.ask_for_sampler(job)
-        self.tell(job, PLAIN)
-        self.ctl("stop")
-        self.assertEqual(self.dump().total("samples"), 8)
-        self.release(job)
-
-    def test_12_8_samples_after_an_attach_that_was_called_off(self):
-        self.simulate(*SET_UP, PLAIN)
-        job = self.waiting_job(*SET_UP, f"{PLAIN} unfinished", env={"SIM_CUPTI_VERSION": "26"})
-        self.ctl("start", *NO_TRACE)
-        self.await_calls(job, "ProfilerInitialize")
-        self.ctl("stop")
-        self.tell(job, "sync")
-        self.start(job, *CONTINUOUS)
-        self.ask_for_sampler(job)
-        self.tell(job, PLAIN)
-        self.ctl("stop")
-        self.assertEqual(self.dump().total("samples"), 8)
-        self.release(job)
+        for called_off in False, True:
+            job = self.waiting_job(*SET_UP, f"{PLAIN} unfinished", env={"SIM_CUPTI_VERSION": "26"})
+            if called_off:
+                self.ctl("start", *NO_TRACE)
+                self.await_calls(job, "ProfilerInitialize")
+                self.ctl("stop")
+            self.tell(job, "sync")
+            self.start(job, *CONTINUOUS)
+            self.ask_for_sampler(job)
+            self.tell(job, PLAIN)
+            self.ctl("stop")
+            self.assertEqual(self.dump().total("samples"), 8)
+            self.release(job)
 
     def test_12_8_before_its_update_is_told_by_its_refusal(self):
         self.assertUnsampled("sampler_failed", "Update 1.*--no-trace", SIM_CUPTI_VERSION="26", SIM_FAIL="cuptiPCSamplingEnable:14")
