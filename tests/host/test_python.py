@@ -52,6 +52,12 @@ class Supported:
             for python in self.each():
                 self.assertEqual(self.output_of(python, HERE / "cases/finalization.py", restless), "4 1\n0 0\n0 0\n")
 
+    def test_a_walk_outlasts_finalization_wherever_it_stalls(self):
+        for python in self.each():
+            # This allocator overwrites what it frees.
+            for check in range(1, 120) if self.version == "3.14t" and "LD_PRELOAD" not in os.environ else [2]:
+                self.assertRegex(self.output_of(python, HERE / "cases/stalled.py", str(check), PYTHONMALLOC="debug"), "^[04]\n$")
+
     def test_the_layout_is_that_of_the_headers(self):
         folders = [self.setting(python, "get_path('include')") for python in self.each()]
         folders = [folder for folder in folders if os.path.exists(folder + "/Python.h")]

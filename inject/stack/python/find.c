@@ -141,10 +141,9 @@ static const char *bind_build(struct python *python, void *scope, unsigned long 
     python->bytes_type = dlsym(scope, "PyBytes_Type");
     python->this_thread = dlsym(scope, "PyGILState_GetThisThreadState");
     python->interpreter_id = dlsym(scope, "PyInterpreterState_GetID");
-    python->is_finalizing =
+    int (*is_finalizing)(void) =
         dlsym(scope, layout->minor >= 13 ? "Py_IsFinalizing" : "_Py_IsFinalizing");
-    if (!python->code_type || !python->this_thread || !python->interpreter_id ||
-        !python->is_finalizing)
+    if (!python->code_type || !python->this_thread || !python->interpreter_id || !is_finalizing)
         return "an incomplete build";
 
     const struct python_statement *stated = python_statement_of(layout->minor);
@@ -156,6 +155,7 @@ static const char *bind_build(struct python *python, void *scope, unsigned long 
     if (stated)
         python->collecting =
             word_at(runtime, stated->interpreter_gc) + word_at(runtime, stated->gc_collecting);
+    python_is_finalizing = is_finalizing;
     python->layout = layout;
     return NULL;
 }

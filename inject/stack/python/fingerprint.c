@@ -35,7 +35,7 @@ PYTHON_INLINE uint64_t of_string(const struct python_layout *layout, const char 
 /* The compiler leaves a table's hash behind, but a .pyc file does not. */
 PYTHON_INLINE bool is_hashed(const struct python_layout *layout, const char *code)
 {
-    return hash_of(layout, pointer_at(code, layout->code_lines)) != NOT_HASHED;
+    return hash_of(layout, reference_at(layout, code, layout->code_lines)) != NOT_HASHED;
 }
 
 PYTHON_INLINE uint64_t of_table(const struct python_layout *layout, const char *table,
@@ -53,22 +53,22 @@ PYTHON_INLINE uint64_t of_table(const struct python_layout *layout, const char *
 
 PYTHON_INLINE uint64_t of_name(const struct python_layout *layout, const char *code)
 {
-    return 5 * of_string(layout, pointer_at(code, layout->code_name));
+    return 5 * of_string(layout, reference_at(layout, code, layout->code_name));
 }
 
 PYTHON_INLINE uint64_t of_source(const struct python_layout *layout, const char *code,
                                  struct last_table *last)
 {
-    return 3 * of_string(layout, pointer_at(code, layout->code_file)) +
-           of_table(layout, pointer_at(code, layout->code_lines), last);
+    return 3 * of_string(layout, reference_at(layout, code, layout->code_file)) +
+           of_table(layout, reference_at(layout, code, layout->code_lines), last);
 }
 
 /* What tells a code object from most of its successors at these addresses, with no text read. */
 PYTHON_INLINE uint64_t of_outline(const struct python_layout *layout, const char *code,
                                   uint64_t mark)
 {
-    const char *file = pointer_at(code, layout->code_file);
-    const char *table = pointer_at(code, layout->code_lines);
+    const char *file = reference_at(layout, code, layout->code_file);
+    const char *table = reference_at(layout, code, layout->code_lines);
 
     return hash_pair((uintptr_t)code ^ length_of(layout, table) << 48,
                      (uintptr_t)file ^ length_of(layout, file) << 48) +
@@ -109,7 +109,8 @@ PYTHON_INLINE uint64_t recall(const struct python_layout *layout, const char *co
     if (is_hashed(layout, code))
         return of_source(layout, code, last);
 
-    uint64_t outline = of_outline(layout, code, (uintptr_t)pointer_at(code, layout->code_lines));
+    uint64_t outline =
+        of_outline(layout, code, (uintptr_t)reference_at(layout, code, layout->code_lines));
     uint64_t known;
     struct memo_entry *entry = memo_find(&sources, outline, &known);
     if (entry && !due && (int16_t)int_at(code, layout->code_warmup) == 0)
@@ -163,7 +164,7 @@ PYTHON_INLINE uint64_t number_all(const struct python_layout *layout, int64_t in
     for (const struct python_frame *frame = frames; frame < frames + count; frame++) {
         const char *code = frame->code;
         uint32_t number = (uint32_t)int_at(code, layout->code_version);
-        uint64_t name_length = length_of(layout, pointer_at(code, layout->code_name));
+        uint64_t name_length = length_of(layout, reference_at(layout, code, layout->code_name));
         uint64_t mark = name_length << 48 ^ (uint64_t)interpreter << 32 ^ number;
 
         all = extend(layout, all, frame,

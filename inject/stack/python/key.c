@@ -17,8 +17,8 @@ static uint64_t hash_string(const struct python_layout *layout, const char *obje
 static uint64_t compute_key(const struct python_layout *layout, const struct python_frame *frame)
 {
     uint64_t place[] = {
-        hash_string(layout, pointer_at(frame->code, layout->code_name)),
-        hash_string(layout, pointer_at(frame->code, layout->code_file)),
+        hash_string(layout, reference_at(layout, frame->code, layout->code_name)),
+        hash_string(layout, reference_at(layout, frame->code, layout->code_file)),
         python_line(layout, frame->code, frame->instruction),
     };
 

@@ -5,6 +5,7 @@
 #ifndef PCSAMP_INJECT_STACK_PYTHON_LAYOUT_H
 #define PCSAMP_INJECT_STACK_PYTHON_LAYOUT_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -143,15 +144,50 @@ static inline const char *fields_of(const struct python_layout *layout, const vo
     return (const char *)object + ownership_size(layout);
 }
 
+/* The interpreter's own, once python_find() has found one. */
+extern int (*_Atomic python_is_finalizing)(void);
+/* Zeroes, as many as any object has fields that are read. */
+extern const char python_nothing[512];
+
+/* Whether what was read before this call was read before finalization began. */
+static inline bool python_is_intact(void)
+{
+#ifndef __SANITIZE_THREAD__ /* which has no fences */
+    atomic_thread_fence(memory_order_acquire);
+#endif
+    return !atomic_load_explicit(&python_is_finalizing, memory_order_relaxed)();
+}
+
+/*
+ * Since 3.14, a free-threaded finalization frees objects that only the frames of daemon threads
+ * use, also while such a thread stalls in a walk. Their memory stays mapped, so it may be read; but
+ * a pointer or a length from it counts only if finalization has still not begun.
+ */
+static inline bool may_be_freed(const struct python_layout *layout)
+{
+    return layout->free_threaded && layout->minor >= 14 && !python_is_intact();
+}
+
+/* For a pointer in an object that is to be followed. */
+static inline const char *reference_at(const struct python_layout *layout, const void *object,
+                                       size_t offset)
+{
+    const char *value = pointer_at(object, offset);
+
+    return may_be_freed(layout) ? python_nothing : value;
+}
+
 static inline const char *type_of(const struct python_layout *layout, const void *object)
 {
-    return pointer_at(fields_of(layout, object), OBJECT_TYPE);
+    return reference_at(layout, fields_of(layout, object), OBJECT_TYPE);
 }
 
 /* Of a str or bytes; of a code object since 3.11, its code units. */
 static inline uint64_t length_of(const struct python_layout *layout, const void *object)
 {
-    return word_at(fields_of(layout, object), SEQUENCE_LENGTH);
+    uint64_t length = word_at(fields_of(layout, object), SEQUENCE_LENGTH);
+
+    return may_be_freed(layout) ? 0 : length;
 }
 
 static inline uint64_t hash_of(const struct python_layout *layout, const void *object)

@@ -1,5 +1,8 @@
 #include "inject/stack/python/layouts.h"
 
+int (*_Atomic python_is_finalizing)(void);
+const char python_nothing[512];
+
 #include "protocol/base/memory.h"
 
 static const struct python_statement statement_13 = {

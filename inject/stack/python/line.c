@@ -58,7 +58,7 @@ static int64_t line_in_entries(const uint8_t *at, const uint8_t *end, int64_t li
 
 uint32_t python_line(const struct python_layout *layout, const void *code, int instruction)
 {
-    const char *table = pointer_at(code, layout->code_lines);
+    const char *table = reference_at(layout, code, layout->code_lines);
     const uint8_t *start = (const uint8_t *)fields_of(layout, table) + BYTES_DATA;
     const uint8_t *end = start + length_of(layout, table);
     int64_t line = int_at(code, layout->code_first_line);

@@ -15,13 +15,15 @@ const void *python_first_argument(const struct python *python, const char *at, c
         return NULL;
     object -= tags;
     return type_of(python->layout, object) == python->cell_type
-               ? pointer_at(fields_of(python->layout, object), CELL_CONTENT)
+               ? reference_at(python->layout, fields_of(python->layout, object), CELL_CONTENT)
                : object;
 }
 
 const char *python_class_name(const struct python *python, const struct python_frame *frame)
 {
-    return frame->type ? pointer_at(fields_of(python->layout, frame->type), TYPE_NAME) : "";
+    return frame->type
+               ? reference_at(python->layout, fields_of(python->layout, frame->type), TYPE_NAME)
+               : "";
 }
 
 /* A class's address alone may be that of one that has been freed. */
@@ -34,9 +36,12 @@ uint64_t python_class_hash(const struct python *python, const struct python_fram
 
 static bool derives_from(const struct python_layout *layout, const char *type, const char *base)
 {
-    while (type && strcmp(pointer_at(fields_of(layout, type), TYPE_NAME), base) != 0)
-        type = pointer_at(fields_of(layout, type), TYPE_BASE);
-    return type;
+    for (; type && type != python_nothing;
+         type = reference_at(layout, fields_of(layout, type), TYPE_BASE)) {
+        if (strcmp(reference_at(layout, fields_of(layout, type), TYPE_NAME), base) == 0)
+            return true;
+    }
+    return false;
 }
 
 bool python_is_module_call(const struct python *python, const struct python_frame *frame)

@@ -18,7 +18,8 @@ PYTHON_INLINE bool python_is_named(struct python_string name, const char *functi
 
 PYTHON_INLINE enum python_role python_role_of(const struct python_layout *layout, const char *code)
 {
-    struct python_string name = python_string_of(layout, pointer_at(code, layout->code_name));
+    struct python_string name =
+        python_string_of(layout, reference_at(layout, code, layout->code_name));
 
     if (name.width != 1)
         return ROLE_NONE;

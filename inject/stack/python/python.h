@@ -25,7 +25,6 @@ struct python {
     size_t collecting; /* the offset of an interpreter's flag, if it states that; or 0 */
     const void *(*this_thread)(void);
     int64_t (*interpreter_id)(const void *interpreter);
-    int (*is_finalizing)(void);
     int (*holds_gil)(void);
 };
 

@@ -44,7 +44,7 @@ struct snapshot_scratch {
 
 struct python_thread python_this_thread(const struct python *python)
 {
-    bool usable = python->layout && !python->is_finalizing();
+    bool usable = python->layout && python_is_intact();
 
     return (struct python_thread){usable ? python->this_thread() : NULL, pthread_self()};
 }

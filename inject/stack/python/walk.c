@@ -7,7 +7,6 @@
 #include "inject/stack/python/methods.h"
 
 #include <limits.h>
-#include <stdatomic.h>
 
 struct chain {
     const char *leaf; /* NULL if there are no frames */
@@ -15,33 +14,21 @@ struct chain {
     int64_t interpreter;
 };
 
-/* Whether what was read before this call was read before finalization began. */
-static bool is_intact(const struct python *python)
-{
-#ifndef __SANITIZE_THREAD__ /* which has no fences */
-    atomic_thread_fence(memory_order_acquire);
-#endif
-    return !python->is_finalizing();
-}
-
 /*
  * Finalization raises its flag and then frees the states of daemon threads, but leaks their frames.
  * So nothing that is read from the state is followed until the flag has been seen down again.
- *
- * A free-threaded 3.14 also frees code that only those frames use. A walk that stalls through all
- * of finalization then reads freed objects, and is safe only while their memory is not reused.
  */
 static struct chain find_chain(const struct python *python)
 {
     const struct python_layout *layout = python->layout;
-    const char *thread = is_intact(python) ? python->this_thread() : NULL;
+    const char *thread = python_is_intact() ? python->this_thread() : NULL;
 
     if (!thread)
         return (struct chain){0};
     const char *interpreter = pointer_at(thread, THREAD_INTERPRETER);
     const char *leaf = pointer_at(thread, layout->thread_frame);
     const char *base = layout->thread_base ? pointer_at(thread, layout->thread_base) : NULL;
-    if (!interpreter || !leaf || leaf == base || !is_intact(python))
+    if (!interpreter || !leaf || leaf == base || !python_is_intact())
         return (struct chain){0};
     if (layout->minor == 11 || layout->minor == 12)
         leaf = pointer_at(leaf, layout->record_frame);
@@ -60,6 +47,9 @@ static const char *find_bytecode(const struct python_layout *layout, const char 
 
     for (;;) {
         const char *const *list = __atomic_load_n(place, __ATOMIC_ACQUIRE);
+        if (may_be_freed(layout))
+            return NULL;
+
         const char *bytecode =
             __atomic_load_n(&list[BYTECODES_ITEMS / sizeof(*list) + number], __ATOMIC_ACQUIRE);
 
@@ -167,7 +157,7 @@ static struct python_stack walk(const struct python *python, struct python_frame
     PYTHON_SPECIALIZED(read_frames, layout, python, chain, &stack, max, end, in_node);
     stack.fingerprint = python_fingerprint(layout, stack.interpreter, frames, stack.count) +
                         fingerprint_classes(python, &stack) + stack.truncated;
-    return is_intact(python) ? stack : (struct python_stack){0};
+    return python_is_intact() ? stack : (struct python_stack){0};
 }
 
 struct python_stack python_walk(const struct python *python, struct python_frame *frames,
@@ -189,7 +179,7 @@ struct python_stack python_walk_backward(const struct python *python, const void
 
 bool python_set_keys(const struct python *python, struct python_stack *stack)
 {
-    if (!python->layout || !is_intact(python))
+    if (!python->layout || !python_is_intact())
         return false;
     stack->fingerprint = 0;
     for (size_t i = 0; i < stack->count; i++) {
@@ -200,7 +190,7 @@ bool python_set_keys(const struct python *python, struct python_stack *stack)
         stack->fingerprint = python_fingerprint_extend(stack->fingerprint, own);
     }
     stack->fingerprint += fingerprint_classes(python, stack) + stack->truncated;
-    return is_intact(python);
+    return python_is_intact();
 }
 
 bool python_describe(const struct python *python, const struct python_frame *frame,
@@ -208,14 +198,16 @@ bool python_describe(const struct python *python, const struct python_frame *fra
 {
     const struct python_layout *layout = python->layout;
 
-    if (!layout || !is_intact(python))
+    if (!layout || !python_is_intact())
         return false;
-    python_string_encode(python_string_of(layout, pointer_at(frame->code, layout->code_name)),
-                         PYTHON_KEEP_START, place->function, sizeof(place->function));
-    python_string_encode(python_string_of(layout, pointer_at(frame->code, layout->code_file)),
-                         PYTHON_KEEP_END, place->file, sizeof(place->file));
+    python_string_encode(
+        python_string_of(layout, reference_at(layout, frame->code, layout->code_name)),
+        PYTHON_KEEP_START, place->function, sizeof(place->function));
+    python_string_encode(
+        python_string_of(layout, reference_at(layout, frame->code, layout->code_file)),
+        PYTHON_KEEP_END, place->file, sizeof(place->file));
     place->line = python_line(layout, frame->code, frame->instruction);
-    return is_intact(python);
+    return python_is_intact();
 }
 
 bool python_may_hold_gil(const struct python *python)

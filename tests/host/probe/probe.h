@@ -31,6 +31,9 @@ void probe_park(int restless);
 /* Prints how many frames the parked thread and the calling one have. */
 void probe_ask(void);
 void probe_ask_at_exit(void);
+/* Walks, and stalls at that check of finalization until the exit. It then prints what it found. */
+void probe_stall(int check);
+void probe_await_stall(void);
 
 /* A thread of its own writes a line for each snapshot of the thread that last called the first. */
 void probe_watch_me(void);

@@ -111,6 +111,48 @@ void probe_ask(void)
     dprintf(STDOUT_FILENO, "%ld %ld\n", answer, count_frames());
 }
 
+static int (*is_finalizing)(void);
+static atomic_int checks_left;
+static atomic_bool finalized, walked;
+
+/* One check gives its answer from before finalization only after that has ended. */
+static int stall(void)
+{
+    int stale = is_finalizing();
+
+    if (--checks_left == 0) {
+        while (!finalized)
+            usleep(1000);
+    }
+    return stale;
+}
+
+static void resume(void)
+{
+    finalized = true;
+    while (!walked)
+        usleep(1000);
+    dprintf(STDOUT_FILENO, "%ld\n", answer);
+}
+
+void probe_stall(int check)
+{
+    atexit(resume);
+    checks_left = check;
+    is_finalizing = atomic_exchange(&python_is_finalizing, stall);
+    while (!finalized)
+        answer = count_frames();
+    walked = true;
+    for (;;)
+        pause();
+}
+
+void probe_await_stall(void)
+{
+    while (python_is_finalizing != stall || checks_left != 0)
+        usleep(1000);
+}
+
 void probe_ask_at_exit(void)
 {
     atexit(probe_ask);
