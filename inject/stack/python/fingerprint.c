@@ -29,7 +29,7 @@ PYTHON_INLINE uint64_t of_string(const struct python_layout *layout, const char 
         hash = XXH3_64bits(string.data, string.length * string.width);
     }
     /* Strings of different widths can share their bytes. */
-    return hash + length_of(layout, object);
+    return hash + unchecked_length_of(layout, object);
 }
 
 /* The compiler leaves a table's hash behind, but a .pyc file does not. */
@@ -70,8 +70,8 @@ PYTHON_INLINE uint64_t of_outline(const struct python_layout *layout, const char
     const char *file = reference_at(layout, code, layout->code_file);
     const char *table = reference_at(layout, code, layout->code_lines);
 
-    return hash_pair((uintptr_t)code ^ length_of(layout, table) << 48,
-                     (uintptr_t)file ^ length_of(layout, file) << 48) +
+    return hash_pair((uintptr_t)code ^ unchecked_length_of(layout, table) << 48,
+                     (uintptr_t)file ^ unchecked_length_of(layout, file) << 48) +
            mark * 0xff51afd7ed558ccd;
 }
 
@@ -164,7 +164,8 @@ PYTHON_INLINE uint64_t number_all(const struct python_layout *layout, int64_t in
     for (const struct python_frame *frame = frames; frame < frames + count; frame++) {
         const char *code = frame->code;
         uint32_t number = (uint32_t)int_at(code, layout->code_version);
-        uint64_t name_length = length_of(layout, reference_at(layout, code, layout->code_name));
+        uint64_t name_length =
+            unchecked_length_of(layout, reference_at(layout, code, layout->code_name));
         uint64_t mark = name_length << 48 ^ (uint64_t)interpreter << 32 ^ number;
 
         all = extend(layout, all, frame,

@@ -11,6 +11,9 @@
 #include <stdint.h>
 #include <string.h>
 
+/* For what takes a layout, which PYTHON_SPECIALIZED makes a constant. */
+#define PYTHON_INLINE __attribute__((always_inline)) static inline
+
 /* Fields of objects. They are the same in every version, counted from fields_of(). */
 enum {
     OBJECT_TYPE = 8,
@@ -163,13 +166,13 @@ static inline bool python_is_intact(void)
  * use, also while such a thread stalls in a walk. Their memory stays mapped, so it may be read; but
  * a pointer or a length from it counts only if finalization has still not begun.
  */
-static inline bool may_be_freed(const struct python_layout *layout)
+PYTHON_INLINE bool may_be_freed(const struct python_layout *layout)
 {
     return layout->free_threaded && layout->minor >= 14 && !python_is_intact();
 }
 
 /* For a pointer in an object that is to be followed. */
-static inline const char *reference_at(const struct python_layout *layout, const void *object,
+PYTHON_INLINE const char *reference_at(const struct python_layout *layout, const void *object,
                                        size_t offset)
 {
     const char *value = pointer_at(object, offset);
@@ -177,15 +180,21 @@ static inline const char *reference_at(const struct python_layout *layout, const
     return may_be_freed(layout) ? python_nothing : value;
 }
 
-static inline const char *type_of(const struct python_layout *layout, const void *object)
+PYTHON_INLINE const char *type_of(const struct python_layout *layout, const void *object)
 {
     return reference_at(layout, fields_of(layout, object), OBJECT_TYPE);
 }
 
-/* Of a str or bytes; of a code object since 3.11, its code units. */
-static inline uint64_t length_of(const struct python_layout *layout, const void *object)
+/* As length_of(), for a value that bounds no reading. */
+PYTHON_INLINE uint64_t unchecked_length_of(const struct python_layout *layout, const void *object)
 {
-    uint64_t length = word_at(fields_of(layout, object), SEQUENCE_LENGTH);
+    return word_at(fields_of(layout, object), SEQUENCE_LENGTH);
+}
+
+/* Of a str or bytes; of a code object since 3.11, its code units. */
+PYTHON_INLINE uint64_t length_of(const struct python_layout *layout, const void *object)
+{
+    uint64_t length = unchecked_length_of(layout, object);
 
     return may_be_freed(layout) ? 0 : length;
 }

@@ -178,17 +178,16 @@ _Static_assert(sizeof(python_layouts) == 8 * sizeof(python_layouts[0]), "add a c
  * Calls an inline function with a constant in place of `layout`. Its offsets then take no load
  * and no register, and the branches for other versions go.
  */
-#define PYTHON_SPECIALIZED(function, layout, ...)                                                  \
-    ((layout)->free_threaded ? ((layout)->minor == 13 ? function(&python_layouts[6], __VA_ARGS__)  \
-                                                      : function(&python_layouts[7], __VA_ARGS__)) \
-     : (layout)->minor == 10 ? function(&python_layouts[0], __VA_ARGS__)                           \
-     : (layout)->minor == 11 ? function(&python_layouts[1], __VA_ARGS__)                           \
-     : (layout)->minor == 12 ? function(&python_layouts[2], __VA_ARGS__)                           \
-     : (layout)->minor == 13 ? function(&python_layouts[3], __VA_ARGS__)                           \
-     : (layout)->minor == 14 ? function(&python_layouts[4], __VA_ARGS__)                           \
+#define PYTHON_SPECIALIZED(function, layout, ...)                              \
+    (__builtin_expect((layout)->free_threaded, 0)                              \
+         ? ((layout)->minor == 13 ? function(&python_layouts[6], __VA_ARGS__)  \
+                                  : function(&python_layouts[7], __VA_ARGS__)) \
+     : (layout)->minor == 10 ? function(&python_layouts[0], __VA_ARGS__)       \
+     : (layout)->minor == 11 ? function(&python_layouts[1], __VA_ARGS__)       \
+     : (layout)->minor == 12 ? function(&python_layouts[2], __VA_ARGS__)       \
+     : (layout)->minor == 13 ? function(&python_layouts[3], __VA_ARGS__)       \
+     : (layout)->minor == 14 ? function(&python_layouts[4], __VA_ARGS__)       \
                              : function(&python_layouts[5], __VA_ARGS__))
-
-#define PYTHON_INLINE __attribute__((always_inline)) static inline
 
 /* Of Python 3.`minor`, or NULL. */
 const struct python_layout *python_layout_of(unsigned minor, bool free_threaded);

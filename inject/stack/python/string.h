@@ -24,7 +24,7 @@ static inline unsigned python_string_state(const struct python_layout *layout, c
            (STRING_WIDTH | STRING_PLAIN);
 }
 
-static inline struct python_string python_string_of(const struct python_layout *layout,
+PYTHON_INLINE struct python_string python_string_of(const struct python_layout *layout,
                                                     const char *object)
 {
     unsigned state = python_string_state(layout, object);
