@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 #include <utlist.h>
 
 enum {
@@ -169,9 +168,7 @@ static bool are_twins(const struct module *a, const struct module *b)
         return false;
 
     struct span names = cubin_section(&a->cubin, ".strtab");
-    struct span others = cubin_section(&b->cubin, ".strtab");
-    return names.size > 0 && names.size == others.size &&
-           !memcmp(names.data, others.data, names.size);
+    return names.size > 0 && spans_equal(names, cubin_section(&b->cubin, ".strtab"));
 }
 
 bool modules_have_twins(struct modules *modules)

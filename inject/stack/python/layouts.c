@@ -1,9 +1,9 @@
 #include "inject/stack/python/layouts.h"
 
+#include "protocol/base/memory.h"
+
 int (*_Atomic python_is_finalizing)(void);
 const char python_nothing[512];
-
-#include "protocol/base/memory.h"
 
 static const struct python_statement statement_13 = {
     .thread_frame = 184,
