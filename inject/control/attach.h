@@ -20,6 +20,7 @@ struct attachment {
     struct settings settings; /* while there is a subscriber */
     bool probe_lingers;       /* one that would keep traced kernels from having samples */
     bool cannot_switch;       /* the trace, in this period */
+    int64_t switched;         /* when it was last switched */
     const char *remains;      /* why CUPTI could not be finalized, for people; or "" */
 };
 

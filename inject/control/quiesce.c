@@ -217,6 +217,12 @@ bool quiesce_launches(struct quiesce *quiesce)
     return true;
 }
 
+void quiesce_let_catch_up(struct quiesce *quiesce)
+{
+    quiesce->obstacle = CATCHING_UP;
+    quiesce->due = clock_monotonic() + RETRY_GAP_MIN;
+}
+
 /*
  * The job is left alone while the work that the last attempt waited for still runs. So it is after
  * a fork has waited for CUPTI to load or probe, or one of its steps would bear all of these waits.
@@ -225,8 +231,7 @@ bool quiesce_is_due(struct quiesce *quiesce)
 {
     if (loader_has_held_a_fork()) {
         log_line("a fork has waited, so the job is left to catch up");
-        quiesce->obstacle = CATCHING_UP;
-        quiesce->due = clock_monotonic() + RETRY_GAP_MIN;
+        quiesce_let_catch_up(quiesce);
     }
     if (quiesce->marked) {
         if (contexts_poll(&quiesce->hooks->contexts) == GPU_BUSY)

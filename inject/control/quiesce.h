@@ -33,6 +33,8 @@ struct quiesce {
 bool quiesce_job(struct quiesce *quiesce, enum quiesce_urgency urgency, bool attached);
 /* The same, but it only keeps launches and the loading of code out, and the GPUs may be busy. */
 bool quiesce_launches(struct quiesce *quiesce);
+/* After a long hold: the next attempt is not due at once. */
+void quiesce_let_catch_up(struct quiesce *quiesce);
 /* Whether another attempt could succeed by now, and the job has had time to catch up. */
 bool quiesce_is_due(struct quiesce *quiesce);
 /* Begins a new series. */

@@ -4,6 +4,7 @@
 #include "inject/control/probes.h"
 #include "inject/hooks/callbacks.h"
 #include "inject/util/log.h"
+#include "inject/util/pace.h"
 
 #include <errno.h>
 #include <sys/param.h>
@@ -12,6 +13,9 @@ enum {
     /* Of GPU memory, so that the job leaves room for the trace to go on after a pause. */
     SPARE_BYTES = 256 << 20
 };
+
+/* Until then a switch still holds the job, whose first launch starts the new sampler. */
+static const int64_t SWITCH_AFTERMATH = LEEWAY(150 * MILLISECOND);
 
 static enum showing choose_showing(const struct attachment *attachment)
 {
@@ -129,10 +133,27 @@ static int reveal_kernels(struct attachment *attachment)
     return 0;
 }
 
-static int change_at_rest(struct attachment *attachment, unsigned due, bool trace)
+/*
+ * Something new can end a pause that has only just begun, and then one step of the job bears both
+ * switches. The second leaves out the samplers, which are half of its cost.
+ */
+static int change_at_rest(struct attachment *attachment, struct quiesce *quiesce, bool trace)
 {
-    if (wants_switch(attachment, trace) && switch_trace(attachment, trace) < 0)
-        return -1;
+    unsigned due = sampling_review(&attachment->hooks->sampling);
+    bool hurried = attachment->hooks->new_kernels.interrupted &&
+                   clock_monotonic() < attachment->switched + SWITCH_AFTERMATH;
+
+    if (wants_switch(attachment, trace)) {
+        if (switch_trace(attachment, trace) < 0)
+            return -1;
+        attachment->switched = clock_monotonic();
+        if (hurried && attachment->settings.trace) {
+            log_line("two switches have followed each other, so the job is left to catch up");
+            review(attachment);
+            quiesce_let_catch_up(quiesce);
+            return 0;
+        }
+    }
     if ((due & CHANGE_ENABLE) && attachment->hooks->kernels_hidden &&
         reveal_kernels(attachment) < 0)
         return -1;
@@ -168,7 +189,7 @@ int samplers_adjust(struct attachment *attachment, struct quiesce *quiesce, bool
     } else {
         if (!quiesce_job(quiesce, QUIESCE_BACKGROUND, true))
             return 0;
-        result = change_at_rest(attachment, sampling_review(&hooks->sampling), trace);
+        result = change_at_rest(attachment, quiesce, trace);
     }
     gate_open(&hooks->gate);
     return result;

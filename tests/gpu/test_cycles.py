@@ -131,6 +131,22 @@ class Cycles(CyclingTest):
         self.assertLess(max(stalls[1:]), STALL_MS_MAX)
         self.assertGreater(self.dump().of_kernel("work").total("samples"), 0)
 
+    def test_a_new_kernel_as_the_trace_pauses(self):
+        for graph in 0, 1, 0, 1:
+            job = self.waiting_job(endless(), "resident", 1, graph, env={"PCSAMP_LOG": "stderr"})
+            self.ctl("start", *CONTINUOUS, "--pid", job.pid)
+            self.assertTrue(any("to pause the trace" in line for line in job.stderr))
+            first = self.ask(job)
+            time.sleep(1.5)
+            stall = max(first["worst"], self.ask(job)["worst"])
+            self.ctl("stop")
+            self.release(job)
+            report(f"the longest step {'with' if graph else 'without'} a graph: {stall} ms")
+            with self.subTest(graph=graph):
+                self.assertHealthy(profile := self.dump())
+                self.assertEqual(profile.of_kernel("linger").total("executions"), 2)
+                self.assertLess(stall, STALL_MS_MAX)
+
 
 if __name__ == "__main__":
     tap.main()

@@ -6,7 +6,7 @@ import time
 import tap
 from product import CONTINUOUS, FULL_TRACE, NO_TRACE, ROOT, wait_for
 from service import ServiceTest, at
-from simulated import NO_GATE, RIGGED, SET_UP, SHORT, SimulatedTest
+from simulated import LOG, NO_GATE, RIGGED, SET_UP, SHORT, SimulatedTest
 from wire import SAMPLES, TIMES, Producer, cubin
 
 OTHER = SHORT.replace("k_plain", "_Z8k_staticPi")
@@ -24,9 +24,9 @@ class Library(SimulatedTest):
         [before] = self.calls(job, "Subscribe_v2")
         wait_for(lambda: self.tell(job, f"launch {kernel} count=20") or self.calls(job, "Subscribe_v2")[0] > before, "a switch")
 
-    def paused_job(self, options=CONTINUOUS):
+    def paused_job(self, options=CONTINUOUS, env=()):
         """It has had too few samples in the pause to end it. Pauses start again at multiples of 1024 s, and one has just passed."""
-        job = self.waiting_job(*SET_UP, f"step-clock {1024 - int(time.time()) % 1024}", env=RIGGED)
+        job = self.waiting_job(*SET_UP, f"step-clock {1024 - int(time.time()) % 1024}", env={**RIGGED, **dict(env)})
         self.start(job, *options)
         self.ask_for_sampler(job)
         self.repeat_until_a_switch(job)
@@ -84,6 +84,14 @@ class Library(SimulatedTest):
             job = self.paused_job()
             self.tell(job, command)
             self.assertEqual(self.finish_capture(job).of_kernel("k_inline").total("executions"), 3)
+
+    def test_a_pause_that_ends_at_once_leaves_the_sampler_for_a_later_hold(self):
+        for command in f"launch {OTHER}", f"graph {OTHER}":
+            job = self.paused_job(env=LOG)
+            self.tell(job, command)
+            wait_for(lambda: self.tell(job, command) or self.dump().of_kernel("k_static").total("samples"), "the new kernel's samples")
+            self.assertEqual(self.finish_capture(job).anomalies, [])
+            self.assertRegex(job.err, r"anew, to trace\n.*the job is left to catch up\n(?s:.*)sampling GPU 0")
 
     def test_a_graph_that_is_captured_or_built_for_the_device_ends_the_pause_first(self):
         for commands in ("capture-begin", "launch m k_inline", "capture-end"), ("graph m k_inline device-launch",):

@@ -342,13 +342,20 @@ __global__ void linger(long long cycles)
         continue;
 }
 
-// Short kernels come and go. Each line also begins one that stays for about the given milliseconds.
+// Short kernels come and go, and with a second number a graph. Each line also begins a kernel that
+// stays for about the given milliseconds.
 static void resident()
 {
     cudaStream_t own = new_stream();
+    cudaGraphExec_t graph =
+        number[1] ? build_graph(own, [own] { nothing<<<1, 1, 0, own>>>(); }) : 0;
+    auto step = [graph](cudaStream_t stream) {
+        CHECK(graph && cudaGraphLaunch(graph, stream));
+        launch_some(stream);
+    };
 
     linger<<<1, 1, 0, own>>>(0);
-    repeat_in_threads({launch_some}, [own] {
+    repeat_in_threads({step}, [own] {
         if (cudaStreamQuery(own) == cudaSuccess)
             linger<<<1, 1, 0, own>>>(2000000LL * number[0]);
         report_steps();
