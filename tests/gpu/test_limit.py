@@ -82,12 +82,12 @@ class Limit(HardwareTest):
             self.release(job)
 
     def test_a_whole_cycle_of_tiny_kernels(self):
-        """Cycles follow the wall clock, so it takes one of about the usual length that is just beginning."""
+        """Cycles follow the wall clock, so it takes one that is just beginning. A short one leaves less room for the pauses."""
         signal.alarm(0)
         job = self.graph_job(7)
         before = self.pace(job, 3)
         now = int(time.time() * 1000)
-        cycle = min(range(1000 * CYCLE - 1000, 1000 * CYCLE + 1000), key=lambda cycle: now % cycle)
+        cycle = min(range(99_000, 101_000), key=lambda cycle: now % cycle)
         self.ctl("start", *CONTINUOUS, "--max-overhead", "1", "--duty", f"{cycle - 1000}ms/{cycle}ms", "--pid", job.pid)
         time.sleep((now - now % cycle + cycle) / 1000 - 0.5 - time.time())
         self.ctl("stop")
