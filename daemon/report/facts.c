@@ -152,6 +152,9 @@ void facts_collect(struct facts *facts, const struct snapshot *snapshot)
         if (report->details[COUNTER_PYTORCH_UNKNOWN])
             facts_add_note(facts, "no backward frames: %s",
                            report->details[COUNTER_PYTORCH_UNKNOWN]);
+        if (report->details[COUNTER_PROVENANCE_MISSING])
+            facts_add_note(facts, "compiled kernels lack the model's lines: %s",
+                           report->details[COUNTER_PROVENANCE_MISSING]);
     }
     add_files(facts, snapshot);
 }

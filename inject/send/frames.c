@@ -135,6 +135,8 @@ static bool send_python(struct frames *frames, uint32_t id, struct node *node)
 
     if (!inductor_describe(&frames->inductor, node->file, node->place, &launch))
         return define(frames, id, node, NULL);
+    if (!frames->inductor.has_handles)
+        stacks_report_no_provenance(frames->stacks);
     model_lines_check(&launch.model, tree, id);
 
     size_t needed = 1 + launch.model.count + (launch.model.shared < launch.model.count);

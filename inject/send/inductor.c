@@ -10,6 +10,8 @@ enum {
     COMMENT_DISTANCE_MAX = 8,
 };
 
+static const char HANDLE_MARK[] = "# [Provenance debug handles] ";
+
 static bool is_wrapper(const char *path)
 {
     const char *name = text_basename(path);
@@ -25,6 +27,7 @@ static void load(struct inductor *inductor, const char *path)
     buffer_truncate(&inductor->lines, 0);
     if (!whole_file_read(path, &inductor->text))
         return;
+    inductor->has_handles = strstr((const char *)inductor->text.data, HANDLE_MARK) != NULL;
     for (char *rest = (char *)inductor->text.data; rest;) {
         const char *line = strsep(&rest, "\n");
 
@@ -95,7 +98,7 @@ bool inductor_describe(struct inductor *inductor, const char *path, uint64_t lin
         operations_add(&launch->operations, (struct span){called, strcspn(called, ".(")});
     for (size_t back = 1; back <= line && back <= COMMENT_DISTANCE_MAX; back++) {
         const char *above = lines[line - back];
-        const char *handle = after(above, "# [Provenance debug handles] ");
+        const char *handle = after(above, HANDLE_MARK);
         const char *list = after(above, "Original ATen: [");
 
         if (handle)

@@ -15,7 +15,8 @@ struct inductor {
     struct buffer text;
     struct buffer lines; /* a pointer to each */
     struct buffer provenance;
-    bool has_looked; /* for that */
+    bool has_looked;  /* for that */
+    bool has_handles; /* into it, as PyTorch writes where it keeps provenance */
 };
 
 struct compiled_launch {

@@ -76,6 +76,16 @@ static void look_and_report(struct stacks *stacks, bool anew)
         queue_problem(stacks->queue, COUNTER_PYTORCH_UNKNOWN, "%s", stacks->pytorch_why.text);
 }
 
+/* Before 2.12, the first variable is no part of a cache entry's key. */
+void stacks_report_no_provenance(struct stacks *stacks)
+{
+    stacks->lacks_provenance = true;
+    queue_problem(
+        stacks->queue, COUNTER_PROVENANCE_MISSING,
+        "start the job with INDUCTOR_PROVENANCE=1; before PyTorch 2.12, add "
+        "TORCH_COMPILE_CACHE_KEY_TAG=lines, or it reuses code that it cached without them");
+}
+
 void stacks_begin(struct stacks *stacks, const void *cupti)
 {
     if (stacks->parts < 0)
@@ -85,6 +95,8 @@ void stacks_begin(struct stacks *stacks, const void *cupti)
     if (!stacks->cupti.end)
         stacks->cupti = extent_of(cupti);
     look_and_report(stacks, true);
+    if (stacks->lacks_provenance)
+        stacks_report_no_provenance(stacks);
     launches_clear(&stacks->launches);
     stacks->recording += !atomic_exchange(&stacks->on, true);
 }

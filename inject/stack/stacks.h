@@ -32,6 +32,7 @@ struct stacks {
     struct autograd autograd;
     enum pytorch_support pytorch;
     struct error pytorch_why;
+    atomic_bool lacks_provenance;
     atomic_uint first_walks;                         /* native ones, beyond the budget */
     _Atomic(const struct interpreter *) interpreter; /* `found`, or NULL */
     uint64_t loads;               /* of libraries, when the collector last looked */
@@ -67,6 +68,9 @@ void stacks_prepare(struct stacks *stacks, struct queue *queue, const char *sett
 void stacks_begin(struct stacks *stacks, const void *cupti);
 void stacks_tick(struct stacks *stacks);
 void stacks_end(struct stacks *stacks);
+
+/* From any thread: some of the job's compiled code names no lines. Later captures are told too. */
+void stacks_report_no_provenance(struct stacks *stacks);
 
 /* On the job's thread, as any call of the driver begins. */
 void stacks_note_call(struct stacks *stacks, const struct launch_call *call);

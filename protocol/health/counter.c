@@ -49,6 +49,7 @@ const struct counter_info counter_info[COUNTER_COUNT] = {
     [COUNTER_RANGES_FOLDED] = {.name = "ranges_folded", .source = SOURCE_COUNTER},
     [COUNTER_PYTHON_UNKNOWN] = {.name = "python_unknown", .source = SOURCE_PROBLEM},
     [COUNTER_PYTORCH_UNKNOWN] = {.name = "pytorch_unknown", .source = SOURCE_PROBLEM},
+    [COUNTER_PROVENANCE_MISSING] = {.name = "provenance_missing", .source = SOURCE_PROBLEM},
     [COUNTER_GRAPH_STACKS_MISSING] = {.name = "graph_stacks_missing", .source = SOURCE_COUNTER},
     [COUNTER_KERNELS_EXPOSED] = {.name = "kernels_exposed", .source = SOURCE_PROBLEM},
     [COUNTER_GAVE_WAY_NS] = {.name = "gave_way_ns"},

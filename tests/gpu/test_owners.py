@@ -63,8 +63,7 @@ class Owners(HardwareTest):
 
     def test_the_hottest_compiled_kernels_name_their_operations(self):
         commands = {"compiled": ("llama.py", "transformers", "default"), "flax": ("flax_attention.py", "flax")}
-        # Inductor would use code that it has cached without the model's lines.
-        for name, profile in self.profiles(commands, INDUCTOR_PROVENANCE="1", TORCHINDUCTOR_CACHE_DIR=self.directory / "inductor"):
+        for name, profile in self.profiles(commands, INDUCTOR_PROVENANCE="1", TORCH_COMPILE_CACHE_KEY_TAG="lines"):
             times, operations = collections.Counter(), collections.defaultdict(collections.Counter)
             for sample in profile:
                 times[sample.stack[-1]] += sample.ns

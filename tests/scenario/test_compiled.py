@@ -59,9 +59,9 @@ def below(profile, start):
 
 
 class Inductor(SimulatedTest):
-    def job(self):
+    def job(self, code=WRAPPER):
         (self.directory / "a2").mkdir()
-        (wrapper := self.directory / f"a2/{KEY}.py").write_text(WRAPPER)
+        (wrapper := self.directory / f"a2/{KEY}.py").write_text(code)
         self.start_daemon()
         python = self.python_job()
         job = self.injected(python, wrapper, SIM_SCRIPT, self.directory / "model.py", stdin=subprocess.PIPE, env={"PCSAMP_STACKS": "python"})
@@ -94,6 +94,14 @@ class Inductor(SimulatedTest):
             self.assertEqual(self.capture(job), dict.fromkeys(expected, []) if remove else expected)
         self.release(job)
 
+    def test_each_capture_of_code_without_provenance_gives_the_cure(self):
+        job, _ = self.job(WRAPPER.replace("[Provenance debug handles]", ""))
+        for _ in range(2):
+            self.assertEqual(self.capture(job)["library"], ["[op:mm]"])
+            self.assertCounters(provenance_missing=1)
+            self.assertRegex(self.ctl("top", self.dump().path).out, r"(?s)lack the model's lines: .*INDUCTOR_PROVENANCE=1.*TORCH_COMPILE_CACHE_KEY_TAG=lines")
+        self.release(job)
+
     def test_lines_from_the_wrappers_own_cache_entry(self):
         job, _ = self.job()
         (model := self.directory / "model.py").write_text(MODEL)
@@ -104,6 +112,7 @@ class Inductor(SimulatedTest):
         found = self.capture(job)
         self.assertEqual(found["fused"], ["[op:add+pow]", "forward:3", "[inferred]", "norm:6"])
         self.assertEqual((found["library"], found["views"]), (["[op:mm]", "forward:2"], ["[op:view+permute]"]))
+        self.assertCounters(provenance_missing=0)
         self.release(job)
 
     def test_no_lines_of_edited_code_or_of_other_code_with_the_same_graph(self):

@@ -139,6 +139,7 @@ class Newer(Release, SimulatedTest):
     def test_a_compiled_region_names_its_operation_and_the_models_line(self):
         kernels = self.kernels("compiled()", TORCHINDUCTOR_CACHE_DIR=self.directory / "cache", INDUCTOR_PROVENANCE="1", TORCHINDUCTOR_COMPILE_THREADS="1")
         self.assertEqual({kernel.node for kernel in kernels}, {None, "CompiledFunctionBackward"})
+        self.assertCounters(self.result.path, provenance_missing=0)
         for kernel, frames in zip(kernels, self.result.frames):
             model = frames[kernel.stack.index("[op:mm]") + 1]
             self.assertEqual(model[:3], ("product", str(MODEL), line_of("return torch.mm(x, y)")))
