@@ -44,6 +44,14 @@ static bool lacks_samples(const struct process_report *report, bool may_idle)
            (report->counters[COUNTER_EXECUTIONS_RECEIVED] > 0 || !may_idle);
 }
 
+/* The library counts the time before a first launch as sampled, as it cannot foresee this. */
+static bool got_no_sampler(const uint64_t *counters)
+{
+    return counters[COUNTER_NO_SAMPLES] && counters[COUNTER_SAMPLES_TAKEN] == 0 &&
+           (counters[COUNTER_SAMPLER_DENIED] || counters[COUNTER_SAMPLER_BUSY] ||
+            counters[COUNTER_SAMPLER_FAILED] || counters[COUNTER_LEASE_DENIED]);
+}
+
 /* The attach took most of the time and nothing ran after it, as behind one long kernel. */
 static bool attached_too_late(const struct process_report *report)
 {
@@ -163,6 +171,8 @@ static void audit_process(struct process_report *report, bool may_idle, struct h
     if (report->settings.tier == TIER_SERIALIZED)
         counters[COUNTER_SAMPLED_NS] =
             MIN(counters[COUNTER_BURST_NS], counters[COUNTER_ATTACHED_NS]);
+    else if (got_no_sampler(counters))
+        counters[COUNTER_SAMPLED_NS] = 0;
     if (report->collected)
         health->tiers[report->settings.tier] = true;
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)

@@ -32,6 +32,7 @@ class Cuptis(CyclingTest):
                     self.assertEqual(set(self.causes()), {"sampler_failed", "no_samples"} if refused else set())
                     self.assertEqual(profile.total("executions") > 0, options != NO_TRACE)
                     self.assertEqual(profile.total("samples") > 0, options != () and not refused)
+                    self.assertEqual(self.counters()["sampled_ns"] > 0, options != () and not refused)
 
     def test_cuptis_attach_again_and_again(self):
         for release, env in self.each_release():

@@ -75,6 +75,17 @@ class Coverage(WireTest):
         self.assertEqual([entry["sampled_ns"] > 0 for entry in health["coverage"]], [False, True])
         self.assertNotIn("uneven", health["summary"])
 
+    def test_a_process_that_got_no_sampler_was_not_sampled_before_its_first_launch(self):
+        self.begin(*CONTINUOUS)
+        for number, trouble in enumerate(("sampler_denied", "sampler_busy", "sampler_failed", "lease_denied", None)):
+            producer = Producer(self, pid=4_500_000 + number, minor=4)
+            producer.obey()
+            producer.send(wire.TIMES, SECOND, SECOND, SECOND // 4, 0, 0, 0)
+            producer.execution("k", 1000, start=100)
+            if trouble:
+                producer.send(wire.TROUBLE, trouble, "GPU 0")
+        self.assertEqual([entry["sampled_ns"] for entry in self.health()["coverage"]], [0] * 4 + [SECOND // 4])
+
 
 if __name__ == "__main__":
     tap.main()
