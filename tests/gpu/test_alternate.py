@@ -1,15 +1,19 @@
 """By default, short kernels have the lines that they have without a trace."""
 
+import itertools
 import signal
+import statistics
 import time
 
 import tap
 from hardware import HardwareTest, by_kernel, endless, report, shapes
+from pprof import Samples
 from product import CONTINUOUS, FULL_TRACE, NO_TRACE, wait_for
 from real_programs import CHOSEN, PROGRAMS, suspended_programs
 
 # With fewer, chance alone moves the shares by more than the bound.
 SAMPLES_MIN = 4000
+RUNS = 8
 
 
 def distance(one, other):
@@ -60,6 +64,16 @@ class Alternate(HardwareTest):
         self.assertHealthy(profiles[-1])
         self.assertEqual(len(self.compare("phases", *profiles)), 3)
         self.assertEqual(sum(sample.executions for sample in profiles[-1] if "phase<3>" in sample.stack[-1]), 3)
+
+    def test_a_kernel_whose_lines_vary_has_its_untraced_ones_over_several_runs(self):
+        """Its warps starve each other, so that even two untraced runs can differ by more than the bound."""
+        runs = [[self.profile(options, shapes(), "one-phase", 12, steps).with_pc() for options, steps in ((NO_TRACE, 32), (CONTINUOUS, 64))] for _ in range(RUNS)]
+        untraced, found = zip(*runs)
+        pooled = distance(*(Samples(itertools.chain(*kind)) for kind in (untraced, found)))
+        alone, beside = (statistics.median(itertools.starmap(distance, pairs)) for pairs in (itertools.combinations(untraced, 2), itertools.product(untraced, found)))
+        report(f"{RUNS} runs together: {pooled:.4f}; the median for single runs: {beside:.4f}, and {alone:.4f} between untraced ones")
+        self.assertEqual({label for samples in found for label in samples.values("gpu_pc_untraced")}, {"true"})
+        self.assertLess(pooled, 0.05)
 
     def test_real_programs_have_their_untraced_lines(self):
         signal.alarm(0)

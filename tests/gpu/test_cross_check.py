@@ -31,7 +31,9 @@ class CrossCheck(HardwareTest):
     def test_kernels_that_a_kernel_launches(self):
         job = hard_to_trace("-DCHILDREN", "-rdc=true", "-lcudadevrt")
         profile = self.profile(CONTINUOUS, job, "children")
-        self.assertFound(profile, {"time_missing"}, {"inner": "time-missing", "work": "lines-skewed"})
+        # The parent is so brief that it may have no sample to be skewed.
+        parent = {"parent": "lines-skewed"} if profile.of_kernel("parent").total("samples") else {}
+        self.assertFound(profile, {"time_missing"}, {"inner": "time-missing", "work": "lines-skewed", **parent})
         self.assertCountsEveryRun(profile)
         self.assertAlmostEqual(profile.of_kernel("inner").total("samples") / profile.total("samples"), 0.8, delta=0.03)
         self.assertRegex(self.profile(NO_TRACE, job, "children").summary, r"[78]\d\.\d% non-user \(-rdc")

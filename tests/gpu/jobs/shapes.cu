@@ -39,8 +39,8 @@ template <int Number> static void run_phase(int microseconds, int steps, int lau
 // Three of two seconds each, and a brief one.
 static void phases()
 {
-    run_phase<0>(12, 180, 800);
-    run_phase<1>(100, 180, 100);
+    run_phase<0>(100, 180, 100);
+    run_phase<1>(250, 180, 40);
     run_phase<2>(700, 180, 15);
     run_phase<3>(100, 1, 3);
 }
@@ -218,6 +218,7 @@ int main(int argc, char **argv)
     const Modes modes = {
         {"steady", steady},
         {"phases", phases},
+        {"one-phase", [] { run_phase<0>(number[0], number[1], 800); }},
         {"concurrent", concurrent},
         {"graph", graph},
         {"threads", threads},
