@@ -135,12 +135,14 @@ static int reveal_kernels(struct attachment *attachment)
 
 /*
  * Something new can end a pause that has only just begun, and then one step of the job bears both
- * switches. The second leaves out the samplers, which are half of its cost.
+ * switches. The second leaves out the samplers, which are half of its cost. It does not for a new
+ * graph, whose first launch would hide its kernels from them.
  */
 static int change_at_rest(struct attachment *attachment, struct quiesce *quiesce, bool trace)
 {
     unsigned due = sampling_review(&attachment->hooks->sampling);
-    bool hurried = attachment->hooks->new_kernels.interrupted &&
+    const struct new_kernels *kernels = &attachment->hooks->new_kernels;
+    bool hurried = kernels->interrupted && !kernels->building_graph &&
                    clock_monotonic() < attachment->switched + SWITCH_AFTERMATH;
 
     if (wants_switch(attachment, trace)) {

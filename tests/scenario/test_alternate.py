@@ -85,13 +85,12 @@ class Library(SimulatedTest):
             self.tell(job, command)
             self.assertEqual(self.finish_capture(job).of_kernel("k_inline").total("executions"), 3)
 
-    def test_a_pause_that_ends_at_once_leaves_the_sampler_for_a_later_hold(self):
-        for command in f"launch {OTHER}", f"graph {OTHER}":
+    def test_a_kernel_that_ends_a_pause_at_once_leaves_the_sampler_for_a_later_hold(self):
+        for kind in "launch", "graph":
             job = self.paused_job(env=LOG)
-            self.tell(job, command)
-            wait_for(lambda: self.tell(job, command) or self.dump().of_kernel("k_static").total("samples"), "the new kernel's samples")
+            wait_for(lambda: self.tell(job, f"{kind} {OTHER}") or self.dump().of_kernel("k_static").total("samples"), "the new kernel's samples")
             self.assertEqual(self.finish_capture(job).anomalies, [])
-            self.assertRegex(job.err, r"anew, to trace\n.*the job is left to catch up\n(?s:.*)sampling GPU 0")
+            self.assertRegex(job.err, r"anew, to trace\n.*" + ("left to catch up" if kind == "launch" else "sampling GPU 0"))
 
     def test_a_graph_that_is_captured_or_built_for_the_device_ends_the_pause_first(self):
         for commands in ("capture-begin", "launch m k_inline", "capture-end"), ("graph m k_inline device-launch",):
