@@ -45,9 +45,11 @@ static bool lacks_samples(const struct process_report *report, bool may_idle)
 }
 
 /* The library counts the time before a first launch as sampled, as it cannot foresee this. */
-static bool got_no_sampler(const uint64_t *counters)
+static bool got_no_sampler(const struct process_report *report)
 {
-    return counters[COUNTER_NO_SAMPLES] && counters[COUNTER_SAMPLES_TAKEN] == 0 &&
+    const uint64_t *counters = report->counters;
+
+    return report->defined.sampler_count == 0 &&
            (counters[COUNTER_SAMPLER_DENIED] || counters[COUNTER_SAMPLER_BUSY] ||
             counters[COUNTER_SAMPLER_FAILED] || counters[COUNTER_LEASE_DENIED]);
 }
@@ -171,7 +173,7 @@ static void audit_process(struct process_report *report, bool may_idle, struct h
     if (report->settings.tier == TIER_SERIALIZED)
         counters[COUNTER_SAMPLED_NS] =
             MIN(counters[COUNTER_BURST_NS], counters[COUNTER_ATTACHED_NS]);
-    else if (got_no_sampler(counters))
+    else if (got_no_sampler(report))
         counters[COUNTER_SAMPLED_NS] = 0;
     if (report->collected)
         health->tiers[report->settings.tier] = true;

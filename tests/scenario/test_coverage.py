@@ -81,9 +81,8 @@ class Coverage(WireTest):
             producer = Producer(self, pid=4_500_000 + number, minor=4)
             producer.obey()
             producer.send(wire.TIMES, SECOND, SECOND, SECOND // 4, 0, 0, 0)
-            producer.execution("k", 1000, start=100)
-            if trouble:
-                producer.send(wire.TROUBLE, trouble, "GPU 0")
+            producer.send(wire.TROUBLE, trouble or "sampler_busy", "GPU 0")
+        producer.sampler(0)
         self.assertEqual([entry["sampled_ns"] for entry in self.health()["coverage"]], [0] * 4 + [SECOND // 4])
 
 
