@@ -24,7 +24,7 @@
 
 enum {
     PROTOCOL_VERSION = 1,
-    PROTOCOL_MINOR = 10,    /* rises with each addition, which an older peer skips */
+    PROTOCOL_MINOR = 11,    /* rises with each addition, which an older peer skips */
     PROTOCOL_MINOR_MIN = 4, /* an older library or daemon is refused; its recordings still replay */
 
     LIMIT_FRAME = 2 << 20,
@@ -45,6 +45,7 @@ enum {
     PROTOCOL_MINOR_TIMELINE = 7,
     PROTOCOL_MINOR_OVERHEAD = 9,
     PROTOCOL_MINOR_ALTERNATE = 10,
+    PROTOCOL_MINOR_PROVENANCE = 11,
     LIMIT_SOURCE = 1 << 20,
     LIMIT_SOURCES = 4096, /* of one producer */
 

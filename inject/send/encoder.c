@@ -298,8 +298,12 @@ static void put_window(struct encoder *encoder, const struct item *item)
 
 static void put_problem(struct encoder *encoder, const struct item *item)
 {
-    struct writer writer = link_begin(encoder->link, MESSAGE_TROUBLE, 2);
+    /* An older daemon would make an anomaly of this note. */
+    if (item->problem == COUNTER_PROVENANCE_MISSING &&
+        encoder->daemon_minor < PROTOCOL_MINOR_PROVENANCE)
+        return;
 
+    struct writer writer = link_begin(encoder->link, MESSAGE_TROUBLE, 2);
     writer_text(&writer, span_of(counter_info[item->problem].name));
     writer_text(&writer, span_of((const char *)item->data));
     writer_end(&writer);

@@ -84,6 +84,7 @@ static void on_message(struct sender *sender, struct frame *frame)
     } else if (frame->kind == MESSAGE_WELCOME) {
         uint64_t minor = welcome_read_minor(fields);
 
+        sender->encoder.daemon_minor = minor;
         sender->sources.welcome = minor >= PROTOCOL_MINOR_SOURCE;
         if (!handshake_end(&sender->link, minor))
             sender->next_attempt = clock_monotonic() + REFUSED_RETRY;

@@ -1,10 +1,14 @@
 """Runs the real library in the simulator's scripted job; tests/sim/README.md has the commands."""
 
+import contextlib
 import json
 import os
+import socket
 import subprocess
 import sys
+import threading
 
+import wire
 from pprof import Samples
 from product import CONTINUOUS, HOME, PCSAMPCTL, ROOT, SERIALIZED, ProductTest, wait_for
 from wire import STATUS, Client, cubin
@@ -133,6 +137,27 @@ class SimulatedTest(ProductTest):
     def release(self, job):
         job.stdin.close()
         return self.finish(job)
+
+    def as_older_daemon(self):
+        """A socket for one peer, which passes all on but the daemon's minor version."""
+        listener = socket.create_server(str(self.directory / "older"), family=socket.AF_UNIX)
+        self.addCleanup(listener.close)
+
+        def relay():
+            with listener.accept()[0] as peer, contextlib.suppress(OSError):
+                daemon = wire.Peer(self)
+                threading.Thread(target=upward, args=(peer, daemon.socket), daemon=True).start()
+                while message := daemon.receive():
+                    peer.sendall(wire.frame(*message[:3], 6) if message[0] == wire.WELCOME else wire.frame(*message))
+
+        def upward(peer, daemon):
+            with contextlib.suppress(OSError):
+                while data := peer.recv(65536):
+                    daemon.sendall(data)
+                daemon.shutdown(socket.SHUT_WR)
+
+        threading.Thread(target=relay, daemon=True).start()
+        return {"PCSAMP_SOCKET": listener.getsockname()}
 
     def await_log(self, job, text):
         self.assertTrue(any(text in line for line in job.stderr), text)

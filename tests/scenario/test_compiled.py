@@ -59,12 +59,13 @@ def below(profile, start):
 
 
 class Inductor(SimulatedTest):
-    def job(self, code=WRAPPER):
+    def job(self, code=WRAPPER, older_daemon=False):
         (self.directory / "a2").mkdir()
         (wrapper := self.directory / f"a2/{KEY}.py").write_text(code)
         self.start_daemon()
         python = self.python_job()
-        job = self.injected(python, wrapper, SIM_SCRIPT, self.directory / "model.py", stdin=subprocess.PIPE, env={"PCSAMP_STACKS": "python"})
+        env = {"PCSAMP_STACKS": "python", **(self.as_older_daemon() if older_daemon else {})}
+        job = self.injected(python, wrapper, SIM_SCRIPT, self.directory / "model.py", stdin=subprocess.PIPE, env=env)
         self.assertEqual(job.stdout.readline(), "ready\n")
         return job, wrapper
 
@@ -100,6 +101,12 @@ class Inductor(SimulatedTest):
             self.assertEqual(self.capture(job)["library"], ["[op:mm]"])
             self.assertCounters(provenance_missing=1)
             self.assertRegex(self.ctl("top", self.dump().path).out, r"(?s)lack the model's lines: .*INDUCTOR_PROVENANCE=1.*TORCH_COMPILE_CACHE_KEY_TAG=lines")
+        self.release(job)
+
+    def test_an_older_daemon_is_not_told_of_that(self):
+        job, _ = self.job(WRAPPER.replace("[Provenance debug handles]", ""), older_daemon=True)
+        self.assertEqual(self.capture(job)["library"], ["[op:mm]"])
+        self.assertCounters(provenance_missing=0)
         self.release(job)
 
     def test_lines_from_the_wrappers_own_cache_entry(self):

@@ -5,8 +5,6 @@ import gzip
 import os
 import pathlib
 import shutil
-import socket
-import threading
 
 import tap
 import wire
@@ -159,27 +157,6 @@ class Sending(SimulatedTest):
         profile = self.read_profile(self.release(run))
         self.assertEqual(profile.by("gpu_src_file"), {"k.cu": 5})
         self.assertOneAnomaly(profile, f"k.cu, as {UNSENT}")
-
-    def as_older_daemon(self):
-        """A socket for one peer, which passes all on but the daemon's minor version."""
-        listener = socket.create_server(str(self.directory / "older"), family=socket.AF_UNIX)
-        self.addCleanup(listener.close)
-
-        def relay():
-            with listener.accept()[0] as peer, contextlib.suppress(OSError):
-                daemon = wire.Peer(self)
-                threading.Thread(target=upward, args=(peer, daemon.socket), daemon=True).start()
-                while message := daemon.receive():
-                    peer.sendall(wire.frame(*message[:3], 6) if message[0] == wire.WELCOME else wire.frame(*message))
-
-        def upward(peer, daemon):
-            with contextlib.suppress(OSError):
-                while data := peer.recv(65536):
-                    daemon.sendall(data)
-                daemon.shutdown(socket.SHUT_WR)
-
-        threading.Thread(target=relay, daemon=True).start()
-        return {"PCSAMP_SOCKET": listener.getsockname()}
 
     def test_an_older_daemon_gets_none(self):
         self.ctl("start", *CONTINUOUS)
