@@ -219,10 +219,9 @@ For *run* and *start*.
 	has paid more. Values are not scaled up; health gives the time attached and the
 	overhead. A job that cannot be attached late has only its first period.
 
-	Pauses are measured. The slowdown is an estimate that is meant to be too high: the
-	time in the driver's calls, as far as the GPU was idle; 2 us for each traced kernel;
-	and all the time that bursts may take. In *continuous* on an H200, it exceeds the
-	loss of each of eight jobs, by a quarter or more.
+	Pauses are measured. The slowdown is an estimate that is meant to be too high: twice
+	the time in the driver's calls, as far as the GPU was idle; 2 us for each traced
+	kernel; 0.7% of the time in *continuous*; and all the time that bursts may take.
 
 *--duration* _TIME_
 	End the capture after this long. *run* then writes the profile and lets the

@@ -9,6 +9,8 @@ enum {
     KERNEL_NS = 2000,
     /* A call that takes longer waits, as for a full queue. */
     CALL_NS_MAX = 25000,
+    LOST_PER_CALL_NS = 2,
+    SAMPLER_PER_MILLE = 7,
 };
 
 /* When the thread entered its call, if that is timed; otherwise 0. */
@@ -58,10 +60,12 @@ static int64_t take_own_work(struct slowdown *slowdown, int64_t elapsed)
 int64_t slowdown_take(struct slowdown *slowdown, const struct settings *settings,
                       struct stream_load load, int64_t elapsed)
 {
-    int64_t in_calls = atomic_exchange(&slowdown->in_calls, 0) + take_own_work(slowdown, elapsed);
+    int64_t on_host = atomic_exchange(&slowdown->in_calls, 0) * LOST_PER_CALL_NS +
+                      take_own_work(slowdown, elapsed);
+    int64_t on_gpu = (int64_t)load.kernels * KERNEL_NS + elapsed / 100 * settings->burst_percent +
+                     (settings->tier == TIER_CONTINUOUS ? elapsed / 1000 * SAMPLER_PER_MILLE : 0);
     int64_t idle = elapsed - load.main_busy - slowdown->busy_ahead;
-    int64_t lost = MIN(in_calls, MAX(idle, 0)) + (int64_t)load.kernels * KERNEL_NS +
-                   elapsed / 100 * settings->burst_percent;
+    int64_t lost = MIN(on_host, MAX(idle, 0)) + on_gpu;
 
     slowdown->busy_ahead = MIN(MAX(-idle, 0), SECOND);
     return MIN(lost, elapsed);

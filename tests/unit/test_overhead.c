@@ -161,7 +161,7 @@ START_TEST(time_in_calls_counts_only_while_the_gpu_is_idle)
 {
     struct slowdown slowdown = {0};
 
-    ck_assert_int_eq(lost_ms(&slowdown, 300, 0, 0), 300);
+    ck_assert_int_eq(lost_ms(&slowdown, 300, 0, 0), 600);
     ck_assert_int_eq(lost_ms(&slowdown, 300, 10000, 990), 10 + 20);
     ck_assert_int_eq(lost_ms(&slowdown, 3000, 10000, 0), 1000);
     /* The records of one second come early. */
@@ -171,6 +171,9 @@ START_TEST(time_in_calls_counts_only_while_the_gpu_is_idle)
     ck_assert_int_eq(slowdown_take(&slowdown, &(struct settings){.burst_percent = 5},
                                    (struct stream_load){0}, SECOND),
                      50 * MILLISECOND);
+    ck_assert_int_eq(slowdown_take(&slowdown, &(struct settings){.tier = TIER_CONTINUOUS},
+                                   (struct stream_load){0, SECOND}, SECOND),
+                     7 * MILLISECOND);
 }
 END_TEST
 
@@ -180,7 +183,7 @@ START_TEST(work_that_spans_intervals_counts_in_full)
 
     ck_assert_int_eq(lost_ms(&slowdown, 0, 0, 0), 1000);
     ck_assert_int_eq(lost_ms(&slowdown, 0, 0, 0), 1000);
-    ck_assert_int_eq(lost_ms(&slowdown, 50, 0, 0), 350);
+    ck_assert_int_eq(lost_ms(&slowdown, 50, 0, 0), 400);
     ck_assert_int_eq(lost_ms(&slowdown, 0, 0, 0), 0);
 }
 END_TEST
