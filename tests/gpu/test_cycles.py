@@ -135,7 +135,7 @@ class Cycles(CyclingTest):
         for graph in 0, 1, 0, 1:
             job = self.waiting_job(endless(), "resident", 1, graph, env={"PCSAMP_LOG": "stderr"})
             self.ctl("start", *CONTINUOUS, "--pid", job.pid)
-            self.assertTrue(any("to pause the trace" in line for line in job.stderr))
+            self.await_log(job, "to pause the trace")
             first = self.ask(job)
             time.sleep(1.5)
             stall = max(first["worst"], self.ask(job)["worst"])

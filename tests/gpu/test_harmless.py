@@ -67,7 +67,7 @@ class Harmless(HardwareTest):
                     self.assertHealthy(self.dump())
                     self.ctl("stop")
                     self.assertHealthy(self.dump())
-                    self.assertTrue(any("collection has ended" in line for line in job.stderr))
+                    self.await_log(job, "collection has ended")
                     self.release(job)
 
     def test_stop_during_a_stream_capture(self):
@@ -77,7 +77,7 @@ class Harmless(HardwareTest):
         self.ctl("stop")
         self.assertHealthy(self.dump())
         print(file=job.stdin, flush=True)
-        self.assertTrue(any("collection has ended" in line for line in job.stderr))
+        self.await_log(job, "collection has ended")
         self.release(job)
 
     def test_daemon_killed(self):
@@ -86,7 +86,7 @@ class Harmless(HardwareTest):
         job = self.logging_job("threads", 100, 20)
         daemon.kill()
         daemon.wait()
-        self.assertTrue(any("collection has ended" in line for line in job.stderr))
+        self.await_log(job, "collection has ended")
         self.release(job)
 
     def test_sigterm_keeps_the_profile(self):

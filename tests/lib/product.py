@@ -130,6 +130,9 @@ class ProductTest(unittest.TestCase):
             daemon.terminate()
             self.finish(daemon)
 
+    def await_log(self, job, text):
+        self.assertTrue(any(text in line for line in job.stderr), text)
+
     def suspend(self, process):
         """Its other threads run on for a moment after the signal is sent."""
         process.send_signal(signal.SIGSTOP)

@@ -159,9 +159,6 @@ class SimulatedTest(ProductTest):
         threading.Thread(target=relay, daemon=True).start()
         return {"PCSAMP_SOCKET": listener.getsockname()}
 
-    def await_log(self, job, text):
-        self.assertTrue(any(text in line for line in job.stderr), text)
-
     def assertMatchesLedger(self, profile):
         ledger = self.ledger()
         kernels = Samples(s for s in profile if not s.stack[-1].startswith("[gpu:mem"))
