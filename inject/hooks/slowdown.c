@@ -9,7 +9,7 @@ enum {
     KERNEL_NS = 2000,
     /* A call that takes longer waits, as for a full queue. */
     CALL_NS_MAX = 25000,
-    LOST_PER_CALL_NS = 2,
+    CALL_TIME_FACTOR = 2,
     SAMPLER_PER_MILLE = 7,
 };
 
@@ -60,7 +60,7 @@ static int64_t take_own_work(struct slowdown *slowdown, int64_t elapsed)
 int64_t slowdown_take(struct slowdown *slowdown, const struct settings *settings,
                       struct stream_load load, int64_t elapsed)
 {
-    int64_t on_host = atomic_exchange(&slowdown->in_calls, 0) * LOST_PER_CALL_NS +
+    int64_t on_host = atomic_exchange(&slowdown->in_calls, 0) * CALL_TIME_FACTOR +
                       take_own_work(slowdown, elapsed);
     int64_t on_gpu = (int64_t)load.kernels * KERNEL_NS + elapsed / 100 * settings->burst_percent +
                      (settings->tier == TIER_CONTINUOUS ? elapsed / 1000 * SAMPLER_PER_MILLE : 0);

@@ -3,10 +3,10 @@
  * tell that: it varies by more than a percent, and a server's is set by its clients. So this adds
  * up two bounds, and errs on the high side:
  *
- * - On the host, jobs have lost up to 1.5 times what the driver's calls take in all, so twice that
+ * - On the host, a job can lose 1.5 times what the driver's calls take in all, so twice that
  *   is counted. It delays the job only by leaving its GPU idle, so under a trace it counts up to
  *   the idle time of the stream with the most kernels. Other streams' kernels may only be waiting.
- * - On the GPU, tracing has cost up to 2 us for each kernel, and the sampler 0.7% of the time. A
+ * - On the GPU, tracing costs up to 2 us for each kernel, and the sampler 0.7% of the time. A
  *   burst may cost all of its time.
  */
 #ifndef PCSAMP_INJECT_HOOKS_SLOWDOWN_H
