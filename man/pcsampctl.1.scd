@@ -260,6 +260,7 @@ All of this starts again within 17 minutes, and then at intervals that double.
 Each switch waits for the job to come to rest, holds it for about 0.2 s, and counts as
 an attach. If a new kernel ends a pause in its first 0.15 s, that switch is shorter: the
 sampler starts at a moment of rest from 0.25 s later, and the coverage shows the gap.
+If the building of a graph ends it then, two whole switches follow each other.
 The trace does not pause in a job that cannot be attached late, has a loop
 in a graph or cubins that CUPTI cannot tell apart, has under 288 MiB of GPU memory
 free, or is past half of its attaches.
