@@ -257,13 +257,12 @@ or builds anything new. Pauses begin at multiples of a gap on the wall clock, so
 ranks pause together. The gap starts at 0.25 s and at least doubles with each pause.
 All of this starts again within 17 minutes, and then at intervals that double.
 
-Each switch waits for the job to come to rest, holds it for about 0.2 s, and counts as
-an attach. If a new kernel ends a pause in its first 0.15 s, that switch is shorter: the
-sampler starts at a moment of rest from 0.25 s later, and the coverage shows the gap.
-If the building of a graph ends it then, two whole switches follow each other.
-The trace does not pause in a job that cannot be attached late, has a loop
-in a graph or cubins that CUPTI cannot tell apart, has under 288 MiB of GPU memory
-free, or is past half of its attaches.
+A pause begins and ends with the job at rest. The end holds it for about 0.12 s, and
+the beginning for a few milliseconds. In a job with graphs, or with a CUPTI before
+CUDA 13.0 Update 1, the beginning is a detach and an attach, and counts as one; such a
+job has no pauses if it has cubins that CUPTI cannot tell apart. Nor has a job that
+cannot be attached late, has a loop in a graph, has under 288 MiB of GPU memory free,
+or is past half of its attaches.
 
 Each kernel keeps one kind of samples, and health counts the other as superseded. So
 kernels' counts of samples cannot be compared or added up; their times can. A short

@@ -182,7 +182,7 @@ int attach_begin(struct attachment *attachment, const struct settings *settings,
     if (attachment->probe_lingers && settings->trace && initialize(attachment) == 0)
         attach_end(attachment);
     attachment->probe_lingers = false;
-    hooks->kernels_hidden = false;
+    hooks->kernels_hidden = hooks->has_untraced_graphs = false;
     hooks->graphs.attaches++;
     modules_forget_ids(&hooks->modules);
     hooks->modules.keeping = settings->tier != TIER_OFF;
@@ -249,4 +249,30 @@ void attach_end(struct attachment *attachment)
     }
     attach_forget(attachment);
     kernel_names_clear(&hooks->tracer.names);
+}
+
+/* A graph that has been traced would fail after cuptiFinalize, had it been launched in the pause.
+ */
+bool attach_can_pause_trace(const struct hooks *hooks)
+{
+    return !hooks->has_graphs && cupti_may_disable_tracing(&hooks->cupti);
+}
+
+void attach_pause_trace(struct attachment *attachment)
+{
+    attachment->settings.trace = false;
+    sampling_mark_untraced(&attachment->hooks->sampling);
+    end_trace(attachment->hooks, false);
+}
+
+int attach_resume_trace(struct attachment *attachment)
+{
+    if (!exit_guard_enter(attachment->exit_guard)) {
+        attach_end(attachment);
+        return -ECANCELED;
+    }
+    attachment->settings.trace = true;
+    trace(attachment);
+    exit_guard_leave(attachment->exit_guard);
+    return 0;
 }

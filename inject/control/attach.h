@@ -20,7 +20,6 @@ struct attachment {
     struct settings settings; /* while there is a subscriber */
     bool probe_lingers;       /* one that would keep traced kernels from having samples */
     bool cannot_switch;       /* the trace, in this period */
-    int64_t switched;         /* when it was last switched */
     const char *remains;      /* why CUPTI could not be finalized, for people; or "" */
 };
 
@@ -38,5 +37,11 @@ int attach_begin(struct attachment *attachment, const struct settings *settings,
 void attach_end(struct attachment *attachment);
 /* At any time: CUPTI has finalized itself after a fatal error. */
 void attach_forget(struct attachment *attachment);
+
+/* Whether the trace may pause with no new initialization of CUPTI. The samplers then stay on. */
+bool attach_can_pause_trace(const struct hooks *hooks);
+void attach_pause_trace(struct attachment *attachment);
+/* With no sampler enabled. If it fails, the attach has ended. */
+int attach_resume_trace(struct attachment *attachment);
 
 #endif

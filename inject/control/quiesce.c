@@ -93,6 +93,7 @@ static bool is_idle(struct quiesce *quiesce, bool attached)
     if (state == GPU_IDLE && marked == GPU_IDLE)
         return true;
     quiesce->undecidable = !attached;
+    quiesce->unproven = true;
     return attached &&
            ((state <= GPU_FAULTED && marked <= GPU_FAULTED) || tracer_flush(&hooks->tracer));
 }
@@ -181,11 +182,11 @@ bool quiesce_job(struct quiesce *quiesce, enum quiesce_urgency urgency, bool att
 
     quiesce->obstacle = CALLING;
     quiesce->marked = 0;
-    quiesce->undecidable = false;
+    quiesce->undecidable = quiesce->unproven = false;
     if (gate_acquire(&hooks->gate, LIMITS[urgency], LAUNCH_HOLD + 2 * quiesce->backlog)) {
         contexts_release_launches(&hooks->contexts);
         quiesce->obstacle = await_rest(quiesce, urgency, attached);
-        if (!quiesce->obstacle && !await_last_samples(&hooks->sampling))
+        if (!quiesce->obstacle && quiesce->unproven && !await_last_samples(&hooks->sampling))
             quiesce->obstacle = BUSY;
         if (quiesce->obstacle)
             gate_open(&hooks->gate);
@@ -217,12 +218,6 @@ bool quiesce_launches(struct quiesce *quiesce)
     return true;
 }
 
-void quiesce_let_catch_up(struct quiesce *quiesce)
-{
-    quiesce->obstacle = CATCHING_UP;
-    quiesce->due = clock_monotonic() + RETRY_GAP_MIN;
-}
-
 /*
  * The job is left alone while the work that the last attempt waited for still runs. So it is after
  * a fork has waited for CUPTI to load or probe, or one of its steps would bear all of these waits.
@@ -231,7 +226,8 @@ bool quiesce_is_due(struct quiesce *quiesce)
 {
     if (loader_has_held_a_fork()) {
         log_line("a fork has waited, so the job is left to catch up");
-        quiesce_let_catch_up(quiesce);
+        quiesce->obstacle = CATCHING_UP;
+        quiesce->due = clock_monotonic() + RETRY_GAP_MIN;
     }
     if (quiesce->marked) {
         if (contexts_poll(&quiesce->hooks->contexts) == GPU_BUSY)

@@ -20,6 +20,7 @@ struct quiesce {
     const _Atomic int64_t *request_since; /* when a request came that waits for this thread, or 0 */
     const char *obstacle;                 /* of the last attempt, for people; or NULL */
     bool undecidable;                     /* the driver could not tell whether the GPU is idle */
+    bool unproven;                        /* likewise, but the trace has stood in for it */
     int64_t due, gap;
     int64_t marked;  /* when the work that is still waited for was marked, or 0 */
     int64_t backlog; /* how long the last such work took */
@@ -33,8 +34,6 @@ struct quiesce {
 bool quiesce_job(struct quiesce *quiesce, enum quiesce_urgency urgency, bool attached);
 /* The same, but it only keeps launches and the loading of code out, and the GPUs may be busy. */
 bool quiesce_launches(struct quiesce *quiesce);
-/* After a long hold: the next attempt is not due at once. */
-void quiesce_let_catch_up(struct quiesce *quiesce);
 /* Whether another attempt could succeed by now, and the job has had time to catch up. */
 bool quiesce_is_due(struct quiesce *quiesce);
 /* Begins a new series. */

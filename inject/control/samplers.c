@@ -4,7 +4,6 @@
 #include "inject/control/probes.h"
 #include "inject/hooks/callbacks.h"
 #include "inject/util/log.h"
-#include "inject/util/pace.h"
 
 #include <errno.h>
 #include <sys/param.h>
@@ -13,9 +12,6 @@ enum {
     /* Of GPU memory, so that the job leaves room for the trace to go on after a pause. */
     SPARE_BYTES = 256 << 20
 };
-
-/* Until then a switch still holds the job, whose first launch starts the new sampler. */
-static const int64_t SWITCH_AFTERMATH = LEEWAY(150 * MILLISECOND);
 
 static enum showing choose_showing(const struct attachment *attachment)
 {
@@ -50,26 +46,36 @@ static void apply(struct attachment *attachment, unsigned allowed)
     review(attachment);
 }
 
-/*
- * Only finalizing CUPTI brings back the kernels that it has hidden from its sampler, and only then
- * is it safe to switch the trace.
- */
 static int reattach(struct attachment *attachment, bool trace)
 {
-    struct hooks *hooks = attachment->hooks;
     struct settings settings = attachment->settings;
 
-    log_line("initializing CUPTI anew%s", trace == settings.trace ? ""
-                                          : trace                 ? ", to trace"
-                                                                  : ", to pause the trace");
-    settings.trace = hooks->sampling.settings.trace = trace;
-    sampling_disable_all(&hooks->sampling);
-
-    int64_t began = clock_monotonic();
-    period_close_trace(hooks, false);
+    log_line("initializing CUPTI anew");
+    settings.trace = trace;
     attach_end(attachment);
+    return attach_begin(attachment, &settings, false);
+}
 
-    int result = attach_begin(attachment, &settings, false);
+/*
+ * Gives the period the trace that is asked for. Only initializing CUPTI `anew` brings back the
+ * kernels that it has hidden from its sampler. Samplers that this disables are due again.
+ */
+static int restart(struct attachment *attachment, bool trace, bool anew)
+{
+    struct hooks *hooks = attachment->hooks;
+    int64_t began = clock_monotonic();
+    int result = 0;
+
+    hooks->sampling.settings.trace = trace;
+    if (trace || anew)
+        sampling_disable_all(&hooks->sampling);
+    period_close_trace(hooks, false);
+    if (anew)
+        result = reattach(attachment, trace);
+    else if (trace)
+        result = attach_resume_trace(attachment);
+    else
+        attach_pause_trace(attachment);
     if (result == 0)
         period_open_trace(attachment);
     sampling_renew_probes(&hooks->sampling, began);
@@ -88,8 +94,8 @@ static int check_reattach(struct attachment *attachment, uint64_t spare, struct 
 }
 
 /*
- * A switch makes all graphs and modules older than the attach. CUPTI then times only one pass of a
- * loop, and samples carry its own weak checksum.
+ * A new initialization makes all graphs and modules older than the attach. CUPTI then times only
+ * one pass of a loop, and samples carry its own weak checksum.
  */
 static bool may_pause(struct attachment *attachment)
 {
@@ -99,7 +105,7 @@ static bool may_pause(struct attachment *attachment)
     return hooks_are_gated(hooks) && attach_check_past(hooks, &ignored) == 0 &&
            budget_is_ample(&attachment->budget) &&
            !conditionals_have_looped(&hooks->graphs.conditionals) &&
-           !modules_have_twins(&hooks->modules);
+           (attach_can_pause_trace(hooks) || !modules_have_twins(&hooks->modules));
 }
 
 static bool wants_switch(struct attachment *attachment, bool trace)
@@ -110,16 +116,24 @@ static bool wants_switch(struct attachment *attachment, bool trace)
     return !attachment->cannot_switch;
 }
 
+/*
+ * Nothing has noted the names of a graph that was built in the pause, and how CUPTI times its loops
+ * is not known. A new initialization makes it one that is older than the attach.
+ */
 static int switch_trace(struct attachment *attachment, bool trace)
 {
+    struct hooks *hooks = attachment->hooks;
+    bool anew = trace ? hooks->has_untraced_graphs : !attach_can_pause_trace(hooks);
     struct error error;
 
     attachment->cannot_switch = check_reattach(attachment, trace ? 0 : SPARE_BYTES, &error) < 0;
-    if (!attachment->cannot_switch)
-        return reattach(attachment, trace);
+    if (!attachment->cannot_switch) {
+        log_line(trace ? "the trace goes on" : "the trace pauses");
+        return restart(attachment, trace, anew);
+    }
     if (trace)
-        queue_problem(&attachment->hooks->queue, COUNTER_ATTACH_DECLINED,
-                      "its trace stays paused, as %s", error.text);
+        queue_problem(&hooks->queue, COUNTER_ATTACH_DECLINED, "its trace stays paused, as %s",
+                      error.text);
     return 0;
 }
 
@@ -128,34 +142,17 @@ static int reveal_kernels(struct attachment *attachment)
     struct error ignored;
 
     if (budget_is_ample(&attachment->budget) && check_reattach(attachment, 0, &ignored) == 0)
-        return reattach(attachment, attachment->settings.trace);
+        return restart(attachment, attachment->settings.trace, true);
     queue_problem(&attachment->hooks->queue, COUNTER_KERNELS_EXPOSED, "%s", "");
     return 0;
 }
 
-/*
- * Something new can end a pause that has only just begun, and then one step of the job bears both
- * switches. The second leaves out the samplers, which are half of its cost. It does not for a new
- * graph, whose first launch would hide its kernels from them.
- */
-static int change_at_rest(struct attachment *attachment, struct quiesce *quiesce, bool trace)
+static int change_at_rest(struct attachment *attachment, bool trace)
 {
     unsigned due = sampling_review(&attachment->hooks->sampling);
-    const struct new_kernels *kernels = &attachment->hooks->new_kernels;
-    bool hurried = kernels->interrupted && !kernels->building_graph &&
-                   clock_monotonic() < attachment->switched + SWITCH_AFTERMATH;
 
-    if (wants_switch(attachment, trace)) {
-        if (switch_trace(attachment, trace) < 0)
-            return -1;
-        attachment->switched = clock_monotonic();
-        if (hurried && attachment->settings.trace) {
-            log_line("two switches have followed each other, so the job is left to catch up");
-            review(attachment);
-            quiesce_let_catch_up(quiesce);
-            return 0;
-        }
-    }
+    if (wants_switch(attachment, trace) && switch_trace(attachment, trace) < 0)
+        return -1;
     if ((due & CHANGE_ENABLE) && attachment->hooks->kernels_hidden &&
         reveal_kernels(attachment) < 0)
         return -1;
@@ -191,7 +188,7 @@ int samplers_adjust(struct attachment *attachment, struct quiesce *quiesce, bool
     } else {
         if (!quiesce_job(quiesce, QUIESCE_BACKGROUND, true))
             return 0;
-        result = change_at_rest(attachment, quiesce, trace);
+        result = change_at_rest(attachment, trace);
     }
     gate_open(&hooks->gate);
     return result;

@@ -153,8 +153,10 @@ static void note_graph(struct hooks *hooks, CUgraphExec runnable, CUgraph graph,
 
     if (hooks->gate.port)
         graphs_note(&hooks->graphs, runnable, graph, change);
-    if (hooks->tracer.enabled && hooks->tracer.names.needed &&
-        hooks->cupti.GetGraphExecId(runnable, &naming.graph) == CUPTI_SUCCESS)
+    if (!hooks->tracer.enabled)
+        hooks->has_untraced_graphs = true;
+    else if (hooks->tracer.names.needed &&
+             hooks->cupti.GetGraphExecId(runnable, &naming.graph) == CUPTI_SUCCESS)
         graph_visit_kernels(graph, &hooks->graphs.conditionals, name_node, &naming);
 }
 

@@ -47,6 +47,8 @@ struct hooks {
     _Atomic(const char *) bypassed;
     /* Since CUPTI was initialized, a kernel has run in a way that hides it from a later sampler. */
     atomic_bool kernels_hidden;
+    /* Since then, a graph has been instantiated or updated with the trace off. */
+    atomic_bool has_untraced_graphs;
     atomic_bool has_graphs; /* or has had */
     atomic_bool has_device_graphs;
     atomic_bool cupti_gave_up;

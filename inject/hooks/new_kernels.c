@@ -9,7 +9,7 @@ static const int64_t WAIT_MAX = LEEWAY(150 * MILLISECOND);
 
 void new_kernels_watch(struct new_kernels *kernels, bool watching, bool tracing)
 {
-    kernels->interrupted = kernels->building_graph = kernels->waited_in_vain = false;
+    kernels->interrupted = kernels->waited_in_vain = false;
     kernels->paused = watching && !tracing;
     kernels->watching = watching;
 }
@@ -32,18 +32,15 @@ static bool launches_new_kernel(struct new_kernels *kernels, const struct call *
 
 bool new_kernels_note(struct new_kernels *kernels, const struct call *call)
 {
-    bool builds_graph =
-        call->kind == CALL_BEGIN_CAPTURE || call->kind == CALL_NODE_ADD ||
-        (call->kind >= CALL_INSTANTIATE && call->kind <= CALL_INSTANTIATE_WITH_PARAMS);
-    bool builds = builds_graph || call->activity == ACTIVITY_COMPILING;
+    bool builds = call->activity == ACTIVITY_COMPILING || call->kind == CALL_BEGIN_CAPTURE ||
+                  call->kind == CALL_NODE_ADD ||
+                  (call->kind >= CALL_INSTANTIATE && call->kind <= CALL_INSTANTIATE_WITH_PARAMS);
 
     if (!builds && !(call_launches(call->kind) && launches_new_kernel(kernels, call)))
         return false;
     kernels->last = clock_monotonic();
     if (!kernels->paused)
         return false;
-    if (builds_graph)
-        kernels->building_graph = true;
     kernels->interrupted = true;
     return !kernels->waited_in_vain;
 }

@@ -13,7 +13,6 @@
 struct new_kernels {
     atomic_bool watching, paused;
     atomic_bool interrupted;    /* something new has come in this pause */
-    atomic_bool building_graph; /* the job has begun to build a graph in this pause */
     atomic_bool waited_in_vain; /* so in this pause no other call waits */
     atomic_bool repeated;       /* a known launch has come since the collector cleared this */
     atomic_uint generation;     /* the collector raises it to make every kernel new */

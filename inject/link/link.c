@@ -76,7 +76,7 @@ void link_close(struct link *link)
     disown(link);
     buffer_release(&link->in);
     buffer_release(&link->out);
-    link->in_taken = 0;
+    link->in_taken = link->daemon_minor = 0;
 }
 
 bool link_is_up(const struct link *link)

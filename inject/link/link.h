@@ -16,7 +16,8 @@ struct link {
     uint64_t sequence;
     uint64_t sent; /* bytes, on this connection */
     uint64_t connections;
-    uid_t daemon; /* the user of the first */
+    uint64_t daemon_minor; /* of its protocol; 0 before its WELCOME */
+    uid_t daemon;          /* the user of the first */
     /* Guards opening and closing: a fork must not copy a descriptor that `socket` lacks. */
     pthread_mutex_t changing;
 };

@@ -300,7 +300,7 @@ static void put_problem(struct encoder *encoder, const struct item *item)
 {
     /* An older daemon would make an anomaly of this note. */
     if (item->problem == COUNTER_PROVENANCE_MISSING &&
-        encoder->daemon_minor < PROTOCOL_MINOR_PROVENANCE)
+        encoder->link->daemon_minor < PROTOCOL_MINOR_PROVENANCE)
         return;
 
     struct writer writer = link_begin(encoder->link, MESSAGE_TROUBLE, 2);

@@ -9,7 +9,6 @@
 struct encoder {
     struct link *link;
     struct queue *queue;
-    uint64_t daemon_minor;
     struct offers offers;
     struct dictionary dictionary;
     struct frames frames;

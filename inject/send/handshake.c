@@ -51,6 +51,7 @@ int handshake_begin(struct link *link, const struct environment *environment, bo
 
 bool handshake_end(struct link *link, uint64_t daemon_minor)
 {
+    link->daemon_minor = daemon_minor;
     if (daemon_minor >= PROTOCOL_MINOR_MIN)
         return true;
     log_line("the daemon is too old for libpcsamp.so " PCSAMP_VERSION

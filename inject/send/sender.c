@@ -82,11 +82,7 @@ static void on_message(struct sender *sender, struct frame *frame)
     } else if (frame->kind == MESSAGE_LEASE_ANSWER) {
         on_lease_answer(sender, fields);
     } else if (frame->kind == MESSAGE_WELCOME) {
-        uint64_t minor = welcome_read_minor(fields);
-
-        sender->encoder.daemon_minor = minor;
-        sender->sources.welcome = minor >= PROTOCOL_MINOR_SOURCE;
-        if (!handshake_end(&sender->link, minor))
+        if (!handshake_end(&sender->link, welcome_read_minor(fields)))
             sender->next_attempt = clock_monotonic() + REFUSED_RETRY;
     } else if (frame->kind == MESSAGE_REFUSAL) {
         struct span why = reader_text(fields, LIMIT_TEXT);

@@ -118,9 +118,15 @@ static void on_file(void *argument, const struct compiled_file *file)
     wakeup_signal(&sources->wakeup);
 }
 
+/* An older daemon would copy them into its recordings. */
+static bool are_welcome(const struct sources *sources)
+{
+    return sources->link->daemon_minor >= PROTOCOL_MINOR_SOURCE;
+}
+
 void sources_add(struct sources *sources, const struct buffer *cubin)
 {
-    if (sources->welcome)
+    if (are_welcome(sources))
         file_table_each(cubin, on_file, sources);
 }
 
@@ -128,7 +134,7 @@ void sources_send(struct sources *sources)
 {
     struct source *source;
 
-    while (sources->welcome && sources->link->out.size < LIMIT_CHUNK &&
+    while (are_welcome(sources) && sources->link->out.size < LIMIT_CHUNK &&
            (source = take(sources, &sources->unsent))) {
         struct writer writer = link_begin(sources->link, MESSAGE_SOURCE, 5);
 
@@ -148,7 +154,8 @@ bool sources_are_due(struct sources *sources)
     bool ready = sources->unsent != NULL;
     pthread_mutex_unlock(&sources->lock);
 
-    return sources->welcome && (ready || (sources->open > 0 && clock_monotonic() < sources->due));
+    return are_welcome(sources) &&
+           (ready || (sources->open > 0 && clock_monotonic() < sources->due));
 }
 
 void sources_disconnected(struct sources *sources)
@@ -161,5 +168,4 @@ void sources_disconnected(struct sources *sources)
     sources->seen = NULL;
     sources->seen_count = 0;
     sources->bytes = 0;
-    sources->welcome = false;
 }

@@ -14,7 +14,6 @@
 struct sources {
     struct link *link;
     bool allowed;   /* by the job's variable */
-    bool welcome;   /* an older daemon would copy them into its recordings */
     uint64_t *seen; /* a hash table of the keys of this connection's files */
     size_t seen_count;
     size_t open; /* files that are not yet sent */

@@ -7,7 +7,7 @@ import pathlib
 import subprocess
 import time
 
-from hardware import HardwareTest, report
+from hardware import HardwareTest, endless, report
 from product import CONTINUOUS, NO_TRACE, SERIALIZED, wait_for
 
 UNSERIALIZED = CONTINUOUS, (), NO_TRACE, ()
@@ -28,6 +28,30 @@ class CyclingTest(HardwareTest):
     def setUp(self):
         super().setUp()
         self.start_daemon()
+
+    def paused_job(self, graphs, env=()):
+        """`graphs` is the second number of the job's mode."""
+        job = self.waiting_job(endless(), "resident", 100, graphs, env={"PCSAMP_LOG": "stderr", **dict(env)})
+        self.ctl("start", *CONTINUOUS, "--pid", job.pid)
+        self.await_log(job, "the trace pauses")
+        return job
+
+    def interrupt_a_pause(self, graphs, env=()):
+        """One step bears both switches. The kernel that ends the pause is timed and sampled in its first run."""
+        job = self.paused_job(graphs, env)
+        first = self.ask(job)
+        time.sleep(0.7)
+        profile = self.dump()
+        stall = max(first["worst"], self.ask(job)["worst"])
+        self.ctl("stop")
+        self.release(job)
+        linger = profile.of_kernel("linger")
+        report(f"graphs {graphs}: the longest step took {stall} ms; the new kernel has {linger.total('samples')} samples")
+        with self.subTest(graphs=graphs):
+            self.assertHealthy(self.dump())
+            self.assertEqual([each.of_kernel("linger").total("executions") for each in (profile, self.dump())], [1, 2])
+            self.assertGreater(linger.total("samples"), 0)
+            self.assertLess(stall, STALL_MS_MAX)
 
     def one_cycle(self, job, options):
         """Returns how long `stop` took, the process's status afterwards, and the job's answers after the attach and the detach."""

@@ -64,6 +64,11 @@ class Cuptis(CyclingTest):
                     for counter in "executions_attributed", "samples_superseded":
                         self.assertGreater(self.counters()[counter], before[counter])
 
+    def test_cuptis_end_a_pause_for_a_new_kernel(self):
+        for release, env in self.each_release():
+            for graphs in [] if release in (ONLY_TRACES, ONE_AT_A_TIME) else [0, 3]:
+                self.interrupt_a_pause(graphs, env)
+
     def test_cuptis_leave_a_job_with_graphs_running(self):
         for release, env in self.each_release():
             with self.subTest(release=release):

@@ -132,20 +132,17 @@ class Cycles(CyclingTest):
         self.assertGreater(self.dump().of_kernel("work").total("samples"), 0)
 
     def test_a_new_kernel_as_the_trace_pauses(self):
-        for graph in 0, 1, 0, 1:
-            job = self.waiting_job(endless(), "resident", 1, graph, env={"PCSAMP_LOG": "stderr"})
-            self.ctl("start", *CONTINUOUS, "--pid", job.pid)
-            self.await_log(job, "to pause the trace")
-            first = self.ask(job)
-            time.sleep(1.5)
-            stall = max(first["worst"], self.ask(job)["worst"])
+        for graphs in range(4):
+            self.interrupt_a_pause(graphs)
+
+    def test_a_stop_as_the_trace_pauses(self):
+        for graphs in range(2):
+            job = self.paused_job(graphs)
             self.ctl("stop")
+            self.assertEqual(self.await_state(job, "dormant")["note"], "")
+            self.assertGreater(self.counters()["untraced_ns"], 0)
+            self.pace(job, 0.1)
             self.release(job)
-            report(f"the longest step {'with' if graph else 'without'} a graph: {stall} ms")
-            with self.subTest(graph=graph):
-                self.assertHealthy(profile := self.dump())
-                self.assertEqual(profile.of_kernel("linger").total("executions"), 2)
-                self.assertLess(stall, STALL_MS_MAX)
 
 
 if __name__ == "__main__":

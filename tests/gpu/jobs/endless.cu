@@ -342,13 +342,29 @@ __global__ void linger(long long cycles)
         continue;
 }
 
-// Short kernels come and go, and with a second number a graph. Each line also begins a kernel that
-// stays for about the given milliseconds.
+// Without a stream capture, which would restrict the other thread.
+static void linger_in_a_new_graph(long long cycles, cudaStream_t stream)
+{
+    void *arguments[] = {&cycles};
+    cudaKernelNodeParams kernel = {(void *)linger, 1, 1, 0, arguments, nullptr};
+    cudaGraph_t graph;
+    cudaGraphNode_t node;
+    cudaGraphExec_t runnable;
+
+    CHECK(cudaGraphCreate(&graph, 0));
+    CHECK(cudaGraphAddKernelNode(&node, graph, nullptr, 0, &kernel));
+    CHECK(cudaGraphInstantiate(&runnable, graph));
+    CHECK(cudaGraphLaunch(runnable, stream));
+}
+
+// Short kernels come and go. Each line also begins a kernel that stays for about the given
+// milliseconds. In the second number, 1 adds a graph to each step, and 2 builds one for that
+// kernel.
 static void resident()
 {
     cudaStream_t own = new_stream();
     cudaGraphExec_t graph =
-        number[1] ? build_graph(own, [own] { nothing<<<1, 1, 0, own>>>(); }) : 0;
+        number[1] & 1 ? build_graph(own, [own] { nothing<<<1, 1, 0, own>>>(); }) : 0;
     auto step = [graph](cudaStream_t stream) {
         CHECK(graph && cudaGraphLaunch(graph, stream));
         launch_some(stream);
@@ -356,8 +372,12 @@ static void resident()
 
     linger<<<1, 1, 0, own>>>(0);
     repeat_in_threads({step}, [own] {
-        if (cudaStreamQuery(own) == cudaSuccess)
-            linger<<<1, 1, 0, own>>>(2000000LL * number[0]);
+        long long cycles = 2000000LL * number[0];
+
+        if (number[1] & 2)
+            linger_in_a_new_graph(cycles, own);
+        else if (cudaStreamQuery(own) == cudaSuccess)
+            linger<<<1, 1, 0, own>>>(cycles);
         report_steps();
     });
 }

@@ -27,6 +27,7 @@ struct sampler {
     bool overflowed;
     uint32_t device;
     uint64_t range;
+    uint64_t next_decode;
     struct settings settings;
     struct pending pending;
 };
@@ -173,6 +174,15 @@ race_with_the_decoder(const struct sampler *sampler)
     return copy ? CUPTI_SUCCESS : CUPTI_ERROR_OUT_OF_MEMORY;
 }
 
+static bool holds_back(struct sampler *sampler)
+{
+    if (sim_knobs()->samples_lag || (sampler->started && sim_now() < sampler->next_decode))
+        return true;
+    if (sim_knobs()->decode_ns)
+        sampler->next_decode = sim_now() + sim_knobs()->decode_ns;
+    return false;
+}
+
 CUptiResult sampler_get_data(CUcontext context, CUpti_PCSamplingData *page)
 {
     struct sampler *sampler = lock_sampler(context);
@@ -180,7 +190,7 @@ CUptiResult sampler_get_data(CUcontext context, CUpti_PCSamplingData *page)
 
     if (!result)
         result = race_with_the_decoder(sampler);
-    if (!result && sim_knobs()->samples_lag)
+    if (!result && holds_back(sampler))
         pending_take(&(struct pending){0}, page, 0);
     else if (!result)
         result = take_page(sampler, page);

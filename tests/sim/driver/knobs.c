@@ -57,6 +57,7 @@ __attribute__((constructor)) void sim_knobs_read(void)
         .first_correlation = number("SIM_FIRST_CORRELATION", 1),
         .free_bytes = (uint64_t)number("SIM_FREE_MIB", 80000) << 20,
         .control_ns = number("SIM_CONTROL_MS", 5) * SIM_NS_PER_MS,
+        .decode_ns = number("SIM_DECODE_MS", 0) * SIM_NS_PER_MS,
         .first_launch_ns = number("SIM_FIRST_LAUNCH_MS", 0) * SIM_NS_PER_MS,
         .first_checksum_ns = number("SIM_FIRST_CHECKSUM_MS", 0) * SIM_NS_PER_MS,
         .patience_ns = number("SIM_PATIENCE_MS", 10000) * SIM_NS_PER_MS,

@@ -28,6 +28,7 @@ struct sim_knobs {
     uint32_t first_correlation;
     uint64_t free_bytes;
     uint64_t control_ns;
+    uint64_t decode_ns;
     uint64_t first_launch_ns;
     uint64_t first_checksum_ns;
     uint64_t patience_ns;
