@@ -259,10 +259,10 @@ All of this starts again within 17 minutes, and then at intervals that double.
 
 A pause begins and ends with the job at rest. The end holds it for about 0.12 s, and
 the beginning for a few milliseconds. In a job with graphs, or with a CUPTI before
-CUDA 13.0 Update 1, the beginning is a detach and an attach, and counts as one; such a
-job has no pauses if it has cubins that CUPTI cannot tell apart. Nor has a job that
-cannot be attached late, has a loop in a graph, has under 288 MiB of GPU memory free,
-or is past half of its attaches.
+CUDA 13.0 Update 1, the beginning is a detach and an attach, and counts as one.
+The trace does not pause in a job that cannot be attached late, has a loop
+in a graph or cubins that CUPTI cannot tell apart, has under 288 MiB of GPU memory
+free, or is past half of its attaches.
 
 Each kernel keeps one kind of samples, and health counts the other as superseded. So
 kernels' counts of samples cannot be compared or added up; their times can. A short

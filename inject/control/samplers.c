@@ -70,7 +70,8 @@ static int restart(struct attachment *attachment, bool trace, bool anew)
     if (trace || anew)
         sampling_disable_all(&hooks->sampling);
     period_close_trace(hooks, false);
-    if (anew)
+    /* Disabling a sampler can reveal a collision, after which an attach is declined. */
+    if (anew || hooks->sampling.collided)
         result = reattach(attachment, trace);
     else if (trace)
         result = attach_resume_trace(attachment);
@@ -94,8 +95,8 @@ static int check_reattach(struct attachment *attachment, uint64_t spare, struct 
 }
 
 /*
- * A new initialization makes all graphs and modules older than the attach. CUPTI then times only
- * one pass of a loop, and samples carry its own weak checksum.
+ * A switch may initialize CUPTI anew, which makes all graphs and modules older than the attach. It
+ * then times only one pass of a loop, and samples carry its own weak checksum.
  */
 static bool may_pause(struct attachment *attachment)
 {
@@ -105,7 +106,7 @@ static bool may_pause(struct attachment *attachment)
     return hooks_are_gated(hooks) && attach_check_past(hooks, &ignored) == 0 &&
            budget_is_ample(&attachment->budget) &&
            !conditionals_have_looped(&hooks->graphs.conditionals) &&
-           (attach_can_pause_trace(hooks) || !modules_have_twins(&hooks->modules));
+           !modules_have_twins(&hooks->modules);
 }
 
 static bool wants_switch(struct attachment *attachment, bool trace)

@@ -231,6 +231,7 @@ void sampler_mark_untraced(struct sampler *sampler)
 
     sampler_drain(sampler);
     sampler_define_untraced(sampler);
+    sampler->failing = false; /* a failed read does not end a continuous sampler */
     if (!sampler->overflowed && !(stopped && sampler_start(sampler)))
         sampler->lost = true;
 }

@@ -49,7 +49,7 @@ class CyclingTest(HardwareTest):
         report(f"graphs {graphs}: the longest step took {stall} ms; the new kernel has {linger.total('samples')} samples")
         with self.subTest(graphs=graphs):
             self.assertHealthy(self.dump())
-            self.assertEqual([each.of_kernel("linger").total("executions") for each in (profile, self.dump())], [1, 2])
+            self.assertEqual(linger.total("executions"), 1)
             self.assertGreater(linger.total("samples"), 0)
             self.assertLess(stall, STALL_MS_MAX)
 

@@ -11,7 +11,6 @@ from simulated import NO_GATE, RIGGED, SET_UP, SHORT, SimulatedTest
 from wire import SAMPLES, TIMES, Producer, cubin
 
 OTHER = SHORT.replace("k_plain", "_Z8k_staticPi")
-TWINS = [f"load {twin} {cubin('twin-' + twin)}" for twin in "ab"] + ["launch a k_twin", "launch b k_twin"]
 CUDA_12 = {"SIM_CUPTI_VERSION": 26}
 
 
@@ -61,6 +60,7 @@ class Library(SimulatedTest):
             self.assertRegex(profile.summary, r"traced, without those of .* in which the trace paused; .* superseded;")
 
     def test_the_trace_stays_on_by_request_without_skewed_lines_and_where_a_switch_would_cost_data(self):
+        twins = [f"load {twin} {cubin('twin-' + twin)}" for twin in "ab"] + ["launch a k_twin", "launch b k_twin"]
         cases = [
             (FULL_TRACE, SHORT, (), {}, None),
             (CONTINUOUS, SHORT.removesuffix(" prologue=1"), (), {}, None),
@@ -70,8 +70,7 @@ class Library(SimulatedTest):
             (CONTINUOUS, SHORT, (), {"PCSAMP_MAX_ATTACHES": 2}, "lines-skewed"),
             (CONTINUOUS, SHORT, (), {"SIM_FREE_MIB": 200}, "lines-skewed"),
             (CONTINUOUS, SHORT, ("graph m k_inline loop",), {}, "lines-skewed"),
-            (CONTINUOUS, SHORT, TWINS, CUDA_12, "lines-skewed"),
-            (CONTINUOUS, SHORT, [*TWINS, "graph m k_inline"], {}, "lines-skewed"),
+            (CONTINUOUS, SHORT, twins, {}, "lines-skewed"),
         ]
         for options, kernel, before, env, caveat in cases:
             with self.subTest(options=options, kernel=kernel, before=before, env=env):
@@ -101,7 +100,7 @@ class Library(SimulatedTest):
             self.assertEqual([profile.anomalies, *map(profile.of_kernel("k_static").total, ("executions", "samples"))], [[], 1, 540])
 
     def test_only_graphs_and_an_old_cupti_make_a_pause_initialize_it_anew(self):
-        for before, env, attaches in ((), {}, 1), (TWINS, {}, 1), (["graph m k_inline"], {}, 2), ((), CUDA_12, 2):
+        for before, env, attaches in ((), {}, 1), (["graph m k_inline"], {}, 2), ((), CUDA_12, 2):
             job = self.paused_job(*before, env=env)
             self.assertEqual(self.calls(job, "Subscribe_v2", "PCSamplingEnable"), [attaches, attaches])
             self.repeat_until_a_switch(job)
@@ -115,6 +114,13 @@ class Library(SimulatedTest):
         self.assertEqual(self.calls(job, "Subscribe_v2"), [2])
         self.tell(job, "graph m k_inline")
         self.assertEqual(self.finish_capture(job).of_kernel("k_inline").total("executions"), 1)
+
+    def test_a_sampler_whose_read_fails_as_the_trace_pauses_goes_on(self):
+        job = self.waiting_job(*SET_UP, f"thread launch {SHORT} count=forever", env={"SIM_FAIL_STOPPED_READS": 1})
+        self.start(job, *CONTINUOUS)
+        self.await_switches(job, 2)
+        self.assertEqual(self.finish_capture(job).with_pc().values("gpu_pc_untraced"), {"true"})
+        self.assertEqual(set(self.causes()), {"sampler_failed"})
 
     def test_a_sampler_that_does_not_stop_for_a_pause_is_named(self):
         job = self.waiting_job(*SET_UP, f"thread launch {SHORT} count=forever", env={"SIM_FAIL": "cuptiPCSamplingStop:7:1"})
