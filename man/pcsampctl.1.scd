@@ -257,9 +257,9 @@ or builds anything new. Pauses begin at multiples of a gap on the wall clock, so
 ranks pause together. The gap starts at 0.25 s and at least doubles with each pause.
 All of this starts again within 17 minutes, and then at intervals that double.
 
-A pause begins and ends with the job at rest. The end holds it for about 0.12 s, and
-the beginning for a few milliseconds. In a job with graphs, or with a CUPTI before
-CUDA 13.0 Update 1, the beginning is a detach and an attach, and counts as one.
+A pause begins and ends with the job at rest, and each time holds it for about
+0.15 s. A step that does something new as a pause begins bears both. A pause counts as
+an attach.
 The trace does not pause in a job that cannot be attached late, has a loop
 in a graph or cubins that CUPTI cannot tell apart, has under 288 MiB of GPU memory
 free, or is past half of its attaches.

@@ -3,10 +3,9 @@
  * pause begins once the job has repeated itself for a while. It ends when it has given enough
  * samples, or the job does something new.
  *
- * Each switch holds the job, and with it the job's other ranks. So
- * pauses begin only at multiples of a gap on the wall clock, which all ranks share, and the gap
- * grows with what they cost. At ever longer intervals it all starts again, as a kernel's work can
- * change.
+ * Each switch holds the job, and with it the job's other ranks. So pauses begin only at multiples
+ * of a gap on the wall clock, which all ranks share, and the gap grows with what they cost. At ever
+ * longer intervals it all starts again, as a kernel's work can change.
  */
 #ifndef PCSAMP_INJECT_CONTROL_ALTERNATION_H
 #define PCSAMP_INJECT_CONTROL_ALTERNATION_H

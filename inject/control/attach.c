@@ -251,20 +251,6 @@ void attach_end(struct attachment *attachment)
     kernel_names_clear(&hooks->tracer.names);
 }
 
-/* A graph that has been traced would fail after cuptiFinalize, had it been launched in the pause.
- */
-bool attach_can_pause_trace(const struct hooks *hooks)
-{
-    return !hooks->has_graphs && cupti_may_disable_tracing(&hooks->cupti);
-}
-
-void attach_pause_trace(struct attachment *attachment)
-{
-    attachment->settings.trace = false;
-    sampling_mark_untraced(&attachment->hooks->sampling);
-    end_trace(attachment->hooks, false);
-}
-
 int attach_resume_trace(struct attachment *attachment)
 {
     if (!exit_guard_enter(attachment->exit_guard)) {

@@ -37,11 +37,7 @@ int attach_begin(struct attachment *attachment, const struct settings *settings,
 void attach_end(struct attachment *attachment);
 /* At any time: CUPTI has finalized itself after a fatal error. */
 void attach_forget(struct attachment *attachment);
-
-/* Whether the trace may pause with no new initialization of CUPTI. The samplers then stay on. */
-bool attach_can_pause_trace(const struct hooks *hooks);
-void attach_pause_trace(struct attachment *attachment);
-/* With no sampler enabled. If it fails, the attach has ended. */
+/* Traces, after an attach without. No sampler may be enabled. If it fails, the attach has ended. */
 int attach_resume_trace(struct attachment *attachment);
 
 #endif

@@ -17,7 +17,7 @@ void period_wind_down(struct hooks *hooks);
 /* Posts the last data, in bounded time. A sampler that is still enabled is muted. */
 void period_close(struct attachment *attachment, bool exiting);
 
-/* These two are for a period that goes on over a switch of the trace, or of CUPTI. */
+/* These two are for a period that goes on over a switch of the trace, or a new attach. */
 void period_open_trace(struct attachment *attachment);
 void period_close_trace(struct hooks *hooks, bool exiting);
 

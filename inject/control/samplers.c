@@ -57,8 +57,9 @@ static int reattach(struct attachment *attachment, bool trace)
 }
 
 /*
- * Gives the period the trace that is asked for. Only initializing CUPTI `anew` brings back the
- * kernels that it has hidden from its sampler. Samplers that this disables are due again.
+ * Gives the period the trace that is asked for; its samplers are then due again. Only initializing
+ * CUPTI `anew` brings back the kernels that it has hidden from them, or undoes what tracing has
+ * done to kernels and graphs.
  */
 static int restart(struct attachment *attachment, bool trace, bool anew)
 {
@@ -67,16 +68,13 @@ static int restart(struct attachment *attachment, bool trace, bool anew)
     int result = 0;
 
     hooks->sampling.settings.trace = trace;
-    if (trace || anew)
-        sampling_disable_all(&hooks->sampling);
+    sampling_disable_all(&hooks->sampling);
     period_close_trace(hooks, false);
     /* Disabling a sampler can reveal a collision, after which an attach is declined. */
     if (anew || hooks->sampling.collided)
         result = reattach(attachment, trace);
-    else if (trace)
-        result = attach_resume_trace(attachment);
     else
-        attach_pause_trace(attachment);
+        result = attach_resume_trace(attachment);
     if (result == 0)
         period_open_trace(attachment);
     sampling_renew_probes(&hooks->sampling, began);
@@ -95,8 +93,8 @@ static int check_reattach(struct attachment *attachment, uint64_t spare, struct 
 }
 
 /*
- * A switch may initialize CUPTI anew, which makes all graphs and modules older than the attach. It
- * then times only one pass of a loop, and samples carry its own weak checksum.
+ * A pause makes all graphs and modules older than the attach. CUPTI then times only one pass of a
+ * loop, and samples carry its own weak checksum.
  */
 static bool may_pause(struct attachment *attachment)
 {
@@ -124,7 +122,7 @@ static bool wants_switch(struct attachment *attachment, bool trace)
 static int switch_trace(struct attachment *attachment, bool trace)
 {
     struct hooks *hooks = attachment->hooks;
-    bool anew = trace ? hooks->has_untraced_graphs : !attach_can_pause_trace(hooks);
+    bool anew = !trace || hooks->has_untraced_graphs;
     struct error error;
 
     attachment->cannot_switch = check_reattach(attachment, trace ? 0 : SPARE_BYTES, &error) < 0;

@@ -224,18 +224,6 @@ bool sampler_stop(struct sampler *sampler)
     return !sampler->started || sampler->lost;
 }
 
-/* Stop makes CUPTI decode all that it has. One that has overflowed is enabled anew anyway. */
-void sampler_mark_untraced(struct sampler *sampler)
-{
-    bool stopped = sampler_stop(sampler);
-
-    sampler_drain(sampler);
-    sampler_define_untraced(sampler);
-    sampler->failing = false; /* a failed read does not end a continuous sampler */
-    if (!sampler->overflowed && !(stopped && sampler_start(sampler)))
-        sampler->lost = true;
-}
-
 void sampler_disable(struct sampler *sampler)
 {
     struct error error;

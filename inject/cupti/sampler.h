@@ -15,8 +15,6 @@ bool sampler_drain(struct sampler *sampler);
 /* For bursts. Both return whether the sampler is now in the state asked for. */
 bool sampler_start(struct sampler *sampler);
 bool sampler_stop(struct sampler *sampler);
-/* On an idle GPU: posts the samples so far, and later ones as those of a pause of the trace. */
-void sampler_mark_untraced(struct sampler *sampler);
 /*
  * Waits for the context's kernels, posts the last samples and frees the sampler. It breaks any
  * stream capture that is going on. It is abandoned if that fails.

@@ -44,7 +44,6 @@ void sampler_free(struct sampler *sampler)
 {
     free(sampler->configured.pPcData);
     free(sampler->page.pPcData);
-    free(sampler->untraced_definition);
     free(sampler);
 }
 
@@ -152,6 +151,10 @@ static void describe(struct sampler *sampler, struct item *definition)
     struct device_facts facts = driver_device(plan->device);
 
     sampler->may_need_defaults = !plan->untuned && facts.generation >= BLACKWELL;
+    definition->sampler.untraced = plan->settings.alternate && !plan->settings.trace;
+    sampler->id = plan->device * (PERIOD_LOG2_MAX + 1) + definition->sampler.period_log2 +
+                  (definition->sampler.untraced ? LIMIT_SAMPLERS / 2 : 0);
+    definition->sampler.id = sampler->id;
     definition->sampler.device = plan->device;
     definition->sampler.sm_count = facts.sm_count;
     definition->sampler.clock_khz = facts.clock_khz;
@@ -159,24 +162,6 @@ static void describe(struct sampler *sampler, struct item *definition)
               sizeof(definition->sampler.device_name));
     log_line("sampling GPU %u (%s) every 2^%u cycles", plan->device, facts.name,
              definition->sampler.period_log2);
-}
-
-static void define(struct sampler *sampler, struct item *definition)
-{
-    const struct sampler_plan *plan = &sampler->plan;
-
-    definition->sampler.untraced = plan->settings.alternate && !plan->settings.trace;
-    sampler->id = plan->device * (PERIOD_LOG2_MAX + 1) + definition->sampler.period_log2 +
-                  (definition->sampler.untraced ? LIMIT_SAMPLERS / 2 : 0);
-    definition->sampler.id = sampler->id;
-    queue_post(plan->queue, definition);
-}
-
-void sampler_define_untraced(struct sampler *sampler)
-{
-    sampler->plan.settings.trace = false;
-    define(sampler, sampler->untraced_definition);
-    sampler->untraced_definition = NULL;
 }
 
 CUptiResult sampler_set_up(struct sampler *sampler, struct error *error)
@@ -187,9 +172,6 @@ CUptiResult sampler_set_up(struct sampler *sampler, struct error *error)
     if (result != CUPTI_SUCCESS)
         return result;
     if (!allocate_page(&sampler->configured, metrics) || !allocate_page(&sampler->page, metrics))
-        return no_memory(error);
-    sampler->untraced_definition = item_create(ITEM_SAMPLER, metrics, sizeof(struct metric));
-    if (!sampler->untraced_definition)
         return no_memory(error);
     struct item *definition = item_create(ITEM_SAMPLER, metrics, sizeof(struct metric));
     if (!definition)
@@ -206,7 +188,6 @@ CUptiResult sampler_set_up(struct sampler *sampler, struct error *error)
         return result;
     }
     describe(sampler, definition);
-    memcpy(sampler->untraced_definition, definition, sizeof(*definition) + definition->size);
-    define(sampler, definition);
+    queue_post(sampler->plan.queue, definition);
     return CUPTI_SUCCESS;
 }

@@ -25,13 +25,12 @@ struct sampler {
     struct sampler_plan plan;
     CUpti_PCSamplingData configured; /* CUPTI's own; ours to read after Disable */
     CUpti_PCSamplingData page;
-    struct item *untraced_definition; /* until it is posted; or NULL */
-    bool counts_once[LIMIT_METRICS];  /* the metrics that add up to the samples */
-    bool may_need_defaults;           /* tuned, on a GPU where tuning has silenced the sampler */
-    uint32_t id;                      /* the same for every sampler with the same definition */
-    bool muted;                       /* it is only read so that it does not overflow */
-    bool lost;                        /* it will never deliver, and only awaits Disable */
-    bool overflowed;                  /* it delivers nothing more until it is enabled anew */
+    bool counts_once[LIMIT_METRICS]; /* the metrics that add up to the samples */
+    bool may_need_defaults;          /* tuned, on a GPU where tuning has silenced the sampler */
+    uint32_t id;                     /* the same for every sampler with the same definition */
+    bool muted;                      /* it is only read so that it does not overflow */
+    bool lost;                       /* it will never deliver, and only awaits Disable */
+    bool overflowed;                 /* it delivers nothing more until it is enabled anew */
     bool delivered;
     bool failing;
     bool started;
@@ -40,8 +39,6 @@ struct sampler {
 
 /* Allocates the sampler's two buffers, configures it, and posts its definition. */
 CUptiResult sampler_set_up(struct sampler *sampler, struct error *error);
-/* For one that was set up under a trace that may pause: posts its definition for the pause. */
-void sampler_define_untraced(struct sampler *sampler);
 /* Frees the sampler with whatever sampler_set_up() allocated. */
 void sampler_free(struct sampler *sampler);
 

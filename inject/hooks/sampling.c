@@ -382,16 +382,6 @@ void sampling_disable_all(struct sampling *sampling)
     unlock(sampling);
 }
 
-void sampling_mark_untraced(struct sampling *sampling)
-{
-    pthread_mutex_lock(&sampling->contexts->lock);
-    EACH_GPU (sampling, gpu) {
-        if (is_live(gpu))
-            sampler_mark_untraced(gpu->sampler);
-    }
-    unlock(sampling);
-}
-
 void sampling_free_names(struct sampling *sampling)
 {
     pthread_mutex_lock(&sampling->contexts->lock);

@@ -80,8 +80,6 @@ void sampling_renew_probes(struct sampling *sampling, int64_t since);
 void sampling_apply(struct sampling *sampling, unsigned allowed);
 /* Those that are still wanted keep their leases, and are due again. */
 void sampling_disable_all(struct sampling *sampling);
-/* With the job at rest: the samples that come from now on are from a pause of the trace. */
-void sampling_mark_untraced(struct sampling *sampling);
 /* Once CUPTI is finalized. */
 void sampling_free_names(struct sampling *sampling);
 /* Notices launches, idleness and silence. */

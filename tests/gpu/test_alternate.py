@@ -49,7 +49,7 @@ class Alternate(HardwareTest):
         return distances
 
     def compare_captures(self, name, job):
-        return self.compare(name, *(self.capture(job, options, seconds) for options, seconds in ((NO_TRACE, 1), (FULL_TRACE, 0.3), (CONTINUOUS, 1.5))))
+        return self.compare(name, *(self.capture(job, options, seconds) for options, seconds in ((NO_TRACE, 1), (FULL_TRACE, 0.6), (CONTINUOUS, 1.5))))
 
     def test_short_kernels_have_their_untraced_lines(self):
         self.start_daemon()

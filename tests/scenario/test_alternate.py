@@ -1,6 +1,5 @@
 """Pauses of the trace, in the library and in the daemon. tests/unit/test_alternation.c has their schedule."""
 
-import itertools
 import shutil
 import time
 
@@ -11,7 +10,6 @@ from simulated import NO_GATE, RIGGED, SET_UP, SHORT, SimulatedTest
 from wire import SAMPLES, TIMES, Producer, cubin
 
 OTHER = SHORT.replace("k_plain", "_Z8k_staticPi")
-CUDA_12 = {"SIM_CUPTI_VERSION": 26}
 
 
 class Library(SimulatedTest):
@@ -30,9 +28,9 @@ class Library(SimulatedTest):
         before = self.switches(job)
         wait_for(lambda: self.tell(job, f"launch {kernel} count=20") or self.switches(job) > before, "a switch")
 
-    def paused_job(self, *before, options=CONTINUOUS, env=()):
+    def paused_job(self, options=CONTINUOUS, env=()):
         """It has had too few samples in the pause to end it. Pauses start again at multiples of 1024 s, and one has just passed."""
-        job = self.waiting_job(*SET_UP, *before, f"step-clock {1024 - int(time.time()) % 1024}", env={**RIGGED, **dict(env)})
+        job = self.waiting_job(*SET_UP, f"step-clock {1024 - int(time.time()) % 1024}", env={**RIGGED, **dict(env)})
         self.start(job, *options)
         self.ask_for_sampler(job)
         self.repeat_until_a_switch(job)
@@ -46,9 +44,8 @@ class Library(SimulatedTest):
         return self.dump()
 
     def test_a_short_kernel_gets_its_untraced_lines(self):
-        launches, graphs = f"launch {SHORT} count=forever", f"graph {SHORT} count=3 replays=forever"
-        for command, env in (launches, {"SIM_DECODE_MS": 80}), (graphs, {"SIM_DECODE_MS": 80}), (launches, CUDA_12):
-            job = self.waiting_job(*SET_UP, f"thread {command}", env=env)
+        for command in f"launch {SHORT} count=forever", f"graph {SHORT} count=3 replays=forever":
+            job = self.waiting_job(*SET_UP, f"thread {command}", env={"SIM_DECODE_MS": 80})
             self.start(job, *CONTINUOUS)
             self.await_switches(job, 2)
             profile, counters = self.finish_capture(job), self.counters()
@@ -93,42 +90,26 @@ class Library(SimulatedTest):
             self.assertEqual(self.finish_capture(job).of_kernel("k_inline").total("executions"), 3)
 
     def test_what_ends_a_pause_at_once_has_its_time_and_samples_from_its_first_run(self):
-        for kind, before in itertools.product(("launch", "graph"), ((), ["graph m k_inline"])):
-            job = self.paused_job(*before)
+        for kind in "launch", "graph":
+            job = self.paused_job()
             self.tell(job, f"{kind} {OTHER}")
             profile = self.finish_capture(job)
             self.assertEqual([profile.anomalies, *map(profile.of_kernel("k_static").total, ("executions", "samples"))], [[], 1, 540])
 
-    def test_only_graphs_and_an_old_cupti_make_a_pause_initialize_it_anew(self):
-        for before, env, attaches in ((), {}, 1), (["graph m k_inline"], {}, 2), ((), CUDA_12, 2):
-            job = self.paused_job(*before, env=env)
-            self.assertEqual(self.calls(job, "Subscribe_v2", "PCSamplingEnable"), [attaches, attaches])
-            self.repeat_until_a_switch(job)
-            self.assertEqual(self.calls(job, "Subscribe_v2", "PCSamplingEnable"), [attaches, attaches + 1])
-            self.assertEqual(self.finish_capture(job).anomalies, [])
+    def test_only_the_beginning_of_a_pause_initializes_cupti_anew(self):
+        job = self.paused_job()
+        self.assertEqual(self.calls(job, "Subscribe_v2", "Finalize"), [2, 1])
+        self.repeat_until_a_switch(job)
+        self.assertEqual(self.calls(job, "Subscribe_v2", "Finalize"), [2, 1])
+        self.assertEqual(self.finish_capture(job).anomalies, [])
 
     def test_a_graph_that_is_built_in_a_pause_becomes_older_than_the_attach(self):
         job = self.paused_job()
         self.tell(job, "launch - first unfinished stream=9", "graph m k_inline", "launch - last releases")
         self.await_switches(job, 2)
-        self.assertEqual(self.calls(job, "Subscribe_v2"), [2])
+        self.assertEqual(self.calls(job, "Subscribe_v2"), [3])
         self.tell(job, "graph m k_inline")
         self.assertEqual(self.finish_capture(job).of_kernel("k_inline").total("executions"), 1)
-
-    def test_a_sampler_whose_read_fails_as_the_trace_pauses_goes_on(self):
-        job = self.waiting_job(*SET_UP, f"thread launch {SHORT} count=forever", env={"SIM_FAIL_STOPPED_READS": 1})
-        self.start(job, *CONTINUOUS)
-        self.await_switches(job, 2)
-        self.assertEqual(self.finish_capture(job).with_pc().values("gpu_pc_untraced"), {"true"})
-        self.assertEqual(set(self.causes()), {"sampler_failed"})
-
-    def test_a_sampler_that_does_not_stop_for_a_pause_is_named(self):
-        job = self.waiting_job(*SET_UP, f"thread launch {SHORT} count=forever", env={"SIM_FAIL": "cuptiPCSamplingStop:7:1"})
-        self.start(job, *CONTINUOUS)
-        wait_for(lambda: "sampler_failed" in self.causes(), "the anomaly")
-        before = self.counters()["executions_received"]
-        wait_for(lambda: self.counters()["executions_received"] > before + 100, "the trace")
-        self.assertEqual(self.finish_capture(job).with_pc().values("gpu_pc_untraced"), {None})
 
     def test_a_graph_that_is_captured_or_built_for_the_device_ends_the_pause_first(self):
         for commands in ("capture-begin", "launch m k_inline", "capture-end"), ("graph m k_inline device-launch",):
@@ -138,7 +119,7 @@ class Library(SimulatedTest):
             self.finish_capture(job)
 
     def test_a_slow_switch_still_gets_its_sampler(self):
-        job = self.waiting_job(*SET_UP, f"thread launch {SHORT} count=forever", env={"SIM_CONTROL_MS": 550, **CUDA_12})
+        job = self.waiting_job(*SET_UP, f"thread launch {SHORT} count=forever", env={"SIM_CONTROL_MS": 550})
         self.start(job, *CONTINUOUS)
         wait_for(lambda: self.counters()["samples_superseded"], "untraced samples")
         self.assertLessEqual(self.switches(job), 2)
@@ -203,7 +184,7 @@ class Library(SimulatedTest):
         self.ask_for_sampler(job)
         before = self.counters()["samples_taken"]
         wait_for(lambda: self.tell(job, f"launch {SHORT} count=100") or self.counters()["samples_taken"] > before + 700_000, "enough work for a pause")
-        self.assertEqual(self.calls(job, "Subscribe_v2", "PCSamplingStart"), [2, 4])
+        self.assertEqual(self.calls(job, "Subscribe_v2", "PCSamplingStart"), [3, 4])
         self.tell(job, "step-clock 768")
         self.repeat_until_a_switch(job)
         self.finish_capture(job)

@@ -185,14 +185,9 @@ static bool holds_back(struct sampler *sampler)
 
 CUptiResult sampler_get_data(CUcontext context, CUpti_PCSamplingData *page)
 {
-    static uint32_t failed_reads;
     struct sampler *sampler = lock_sampler(context);
     CUptiResult result = state_of(sampler);
 
-    if (!result && !sampler->started && failed_reads < sim_knobs()->failing_stopped_reads) {
-        failed_reads++;
-        result = CUPTI_ERROR_INVALID_OPERATION;
-    }
     if (!result)
         result = race_with_the_decoder(sampler);
     if (!result && holds_back(sampler))

@@ -49,7 +49,6 @@ __attribute__((constructor)) void sim_knobs_read(void)
         .mig = number("SIM_MIG", 0),
         .build_graphs = number("SIM_BUILD_GRAPHS", 0),
         .samples_lag = number("SIM_SAMPLES_LAG", 0),
-        .failing_stopped_reads = number("SIM_FAIL_STOPPED_READS", 0),
         .nameless_reads = number("SIM_NAMELESS_READS", 0),
         .refused_attribute = number("SIM_REFUSE_ATTRIBUTE", 0),
         .failing_call = number("SIM_FAIL_CALL", 0),

@@ -20,7 +20,6 @@ struct sim_knobs {
     bool mig;
     bool build_graphs;
     bool foreign_clock;
-    uint32_t failing_stopped_reads;
     uint32_t nameless_reads;
     uint32_t refused_attribute;
     uint32_t failing_call;
