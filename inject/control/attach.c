@@ -178,10 +178,6 @@ int attach_begin(struct attachment *attachment, const struct settings *settings,
     if (!exit_guard_enter(attachment->exit_guard))
         return -ECANCELED;
     attachment->settings = *settings;
-    /* An attach without a trace has probed, and was then called off. */
-    if (attachment->probe_lingers && settings->trace && initialize(attachment) == 0)
-        attach_end(attachment);
-    attachment->probe_lingers = false;
     hooks->kernels_hidden = hooks->has_untraced_graphs = false;
     hooks->graphs.attaches++;
     modules_forget_ids(&hooks->modules);

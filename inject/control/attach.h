@@ -18,7 +18,6 @@ struct attachment {
     bool has_nvperf; /* CUPTI's sampling library is loaded too */
     CUpti_SubscriberHandle subscriber;
     struct settings settings; /* while there is a subscriber */
-    bool probe_lingers;       /* one that would keep traced kernels from having samples */
     bool cannot_switch;       /* the trace, in this period */
     const char *remains;      /* why CUPTI could not be finalized, for people; or "" */
 };

@@ -188,12 +188,10 @@ static void step_dormant(struct machine *machine)
 
 static bool bring_to_rest(struct machine *machine)
 {
-    const struct settings *settings = &machine->command.settings;
-
     if (!quiesce_is_due(&machine->quiesce))
         return false;
-    if (attach_samples(&machine->attachment, settings) &&
-        (!settings->trace || cupti_may_probe_before_tracing(&machine->hooks->cupti)))
+    if (attach_samples(&machine->attachment, &machine->command.settings) &&
+        cupti_may_probe_before_attach(&machine->hooks->cupti))
         probes_run_ahead(&machine->attachment);
     return quiesce_is_due(&machine->quiesce) &&
            quiesce_job(&machine->quiesce, QUIESCE_BACKGROUND, false);

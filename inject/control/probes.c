@@ -30,7 +30,6 @@ void probes_run_ahead(struct attachment *attachment)
     while (!sampling_ask_ahead(sampling) && clock_monotonic() < deadline)
         thread_sleep(MILLISECOND);
     probes_run(attachment);
-    attachment->probe_lingers = !cupti_may_probe_before_tracing(&attachment->hooks->cupti);
     /* It gives the leases back: a context that the job does not use must not keep one. */
     sampling_review(sampling);
 }

@@ -97,9 +97,9 @@ bool cupti_may_flush_often(const struct cupti *cupti)
     return cupti->version >= VERSION_13_UPDATE_1;
 }
 
-bool cupti_may_probe_before_tracing(const struct cupti *cupti)
+bool cupti_may_probe_before_attach(const struct cupti *cupti)
 {
-    return cupti->version >= VERSION_13;
+    return cupti->version < VERSION_12_8 || cupti->version >= VERSION_13;
 }
 
 int cupti_pin_nvperf(const struct cupti *cupti, struct error *error)

@@ -2,6 +2,7 @@
 
 import os
 import pathlib
+import time
 
 import tap
 from cycling import UNSERIALIZED, CyclingTest
@@ -46,6 +47,20 @@ class Cuptis(CyclingTest):
                     untraced = release == ONE_AT_A_TIME or "true" in profile.values("gpu_pc_untraced")
                     # Untraced, the warps of these short kernels mostly wait at the head of that line's loop.
                     self.assertEqual(hottest_line(profile), (file, str(int(line) - untraced)))
+
+    def test_cuptis_sample_in_a_first_attach_without_a_trace(self):
+        for release, env in self.each_release():
+            if release != ONLY_TRACES:
+                with self.subTest(release=release):
+                    job = self.waiting_job(endless(), "paced", 11, env=env)
+                    self.ctl("start", *NO_TRACE, "--pid", job.pid)
+                    self.await_state(job, "collecting")
+                    time.sleep(1)
+                    self.ctl("stop")
+                    self.release(job)
+                    report((profile := self.dump()).summary)
+                    self.assertHealthy(profile)
+                    self.assertLess(self.counters()["samples_non_user"], 0.05 * self.counters()["samples_taken"])
 
     def test_cuptis_pause_the_trace_and_go_on(self):
         for release, env in self.each_release():

@@ -85,14 +85,14 @@ class Troubles(SimulatedTest):
     def test_12_8_samples_after_a_late_attach_and_after_one_that_was_called_off(self):
         # A new daemon grants no lease at first, and without one there is no probe before the attach.
         self.simulate(*SET_UP, PLAIN)
-        for called_off in False, True:
+        for options, called_off in (CONTINUOUS, False), (NO_TRACE, False), (CONTINUOUS, True):
             job = self.waiting_job(*SET_UP, f"{PLAIN} unfinished", env={"SIM_CUPTI_VERSION": "26"})
             if called_off:
                 self.ctl("start", *NO_TRACE)
-                self.await_calls(job, "ProfilerInitialize")
+                self.await_note(job, "GPU is idle")
                 self.ctl("stop")
             self.tell(job, "sync")
-            self.start(job, *CONTINUOUS)
+            self.start(job, *options)
             self.ask_for_sampler(job)
             self.tell(job, PLAIN)
             self.ctl("stop")

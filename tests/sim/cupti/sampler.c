@@ -37,7 +37,7 @@ static struct sampler samplers[SIM_CONTEXTS];
 static atomic_uint enabled_count;
 /* Since CUPTI was initialized, it has sampled, or begun to trace in a context that was there. */
 static atomic_bool primed;
-/* A CUPTI of CUDA 12 has been probed before it was initialized. */
+/* A CUPTI of CUDA 12.8 or 12.9 has been probed before it was initialized. */
 static atomic_bool probed_ahead;
 static atomic_bool collided;
 
@@ -236,7 +236,7 @@ static bool is_hidden(const struct sampler *sampler, const struct sim_launch *la
         return false;
     if (meets && launch->module->met == 0)
         launch->module->met = sampler->enabled ? 1 : -1;
-    return launch->module->met < 0 || (probed_ahead && activity_traces_kernels());
+    return launch->module->met < 0 || probed_ahead;
 }
 
 /* A new loop's kernel has samples once it has had a plain launch, or an upload without tracing. */
@@ -323,7 +323,7 @@ void sampler_note_tracing(void)
 
 void sampler_note_profiler(void)
 {
-    if (sim_knobs()->cupti_version < 130000 && !sim_hooks())
+    if (sim_knobs()->cupti_version >= 26 && sim_knobs()->cupti_version < 130000 && !sim_hooks())
         probed_ahead = true;
 }
 
