@@ -62,7 +62,7 @@ bool cupti_may_finalize_after_graphs(const struct cupti *cupti);
 bool cupti_may_disable_tracing(const struct cupti *cupti);
 /* Before then, too, cuptiActivityFlushAll can crash, for a cause that is not published. */
 bool cupti_may_flush_often(const struct cupti *cupti);
-/* In CUDA 12.8 and 12.9, a kernel that runs between the sampler's probe and that has no samples. */
+/* In CUDA 12.8 and 12.9, a kernel that runs between the probe and the attach gets no samples. */
 bool cupti_may_probe_before_attach(const struct cupti *cupti);
 /*
  * Loads the libnvperf_host that belongs to this libcupti, which asks for it by bare name when
