@@ -92,8 +92,7 @@ static bool is_idle(struct quiesce *quiesce, bool attached)
     }
     if (state == GPU_IDLE && marked == GPU_IDLE)
         return true;
-    quiesce->undecidable = !attached;
-    quiesce->unproven = true;
+    quiesce->undecidable = true;
     return attached &&
            ((state <= GPU_FAULTED && marked <= GPU_FAULTED) || tracer_flush(&hooks->tracer));
 }
@@ -120,7 +119,7 @@ static bool must_give_up(const struct quiesce *quiesce, enum quiesce_urgency urg
     int64_t request_since = *quiesce->request_since;
 
     return now >= deadline || hooks->gate.overdue || hooks->gate.waiters > 0 ||
-           hooks->contexts.frozen || quiesce->undecidable ||
+           hooks->contexts.frozen ||
            (urgency == QUIESCE_BACKGROUND && request_since &&
             now >= request_since + LIMITS[QUIESCE_BACKGROUND]);
 }
@@ -138,7 +137,7 @@ static const char *await_rest(struct quiesce *quiesce, enum quiesce_urgency urge
 
         gate_close(&hooks->gate, capturing ? GATE_STREAM_CAPTURES : GATE_NEW_WORK);
         const char *obstacle = capturing ? CAPTURING : try_to_rest(quiesce, attached);
-        if (!obstacle ||
+        if (!obstacle || (quiesce->undecidable && !attached) ||
             must_give_up(quiesce, urgency, capturing ? began + STREAM_CAPTURE_WAIT_MAX : deadline))
             return obstacle;
         sampling_drain(&hooks->sampling);
@@ -182,11 +181,11 @@ bool quiesce_job(struct quiesce *quiesce, enum quiesce_urgency urgency, bool att
 
     quiesce->obstacle = CALLING;
     quiesce->marked = 0;
-    quiesce->undecidable = quiesce->unproven = false;
+    quiesce->undecidable = false;
     if (gate_acquire(&hooks->gate, LIMITS[urgency], LAUNCH_HOLD + 2 * quiesce->backlog)) {
         contexts_release_launches(&hooks->contexts);
         quiesce->obstacle = await_rest(quiesce, urgency, attached);
-        if (!quiesce->obstacle && quiesce->unproven && !await_last_samples(&hooks->sampling))
+        if (!quiesce->obstacle && quiesce->undecidable && !await_last_samples(&hooks->sampling))
             quiesce->obstacle = BUSY;
         if (quiesce->obstacle)
             gate_open(&hooks->gate);

@@ -20,7 +20,6 @@ struct quiesce {
     const _Atomic int64_t *request_since; /* when a request came that waits for this thread, or 0 */
     const char *obstacle;                 /* of the last attempt, for people; or NULL */
     bool undecidable;                     /* the driver could not tell whether the GPU is idle */
-    bool unproven;                        /* likewise, but the trace has stood in for it */
     int64_t due, gap;
     int64_t marked;  /* when the work that is still waited for was marked, or 0 */
     int64_t backlog; /* how long the last such work took */

@@ -33,8 +33,7 @@ static bool launches_new_kernel(struct new_kernels *kernels, const struct call *
 bool new_kernels_note(struct new_kernels *kernels, const struct call *call)
 {
     bool builds = call->activity == ACTIVITY_COMPILING || call->kind == CALL_BEGIN_CAPTURE ||
-                  call->kind == CALL_NODE_ADD ||
-                  (call->kind >= CALL_INSTANTIATE && call->kind <= CALL_INSTANTIATE_WITH_PARAMS);
+                  call->kind == CALL_NODE_ADD;
 
     if (!builds && !(call_launches(call->kind) && launches_new_kernel(kernels, call)))
         return false;

@@ -22,7 +22,7 @@ class Library(SimulatedTest):
         return self.calls(job, "PCSamplingStart")[0] - 1
 
     def await_switches(self, job, count):
-        wait_for(lambda: self.switches(job) >= count, "a switch")
+        self.await_calls(job, "PCSamplingStart", 1 + count)
 
     def repeat_until_a_switch(self, job, kernel=SHORT):
         before = self.switches(job)
