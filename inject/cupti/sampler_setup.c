@@ -7,12 +7,20 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     PAGE_PCS = 4096,
     /* CUPTI's default of 512 MB is host memory; this much, read this often, does not overflow. */
     HARDWARE_BUFFER_BYTES = 32 << 20,
     WORKER_SLEEP_MS = 10,
+    /*
+     * A pause's sampler is started and disabled while the job is held, both within one step at
+     * worst. Start takes longer with a larger buffer, and Disable waits for the worker to wake.
+     */
+    FULL_BUFFER_PERIOD_LOG2 = 16,
+    PAUSE_HALVINGS_MAX = 2,
+    PAUSE_WORKER_SLEEP_MS = 2,
     BLACKWELL = 10,
 };
 
@@ -112,6 +120,20 @@ static CUptiResult configure(const struct sampler_plan *plan,
     return result;
 }
 
+static bool is_for_a_pause(const struct settings *settings)
+{
+    return settings->alternate && !settings->trace;
+}
+
+/* A pause's buffer shrinks with the rate, so it never fills sooner than the full one at 2^16. */
+static size_t hardware_buffer_bytes(const struct settings *settings)
+{
+    if (!is_for_a_pause(settings) || settings->period_log2 <= FULL_BUFFER_PERIOD_LOG2)
+        return HARDWARE_BUFFER_BYTES;
+    return HARDWARE_BUFFER_BYTES >>
+           MIN(settings->period_log2 - FULL_BUFFER_PERIOD_LOG2, PAUSE_HALVINGS_MAX);
+}
+
 static CUptiResult configure_all(struct sampler *sampler, struct error *error)
 {
     const struct sampler_plan *plan = &sampler->plan;
@@ -123,10 +145,11 @@ static CUptiResult configure_all(struct sampler *sampler, struct error *error)
         ATTRIBUTE(ENABLE_START_STOP_CONTROL, enableStartStopControlData, true),
         ATTRIBUTE(SAMPLING_DATA_BUFFER, samplingDataBufferData, &sampler->configured),
         ATTRIBUTE(WORKER_THREAD_PERIODIC_SLEEP_SPAN, workerThreadPeriodicSleepSpanData,
-                  WORKER_SLEEP_MS),
+                  is_for_a_pause(&plan->settings) ? PAUSE_WORKER_SLEEP_MS : WORKER_SLEEP_MS),
         /* The tuning, which must stay last. */
         ATTRIBUTE(SAMPLING_PERIOD, samplingPeriodData, plan->settings.period_log2),
-        ATTRIBUTE(HARDWARE_BUFFER_SIZE, hardwareBufferSizeData, HARDWARE_BUFFER_BYTES),
+        ATTRIBUTE(HARDWARE_BUFFER_SIZE, hardwareBufferSizeData,
+                  hardware_buffer_bytes(&plan->settings)),
     };
 
     return configure(plan, attributes, COUNT_OF(attributes) - (plan->untuned ? 2 : 0), error);
@@ -151,7 +174,7 @@ static void describe(struct sampler *sampler, struct item *definition)
     struct device_facts facts = driver_device(plan->device);
 
     sampler->may_need_defaults = !plan->untuned && facts.generation >= BLACKWELL;
-    definition->sampler.untraced = plan->settings.alternate && !plan->settings.trace;
+    definition->sampler.untraced = is_for_a_pause(&plan->settings);
     sampler->id = plan->device * (PERIOD_LOG2_MAX + 1) + definition->sampler.period_log2 +
                   (definition->sampler.untraced ? LIMIT_SAMPLERS / 2 : 0);
     definition->sampler.id = sampler->id;
