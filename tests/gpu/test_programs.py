@@ -16,7 +16,8 @@ from product import CONTINUOUS, PCSAMPCTL, wait_for
 from real_programs import CHOSEN, PROGRAMS, command_of
 
 LLAMA_RUNS = int(os.environ.get("PCSAMP_GPU_LLAMA_RUNS", 10))
-LAUNCH_BOUND = {"generate", "convnet"}
+# Two processes of a launch-bound program differ by up to 2%, so these have several pairs.
+LAUNCH_BOUND = {"generate": 6, "convnet": 6, "llama-eager": 4}
 RUNS = [name for name in CHOSEN for _ in range(LLAMA_RUNS if "llama" in name else 1)]
 
 
@@ -118,10 +119,14 @@ class Served(Lines, CyclingTest):
 
     def test_late_attaches_leave_results_and_speed_as_they_were(self):
         signal.alarm(0)
-        # Two processes of a launch-bound program differ by up to 2%, so there are several of each kind.
+        # All of them at once need more than an H100's memory.
+        for names in filter(None, (CHOSEN[::2], CHOSEN[1::2])):
+            self.serve_and_compare(names)
+
+    def serve_and_compare(self, names):
         pairs = {
-            name: [[start(*command_of(name, "serve"), stdin=subprocess.PIPE) for _ in range(6 if name in LAUNCH_BOUND else 1)] for start in (self.injected, self.spawn)]
-            for name in CHOSEN
+            name: [[start(*command_of(name, "serve"), stdin=subprocess.PIPE) for _ in range(LAUNCH_BOUND.get(name, 1))] for start in (self.injected, self.spawn)]
+            for name in names
         }
         everyone = [job for pair in pairs.values() for job in itertools.chain(*pair)]
         with concurrent.futures.ThreadPoolExecutor(len(everyone)) as pool:
