@@ -160,11 +160,15 @@ class Running(HardwareTest):
             self.assertEqual(counts, [60 << in_graphs, 30 << in_graphs])
             self.assertAlmostEqual(profile.of_kernel("toil").total("samples") / profile.total("samples"), 1 / 3, delta=0.05)
 
+    def pairs_on_one_core(self, count, *command, env=()):
+        """Returns suspended jobs that are injected, and as many plain ones."""
+        with concurrent.futures.ThreadPoolExecutor(2 * count) as pool:
+            everyone = list(pool.map(lambda start: self.on_one_core(start(*command, stdin=subprocess.PIPE, env=env)), [self.spawn, self.injected] * count))
+        return everyone[1::2], everyone[::2]
+
     def compare_speeds(self, *command, env=()):
         """Eight plain jobs and eight dormant ones take turns on one core, and again after a capture of each."""
-        with concurrent.futures.ThreadPoolExecutor(16) as pool:
-            everyone = list(pool.map(lambda start: self.on_one_core(start(*command, stdin=subprocess.PIPE, env=env)), [self.spawn, self.injected] * 8))
-        plain, jobs = everyone[::2], everyone[1::2]
+        jobs, plain = self.pairs_on_one_core(8, *command, env=env)
         grown = statistics.median(map(resident_mib, jobs)) - statistics.median(map(resident_mib, plain))
         ratios = {"dormant": self.speed_ratio(jobs, plain, 7)}
         for job in jobs:
@@ -175,7 +179,7 @@ class Running(HardwareTest):
             self.assertEqual(self.await_state(job, "dormant")["note"], "")
             self.suspend(job)
         ratios["after a stop"] = self.speed_ratio(jobs, plain, 7)
-        for job in everyone:
+        for job in jobs + plain:
             job.send_signal(signal.SIGCONT)
             self.release(job)
         report(f"{grown:.2f} MiB larger when dormant")
@@ -198,19 +202,24 @@ class Running(HardwareTest):
         self.assertLess(times["gated_launch"], 1.01 * times["launch"])
 
     def test_torch_profiler_after_a_stop_and_then_as_the_holder(self):
-        job = self.waiting_job(*python_job("torch_endless.py", "torch"))
-        # Even with no capture, the best step of one second differs by a tenth from the next's.
-        before = [round(self.pace(job, 1)["best"]) for _ in range(5)]
-        note = self.profile_briefly(job)["note"]
-        after = [round(self.pace(job, 1)["best"]) for _ in range(5)]
+        jobs, plain = self.pairs_on_one_core(3, *python_job("torch_endless.py", "torch"))
+        for job in jobs:
+            job.send_signal(signal.SIGCONT)
+            note = self.profile_briefly(job)["note"]
+            self.suspend(job)
+        ratio, error = self.speed_ratio(jobs, plain, 4)
+        for each in jobs + plain:
+            each.send_signal(signal.SIGCONT)
+        for other in jobs[:-1] + plain:
+            self.release(other)
         events = self.ask(job, "profile")["events"]
         started = self.ctl("start", *CONTINUOUS)
-        report(f"a step takes {before} us dormant, {after} us after stop; {events:.0f} GPU events; {note}\n{started.err}")
+        report(f"after a stop: {ratio:.4f} of plain, with a standard error of {error:.4f}; {events:.0f} GPU events; {note}\n{started.err}")
         self.assertGreater(events, 10)
-        self.assertLess(statistics.median(after), 1.03 * max(before))
         self.assertRegex(self.ctl("health").out, "another tool holds CUPTI.*torch.profiler")
         self.assertGreater(self.ask(job, "profile")["events"], 10)
         self.release(job)
+        self.assertLess(ratio, 1.03)
 
     def test_torch_profiler_while_dormant(self):
         job = self.waiting_job(*python_job("torch_endless.py", "torch"))

@@ -428,8 +428,37 @@ static void brief()
     verify();
 }
 
-// Each line is answered with the best nanoseconds per empty launch, and per call that
-// does nothing, through the gate and around it. Taking turns in one process cancels most noise.
+template <class Call> static double nanoseconds_each(int count, const Call &call)
+{
+    Clock::time_point start = Clock::now();
+
+    for (int i = 0; i < count; i++)
+        call();
+    return std::chrono::duration<double, std::nano>(Clock::now() - start).count() / count;
+}
+
+// Even two ways that are the same differ by 1% in their best turns, so neighbours are compared.
+static void report_ways(const char *name, const std::function<double(int)> &time)
+{
+    std::vector<double> around, added;
+    auto median = [](std::vector<double> &values) {
+        std::sort(values.begin(), values.end());
+        return values[values.size() / 2];
+    };
+
+    for (int turn = 0; turn < 1000; turn++) {
+        double times[2];
+
+        for (int way : {turn % 2, 1 - turn % 2})
+            times[way] = time(way);
+        around.push_back(times[1]);
+        added.push_back(times[0] - times[1]);
+    }
+    printf("gated_%s %.2f %s %.2f ", name, median(around) + median(added), name, median(around));
+}
+
+// Each line is answered with the nanoseconds per empty launch, and per call that does nothing,
+// through the gate and around it.
 static void both_ways()
 {
     auto *own_dlsym = (decltype(&dlsym))dlsym(dlopen("libc.so.6", RTLD_LAZY), "dlsym");
@@ -441,30 +470,18 @@ static void both_ways()
     cudaStream_t stream = new_stream();
     CUfunction function;
     CUcontext context;
-    auto best_of = [](double &best, int count, const auto &call) {
-        Clock::time_point start = Clock::now();
-
-        for (int i = 0; i < count; i++)
-            call();
-        best = std::min(
-            best, std::chrono::duration<double, std::nano>(Clock::now() - start).count() / count);
-    };
 
     CHECK(cudaGetFuncBySymbol(&function, (const void *)nothing));
-    for (puts("ready"); getchar() != EOF;) {
-        double launch_ns[] = {1e9, 1e9}, call_ns[] = {1e9, 1e9};
-
-        for (int turn = 0; turn < 1000; turn++) {
-            int way = turn % 2;
-
-            best_of(launch_ns[way], 200, [&] {
+    for (puts("ready"); getchar() != EOF; puts("")) {
+        report_ways("launch", [&](int way) {
+            CHECK(cudaStreamSynchronize(stream));
+            return nanoseconds_each(200, [&] {
                 launchers[way](function, 1, 1, 1, 1, 1, 1, 0, stream, nullptr, nullptr);
             });
-            CHECK(cudaStreamSynchronize(stream));
-            best_of(call_ns[way], 2000, [&] { askers[way](&context); });
-        }
-        printf("gated_launch %.1f launch %.1f gated_call %.2f call %.2f\n", launch_ns[0],
-               launch_ns[1], call_ns[0], call_ns[1]);
+        });
+        report_ways("call", [&](int way) {
+            return nanoseconds_each(2000, [&] { askers[way](&context); });
+        });
     }
     verify();
 }
