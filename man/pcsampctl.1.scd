@@ -259,8 +259,7 @@ All of this starts again within 17 minutes, and then at intervals that double.
 
 A pause begins and ends with the job at rest, and each time holds it for about
 0.12 s. A step that does something new as a pause begins bears both. A pause counts as
-an attach. To start sooner, its sampler has a smaller hardware buffer, which at the
-default period lasts for a job that is frozen for 0.5 s while its GPU works.
+an attach.
 The trace does not pause in a job that cannot be attached late, has a loop
 in a graph or cubins that CUPTI cannot tell apart, has under 288 MiB of GPU memory
 free, or is past half of its attaches.

@@ -7,19 +7,13 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
 enum {
     PAGE_PCS = 4096,
     /* CUPTI's default of 512 MB is host memory; this much, read this often, does not overflow. */
     HARDWARE_BUFFER_BYTES = 32 << 20,
     WORKER_SLEEP_MS = 10,
-    /*
-     * A pause's sampler is started and disabled while the job is held, both within one step at
-     * worst. Start takes longer with a larger buffer, and Disable waits for the worker to wake.
-     */
-    FULL_BUFFER_PERIOD_LOG2 = 16,
-    PAUSE_HALVINGS_MAX = 2,
+    /* Disable waits for the worker to wake, and a pause's end holds the job until then. */
     PAUSE_WORKER_SLEEP_MS = 2,
     BLACKWELL = 10,
 };
@@ -125,15 +119,6 @@ static bool is_for_a_pause(const struct settings *settings)
     return settings->alternate && !settings->trace;
 }
 
-/* A pause's buffer shrinks with the rate, so it never fills sooner than the full one at 2^16. */
-static size_t hardware_buffer_bytes(const struct settings *settings)
-{
-    if (!is_for_a_pause(settings) || settings->period_log2 <= FULL_BUFFER_PERIOD_LOG2)
-        return HARDWARE_BUFFER_BYTES;
-    return HARDWARE_BUFFER_BYTES >>
-           MIN(settings->period_log2 - FULL_BUFFER_PERIOD_LOG2, PAUSE_HALVINGS_MAX);
-}
-
 static CUptiResult configure_all(struct sampler *sampler, struct error *error)
 {
     const struct sampler_plan *plan = &sampler->plan;
@@ -148,8 +133,7 @@ static CUptiResult configure_all(struct sampler *sampler, struct error *error)
                   is_for_a_pause(&plan->settings) ? PAUSE_WORKER_SLEEP_MS : WORKER_SLEEP_MS),
         /* The tuning, which must stay last. */
         ATTRIBUTE(SAMPLING_PERIOD, samplingPeriodData, plan->settings.period_log2),
-        ATTRIBUTE(HARDWARE_BUFFER_SIZE, hardwareBufferSizeData,
-                  hardware_buffer_bytes(&plan->settings)),
+        ATTRIBUTE(HARDWARE_BUFFER_SIZE, hardwareBufferSizeData, HARDWARE_BUFFER_BYTES),
     };
 
     return configure(plan, attributes, COUNT_OF(attributes) - (plan->untuned ? 2 : 0), error);

@@ -56,14 +56,10 @@ class Library(SimulatedTest):
             self.assertEqual(counters["samples_superseded"] * 360, counters["samples_non_user"] * 540)
             self.assertRegex(profile.summary, r"traced, without those of .* in which the trace paused; .* superseded;")
 
-    def test_a_pauses_buffer_shrinks_only_with_the_rate(self):
-        for period, paused, mib in (16, True, 32), (17, True, 16), (18, True, 8), (20, True, 8), (18, False, 32):
-            with self.subTest(period=period, paused=paused):
-                job = self.paused_job((*CONTINUOUS, "--period-log2", period))
-                if not paused:
-                    self.tell(job, f"launch {OTHER}")
-                self.finish_capture(job)
-                self.assertEqual(self.ledger()["hardware_buffer_bytes"], mib << 20)
+    def test_a_pause_has_the_full_hardware_buffer(self):
+        """A quarter of it starts sooner, but overflows in a job that is frozen for a second."""
+        self.finish_capture(self.paused_job())
+        self.assertEqual(self.ledger()["hardware_buffer_bytes"], 32 << 20)
 
     def test_the_trace_stays_on_by_request_without_skewed_lines_and_where_a_switch_would_cost_data(self):
         twins = [f"load {twin} {cubin('twin-' + twin)}" for twin in "ab"] + ["launch a k_twin", "launch b k_twin"]
