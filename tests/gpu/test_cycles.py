@@ -77,22 +77,25 @@ class Cycles(CyclingTest):
 
     def test_cycles_that_each_probe_the_sampler(self):
         """A job trusts its last sampler's word for a second, which the other jobs' turns outlast."""
-        jobs = []
+        jobs = {}
         for shape in "modules", "captures-alone", "captures-beside-launches", "mutual":
-            jobs.append(self.waiting_job(endless(), shape, env={"CUBIN": endless("-cubin")}))
-            self.suspend(jobs[-1])
+            jobs[shape] = self.waiting_job(endless(), shape, env={"CUBIN": endless("-cubin")})
+            self.suspend(jobs[shape])
         steps, count = [], math.ceil(5 * SCALE)
-        for job in jobs * count:
+        for shape, job in list(jobs.items()) * count:
             job.send_signal(signal.SIGCONT)
+            self.ask(job, "r")
             self.pace(job, 0.05)
-            steps += [answer["worst"] for answer in self.one_cycle(job, CONTINUOUS)[2]]
+            _, entry, answers = self.one_cycle(job, CONTINUOUS)
+            steps += [(answer["worst"], shape, when, entry["longest_pause_ns"] / 1e6) for answer, when in zip(answers, ("an attach", "a detach"))]
             self.assertEqual(self.anomalies_other_than(), [])
             self.suspend(job)
-        for job in jobs:
+        for job in jobs.values():
             job.send_signal(signal.SIGCONT)
             self.release(job)
-        report(f"{len(jobs) * count} cycles; the longest step took {max(steps):.0f} ms")
-        self.assertLess(max(steps), STALL_MS_MAX)
+        longest, shape, when, paused = max(steps)
+        report(f"{len(jobs) * count} cycles; the longest step took {longest:.0f} ms, in {when} of {shape}, whose longest pause was {paused:.0f} ms")
+        self.assertLess(longest, STALL_MS_MAX)
 
     def test_cycles_device_resets(self):
         # A step that follows a reset creates the context anew.

@@ -12,12 +12,15 @@ static std::atomic<double> best_step{1e9}, worst_step;
 // Since then, of one thread.
 static std::atomic<double> total_time;
 static std::atomic<long> step_count;
+// An "r" in the input says that the job was suspended until now. Steps are timed from then on.
+static std::atomic<Clock::time_point> resumed_at;
 
 static void timed_step(const std::function<void()> &step)
 {
     Clock::time_point start = Clock::now();
 
     step();
+    start = std::max(start, resumed_at.load());
     double took = std::chrono::duration<double, std::milli>(Clock::now() - start).count();
     best_step = std::min(best_step.load(), took);
     worst_step = std::max(worst_step.load(), took);
@@ -48,8 +51,12 @@ static void repeat_in_threads(const std::vector<std::function<void(cudaStream_t)
     }
     usleep(100000);
     puts("ready");
-    while (getchar() != EOF)
-        on_line();
+    for (int letter; (letter = getchar()) != EOF;) {
+        if (letter == 'r')
+            resumed_at = Clock::now();
+        else
+            on_line();
+    }
     told_to_end = true;
     for (std::thread &thread : threads)
         thread.join();
