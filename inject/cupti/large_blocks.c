@@ -63,7 +63,9 @@ static bool allocator_tells_sizes(void)
     uintptr_t start;
     uintptr_t end;
 
-    return loader_module_range(free, &start, &end) && teller >= start && teller < end;
+    return (uintptr_t)imports_definition(malloc_usable_size) == teller &&
+           loader_module_range(imports_definition(free), &start, &end) && teller >= start &&
+           teller < end;
 }
 
 void large_blocks_give_back(bool giving)

@@ -6,7 +6,6 @@
  *   forked. One system call maps the pages in a half to a fifth of the time.
  * - The heap keeps the pages when CUPTI frees them, and every later fork has to copy their tables.
  *   malloc_trim() would stall a job with a large heap of its own, so only these are given back.
- *   That leaves what CUPTI never frees, or frees in small blocks, which is the larger part.
  */
 #ifndef PCSAMP_INJECT_CUPTI_LARGE_BLOCKS_H
 #define PCSAMP_INJECT_CUPTI_LARGE_BLOCKS_H

@@ -112,3 +112,17 @@ bool imports_redirect_pointer(void *module, void **pointer, void *replacement)
     return dlinfo(module, RTLD_DI_LINKMAP, &image.map) == 0 && find_sealed(&image) &&
            redirect(&image, (uintptr_t)pointer);
 }
+
+const void *imports_definition(const void *function)
+{
+    struct image program = {.map = _r_debug.r_map};
+    const Elf64_Rela *relocations = dynamic_table(&program, DT_JMPREL);
+    const Elf64_Sym *symbols = dynamic_table(&program, DT_SYMTAB);
+    size_t count = dynamic_value(&program, DT_PLTRELSZ) / sizeof(*relocations);
+
+    for (size_t i = 0; i < count; i++) {
+        if (symbols[ELF64_R_SYM(relocations[i].r_info)].st_value == (uintptr_t)function)
+            return *(void **)pointer_to(program.map->l_addr + relocations[i].r_offset);
+    }
+    return function;
+}

@@ -9,6 +9,12 @@
 bool imports_redirect(void *module, const char *name, void *replacement);
 /* Likewise for a pointer in the module's data, even where the loader has made that read-only. */
 bool imports_redirect_pointer(void *module, void **pointer, void *replacement);
+/*
+ * A program that is not position-independent, as Debian's Python, has a stub for each function
+ * whose address it takes, and every module gets the stub as that address. This returns where the
+ * stub leads, which before its first call may be inside the program; or else `function`.
+ */
+const void *imports_definition(const void *function);
 
 /*
  * A replacement calls this before it reads what was stored ahead of its redirection. The module

@@ -74,18 +74,30 @@ foreach name, source : parts
 endforeach
 
 copier = shared_module('copier', 'copier.c', gnu_symbol_visibility: 'default', override_options: ['b_sanitize=none'])
-test(
+large_blocks = static_library(
   'large_blocks',
-  executable(
-    'test_large_blocks',
-    ['test_large_blocks.c', '../../inject/cupti/large_blocks.c', '../../inject/loader/imports.c', parts['loader']],
-    dependencies: [check_main, dl, protocol_guest],
-  ),
-  depends: copier,
-  env: {'PCSAMP_COPIER': copier.full_path()},
-  protocol: 'tap',
-  suite: 'unit',
+  ['../../inject/cupti/large_blocks.c', '../../inject/loader/imports.c', parts['loader']],
+  dependencies: protocol_guest,
+  pic: true,
 )
+# In the second, as in Debian's Python, the address of free is a stub of the program's.
+foreach name, flags : {'large_blocks': [], 'large_blocks_without_pie': ['-fno-pie', '-no-pie']}
+  test(
+    name,
+    executable(
+      'test_' + name,
+      'test_large_blocks.c',
+      link_with: large_blocks,
+      c_args: flags,
+      link_args: flags,
+      dependencies: [check_main, dl, protocol_guest],
+    ),
+    depends: copier,
+    env: {'PCSAMP_COPIER': copier.full_path()},
+    protocol: 'tap',
+    suite: 'unit',
+  )
+endforeach
 
 # The toolkit's CUPTI is for the machine that builds.
 if libcupti_path != '' and not meson.is_cross_build()

@@ -53,11 +53,13 @@ START_TEST(only_the_inner_pages_of_a_large_block_are_given_back)
 {
     void *library = dlopen(getenv("PCSAMP_COPIER"), RTLD_LAZY);
     void (*drop)(void *) = dlsym(library, "drop");
+    void (*volatile own_free)(void *) = free;
     char *block = malloc(SIZE);
     uintptr_t start = (uintptr_t)block;
     uintptr_t end = start + malloc_usable_size(block);
     uintptr_t page = (uintptr_t)getpagesize();
 
+    own_free(malloc(1));
     large_blocks_install(library);
     advised = NULL;
     drop(malloc(SIZE));
