@@ -99,6 +99,7 @@ inject_sources = host_sources + files(
   'link/link.c',
   'link/own_socket.c',
   'link/sampler_locks.c',
+  'loader/huge_pages.c',
   'loader/tls.c',
   'send/dictionary.c',
   'send/encoder.c',

@@ -106,10 +106,15 @@ static void load(struct attachment *attachment, const struct settings *settings)
         queue_problem(&hooks->queue, COUNTER_SAMPLER_FAILED, "%s", obstacle);
         return;
     }
-    attachment->has_nvperf = cupti_pin_nvperf(&hooks->cupti, &error) == 0;
-    if (!attachment->has_nvperf)
+
+    void *nvperf = cupti_pin_nvperf(&hooks->cupti, &error);
+    if (!nvperf) {
         queue_problem(&hooks->queue, COUNTER_SAMPLER_FAILED, "%s", error.text);
-    else if (!null_guard_install(hooks->cupti.library))
+        return;
+    }
+    attachment->has_nvperf = true;
+    attachment->nvperf_data = huge_pages_of(nvperf);
+    if (!null_guard_install(hooks->cupti.library))
         log_line("this CUPTI has no strdup to guard");
 }
 

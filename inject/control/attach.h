@@ -8,6 +8,7 @@
 #include "inject/control/budget.h"
 #include "inject/control/exit_guard.h"
 #include "inject/hooks/hooks.h"
+#include "inject/loader/huge_pages.h"
 
 struct attachment {
     struct hooks *hooks;
@@ -16,6 +17,7 @@ struct attachment {
     struct budget budget;
     bool loaded;
     bool has_nvperf; /* CUPTI's sampling library is loaded too */
+    struct huge_pages nvperf_data;
     CUpti_SubscriberHandle subscriber;
     struct settings settings; /* while there is a subscriber */
     bool cannot_switch;       /* the trace, in this period */

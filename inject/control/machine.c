@@ -13,6 +13,7 @@
 
 static const int64_t TICK = 100 * MILLISECOND;
 static const int64_t RETRY_POLL = PACE(20 * MILLISECOND);
+static const int64_t HUGE_PAGE_GAP = 10 * MILLISECOND;
 /* From the start of a pause of the trace: its longest length, and the deepest queue. */
 static const int64_t RESUME_PATIENCE = PACE(10 * SECOND);
 /* A step of the wall clock moves the periods, so no sleep is longer. */
@@ -372,6 +373,9 @@ int64_t machine_step(struct machine *machine)
 
     if (machine->quiesce.obstacle)
         next = sooner(next, clock_monotonic() + RETRY_POLL);
+    if (machine->state == PHASE_DORMANT && !machine->in_cuinit &&
+        huge_pages_advance(&machine->attachment.nvperf_data))
+        next = sooner(next, clock_monotonic() + HUGE_PAGE_GAP);
     if (machine->state == PHASE_COLLECTING || machine->state == PHASE_DETACHING)
         next = sooner(next, sooner(bursts_step(&hooks->bursts), machine->next_tick));
     return next;

@@ -102,7 +102,7 @@ bool cupti_may_probe_before_attach(const struct cupti *cupti)
     return cupti->version < VERSION_12_8 || cupti->version >= VERSION_13;
 }
 
-int cupti_pin_nvperf(const struct cupti *cupti, struct error *error)
+void *cupti_pin_nvperf(const struct cupti *cupti, struct error *error)
 {
     return library_pin_nvperf(cupti->library, error);
 }

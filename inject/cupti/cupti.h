@@ -66,9 +66,10 @@ bool cupti_may_flush_often(const struct cupti *cupti);
 bool cupti_may_probe_before_attach(const struct cupti *cupti);
 /*
  * Loads the libnvperf_host that belongs to this libcupti, which asks for it by bare name when
- * sampling is enabled and crashes the job if it gets another release's.
+ * sampling is enabled and crashes the job if it gets another release's. Returns its handle, or
+ * NULL.
  */
-int cupti_pin_nvperf(const struct cupti *cupti, struct error *error);
+void *cupti_pin_nvperf(const struct cupti *cupti, struct error *error);
 /* Reads its files, so that a job is not held while a disk or a network delivers their pages. */
 void cupti_read_ahead(const struct cupti *cupti, bool for_sampling);
 /* Any address inside the library. */

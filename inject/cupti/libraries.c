@@ -266,27 +266,32 @@ void *library_open_cupti(const struct environment *environment, const char *cons
     return library;
 }
 
-int library_pin_nvperf(void *library, struct error *error)
+void *library_pin_nvperf(void *library, struct error *error)
 {
     const char *name = LIBRARY_NVPERF;
     const char *file = library_path(library);
     struct library_file content;
     char path[PATH_MAX];
 
-    if (!find_beside(file, name, path))
-        return error_set(error, -ENOENT, "there is no %s beside %s; conda has it in cuda-cupti-dev",
-                         name, file);
+    if (!find_beside(file, name, path)) {
+        error_format(error, "there is no %s beside %s; conda has it in cuda-cupti-dev", name, file);
+        return NULL;
+    }
 
     void *mapped = loader_open(name, OPEN_FLAGS | RTLD_NOLOAD, error);
-    if (mapped && mapped != loader_open(path, OPEN_FLAGS | RTLD_NOLOAD, error))
-        return error_set(error, -EEXIST, "the job has mapped %s, which does not belong to %s",
-                         library_path(mapped), file);
+    if (mapped && mapped != loader_open(path, OPEN_FLAGS | RTLD_NOLOAD, error)) {
+        error_format(error, "the job has mapped %s, which does not belong to %s",
+                     library_path(mapped), file);
+        return NULL;
+    }
     if (mapped)
-        return 0;
+        return mapped;
 
     const char *fault = library_file_read(&content, path);
-    if (fault)
-        return error_set(error, -ENOEXEC, "%s %s", path, fault);
+    if (fault) {
+        error_format(error, "%s %s", path, fault);
+        return NULL;
+    }
     library_file_release(&content);
-    return loader_open(path, OPEN_FLAGS, error) ? 0 : -ENOENT;
+    return loader_open(path, OPEN_FLAGS, error);
 }

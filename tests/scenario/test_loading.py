@@ -1,12 +1,14 @@
 """The library shares the dynamic loader with a job that loads libraries and forks."""
 
+import pathlib
+import re
 import shutil
 import subprocess
 import sys
 
 import tap
-from product import CONTINUOUS, HOME, LIBRARY, ROOT
-from simulated import LOG, SIM_CUPTI, SIM_SCRIPT, SimulatedTest
+from product import CONTINUOUS, HOME, LIBRARY, ROOT, not_emulated, wait_for
+from simulated import LOG, PLAIN, SET_UP, SIM_CUPTI, SIM_SCRIPT, SimulatedTest
 
 sys.path.append(str(ROOT / "tests/host"))
 import libraries
@@ -129,6 +131,34 @@ class Loading(SimulatedTest):
         self.assertEqual([job.stdout.readline(), job.stdout.readline()], ["1\n", "1\n"])
         self.ctl("start", *CONTINUOUS)
         self.finish(job)
+
+    @not_emulated("passes no advice on huge pages to the kernel")
+    def test_after_a_capture_the_sampling_librarys_data_is_in_huge_pages(self):
+        """The real one fills 100 MB as it loads, which would slow each fork."""
+        if not pathlib.Path("/sys/kernel/mm/transparent_hugepage").exists():
+            self.skipTest("there are no transparent huge pages")
+        (self.directory / "cupti").mkdir()
+        cupti = shutil.copy(SIM_CUPTI, self.directory / "cupti")
+        source = """
+            _Alignas(4096) char data[16 << 20];
+            __attribute__((constructor)) void fill(void) { __builtin_memset(data, 7, sizeof(data)); }"""
+        self.library("cupti/libnvperf_host.so", source, "-Wl,-soname,libnvperf_host.so")
+        self.start_daemon()
+        job = self.waiting_job(*SET_UP, PLAIN, env={"PCSAMP_CUPTI": cupti})
+
+        def advised_mib():
+            mappings = pathlib.Path(f"/proc/{job.pid}/smaps").read_text().split("\nSize:")[1:]
+            return sum(int(mapping.split()[0]) for mapping in mappings if re.search(r"VmFlags:.* hg", mapping)) / 1024
+
+        self.start(job, *CONTINUOUS)
+        self.launch_until_sampled(job)
+        self.assertEqual(advised_mib(), 0)
+        self.ctl("stop")
+        wait_for(lambda: advised_mib() >= 14, "huge pages")
+        self.assertLessEqual(advised_mib(), 16)
+        self.start(job, *CONTINUOUS)
+        self.launch_until_sampled(job)
+        self.release(job)
 
     def test_no_listing_goes_past_the_program(self):
         watch = self.library("watch.so", WATCH_LISTINGS)
