@@ -18,6 +18,8 @@ from product import PATIENCE, ROOT, ProductTest
 
 JOBS = ROOT / "tests/gpu/jobs"
 HOTSPOTS = ROOT / "examples/hotspots"
+# The seconds after a first detach in which the library makes huge pages.
+TIDYING = 1
 
 
 def built(name, command):
@@ -134,24 +136,32 @@ class HardwareTest(ProductTest):
                 os.sched_setaffinity(int(task), {max(os.sched_getaffinity(0))})
         return job
 
-    def turn(self, job, seconds):
-        """The best step of a job that is suspended before and afterwards."""
+    def best_step(self, job, seconds=0.004):
+        """A turn of a job that is suspended before and afterwards."""
         job.send_signal(signal.SIGCONT)
         best = self.pace(job, seconds)["best"]
         self.suspend(job)
         return best
 
-    def speed_ratio(self, jobs, plain, seconds, turn=0.004):
-        """Returns the ratio of the two kinds' steps, and its standard error.
+    def settle(self, jobs):
+        """Lets suspended jobs run while the library tidies up after a capture."""
+        for job in jobs:
+            job.send_signal(signal.SIGCONT)
+        time.sleep(TIDYING)
+        for job in jobs:
+            self.suspend(job)
+
+    def speed_ratio(self, jobs, plain, seconds, turn):
+        """Returns the ratio of the times that `turn` gives for the two kinds, and its standard error.
 
         A shared host's speed moves by several percent within a tenth of a second. So the jobs
         take many short turns, and each turn is held against its neighbour's. A turn must
-        outlast the work that the job before has left on the GPU.
+        outlast the work that the job before has left on the GPU, and then hold a whole step.
         """
         ratios, end = [[] for _ in jobs], time.monotonic() + seconds
         while time.monotonic() < end or len(ratios[0]) < 4:
             for found, pair in zip(ratios, zip(jobs, plain)):
-                times = {job: self.turn(job, turn) for job in (pair[::-1] if len(found) % 2 else pair)}
+                times = {job: turn(job) for job in (pair[::-1] if len(found) % 2 else pair)}
                 found.append(times[pair[0]] / times[pair[1]])
         # Processes also differ for good, which only several pairs can show.
         samples = list(map(statistics.median, ratios)) if len(jobs) > 1 else ratios[0]

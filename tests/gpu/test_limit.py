@@ -5,7 +5,7 @@ import signal
 import time
 
 import tap
-from hardware import HardwareTest, by_kernel, endless, python_job, report
+from hardware import TIDYING, HardwareTest, by_kernel, endless, python_job, report
 from product import CONTINUOUS, FULL_TRACE, wait_for
 from real_programs import CHOSEN, suspended_programs
 
@@ -51,6 +51,7 @@ class Limit(HardwareTest):
         answers, counters, over = self.watch_period(job, windows)
         self.ctl("stop")
         self.await_state(job, "dormant")
+        time.sleep(TIDYING)
         answers.append(self.ask(job))
         charged, limited = self.counters()["overhead_ns"] / 1e9, kernel_shares(self.dump())
         after = self.pace(job, 1)

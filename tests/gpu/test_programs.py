@@ -1,10 +1,14 @@
 """Programs made of other people's code run as they do alone, and give samples and lines."""
 
 import concurrent.futures
+import functools
 import itertools
 import math
 import os
+import pathlib
+import re
 import signal
+import statistics
 import subprocess
 import time
 
@@ -23,6 +27,16 @@ RUNS = [name for name in CHOSEN for _ in range(LLAMA_RUNS if "llama" in name els
 
 def results_of(output):
     return [float(word) for word in output.split("results")[1].split()]
+
+
+def small_pages_mib(jobs):
+    """The median of the memory whose page tables a fork copies entry by entry."""
+
+    def mib(job):
+        kib = dict(re.findall(r"(\w+): +(\d+) kB", pathlib.Path(f"/proc/{job.pid}/smaps_rollup").read_text()))
+        return (int(kib["Anonymous"]) - int(kib["AnonHugePages"])) / 1024
+
+    return statistics.median(map(mib, jobs))
 
 
 class Lines:
@@ -91,8 +105,17 @@ class Whole(Lines, HardwareTest):
 
 
 class Served(Lines, CyclingTest):
+    def whole_epoch(self, job):
+        """A turn of the convnet, with the one step that forks its workers. These need cores of their own."""
+        os.sched_setaffinity(job.pid, os.sched_getaffinity(0))
+        job.send_signal(signal.SIGCONT)
+        self.ask(job)
+        answers = [self.ask(job) for _ in range(8)]
+        self.suspend(job)
+        return sum(answer["total"] for answer in answers) / sum(answer["steps"] for answer in answers)
+
     def cycle_and_compare(self, name, jobs, plain):
-        seconds, turn = (12, 0.004) if name in LAUNCH_BOUND else (1, 0.1)
+        seconds, turn = (12, self.best_step) if name in LAUNCH_BOUND else (1, functools.partial(self.best_step, seconds=0.1))
         ratios = {"dormant": self.speed_ratio(jobs, plain, seconds, turn)}
         job = jobs[-1]
         job.send_signal(signal.SIGCONT)
@@ -107,7 +130,15 @@ class Served(Lines, CyclingTest):
             self.ctl("stop")
             self.await_state(each, "dormant")
             self.suspend(each)
+        if name in LAUNCH_BOUND:
+            self.settle(jobs + plain)
+            grown = small_pages_mib(jobs) - small_pages_mib(plain)
+            report(f"{grown:.0f} MiB more in small pages")
+            with self.subTest("memory"):
+                self.assertLess(grown, 64)
         ratios["after the captures"] = self.speed_ratio(jobs, plain, seconds, turn)
+        if name == "convnet":
+            ratios["whole epochs"] = self.speed_ratio(jobs, plain, 24, self.whole_epoch)
         job.send_signal(signal.SIGCONT)
         report("; ".join(f"{when}: {ratio:.4f} of plain, with a standard error of {error:.4f}" for when, (ratio, error) in ratios.items()))
         report(self.assertHasSamplesAndLines(self.dump(), name))

@@ -166,11 +166,11 @@ class Running(HardwareTest):
             everyone = list(pool.map(lambda start: self.on_one_core(start(*command, stdin=subprocess.PIPE, env=env)), [self.spawn, self.injected] * count))
         return everyone[1::2], everyone[::2]
 
-    def compare_speeds(self, *command, env=()):
-        """Eight plain jobs and eight dormant ones take turns on one core, and again after a capture of each."""
-        jobs, plain = self.pairs_on_one_core(8, *command, env=env)
+    def compare_speeds(self, pairs, seconds, turn, *command, env=()):
+        """Plain jobs and dormant ones take turns on one core, and again after a capture of each."""
+        jobs, plain = self.pairs_on_one_core(pairs, *command, env=env)
         grown = statistics.median(map(resident_mib, jobs)) - statistics.median(map(resident_mib, plain))
-        ratios = {"dormant": self.speed_ratio(jobs, plain, 7)}
+        ratios = {"dormant": self.speed_ratio(jobs, plain, seconds, turn)}
         for job in jobs:
             job.send_signal(signal.SIGCONT)
             self.ctl("start", *CONTINUOUS, "--pid", job.pid)
@@ -178,7 +178,8 @@ class Running(HardwareTest):
             self.ctl("stop")
             self.assertEqual(self.await_state(job, "dormant")["note"], "")
             self.suspend(job)
-        ratios["after a stop"] = self.speed_ratio(jobs, plain, 7)
+        self.settle(jobs + plain)
+        ratios["after a stop"] = self.speed_ratio(jobs, plain, seconds, turn)
         for job in jobs + plain:
             job.send_signal(signal.SIGCONT)
             self.release(job)
@@ -190,10 +191,11 @@ class Running(HardwareTest):
                 self.assertLess(ratio, 1.01)
 
     def test_speed_of_launches_when_dormant_and_after_a_stop(self):
-        self.compare_speeds(endless(), "paced", 0)
+        """A step takes up to 4 ms, and the first after a suspension is slower. Processes differ by 1%."""
+        self.compare_speeds(20, 14, lambda job: self.best_step(job, 0.012), endless(), "paced", 0)
 
     def test_speed_of_graphs_when_dormant_and_after_a_stop(self):
-        self.compare_speeds(endless(), "graph-replays", 0, env={"CUBIN": endless("-cubin")})
+        self.compare_speeds(8, 7, self.best_step, endless(), "graph-replays", 0, env={"CUBIN": endless("-cubin")})
 
     def test_speed_through_the_gate_and_around_it(self):
         job = self.waiting_job(endless(), "both-ways")
@@ -207,7 +209,8 @@ class Running(HardwareTest):
             job.send_signal(signal.SIGCONT)
             note = self.profile_briefly(job)["note"]
             self.suspend(job)
-        ratio, error = self.speed_ratio(jobs, plain, 4)
+        self.settle(jobs + plain)
+        ratio, error = self.speed_ratio(jobs, plain, 4, self.best_step)
         for each in jobs + plain:
             each.send_signal(signal.SIGCONT)
         for other in jobs[:-1] + plain:
