@@ -267,8 +267,8 @@ free, or is past half of its attaches.
 Each kernel keeps one kind of samples, and health counts the other as superseded. So
 kernels' counts of samples cannot be compared or added up; their times can. A short
 kernel with lines keeps the untraced ones if it has 1000, and they differ from its traced
-ones by no more than tracing explains. With under 1000 traced ones, any kernel keeps the
-more numerous.
+ones by no more than tracing explains, apart from warps that wait for their turn
+(_not_selected_). With under 1000 traced ones, any kernel keeps the more numerous.
 
 In a span without a pause, such as most scrapes, a short kernel's samples are spread
 as in the capture's last pauses, under the same conditions. The views mark it

@@ -3,9 +3,9 @@
 #include "daemon/report/attribution.h"
 #include "daemon/report/sm_time.h"
 #include "daemon/report/source.h"
-#include "protocol/base/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 enum {
@@ -78,23 +78,40 @@ static int by_pc(const void *left, const void *right)
     return (a->key.pc > b->key.pc) - (a->key.pc < b->key.pc);
 }
 
-/* The Kolmogorov-Smirnov distance of the two kinds by offset, which chance moves little. */
+/*
+ * Where warps wait for their turn says nothing of the kernel's work, and tracing changes it at
+ * will: it can move 0.47 of the samples while it takes 0.12.
+ */
+static bool shows_work(const struct process_report *report, const struct row *row)
+{
+    return row_has_pc(row) && row->values[VALUE_SAMPLES] > 0 &&
+           (row->key.reason == NO_ID ||
+            strcmp(report->defined.names[row->key.reason], "not_selected") != 0);
+}
+
+/* The Kolmogorov-Smirnov distance of the two kinds' work by offset, which chance moves little. */
 static double distance(const struct group *group)
 {
-    size_t count = group->rows.count;
-    struct row *rows = must_memdup(group->rows.rows, count, sizeof(*rows));
+    struct row_list work = {0};
     double lead = 0;
     double most = 0;
 
-    qsort(rows, count, sizeof(*rows), by_pc);
-    for (size_t i = 0; i < count; i++) {
-        lead += (double)rows[i].values[VALUE_SAMPLES] /
-                (process_report_is_untraced(group->report, &rows[i]) ? group->untraced
-                                                                     : -group->traced);
-        if (i + 1 == count || rows[i + 1].key.pc != rows[i].key.pc)
+    for (size_t i = 0; i < group->rows.count; i++)
+        row_list_append(&work, &group->rows.rows[i],
+                        shows_work(group->report, &group->rows.rows[i]));
+
+    struct group sums = add_up(group->report, work);
+    if (work.count > 0)
+        qsort(work.rows, work.count, sizeof(*work.rows), by_pc);
+    for (size_t i = 0; i < work.count; i++) {
+        const struct row *row = &work.rows[i];
+
+        lead += (double)row->values[VALUE_SAMPLES] /
+                (process_report_is_untraced(group->report, row) ? sums.untraced : -sums.traced);
+        if (i + 1 == work.count || row[1].key.pc != row->key.pc)
             most = MAX(most, MAX(lead, -lead));
     }
-    free(rows);
+    row_list_release(&work);
     return most;
 }
 

@@ -7,7 +7,7 @@ import tap
 from product import CONTINUOUS, FULL_TRACE, NO_TRACE, ROOT, wait_for
 from service import ServiceTest, at
 from simulated import NO_GATE, RIGGED, SET_UP, SHORT, SimulatedTest
-from wire import SAMPLES, TIMES, Producer, cubin
+from wire import SAMPLES, STALLED, TIMES, Producer, cubin
 
 OTHER = SHORT.replace("k_plain", "_Z8k_staticPi")
 
@@ -262,6 +262,18 @@ class Daemon(ServiceTest):
         self.send_capture({"unlike": (10, 900_000, (6000, 0), (200, 800))}).goodbye()
         profile = self.dump("both")
         self.assertEqual((profile.by("gpu_pc"), profile.caveats()), ({"0x10": 6000}, {"unlike": "lines-skewed"}))
+
+    def test_warps_that_wait_for_their_turn_are_no_other_work(self):
+        """As on an H100: tracing took 0.12 of a kernel's samples, and its warps no longer starved at its start."""
+        self.serve()
+        producer = self.send_capture({name: (10, 900_000, (0, 7900), (0, 1400)) for name in ("not_selected", "barrier")})
+        producer.sampler(4097, untraced=True, names=[STALLED + "not_selected", STALLED + "barrier"])
+        for metric, name in enumerate(("not_selected", "barrier")):
+            producer.sample(producer.function(name, checksum=4097), 0x10, 1560, metric, sampler=4097)
+        producer.goodbye()
+        profile = self.dump("both")
+        self.assertEqual([profile.of_kernel(name).by("gpu_pc") for name in ("not_selected", "barrier")], [{"0x10": 1560, "0x20": 1400}, {"0x20": 7900}])
+        self.assertEqual(profile.caveats(), {"barrier": "lines-skewed"})
 
     def test_a_span_without_a_pause_spreads_its_samples_as_an_earlier_one_did(self):
         self.serve()

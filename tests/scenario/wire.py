@@ -186,8 +186,8 @@ class Producer(Peer):
             self.send(NAME, self.names[text], text)
         return self.names[text]
 
-    def sampler(self, number=0, device=0, untraced=False):
-        metrics = [part for pair in enumerate(METRICS) for part in pair]
+    def sampler(self, number=0, device=0, untraced=False, names=METRICS):
+        metrics = [part for pair in enumerate(names) for part in pair]
         self.send(SAMPLER, number, device, "Test GPU", 18, 128, 2_048_000, metrics, *[True] * untraced)
 
     def function(self, name, checksum=1, symbol=0):
