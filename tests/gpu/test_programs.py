@@ -130,8 +130,8 @@ class Served(Lines, CyclingTest):
             self.ctl("stop")
             self.await_state(each, "dormant")
             self.suspend(each)
+        self.settle(jobs + plain)
         if name in LAUNCH_BOUND:
-            self.settle(jobs + plain)
             grown = small_pages_mib(jobs) - small_pages_mib(plain)
             report(f"{grown:.0f} MiB more in small pages")
             with self.subTest("memory"):
