@@ -18,8 +18,8 @@
  */
 void *library_open_cupti(const struct environment *environment, const char *const *functions,
                          struct error *error);
-/* Makes LIBRARY_NVPERF mean the file beside `library`, and returns it; NULL if another is mapped.
- */
+/* Makes LIBRARY_NVPERF mean the file beside `library`, and returns its handle. NULL with an error
+ * if that file is missing or unfit, or if another is mapped. */
 void *library_pin_nvperf(void *library, struct error *error);
 /* Brings the file `name` beside `library` into the page cache, if there is one. */
 void library_read_ahead(void *library, const char *name);
