@@ -209,19 +209,24 @@ For *run* and *start*.
 	clock, and detach in between. Values are not scaled up.
 
 *--max-overhead* _PERCENT_
-	Collect only as much as costs the job this share of each cycle, from 0.01 up, or
+	Limit what collecting costs the job to this share of each cycle, from 0.01 up, or
 	*none*. A cycle is five minutes of the wall clock, or that of *--duty*. A period
 	begins when the process is first selected, and then with each cycle, and ends at a
 	round time before the share is spent. A capture that shares the process with an
 	older one shares its periods. A cheap job stays attached. Where pauses are long, a
 	period takes the share of several cycles, which are then left out. So the cost comes
 	first, and the limit holds once those cycles have passed: a job that ends sooner
-	has paid more. Values are not scaled up; health gives the time attached and the
-	overhead. A job that cannot be attached late has only its first period.
+	has paid more. Values are not scaled up; health gives the time attached and what
+	collecting cost. A job that cannot be attached late has only its first period.
 
 	Pauses are measured. The slowdown is an estimate that is meant to be too high: twice
 	the time in the driver's calls, as far as the GPU was idle; 2 us for each traced
 	kernel; 0.7% of the time in *continuous*; and all the time that bursts may take.
+
+	Neither the limit nor health counts what a job loses between periods, to the gate
+	and to a loaded CUPTI. A process cannot measure that, as it has no plain run to
+	compare with, and collecting less would not lower it. Expect up to 2% in a job that
+	is bound by launching, and 3% in one that forks several times a second.
 
 *--duration* _TIME_
 	End the capture after this long. *run* then writes the profile and lets the

@@ -90,7 +90,7 @@ static const struct {
      "add a label to every sample; may be repeated"},
     {TAKES_CAPTURE, OPTION_DUTY, "--duty", "ON/CYCLE", "collect periodically, as in 2s/60s"},
     {TAKES_CAPTURE, OPTION_OVERHEAD, "--max-overhead", "PERCENT",
-     "collect only as much as costs the job this share"},
+     "limit what collecting costs the job to this share"},
     {TAKES_CAPTURE, OPTION_STEP_RANGE, "--step-range", "PATTERN",
      "the NVTX range with which each step begins"},
     {TAKES_DELAY, OPTION_DELAY, "--delay", "TIME", "begin this long after the command starts"},

@@ -106,7 +106,7 @@ static void put_overhead(struct buffer *line, const struct health *health)
     uint64_t limited = health_value(health, COUNTER_LIMITED_NS);
 
     if (limited > 0)
-        buffer_printf(line, "; estimated overhead %.2f%%",
+        buffer_printf(line, "; collecting cost an estimated %.2f%%",
                       percent(health_value(health, COUNTER_OVERHEAD_NS), limited));
 }
 
