@@ -11,7 +11,7 @@ import torch
 
 cause = sys.argv[1]
 layer = torch.nn.Linear(4096, 4096, device="cuda", dtype=torch.bfloat16)
-batch = torch.randn(16384 if cause == "none" else 256, 4096, device="cuda", dtype=torch.bfloat16)
+batch = torch.randn(65536 if cause == "none" else 256, 4096, device="cuda", dtype=torch.bfloat16)
 small, pageable = torch.zeros(8, device="cuda"), torch.zeros(1 << 20)
 compiled = torch.compile(lambda x: x.sin() + 1, dynamic=False)
 
@@ -34,7 +34,7 @@ STEPS, PLANTED = {
     "python": (100, lambda step: sum(range(500_000))),
     "recompile": (100, lambda step: compiled(small if step < 50 else small[:4])),
     "slow-step": (500, lambda step: step == 316 and time.sleep(0.2)),
-    "none": (500, lambda step: None),
+    "none": (125, lambda step: None),
 }[cause]
 
 
