@@ -225,8 +225,8 @@ For *run* and *start*.
 
 	Neither the limit nor health counts what a job loses between periods, to the gate
 	and to a loaded CUPTI. A process cannot measure that, as it has no plain run to
-	compare with, and collecting less would not lower it. Expect up to 2% in a job that
-	is bound by launching, and 3% in one that forks several times a second.
+	compare with, and collecting less would not lower it. Expect up to 3% in a job that
+	is bound by launching or forks several times a second, and under 1% in others.
 
 *--duration* _TIME_
 	End the capture after this long. *run* then writes the profile and lets the
