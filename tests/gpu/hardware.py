@@ -87,6 +87,10 @@ def hottest_line(samples):
     return samples.by("gpu_src_file", "gpu_src_line").most_common(1)[0][0]
 
 
+def mean_step(*answers):
+    return sum(answer["total"] for answer in answers) / sum(answer["steps"] for answer in answers)
+
+
 def report(text):
     for line in str(text).splitlines():
         print(f"# {line}", flush=True)

@@ -5,7 +5,7 @@ import signal
 import time
 
 import tap
-from hardware import TIDYING, HardwareTest, by_kernel, endless, python_job, report
+from hardware import TIDYING, HardwareTest, by_kernel, endless, mean_step, python_job, report
 from product import CONTINUOUS, FULL_TRACE, wait_for
 from real_programs import CHOSEN, suspended_programs
 
@@ -16,10 +16,6 @@ WINDOW = 1.5
 def kernel_shares(profile):
     times = collections.Counter({kernel: samples.total() for kernel, samples in by_kernel(profile).items()})
     return collections.Counter({kernel: 100 * ns / times.total() for kernel, ns in times.items()})
-
-
-def mean_step(*answers):
-    return sum(answer["total"] for answer in answers) / sum(answer["steps"] for answer in answers)
 
 
 class Limit(HardwareTest):

@@ -14,7 +14,7 @@ import time
 
 import tap
 from cycling import UNSERIALIZED, CyclingTest
-from hardware import HardwareTest, report
+from hardware import HardwareTest, mean_step, report
 from pprof import Samples
 from product import CONTINUOUS, PCSAMPCTL, wait_for
 from real_programs import CHOSEN, PROGRAMS, command_of
@@ -112,7 +112,7 @@ class Served(Lines, CyclingTest):
         self.ask(job)
         answers = [self.ask(job) for _ in range(8)]
         self.suspend(job)
-        return sum(answer["total"] for answer in answers) / sum(answer["steps"] for answer in answers)
+        return mean_step(*answers)
 
     def cycle_and_compare(self, name, jobs, plain):
         seconds, turn = (12, self.best_step) if name in LAUNCH_BOUND else (1, functools.partial(self.best_step, seconds=0.1))
