@@ -40,7 +40,7 @@ const char *settings_describe(const struct settings *settings, char out[static S
         snprintf(duty, sizeof(duty), ", for %u ms in every %u ms", settings->duty.on_ms,
                  settings->duty.cycle_ms);
     if (settings->max_overhead)
-        snprintf(overhead, sizeof(overhead), ", within an overhead of %u.%02u%%",
+        snprintf(overhead, sizeof(overhead), ", collecting's cost limited to %u.%02u%%",
                  settings->max_overhead / OVERHEAD_PERCENT,
                  settings->max_overhead % OVERHEAD_PERCENT);
     snprintf(out, SETTINGS_TEXT_SIZE, "%s, %s%s%s%s%s", tier_name(settings->tier),

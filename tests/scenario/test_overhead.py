@@ -142,7 +142,7 @@ class Daemon(ServiceTest):
         profile = self.dump("limited")
         self.assertCounters("limited", limited_ns=100_000, overhead_ns=650, pause_ns=100)
         self.assertIn("; attached 2.0% of the time; collecting cost an estimated 0.65%", profile.summary)
-        self.assertIn("tier: off, traced, within an overhead of 0.75%", profile.comments)
+        self.assertIn("tier: off, traced, collecting's cost limited to 0.75%", profile.comments)
 
 
 if __name__ == "__main__":
