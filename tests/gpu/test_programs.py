@@ -20,7 +20,7 @@ from product import CONTINUOUS, PCSAMPCTL, wait_for
 from real_programs import CHOSEN, PROGRAMS, command_of
 
 LLAMA_RUNS = int(os.environ.get("PCSAMP_GPU_LLAMA_RUNS", 10))
-# Two processes of a launch-bound program differ by up to 2%, so these have several pairs.
+# Two plain processes of a launch-bound program differ by up to 5%, so these have several pairs.
 LAUNCH_BOUND = {"generate": 6, "convnet": 6, "llama-eager": 4}
 RUNS = [name for name in CHOSEN for _ in range(LLAMA_RUNS if "llama" in name else 1)]
 
