@@ -199,7 +199,13 @@ enum kernel_column {
     KERNEL_COLUMNS
 };
 
-/* In MESSAGE_SHAPE: how a kernel was launched. */
+_Static_assert(KERNEL_COLUMNS <= TRANSFER_COLUMNS + LAUNCH_COLUMNS,
+               "the encoder's and the decoder's cells have room for a transfer's row");
+
+/*
+ * In MESSAGE_SHAPE: how a kernel was launched. Messages and state files are read as having all of
+ * these, so their readers must treat a new one as optional.
+ */
 enum shape_field {
     SHAPE_GRID_X, /* all three are 0 in a shape that stands for any grid */
     SHAPE_GRID_Y,

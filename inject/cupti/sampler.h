@@ -1,5 +1,5 @@
 /*
- * The PC sampler of one context. The caller serializes all calls, and has closed the gate for all
+ * The PC sampler of one context. The caller serializes all calls, and has sealed the gate for all
  * but sampler_drain(). Every failure is reported through the queue.
  */
 #ifndef PCSAMP_INJECT_CUPTI_SAMPLER_H

@@ -1,6 +1,6 @@
 /*
  * Traces kernels, copies and memsets through CUPTI's activity buffers. A process has one tracer.
- * Only the collector's thread calls these once it has started, and never from a CUPTI callback.
+ * Only the collector, or cuInit's thread in its place, calls these; never from a CUPTI callback.
  */
 #ifndef PCSAMP_INJECT_CUPTI_TRACER_H
 #define PCSAMP_INJECT_CUPTI_TRACER_H

@@ -89,7 +89,7 @@ void sampling_abandon(struct sampling *sampling);
 
 /* Returns whether any sampler delivered a sample. In a burst, launching threads call it too. */
 bool sampling_drain(struct sampling *sampling);
-/* With the gate closed. */
+/* With the gate sealed. */
 bool sampling_start_burst(struct sampling *sampling); /* whether any sampler started */
 bool sampling_stop_burst(struct sampling *sampling);  /* whether all have stopped */
 

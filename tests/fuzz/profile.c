@@ -1,4 +1,4 @@
-/* The input as a profile: read, written back, merged, folded and shown in every view. */
+/* The input as a profile: read, written back, merged, folded and shown in most views. */
 #include "client/facts/read.h"
 #include "client/merge/merge.h"
 #include "client/views/commands.h"
