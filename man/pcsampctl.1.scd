@@ -774,7 +774,7 @@ Look at a job while it runs:
 
 ```
 export PCSAMP_SOCKET=$XDG_RUNTIME_DIR/pcsampd.sock
-pcsampd &
+pcsampd & sleep 1
 eval "$(pcsampctl env)"
 python train.py &
 pcsampctl start -t continuous --pid $!
