@@ -2,7 +2,6 @@
 
 #include "inject/loader/loader.h"
 
-#include <dlfcn.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 
@@ -14,10 +13,9 @@ enum {
 
 struct huge_pages huge_pages_of(void *module)
 {
-    struct link_map *map;
     struct loader_module found;
 
-    if (dlinfo(module, RTLD_DI_LINKMAP, &map) < 0 || !loader_find((uintptr_t)map->l_ld, &found))
+    if (!loader_find_opened(module, &found))
         return (struct huge_pages){0};
     for (size_t i = 0; i < found.segment_count; i++) {
         const Elf64_Phdr *segment = &found.segments[i];

@@ -317,6 +317,13 @@ bool loader_find(uintptr_t address, struct loader_module *module)
     return ask(find_module, &(struct module_search){address, module});
 }
 
+bool loader_find_opened(void *handle, struct loader_module *module)
+{
+    struct link_map *map;
+
+    return dlinfo(handle, RTLD_DI_LINKMAP, &map) == 0 && loader_find((uintptr_t)map->l_ld, module);
+}
+
 bool loader_module_range(const void *address_inside, uintptr_t *start, uintptr_t *end)
 {
     struct loader_module module;

@@ -51,6 +51,8 @@ void *loader_open(const char *path, int flags, struct error *error);
 bool loader_each_path(bool (*visit)(const char *path, void *argument), void *argument);
 /* The module that holds the address, such as the `l_ld` of its link map. */
 bool loader_find(uintptr_t address, struct loader_module *module);
+/* `handle` is dlopen's. */
+bool loader_find_opened(void *handle, struct loader_module *module);
 /*
  * How many modules have been unloaded. Another may since have taken their addresses, so a
  * description fits a walk only if this number was the same before the walk and after describing.

@@ -139,15 +139,13 @@ static bool search(void *bindings, const struct loader_module *module, const Elf
 bool renumbering_watch(void *bindings)
 {
     struct loader_module module;
-    struct link_map *map;
 
     loader_enter();
     to_number = dlsym(RTLD_DEFAULT, TO_NUMBER);
     if (!to_number)
         to_number = dlsym(bindings, TO_NUMBER);
 
-    bool watched = to_number && dlinfo(bindings, RTLD_DI_LINKMAP, &map) == 0 &&
-                   loader_find((uintptr_t)map->l_ld, &module);
+    bool watched = to_number && loader_find_opened(bindings, &module);
     for (size_t i = 0; watched && i < module.segment_count; i++) {
         if (module.segments[i].p_type == PT_LOAD && (module.segments[i].p_flags & PF_W))
             watched = search(bindings, &module, &module.segments[i]);
