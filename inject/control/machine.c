@@ -153,8 +153,10 @@ static bool end_period(struct machine *machine, enum quiesce_urgency urgency)
 
 static void stop_collecting(struct machine *machine)
 {
-    /* A duty's next period would only map them again. */
-    large_blocks_give_back(machine->command.settings.duty.cycle_ms == 0);
+    const struct settings *settings = &machine->command.settings;
+
+    /* A duty's next period would only map them again, but a limit can put that off for long. */
+    large_blocks_give_back(settings->duty.cycle_ms == 0 || settings->max_overhead);
     if (end_period(machine, QUIESCE_STOP))
         detach(machine);
 }

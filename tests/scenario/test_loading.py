@@ -160,6 +160,38 @@ class Loading(SimulatedTest):
         self.launch_until_sampled(job)
         self.release(job)
 
+    def test_cuptis_pages_are_given_back_unless_a_duty_soon_needs_them(self):
+        job = self.job("""
+            #include <sys/mman.h>
+            #include <sys/syscall.h>
+            #include <unistd.h>
+            atomic_size_t given;
+            int madvise(void *start, size_t size, int advice) {
+                given += advice == MADV_DONTNEED && size < 1 << 20; /* the library's own table is larger */
+                return syscall(SYS_madvise, start, size, advice);
+            }
+            int main(void) {
+                sim_command("context 0");
+                do printf("%zu\\n", atomic_exchange(&given, 0)), fflush(stdout);
+                while (getchar() != EOF);
+            }""")
+        self.start_daemon()
+        job = self.injected(job, stdin=subprocess.PIPE)
+        job.stdout.readline()
+
+        def has_given():
+            print(file=job.stdin, flush=True)
+            return int(job.stdout.readline()) > 0
+
+        duty = "--duty", "86399s/24h"
+        for options, given in ((), True), (duty, False), ((*duty, "--max-overhead", "1"), True):
+            self.start(job, *options)
+            has_given()
+            self.ctl("stop")
+            self.await_state(job, "dormant")
+            self.assertEqual(has_given(), given, options)
+        self.release(job)
+
     def test_no_listing_goes_past_the_program(self):
         watch = self.library("watch.so", WATCH_LISTINGS)
         plugin = self.library("plugin.so", 'void plugin(void) { sim_command("launch - k"); }')

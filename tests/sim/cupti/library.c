@@ -26,10 +26,13 @@
 #include <stdatomic.h>
 
 #define LEAKED_BYTES (600 << 10)
+#define CUBIN_COPIES_BYTES (256 << 10)
 #define VERSION_12_4 22
 #define NVPERF "libnvperf_host.so"
 
 static const char *own_path;
+/* The real one has them on the job's heap until it is finalized. */
+static _Atomic(void *) cubin_copies;
 
 static void kernel_started(const struct sim_execution *execution)
 {
@@ -115,6 +118,7 @@ CUptiResult library_attach(void)
         /* The real one takes the loader's lock too. */
         dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
         sim_context_leak(LEAKED_BYTES);
+        free(atomic_exchange(&cubin_copies, malloc(CUBIN_COPIES_BYTES)));
     }
     return sim_hooks_attach(&hooks) ? CUPTI_SUCCESS
                                     : CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
@@ -127,6 +131,7 @@ void library_end(void)
     activity_finalize();
     resources_finalize();
     names_finalize();
+    free(atomic_exchange(&cubin_copies, NULL));
     graphs_traced = false;
     sim_hooks_detach(&hooks);
 }
