@@ -177,6 +177,7 @@ static void initialize(void)
     log_open();
     if (attach_mode_parse(getenv(ENV_ATTACH), &ignored) == ATTACH_NEVER) {
         log_line(ENV_ATTACH " is never, so the library does nothing");
+        preload_ignore_calls();
         return;
     }
     library.owner = getpid();

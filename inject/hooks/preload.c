@@ -35,13 +35,35 @@ static void on_loading(void)
     errno = saved_errno;
 }
 
+static struct gate_port *find_port(void)
+{
+    struct gate_port *port = dlsym(RTLD_DEFAULT, GATE_PORT_NAME);
+
+    if (!port)
+        dlerror();
+    return port;
+}
+
+static void ignore(struct gate_call *given)
+{
+    given->entry->unwatched = true;
+}
+
+void preload_ignore_calls(void)
+{
+    static const struct gate_hooks functions = {.enter = ignore, .leave = ignore};
+    struct gate_port *port = find_port();
+
+    if (port)
+        port->hooks = &functions;
+}
+
 void preload_connect(struct hooks *hooks)
 {
     static const struct gate_hooks functions = {on_enter, on_leave, on_loading};
-    struct gate_port *port = dlsym(RTLD_DEFAULT, GATE_PORT_NAME);
+    struct gate_port *port = find_port();
 
     if (!port) {
-        dlerror();
         log_line("the gate is not preloaded, so only a capture that runs now can have this job");
         return;
     }

@@ -137,6 +137,19 @@ class Preload(SimulatedTest):
         expected = "".join(f"under main\n0 100 7 {hooked} 0\n" for hooked in (1, 1, 2, 2))
         self.assertEqual(self.execute(program, env={"LD_PRELOAD": GATE}).out, expected)
 
+    def test_a_job_that_is_never_attached_takes_the_quick_way(self):
+        """That has the smaller frame."""
+        injecting = """
+            int cuDeviceGet(void)
+            { return ((int (*)(void))dlsym(dlopen(getenv("CUDA_INJECTION64_PATH"), RTLD_NOW), "InitializeInjection"))(); }"""
+        driver = self.compiled("libcuda.so.1", DRIVER + injecting, *SHARED, "-Wl,-soname,libcuda.so.1")
+        program = self.program("""
+            int cuDeviceGet(void), cuCtxSynchronize(void (*)(void));
+            void tell_frame(void) { printf("%p\\n", __builtin_frame_address(0)); }
+            int main() { cuDeviceGet(), cuCtxSynchronize(tell_frame), cuCtxSynchronize(tell_frame); }""", driver)
+        first, second = (int(frame, 16) for frame in self.finish(self.injected(program, env={"PCSAMP_ATTACH": "never"})).out.split())
+        self.assertGreater(second, first)
+
     def test_a_functions_first_call_does_not_use_the_loader(self):
         plugin = self.compiled("plugin.so", """#include <pthread.h>
             int cuParamSetf(long, float, double);
