@@ -40,6 +40,12 @@ static int connect_or_start(struct own_capture *capture, const struct options *o
 
     if (result == 0)
         capture->socket = absolute_socket(options);
+    if (options->socket_named && (result == -ENOENT || result == -ECONNREFUSED))
+        return error_set(
+            error, result,
+            "cannot reach a daemon at %s: %s; start pcsampd, or leave out --socket and "
+            "unset " ENV_SOCKET " for a private one",
+            options->socket, strerror(-result));
     if (result == 0 || options->socket_named)
         return result;
 

@@ -61,6 +61,7 @@ class Commands(WireTest):
 
     def test_no_daemon_and_no_capture(self):
         self.assertRegex(self.ctl("--socket", self.socket, "status", status=1).err, "cannot reach.*start pcsampd")
+        self.assertRegex(self.ctl("run", "true", env={"PCSAMP_SOCKET": self.socket}, status=1).err, "cannot reach.*unset PCSAMP_SOCKET")
         self.start_daemon()
         self.assertIn("no capture yet", self.ctl("dump", status=1).err)
         self.assertIn('no capture named "x"', self.ctl("stop", "x", status=1).err)
