@@ -1,5 +1,6 @@
 """What the hardware tests share."""
 
+import collections
 import contextlib
 import importlib.util
 import os
@@ -81,6 +82,16 @@ def by_kernel(profile):
         if sample.stack[-1].startswith("[gpu:kernel"):
             kernels.setdefault(sample.stack[-1], Samples()).append(sample)
     return kernels
+
+
+def kernel_shares(profile):
+    times = collections.Counter({kernel: samples.total() for kernel, samples in by_kernel(profile).items()})
+    return collections.Counter({kernel: 100 * ns / times.total() for kernel, ns in times.items()})
+
+
+def distance_in_points(shares, reference):
+    """The largest among the reference's ten hottest kernels."""
+    return max(abs(shares[kernel] - share) for kernel, share in reference.most_common(10))
 
 
 def hottest_line(samples):

@@ -1,21 +1,15 @@
 """Under --max-overhead 1, a job loses at most 1% of a cycle, and its kernels have a full trace's shares."""
 
-import collections
 import signal
 import time
 
 import tap
-from hardware import TIDYING, HardwareTest, by_kernel, endless, mean_step, python_job, report
+from hardware import TIDYING, HardwareTest, distance_in_points, endless, kernel_shares, mean_step, python_job, report
 from product import CONTINUOUS, FULL_TRACE, wait_for
 from real_programs import CHOSEN, suspended_programs
 
 CYCLE, ALLOWANCE = 300, 3
 WINDOW = 1.5
-
-
-def kernel_shares(profile):
-    times = collections.Counter({kernel: samples.total() for kernel, samples in by_kernel(profile).items()})
-    return collections.Counter({kernel: 100 * ns / times.total() for kernel, ns in times.items()})
 
 
 class Limit(HardwareTest):
@@ -39,7 +33,7 @@ class Limit(HardwareTest):
         wait_for(lambda: self.counters()["executions_received"], "records")
         time.sleep(1.5)
         self.ctl("stop")
-        return max(abs(shares[kernel] - share) for kernel, share in kernel_shares(self.dump()).most_common(10))
+        return distance_in_points(shares, kernel_shares(self.dump()))
 
     def check(self, name, job, windows):
         """A period that outlasts the windows is taken to go on as in the last, until the library would end it."""

@@ -63,12 +63,18 @@ class Job:
             self.pid = int(server.stdout.readline())
             self.requests, self.answers = open(pipes[0], "w"), open(pipes[1])
 
-    def run(self, workload, seconds):
+    def request(self, workload, seconds):
         print(workload, seconds, file=self.requests, flush=True)
+
+    def answer(self, seconds):
         answer = select.select([self.answers], [], [], seconds + ANSWER_LIMIT)[0] and self.answers.readline()
         if not answer:
-            raise ChildProcessError(f"no answer for {workload}")
+            raise ChildProcessError("the job does not answer")
         return list(map(float, answer.split()))
+
+    def run(self, workload, seconds, grace=0):
+        self.request(workload, seconds)
+        return self.answer(seconds + grace)
 
     def resident_mb(self):
         with open(f"/proc/{self.pid}/status") as status:

@@ -1,9 +1,10 @@
-"""Sums up what overhead.py and callbacks.py have recorded, as Markdown."""
+"""Sums up what overhead.py, cycle.py and callbacks.py have recorded, as Markdown."""
 
 import collections
 import functools
 import statistics
 
+from cycle import WORKLOADS
 from overhead import ARMS, NATIVE, PYTHON, STACKS
 
 
@@ -38,6 +39,25 @@ def print_callbacks(results):
     rounds = by_round(results)
     for title, key, scale, digits in ("Driver calls in a step", "calls", 1, 0), ("Inside callbacks, % of a step", "inside", 100, 1), ("Added to a step, %", "added", 100, 1):
         print_table(rounds, title, [(arm, [arm], lambda result: result[key] * scale, digits) for arm in ARMS])
+
+
+def print_by_workload(rounds, title, columns):
+    """Each column has a name, an arm, a key of its results, a factor and its digits."""
+    print(f"\n| {title} | Rounds | {' | '.join(name for name, *_ in columns)} |\n|{' --- |' * (len(columns) + 2)}")
+    for workload in WORKLOADS:
+        if found := [arms for key, arms in rounds.items() if key[0] == workload]:
+            cells = (spread([arms[arm][key] * factor for arms in found if key in arms.get(arm, ())], digits) for _, arm, key, factor, digits in columns)
+            print(f"| {workload} | {len(found)} | {' | '.join(cells)} |")
+
+
+def print_cycles(results):
+    for limit in filter(lambda result: result["arm"] == "limit" and "rest" in result, results):
+        limit["whole"] = limit["rest"] * limit["cycle"] / (limit["cycle"] - limit["lost"])
+    table, arms = functools.partial(print_by_workload, by_round(results)), ("continuous", "floor", "torch.profiler")
+    table("Under a limit, / plain", [("a cycle", "limit", "whole", 1, 4), ("at rest", "limit", "rest", 1, 4), ("the floor at rest", "floor", "rest", 1, 4), ("shares, points", "limit", "shares", 1, 2)])
+    table("A period, s", [(key, "limit", key, 1, 2) for key in ("attached", "lost", "charged", "cycle")])
+    table("With no limit, / plain", [("plain, ms", "plain", "step", 1000, 2), *((arm, arm, "collecting", 1, 3) for arm in arms)])
+    table("An attach, ms", [(arm, arm, "attach", 1000, 0) for arm in arms])
 
 
 def print_overhead(results):

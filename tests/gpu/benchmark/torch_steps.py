@@ -4,14 +4,17 @@ import contextlib
 import functools
 import json
 import os
+import pathlib
 import signal
 import sys
-import time
 
 import torch
 import torch.nn.attention
 import triton
 import triton.language as tl
+
+sys.path.append(str(pathlib.Path(__file__).parents[1] / "programs"))
+import steps
 
 # It hashes all of Triton, which each job would otherwise do again.
 with contextlib.suppress(ImportError):
@@ -61,12 +64,16 @@ def step_of(name):
     return training_step(1024, 6, 32, 1024) if name == "torch-gpu" else training_step(128, 6, 4, 32)
 
 
+def take_step(name):
+    step_of(name)()
+    torch.cuda.synchronize()
+    return 0
+
+
 def start_peer(peer):
     """It is never stopped, so what it does with its data afterwards is not charged to it."""
     if peer == "torch.profiler":
-        profiler = torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU, torch.profiler.ProfilerActivity.CUDA])
-        profiler.start()
-        return profiler
+        return steps.start_torch_profiler()
     if peer == "proton":
         import triton.profiler as proton
 
@@ -77,12 +84,7 @@ def start_peer(peer):
 def serve(requests, answers, peer):
     _running = start_peer(peer)
     for name, seconds in map(str.split, requests):
-        step, times = step_of(name), [time.time()]
-        while len(times) == 1 or times[-1] < times[0] + float(seconds):
-            step()
-            torch.cuda.synchronize()
-            times.append(time.time())
-        print(*times, file=answers, flush=True)
+        print(*steps.time_epochs(functools.partial(take_step, name), 1, float(seconds)), file=answers, flush=True)
 
 
 if __name__ == "__main__":

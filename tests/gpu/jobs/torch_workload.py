@@ -1,19 +1,9 @@
-"""Serves one of the benchmark's Python workloads as programs/steps.py does: torch_workload.py WORKLOAD serve"""
+"""Runs one of the benchmark's Python workloads as programs/steps.py does: torch_workload.py WORKLOAD serve|bench"""
 
 import pathlib
 import sys
 
-import torch
+sys.path.append(str(pathlib.Path(__file__).parents[1] / "benchmark"))
+from torch_steps import steps, take_step
 
-sys.path += [str(pathlib.Path(__file__).parents[1] / folder) for folder in ("benchmark", "programs")]
-import steps
-from torch_steps import step_of
-
-
-def step():
-    step_of(steps.MODE)()
-    torch.cuda.synchronize()
-    return 0
-
-
-steps.main(step, 1)
+steps.main(lambda: take_step(steps.MODE), 1)

@@ -3,6 +3,7 @@
     PROGRAM [MODE] run      a fixed number of steps; prints each one's result
     PROGRAM [MODE] share    the same; then prints its pid, and takes a step for each line of input
     PROGRAM [MODE] serve    steps until its input ends, and fails if a result changes
+    PROGRAM [MODE] bench    answers as jobs/steps.cu does, by whole epochs; the name torch.profiler starts that
 
 In `serve`, each line of input is answered with the steps' times since the last, in milliseconds. The
 figure "growth" is the most by which one exceeded the usual time at its place in an epoch. The
@@ -17,8 +18,8 @@ import statistics
 import sys
 import time
 
-SERVING = sys.argv[-1] == "serve"
-MODE = sys.argv[1]
+SERVING = sys.argv[-1] in ("serve", "bench")
+MODE = sys.argv[1] if sys.argv[1:] else None
 
 
 def await_turn():
@@ -33,6 +34,33 @@ def gpu_events(step):
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profiler:
         step()
     return sum(event.device_type.name == "CUDA" for event in profiler.events())
+
+
+def start_torch_profiler():
+    import torch
+
+    profiler = torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU, torch.profiler.ProfilerActivity.CUDA])
+    profiler.start()
+    return profiler
+
+
+def time_epochs(step, epoch, seconds):
+    """The wall clock before the first and after each."""
+    times = [time.time()]
+    while len(times) == 1 or times[-1] < times[0] + seconds:
+        for _ in range(epoch):
+            step()
+        times.append(time.time())
+    return times
+
+
+def bench(step, epoch):
+    for _ in range(4 * epoch):
+        step()
+    for name, seconds in map(str.split, sys.stdin):
+        if name == "torch.profiler":
+            _running = start_torch_profiler()
+        print(*time_epochs(step, epoch, float(seconds)), flush=True)
 
 
 def serve(step, epoch):
@@ -64,7 +92,7 @@ def serve(step, epoch):
 def main(step, count, epoch=1):
     """`step` waits for the GPU, and returns a number."""
     if SERVING:
-        serve(step, epoch)
+        (bench if sys.argv[-1] == "bench" else serve)(step, epoch)
         return
     print("results", *(step() for _ in range(count)), flush=True)
     if sys.argv[-1] == "share":
