@@ -223,10 +223,12 @@ For *run* and *start*.
 	the time in the driver's calls, as far as the GPU was idle; 2 us for each traced
 	kernel; 0.7% of the time in *continuous*; and all the time that bursts may take.
 
-	Neither the limit nor health counts what a job loses between periods, to the gate
-	and to a loaded CUPTI. A process cannot measure that, as it has no plain run to
-	compare with, and collecting less would not lower it. Expect up to 3% in a job that
-	is bound by launching or forks several times a second, and under 1% in others.
+	A job also loses time between periods, to the gate and to a loaded CUPTI: up to 3%
+	if it is bound by launching or forks several times a second, and otherwise under 1%.
+	A process cannot measure that, as it has no plain run to compare with, so health
+	does not count it. The limit leaves room for an estimate, a hundredth of the
+	slowdown on the host, up to half of _PERCENT_. A job that is bound by launching may
+	therefore get a period only in every other cycle. A greater loss exceeds the limit.
 
 *--duration* _TIME_
 	End the capture after this long. *run* then writes the profile and lets the

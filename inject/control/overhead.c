@@ -4,17 +4,17 @@
 
 #include <sys/param.h>
 
-static int64_t earned_in(const struct settings *settings, int64_t time)
+static int64_t earned_in(unsigned limit, int64_t time)
 {
-    return time / OVERHEAD_ANY * settings->max_overhead;
+    return time / OVERHEAD_ANY * limit;
 }
 
 /* A power of two, so that the cycles of a rank that leaves out more are among the others'. */
-static int64_t cycles_that_pay(const struct settings *settings, int64_t cost)
+static int64_t cycles_that_pay(int64_t earned, int64_t cost)
 {
     int64_t cycles = 1;
 
-    while (earned_in(settings, settings_cycle(settings)) * cycles < cost)
+    while (earned * cycles < cost)
         cycles *= 2;
     return cycles;
 }
@@ -22,21 +22,32 @@ static int64_t cycles_that_pay(const struct settings *settings, int64_t cost)
 /* It borrows from later cycles until an attach and a detach take no more than half. */
 static int64_t allowance(const struct overhead *overhead, const struct settings *settings)
 {
-    return earned_in(settings, settings_cycle(settings)) *
-           cycles_that_pay(settings, 4 * overhead->reserve);
+    int64_t earned = earned_in(settings->max_overhead, settings_cycle(settings));
+
+    return earned * cycles_that_pay(earned, 4 * overhead->reserve);
 }
 
-static bool is_paid(const struct overhead *overhead, const struct settings *settings, int64_t now)
+unsigned overhead_headroom(const struct settings *settings, unsigned dormant)
 {
-    return now / settings_cycle(settings) % cycles_that_pay(settings, overhead->spent) == 0 &&
-           earned_in(settings, now - overhead->since) >= overhead->spent;
+    return MIN(dormant, settings->max_overhead / 2);
 }
 
-bool overhead_begin(struct overhead *overhead, const struct settings *settings, int64_t now)
+static bool is_paid(const struct overhead *overhead, const struct settings *settings,
+                    unsigned dormant, int64_t now)
+{
+    unsigned limit = settings->max_overhead - overhead_headroom(settings, dormant);
+    int64_t cycle = settings_cycle(settings);
+
+    return now / cycle % cycles_that_pay(earned_in(limit, cycle), overhead->spent) == 0 &&
+           earned_in(limit, now - overhead->since) >= overhead->spent;
+}
+
+bool overhead_begin(struct overhead *overhead, const struct settings *settings, unsigned dormant,
+                    int64_t now)
 {
     /* After a step back of the clock, the debt would be waited out twice. */
     overhead->since = MIN(overhead->since, now);
-    if (!is_paid(overhead, settings, now))
+    if (!is_paid(overhead, settings, dormant, now))
         return false;
     *overhead = (struct overhead){.since = now, .last_decision = now};
     return true;
@@ -44,7 +55,8 @@ bool overhead_begin(struct overhead *overhead, const struct settings *settings, 
 
 void overhead_renew(struct overhead *overhead, const struct settings *settings, int64_t now)
 {
-    overhead->spent -= MIN(overhead->spent, earned_in(settings, MAX(0, now - overhead->since)));
+    overhead->spent -=
+        MIN(overhead->spent, earned_in(settings->max_overhead, MAX(0, now - overhead->since)));
     overhead->since = now;
     overhead->next_decision = 0;
 }

@@ -4,6 +4,9 @@
  * and ends before the allowance is spent; one that fits goes on into the next cycle. Where pauses
  * are long, a period takes the allowance of several cycles, which are then left out.
  *
+ * A job also loses a little between periods (`dormant`, in hundredths of a percent), so it pays a
+ * period off more slowly. It gets fewer periods, as pauses would take most of shorter ones.
+ *
  * The ranks of a job do not talk to each other, and their costs differ a little. To pause together
  * all the same, they decide only at round times, which grow further apart with the period's age,
  * and they save nothing up, as their savings would drift apart.
@@ -26,8 +29,11 @@ struct overhead {
     int64_t slowdown; /* since the last decision */
 };
 
+/* The part of the limit that is left for `dormant`: at most half, so that some is collected. */
+unsigned overhead_headroom(const struct settings *settings, unsigned dormant);
 /* Whether a period may begin at `now`. If so, it has a new allowance. */
-bool overhead_begin(struct overhead *overhead, const struct settings *settings, int64_t now);
+bool overhead_begin(struct overhead *overhead, const struct settings *settings, unsigned dormant,
+                    int64_t now);
 /* For a period that goes on into the cycle that begins at `now`. */
 void overhead_renew(struct overhead *overhead, const struct settings *settings, int64_t now);
 /* Call it about once a second, and for the detach after a period too. */

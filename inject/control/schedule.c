@@ -1,5 +1,6 @@
 #include "inject/control/schedule.h"
 
+#include "inject/util/log.h"
 #include "inject/util/pace.h"
 
 #include <sys/param.h>
@@ -36,22 +37,33 @@ void schedule_charge(struct schedule *schedule)
 
 void schedule_note_state(struct schedule *schedule, enum phase state)
 {
+    const struct settings *settings = &schedule->command->settings;
+    struct slowdown *slowdown = &schedule->hooks->slowdown;
+
     schedule_charge(schedule);
-    schedule->hooks->slowdown.timing = schedule->command->settings.max_overhead &&
-                                       (state == PHASE_COLLECTING || state == PHASE_DETACHING);
+    if (state == PHASE_COLLECTING && !slowdown->timing)
+        slowdown_begin_period(slowdown);
+    if (state == PHASE_DORMANT && slowdown->timing)
+        log_line("%.2f%% of the time is left for the cost between periods",
+                 (double)overhead_headroom(settings, slowdown_dormant(slowdown)) /
+                     OVERHEAD_PERCENT);
+    slowdown->timing =
+        settings->max_overhead && (state == PHASE_COLLECTING || state == PHASE_DETACHING);
     schedule->entered = clock_monotonic();
 }
 
 static enum demand demand_of_cycle(struct schedule *schedule, enum phase state, int64_t wall)
 {
     const struct settings *settings = &schedule->command->settings;
+    unsigned dormant = slowdown_dormant(&schedule->hooks->slowdown);
 
     if (schedule->cannot_detach)
         schedule->overhead = (struct overhead){0};
     schedule->cannot_detach = false;
     if (settings->max_overhead && (state == PHASE_ATTACHING || state == PHASE_COLLECTING))
         overhead_renew(&schedule->overhead, settings, wall);
-    else if (settings->max_overhead && !overhead_begin(&schedule->overhead, settings, wall))
+    else if (settings->max_overhead &&
+             !overhead_begin(&schedule->overhead, settings, dormant, wall))
         return DEMAND_SPENT;
     return state == PHASE_DORMANT && budget_skips(schedule->budget, schedule->period)
                ? DEMAND_SKIPPED

@@ -8,6 +8,10 @@
  *   the idle time of the stream with the most kernels. Other streams' kernels may only be waiting.
  * - On the GPU, tracing costs up to 2 us for each kernel, and the sampler 0.7% of the time. A
  *   burst may cost all of its time.
+ *
+ * Between periods, the gate and a loaded CUPTI cost a launch-bound job about 0.7%. The estimate for
+ * that is no bound: a hundredth of the loss on the host, in the second in which that was least,
+ * because even a busy GPU seems idle while the trace pauses.
  */
 #ifndef PCSAMP_INJECT_HOOKS_SLOWDOWN_H
 #define PCSAMP_INJECT_HOOKS_SLOWDOWN_H
@@ -22,7 +26,10 @@ struct slowdown {
     atomic_bool timing;
     _Atomic int64_t in_calls; /* since it was last taken */
     _Atomic int64_t own_work; /* what has not been counted yet */
-    int64_t busy_ahead;       /* records come in bunches; the collector's own */
+    int64_t busy_ahead;       /* records come in bunches; the collector's own, as is the rest */
+    struct slowdown_window {
+        int64_t elapsed, on_host;
+    } window, least; /* the one that is being filled, and this period's cheapest whole one */
 };
 
 /* From the job's threads, around a call of the driver. */
@@ -30,9 +37,13 @@ void slowdown_enter(struct slowdown *slowdown);
 void slowdown_leave(struct slowdown *slowdown);
 /* For work of ours in a call that has been going on `since` then, and counts however long it is. */
 void slowdown_add(struct slowdown *slowdown, int64_t since);
-/* For the collector's thread: the nanoseconds lost in the last `elapsed`, when the GPU had `load`.
- */
+
+/* The rest is for the collector's thread. */
+void slowdown_begin_period(struct slowdown *slowdown);
+/* The nanoseconds lost in the last `elapsed`, when the GPU had `load`. */
 int64_t slowdown_take(struct slowdown *slowdown, const struct settings *settings,
                       struct stream_load load, int64_t elapsed);
+/* What the job loses between periods, by the last one, in hundredths of a percent. */
+unsigned slowdown_dormant(const struct slowdown *slowdown);
 
 #endif

@@ -51,6 +51,11 @@ def not_emulated(reason):
     return unittest.skipIf(EMULATED, f"qemu-user {reason}")
 
 
+def headroom(log):
+    """By the library's log, the share of the time that its first limited period has left for the cost between periods."""
+    return float(re.search(r"([\d.]+)% of the time is left", log.read_text())[1]) / 100
+
+
 def wait_for(condition, what):
     began = time.monotonic()
     while not (result := condition()):

@@ -1,10 +1,11 @@
 """--max-overhead, in the library and in the daemon. tests/unit/test_overhead.c has its arithmetic."""
 
+import math
 import shutil
 import time
 
 import tap
-from product import CONTINUOUS, NO_TRACE, ROOT, wait_for
+from product import CONTINUOUS, NO_TRACE, ROOT, headroom, wait_for
 from service import ServiceTest
 from simulated import NO_GATE, PLAIN, RIGGED, SET_UP, SimulatedTest
 from wire import TIMES, Producer
@@ -38,6 +39,22 @@ class Library(SimulatedTest):
             self.assertGreater(counters["overhead_ns"], counters["pause_ns"])
             self.assertEqual(counters["limited_ns"], counters["selected_ns"])
         self.release(self.job)
+
+    def test_a_job_that_launches_all_the_time_leaves_half_for_the_time_between_periods(self):
+        self.release(self.job)
+        log = self.directory / "log"
+        job = self.waiting_job(*SET_UP, f"step-clock {AGES - int(time.time()) % AGES}", f"thread {PLAIN} count=forever ns=1000", env={**RIGGED, "PCSAMP_LOG": log})
+        self.start(job, *NO_TRACE, "--max-overhead", "0.04")
+        self.await_state(job, "resting")
+        self.assertEqual(headroom(log), 0.0002)
+        cycles = 2 ** math.ceil(math.log2(self.counters()["overhead_ns"] / 1e9 / (0.0004 * CYCLE)))
+        self.tell(job, "join", f"step-clock {cycles * CYCLE}")
+        before = self.counters()
+        wait_for(lambda: self.counters()["selected_ns"] > before["selected_ns"] + 1_100_000_000, "a decision")
+        self.assertEqual(self.calls(job, "Subscribe_v2"), [1])
+        self.tell(job, f"step-clock {cycles * CYCLE}")
+        self.await_state(job, "collecting")
+        self.release(job)
 
     def test_a_cheap_job_stays_attached_from_cycle_to_cycle(self):
         self.start(self.job, "--max-overhead", "50")

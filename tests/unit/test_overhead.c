@@ -16,6 +16,7 @@ static const struct settings ONE_PERCENT = {.max_overhead = OVERHEAD_PERCENT};
 struct job {
     double slowdown;
     double pause; /* of an attach, and of a detach */
+    unsigned dormant;
     struct overhead overhead;
     bool attached;
     double cost;
@@ -42,7 +43,7 @@ static bool pass_second(struct job *job, const struct settings *settings, int64_
             overhead_renew(&job->overhead, settings, now);
         job->attached = !overhead_is_spent(&job->overhead, settings, now);
     } else if (is_first || second % CYCLE == 0) {
-        job->attached = overhead_begin(&job->overhead, settings, now);
+        job->attached = overhead_begin(&job->overhead, settings, job->dormant, now);
         job->attaches += job->attached;
     }
     if (job->attached != was_attached)
@@ -66,6 +67,33 @@ START_TEST(a_day_stays_within_the_limit_and_uses_half_of_it)
     /* The day's last period is not yet paid for. */
     ck_assert_double_le((job.cost - (double)job.overhead.spent / SECOND) / DAY, 0.01);
     ck_assert_double_ge(job.cost / DAY, 0.005);
+}
+END_TEST
+
+START_TEST(a_day_stays_within_the_limit_with_the_cost_between_periods)
+{
+    static const double slowdowns[] = {0.05, 0.3, 0.6};
+    static const unsigned dormants[] = {5, 30, 50};
+    struct job job = {.slowdown = slowdowns[_i / 3], .pause = 0.25, .dormant = dormants[_i % 3]};
+
+    live(&job, &ONE_PERCENT, MIDNIGHT + 47 * _i, DAY);
+
+    double between = (double)(DAY - job.covered) * job.dormant / OVERHEAD_ANY;
+    ck_assert_double_le((job.cost + between - (double)job.overhead.spent / SECOND) / DAY, 0.01);
+    ck_assert_double_ge((job.cost + between) / DAY, 0.005);
+}
+END_TEST
+
+START_TEST(a_job_that_loses_the_whole_limit_between_periods_gets_every_other_one)
+{
+    struct job plain = {.slowdown = 0.6, .pause = 0.25};
+    struct job job = {.slowdown = 0.6, .pause = 0.25, .dormant = 2 * OVERHEAD_PERCENT};
+
+    live(&plain, &ONE_PERCENT, MIDNIGHT, DAY);
+    live(&job, &ONE_PERCENT, MIDNIGHT, DAY);
+    ck_assert_int_eq(plain.attaches, DAY / CYCLE);
+    ck_assert_int_eq(job.attaches, plain.attaches / 2);
+    ck_assert_int_eq(job.covered, plain.covered / 2);
 }
 END_TEST
 
@@ -177,6 +205,27 @@ START_TEST(time_in_calls_counts_only_while_the_gpu_is_idle)
 }
 END_TEST
 
+START_TEST(the_cost_between_periods_follows_the_cheapest_second)
+{
+    struct slowdown slowdown = {0};
+
+    lost_ms(&slowdown, 300, 0, 0);
+    ck_assert_uint_eq(slowdown_dormant(&slowdown), 60);
+    /* The trace shows that the GPU is busy, and then pauses again. */
+    lost_ms(&slowdown, 300, 10000, 965);
+    lost_ms(&slowdown, 300, 0, 0);
+    ck_assert_uint_eq(slowdown_dormant(&slowdown), 3);
+
+    slowdown_begin_period(&slowdown);
+    ck_assert_uint_eq(slowdown_dormant(&slowdown), 0);
+    for (int part = 0; part < 10; part++) {
+        slowdown.in_calls = part % 5 ? 25 * MILLISECOND : 0;
+        slowdown_take(&slowdown, &ONE_PERCENT, (struct stream_load){0}, SECOND / 10);
+    }
+    ck_assert_uint_eq(slowdown_dormant(&slowdown), 40);
+}
+END_TEST
+
 START_TEST(work_that_spans_intervals_counts_in_full)
 {
     struct slowdown slowdown = {.own_work = 2300 * MILLISECOND};
@@ -207,12 +256,15 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_day_stays_within_the_limit_and_uses_half_of_it, 0, 18);
+    tcase_add_loop_test(tests, a_day_stays_within_the_limit_with_the_cost_between_periods, 0, 9);
+    tcase_add_test(tests, a_job_that_loses_the_whole_limit_between_periods_gets_every_other_one);
     tcase_add_test(tests, a_cheap_job_is_attached_once);
     tcase_add_test(tests, a_quiet_time_is_not_saved_up);
     tcase_add_test(tests, cycles_are_left_out_where_an_attach_costs_more_than_one_allows);
     tcase_add_test(tests, ranks_pause_together);
     tcase_add_test(tests, a_step_back_of_the_clock_delays_no_period_for_long);
     tcase_add_test(tests, time_in_calls_counts_only_while_the_gpu_is_idle);
+    tcase_add_test(tests, the_cost_between_periods_follows_the_cheapest_second);
     tcase_add_test(tests, work_that_spans_intervals_counts_in_full);
     tcase_add_test(tests, a_resident_kernel_does_not_make_the_gpu_busy);
 }

@@ -13,7 +13,7 @@ import time
 
 from hardware import TIDYING, compiled, distance_in_points, kernel_shares, python_job
 from overhead import NATIVE, PYTHON, Job, Overhead, cupti_library, gaps
-from product import CONTINUOUS, FULL_TRACE, PCSAMPCTL
+from product import CONTINUOUS, FULL_TRACE, PCSAMPCTL, headroom
 from real_programs import PROGRAMS, command_of
 
 WORKLOADS = *NATIVE, *PYTHON, *PROGRAMS
@@ -30,8 +30,8 @@ Round = collections.namedtuple("Round", "plain floor ours results")
 class Standing(Job):
     """A process of one workload. It is idle unless it is asked to run."""
 
-    def __init__(self, process, workload):
-        self.process, self.workload = process, workload
+    def __init__(self, process, workload, log):
+        self.process, self.workload, self.log = process, workload, log
         self.pid, self.requests, self.answers = process.pid, process.stdin, process.stdout
 
     def steps(self, seconds):
@@ -96,8 +96,9 @@ class Cycle(Overhead):
         else:
             command = [compiled("steps")] if workload in NATIVE else [*python_job("torch_workload.py", "triton"), workload, "bench"]
         floor = {"CUDA_INJECTION64_PATH": cupti_library("floor"), "FLOOR_SWITCHES": self.directory}
-        starts = (self.spawn, {}), (self.spawn, floor), (self.injected, {})
-        return Round(*(Standing(start(*command, env=env, stdin=subprocess.PIPE), workload) for start, env in starts), {})
+        log = self.directory / f"log-{os.urandom(4).hex()}"
+        starts = (self.spawn, {}), (self.spawn, floor), (self.injected, {"PCSAMP_LOG": log})
+        return Round(*(Standing(start(*command, env=env, stdin=subprocess.PIPE), workload, log) for start, env in starts), {})
 
     def state_of(self, job):
         return self.process(job)["state"]
@@ -112,16 +113,17 @@ class Cycle(Overhead):
         """The capture runs on to its cycle's end."""
         job.steps(BRACKET)
         before = job.steps(TIMED)
-        cycle, left = fresh_cycle(seconds)
-        limit = "--max-overhead", "1", "--duty", f"{cycle - 1}ms/{cycle}ms", "--duration", f"{left - 300}ms"
+        cycle, remaining = fresh_cycle(seconds)
+        limit = "--max-overhead", "1", "--duty", f"{cycle - 1}ms/{cycle}ms", "--duration", f"{remaining - 300}ms"
         period = self.steps_through_attach(job, *CONTINUOUS, *limit, "--name", f"limit-{job.pid}")
         period += job.steps_until(lambda: self.state_of(job) in ("resting", "dormant")) + job.steps(TIDYING)
         lost = sum(period) - len(period) * statistics.mean(before + job.steps(TIMED))
         counters = self.counters(f"limit-{job.pid}")
         self.assertGreater(counters["samples_taken"], 0)
-        charged = counters["overhead_ns"] / 1e9
+        charged, left = counters["overhead_ns"] / 1e9, headroom(job.log)
         # The library rests until the charge is paid.
-        return {"lost": lost, "charged": charged, "attached": counters["attached_ns"] / 1e9, "cycle": max(cycle / 1000, 100 * charged)}
+        paid = max(cycle / 1000, charged / (0.01 - left))
+        return {"lost": lost, "charged": charged, "headroom": left, "attached": counters["attached_ns"] / 1e9, "cycle": paid}
 
     def switch_floor(self, job, plain):
         usual = statistics.median(job.steps(BRACKET))

@@ -54,7 +54,7 @@ def print_cycles(results):
     for limit in filter(lambda result: result["arm"] == "limit" and "rest" in result, results):
         limit["whole"] = limit["rest"] * limit["cycle"] / (limit["cycle"] - limit["lost"])
     table, arms = functools.partial(print_by_workload, by_round(results)), ("continuous", "floor", "torch.profiler")
-    table("Under a limit, / plain", [("a cycle", "limit", "whole", 1, 4), ("at rest", "limit", "rest", 1, 4), ("the floor at rest", "floor", "rest", 1, 4), ("shares, points", "limit", "shares", 1, 2)])
+    table("Under a limit, / plain", [("a cycle", "limit", "whole", 1, 4), ("at rest", "limit", "rest", 1, 4), ("headroom", "limit", "headroom", 1, 4), ("the floor at rest", "floor", "rest", 1, 4), ("shares, points", "limit", "shares", 1, 2)])
     table("A period, s", [(key, "limit", key, 1, 2) for key in ("attached", "lost", "charged", "cycle")])
     table("With no limit, / plain", [("plain, ms", "plain", "step", 1000, 2), *((arm, arm, "collecting", 1, 3) for arm in arms)])
     table("An attach, ms", [(arm, arm, "attach", 1000, 0) for arm in arms])
