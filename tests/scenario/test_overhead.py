@@ -20,7 +20,8 @@ class Library(SimulatedTest):
     def setUp(self):
         super().setUp()
         self.start_daemon()
-        self.job = self.waiting_job(*SET_UP, f"step-clock {AGES - int(time.time()) % AGES}", env=RIGGED)
+        self.log = self.directory / "log"
+        self.job = self.waiting_job(*SET_UP, f"step-clock {AGES - int(time.time()) % AGES}", env={**RIGGED, "PCSAMP_LOG": self.log})
 
     def test_a_busy_job_rests_until_a_later_cycle(self):
         for options in CONTINUOUS, NO_TRACE:
@@ -41,20 +42,18 @@ class Library(SimulatedTest):
         self.release(self.job)
 
     def test_a_job_that_launches_all_the_time_leaves_half_for_the_time_between_periods(self):
-        self.release(self.job)
-        log = self.directory / "log"
-        job = self.waiting_job(*SET_UP, f"step-clock {AGES - int(time.time()) % AGES}", f"thread {PLAIN} count=forever ns=1000", env={**RIGGED, "PCSAMP_LOG": log})
-        self.start(job, *NO_TRACE, "--max-overhead", "0.04")
-        self.await_state(job, "resting")
-        self.assertEqual(headroom(log), 0.0002)
+        self.tell(self.job, f"thread {PLAIN} count=forever ns=1000")
+        self.start(self.job, *NO_TRACE, "--max-overhead", "0.04")
+        self.await_state(self.job, "resting")
+        self.assertEqual(headroom(self.log), 0.0002)
         cycles = 2 ** math.ceil(math.log2(self.counters()["overhead_ns"] / 1e9 / (0.0004 * CYCLE)))
-        self.tell(job, "join", f"step-clock {cycles * CYCLE}")
+        self.tell(self.job, "join", f"step-clock {cycles * CYCLE}")
         before = self.counters()
         wait_for(lambda: self.counters()["selected_ns"] > before["selected_ns"] + 1_100_000_000, "a decision")
-        self.assertEqual(self.calls(job, "Subscribe_v2"), [1])
-        self.tell(job, f"step-clock {cycles * CYCLE}")
-        self.await_state(job, "collecting")
-        self.release(job)
+        self.assertEqual(self.calls(self.job, "Subscribe_v2"), [1])
+        self.tell(self.job, f"step-clock {cycles * CYCLE}")
+        self.await_state(self.job, "collecting")
+        self.release(self.job)
 
     def test_a_cheap_job_stays_attached_from_cycle_to_cycle(self):
         self.start(self.job, "--max-overhead", "50")

@@ -61,26 +61,16 @@ START_TEST(a_day_stays_within_the_limit_and_uses_half_of_it)
 {
     static const double slowdowns[] = {0.011, 0.02, 0.05, 0.16, 0.3, 0.6};
     static const double pauses[] = {0.05, 0.25, 2};
-    struct job job = {.slowdown = slowdowns[_i / 3], .pause = pauses[_i % 3]};
+    static const unsigned dormants[] = {0, 5, 30, 50};
+    struct job job = {
+        .slowdown = slowdowns[_i / 3 % 6], .pause = pauses[_i % 3], .dormant = dormants[_i / 18]};
 
     live(&job, &ONE_PERCENT, MIDNIGHT + 47 * _i, DAY);
+
+    double cost = job.cost + (double)(DAY - job.covered) * job.dormant / OVERHEAD_ANY;
     /* The day's last period is not yet paid for. */
-    ck_assert_double_le((job.cost - (double)job.overhead.spent / SECOND) / DAY, 0.01);
-    ck_assert_double_ge(job.cost / DAY, 0.005);
-}
-END_TEST
-
-START_TEST(a_day_stays_within_the_limit_with_the_cost_between_periods)
-{
-    static const double slowdowns[] = {0.05, 0.3, 0.6};
-    static const unsigned dormants[] = {5, 30, 50};
-    struct job job = {.slowdown = slowdowns[_i / 3], .pause = 0.25, .dormant = dormants[_i % 3]};
-
-    live(&job, &ONE_PERCENT, MIDNIGHT + 47 * _i, DAY);
-
-    double between = (double)(DAY - job.covered) * job.dormant / OVERHEAD_ANY;
-    ck_assert_double_le((job.cost + between - (double)job.overhead.spent / SECOND) / DAY, 0.01);
-    ck_assert_double_ge((job.cost + between) / DAY, 0.005);
+    ck_assert_double_le((cost - (double)job.overhead.spent / SECOND) / DAY, 0.01);
+    ck_assert_double_ge(cost / DAY, 0.005);
 }
 END_TEST
 
@@ -255,8 +245,7 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, a_day_stays_within_the_limit_and_uses_half_of_it, 0, 18);
-    tcase_add_loop_test(tests, a_day_stays_within_the_limit_with_the_cost_between_periods, 0, 9);
+    tcase_add_loop_test(tests, a_day_stays_within_the_limit_and_uses_half_of_it, 0, 72);
     tcase_add_test(tests, a_job_that_loses_the_whole_limit_between_periods_gets_every_other_one);
     tcase_add_test(tests, a_cheap_job_is_attached_once);
     tcase_add_test(tests, a_quiet_time_is_not_saved_up);
