@@ -102,6 +102,17 @@ def mean_step(*answers):
     return sum(answer["total"] for answer in answers) / sum(answer["steps"] for answer in answers)
 
 
+def fresh_cycle(seconds):
+    """Cycles follow the wall clock. This one has about that length, and has just begun near a whole second, as the default's do.
+
+    Returns its length and what is left of it, in milliseconds.
+    """
+    now = int(time.time() * 1000)
+    fresh = (cycle for cycle in range(int(seconds * 980), int(seconds * 1020)) if now % cycle < 1500)
+    cycle = min(fresh, key=lambda cycle: (now % cycle - now) % 1000)
+    return cycle, cycle - now % cycle
+
+
 def report(text):
     for line in str(text).splitlines():
         print(f"# {line}", flush=True)

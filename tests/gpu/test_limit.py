@@ -4,7 +4,7 @@ import signal
 import time
 
 import tap
-from hardware import TIDYING, HardwareTest, distance_in_points, endless, kernel_shares, mean_step, python_job, report
+from hardware import TIDYING, HardwareTest, distance_in_points, endless, fresh_cycle, kernel_shares, mean_step, python_job, report
 from product import CONTINUOUS, FULL_TRACE, wait_for
 from real_programs import CHOSEN, suspended_programs
 
@@ -73,14 +73,14 @@ class Limit(HardwareTest):
             self.release(job)
 
     def test_a_whole_cycle_of_tiny_kernels(self):
-        """Cycles follow the wall clock, so it takes one that is just beginning. A short one leaves less room for the pauses."""
+        """A short one leaves less room for the pauses."""
         signal.alarm(0)
         job = self.graph_job(7)
         before = self.pace(job, 3)
-        now = int(time.time() * 1000)
-        cycle = min(range(99_000, 101_000), key=lambda cycle: now % cycle)
+        cycle, remaining = fresh_cycle(100)
+        ends = time.monotonic() + remaining / 1000
         self.ctl("start", *CONTINUOUS, "--max-overhead", "1", "--duty", f"{cycle - 1000}ms/{cycle}ms", "--pid", job.pid)
-        time.sleep((now - now % cycle + cycle) / 1000 - 0.5 - time.time())
+        time.sleep(ends - 0.5 - time.monotonic())
         self.ctl("stop")
         self.await_state(job, "dormant")
         during, counters, limited = self.ask(job), self.counters(), kernel_shares(self.dump())

@@ -11,7 +11,7 @@ import statistics
 import subprocess
 import time
 
-from hardware import TIDYING, compiled, distance_in_points, kernel_shares, python_job
+from hardware import TIDYING, compiled, distance_in_points, fresh_cycle, kernel_shares, python_job
 from overhead import NATIVE, PYTHON, Job, Overhead, cupti_library, gaps
 from product import CONTINUOUS, FULL_TRACE, PCSAMPCTL, headroom
 from real_programs import PROGRAMS, command_of
@@ -66,17 +66,6 @@ def step_times(jobs, seconds):
             for job in random.sample(neighbours, len(neighbours)):
                 times[job].append(statistics.mean(job.steps(TURN)))
     return times
-
-
-def fresh_cycle(seconds):
-    """Cycles follow the wall clock. This one has about that length, and has just begun near a whole second, as the default's do.
-
-    Returns its length and what is left of it, in milliseconds.
-    """
-    now = int(time.time() * 1000)
-    fresh = (cycle for cycle in range(int(seconds * 980), int(seconds * 1020)) if now % cycle < 1500)
-    cycle = min(fresh, key=lambda cycle: (now % cycle - now) % 1000)
-    return cycle, cycle - now % cycle
 
 
 def survivors(rounds, measure):
