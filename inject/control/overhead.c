@@ -19,17 +19,19 @@ static int64_t cycles_that_pay(int64_t earned, int64_t cost)
     return cycles;
 }
 
-/* It borrows from later cycles until an attach and a detach take no more than half. */
-static int64_t allowance(const struct overhead *overhead, const struct settings *settings)
-{
-    int64_t earned = earned_in(settings->max_overhead, settings_cycle(settings));
-
-    return earned * cycles_that_pay(earned, 4 * overhead->reserve);
-}
-
 unsigned overhead_headroom(const struct settings *settings, unsigned dormant)
 {
     return MIN(dormant, settings->max_overhead / 2);
+}
+
+/* It borrows from later cycles until an attach and a detach take no more than half. */
+static int64_t allowance(const struct overhead *overhead, const struct settings *settings,
+                         unsigned dormant)
+{
+    unsigned cut = dormant <= settings->max_overhead / 4 ? dormant : 0;
+    int64_t earned = earned_in(settings->max_overhead - cut, settings_cycle(settings));
+
+    return earned * cycles_that_pay(earned, 4 * overhead->reserve);
 }
 
 static bool is_paid(const struct overhead *overhead, const struct settings *settings,
@@ -81,9 +83,10 @@ static int64_t next_round_time(const struct settings *settings, int64_t age, int
     return now - offset + MIN(end, (offset / step + 1) * step);
 }
 
-bool overhead_is_spent(struct overhead *overhead, const struct settings *settings, int64_t now)
+bool overhead_is_spent(struct overhead *overhead, const struct settings *settings, unsigned dormant,
+                       int64_t now)
 {
-    int64_t left = allowance(overhead, settings) - overhead->spent - overhead->reserve;
+    int64_t left = allowance(overhead, settings, dormant) - overhead->spent - overhead->reserve;
     int64_t watched = now - overhead->last_decision;
 
     if (now < overhead->next_decision || watched < SECOND / 2)

@@ -5,7 +5,8 @@
  * are long, a period takes the allowance of several cycles, which are then left out.
  *
  * A job also loses a little between periods (`dormant`, in hundredths of a percent), so it pays a
- * period off more slowly. It gets fewer periods, as pauses would take most of shorter ones.
+ * period off more slowly. Up to a quarter of the limit, that shortens its periods. Beyond, it gets
+ * fewer, as pauses would take most of shorter ones.
  *
  * The ranks of a job do not talk to each other, and their costs differ a little. To pause together
  * all the same, they decide only at round times, which grow further apart with the period's age,
@@ -39,6 +40,7 @@ void overhead_renew(struct overhead *overhead, const struct settings *settings, 
 /* Call it about once a second, and for the detach after a period too. */
 void overhead_spend(struct overhead *overhead, int64_t paused, int64_t slowdown);
 /* Whether the period should end at `now`. Call it at each whole second, after overhead_spend(). */
-bool overhead_is_spent(struct overhead *overhead, const struct settings *settings, int64_t now);
+bool overhead_is_spent(struct overhead *overhead, const struct settings *settings, unsigned dormant,
+                       int64_t now);
 
 #endif

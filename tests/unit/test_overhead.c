@@ -41,7 +41,7 @@ static bool pass_second(struct job *job, const struct settings *settings, int64_
         job->covered++;
         if (second % CYCLE == 0)
             overhead_renew(&job->overhead, settings, now);
-        job->attached = !overhead_is_spent(&job->overhead, settings, now);
+        job->attached = !overhead_is_spent(&job->overhead, settings, job->dormant, now);
     } else if (is_first || second % CYCLE == 0) {
         job->attached = overhead_begin(&job->overhead, settings, job->dormant, now);
         job->attaches += job->attached;
@@ -61,7 +61,7 @@ START_TEST(a_day_stays_within_the_limit_and_uses_half_of_it)
 {
     static const double slowdowns[] = {0.011, 0.02, 0.05, 0.16, 0.3, 0.6};
     static const double pauses[] = {0.05, 0.25, 2};
-    static const unsigned dormants[] = {0, 5, 30, 50};
+    static const unsigned dormants[] = {0, 5, 25, 30, 50};
     struct job job = {
         .slowdown = slowdowns[_i / 3 % 6], .pause = pauses[_i % 3], .dormant = dormants[_i / 18]};
 
@@ -84,6 +84,17 @@ START_TEST(a_job_that_loses_the_whole_limit_between_periods_gets_every_other_one
     ck_assert_int_eq(plain.attaches, DAY / CYCLE);
     ck_assert_int_eq(job.attaches, plain.attaches / 2);
     ck_assert_int_eq(job.covered, plain.covered / 2);
+}
+END_TEST
+
+START_TEST(a_job_that_loses_little_between_periods_misses_none)
+{
+    static const double slowdowns[] = {0.011, 0.02, 0.05, 0.16, 0.3};
+    static const unsigned dormants[] = {3, 14, 25};
+    struct job job = {.slowdown = slowdowns[_i / 3], .pause = 0.25, .dormant = dormants[_i % 3]};
+
+    live(&job, &ONE_PERCENT, MIDNIGHT, DAY);
+    ck_assert_int_eq(job.attaches, DAY / CYCLE);
 }
 END_TEST
 
@@ -245,8 +256,9 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, a_day_stays_within_the_limit_and_uses_half_of_it, 0, 72);
+    tcase_add_loop_test(tests, a_day_stays_within_the_limit_and_uses_half_of_it, 0, 90);
     tcase_add_test(tests, a_job_that_loses_the_whole_limit_between_periods_gets_every_other_one);
+    tcase_add_loop_test(tests, a_job_that_loses_little_between_periods_misses_none, 0, 15);
     tcase_add_test(tests, a_cheap_job_is_attached_once);
     tcase_add_test(tests, a_quiet_time_is_not_saved_up);
     tcase_add_test(tests, cycles_are_left_out_where_an_attach_costs_more_than_one_allows);
