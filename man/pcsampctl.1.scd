@@ -227,9 +227,9 @@ For *run* and *start*.
 	if it is bound by launching or forks several times a second, and otherwise under 1%.
 	A process cannot measure that, as it has no plain run to compare with, so health
 	does not count it. The limit leaves room for an estimate, a hundredth of the
-	slowdown on the host, up to half of _PERCENT_. Up to a quarter, that shortens the
-	periods. Beyond, as in a job that is bound by launching, a period may come only in
-	every other cycle. A loss of more than half exceeds the limit.
+	slowdown on the host, up to half of _PERCENT_. To pay for that, up to two periods
+	in four are left out, as in a job that is bound by launching. A loss of more than
+	half exceeds the limit.
 
 *--duration* _TIME_
 	End the capture after this long. *run* then writes the profile and lets the

@@ -25,11 +25,9 @@ unsigned overhead_headroom(const struct settings *settings, unsigned dormant)
 }
 
 /* It borrows from later cycles until an attach and a detach take no more than half. */
-static int64_t allowance(const struct overhead *overhead, const struct settings *settings,
-                         unsigned dormant)
+static int64_t allowance(const struct overhead *overhead, const struct settings *settings)
 {
-    unsigned cut = dormant <= settings->max_overhead / 4 ? dormant : 0;
-    int64_t earned = earned_in(settings->max_overhead - cut, settings_cycle(settings));
+    int64_t earned = earned_in(settings->max_overhead, settings_cycle(settings));
 
     return earned * cycles_that_pay(earned, 4 * overhead->reserve);
 }
@@ -37,10 +35,15 @@ static int64_t allowance(const struct overhead *overhead, const struct settings 
 static bool is_paid(const struct overhead *overhead, const struct settings *settings,
                     unsigned dormant, int64_t now)
 {
-    unsigned limit = settings->max_overhead - overhead_headroom(settings, dormant);
+    /* For each of four periods in a row: it is taken if at least so many of them are paid for. */
+    static const int64_t needed[] = {1, 3, 2, 4};
+    unsigned limit = settings->max_overhead;
     int64_t cycle = settings_cycle(settings);
+    int64_t cycles = cycles_that_pay(earned_in(limit, cycle), overhead->spent);
+    int64_t for_four = 4 * cycles * earned_in(limit - overhead_headroom(settings, dormant), cycle);
 
-    return now / cycle % cycles_that_pay(earned_in(limit, cycle), overhead->spent) == 0 &&
+    return now / cycle % cycles == 0 &&
+           needed[now / cycle / cycles % 4] * overhead->spent <= for_four &&
            earned_in(limit, now - overhead->since) >= overhead->spent;
 }
 
@@ -83,10 +86,9 @@ static int64_t next_round_time(const struct settings *settings, int64_t age, int
     return now - offset + MIN(end, (offset / step + 1) * step);
 }
 
-bool overhead_is_spent(struct overhead *overhead, const struct settings *settings, unsigned dormant,
-                       int64_t now)
+bool overhead_is_spent(struct overhead *overhead, const struct settings *settings, int64_t now)
 {
-    int64_t left = allowance(overhead, settings, dormant) - overhead->spent - overhead->reserve;
+    int64_t left = allowance(overhead, settings) - overhead->spent - overhead->reserve;
     int64_t watched = now - overhead->last_decision;
 
     if (now < overhead->next_decision || watched < SECOND / 2)

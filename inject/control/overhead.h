@@ -4,13 +4,13 @@
  * and ends before the allowance is spent; one that fits goes on into the next cycle. Where pauses
  * are long, a period takes the allowance of several cycles, which are then left out.
  *
- * A job also loses a little between periods (`dormant`, in hundredths of a percent), so it pays a
- * period off more slowly. Up to a quarter of the limit, that shortens its periods. Beyond, it gets
- * fewer, as pauses would take most of shorter ones.
- *
  * The ranks of a job do not talk to each other, and their costs differ a little. To pause together
  * all the same, they decide only at round times, which grow further apart with the period's age,
  * and they save nothing up, as their savings would drift apart.
+ *
+ * A job also loses a little between periods (`dormant`, in hundredths of a percent). To pay for
+ * that, it leaves out up to two periods in four, in an order that all ranks share. Shorter periods
+ * would be mostly pauses, and would end at different times, as the ranks' estimates differ.
  *
  * Times are nanoseconds, on the wall clock.
  */
@@ -40,7 +40,6 @@ void overhead_renew(struct overhead *overhead, const struct settings *settings, 
 /* Call it about once a second, and for the detach after a period too. */
 void overhead_spend(struct overhead *overhead, int64_t paused, int64_t slowdown);
 /* Whether the period should end at `now`. Call it at each whole second, after overhead_spend(). */
-bool overhead_is_spent(struct overhead *overhead, const struct settings *settings, unsigned dormant,
-                       int64_t now);
+bool overhead_is_spent(struct overhead *overhead, const struct settings *settings, int64_t now);
 
 #endif

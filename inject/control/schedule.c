@@ -73,12 +73,11 @@ static enum demand demand_of_cycle(struct schedule *schedule, enum phase state, 
 static void keep_within_overhead(struct schedule *schedule, enum phase state, int64_t wall)
 {
     struct queue *queue = &schedule->hooks->queue;
-    unsigned dormant = slowdown_dormant(&schedule->hooks->slowdown);
     int64_t age = clock_monotonic() - schedule->entered;
     bool may_end = state == PHASE_ATTACHING || (state == PHASE_COLLECTING && age >= PERIOD_MIN);
 
     if (schedule->demand == DEMAND_PERIOD && may_end && !schedule->cannot_detach &&
-        overhead_is_spent(&schedule->overhead, &schedule->command->settings, dormant, wall))
+        overhead_is_spent(&schedule->overhead, &schedule->command->settings, wall))
         schedule->demand = DEMAND_SPENT;
     if (state == PHASE_ATTACHING && (schedule->demand == DEMAND_SPENT || age >= REST_PATIENCE))
         queue_problem(queue, COUNTER_OVERHEAD_UNMET, "it did not come to rest for an attach");

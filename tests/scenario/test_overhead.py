@@ -47,7 +47,7 @@ class Library(SimulatedTest):
         self.await_state(self.job, "resting")
         self.assertEqual(headroom(self.log), 0.0002)
         cycles = 2 ** math.ceil(math.log2(self.counters()["overhead_ns"] / 1e9 / (0.0004 * CYCLE)))
-        self.tell(self.job, "join", f"step-clock {cycles * CYCLE}")
+        self.tell(self.job, "join", f"step-clock {3 * cycles * CYCLE}")
         before = self.counters()
         wait_for(lambda: self.counters()["selected_ns"] > before["selected_ns"] + 1_100_000_000, "a decision")
         self.assertEqual(self.calls(self.job, "Subscribe_v2"), [1])

@@ -41,7 +41,7 @@ static bool pass_second(struct job *job, const struct settings *settings, int64_
         job->covered++;
         if (second % CYCLE == 0)
             overhead_renew(&job->overhead, settings, now);
-        job->attached = !overhead_is_spent(&job->overhead, settings, job->dormant, now);
+        job->attached = !overhead_is_spent(&job->overhead, settings, now);
     } else if (is_first || second % CYCLE == 0) {
         job->attached = overhead_begin(&job->overhead, settings, job->dormant, now);
         job->attaches += job->attached;
@@ -87,14 +87,17 @@ START_TEST(a_job_that_loses_the_whole_limit_between_periods_gets_every_other_one
 }
 END_TEST
 
-START_TEST(a_job_that_loses_little_between_periods_misses_none)
+START_TEST(a_job_that_loses_little_between_periods_keeps_three_in_four_whole)
 {
     static const double slowdowns[] = {0.011, 0.02, 0.05, 0.16, 0.3};
     static const unsigned dormants[] = {3, 14, 25};
-    struct job job = {.slowdown = slowdowns[_i / 3], .pause = 0.25, .dormant = dormants[_i % 3]};
+    struct job plain = {.slowdown = slowdowns[_i / 3], .pause = 0.25};
+    struct job job = {.slowdown = plain.slowdown, .pause = 0.25, .dormant = dormants[_i % 3]};
 
+    live(&plain, &ONE_PERCENT, MIDNIGHT, DAY);
     live(&job, &ONE_PERCENT, MIDNIGHT, DAY);
-    ck_assert_int_eq(job.attaches, DAY / CYCLE);
+    ck_assert_int_ge(job.attaches, DAY / CYCLE / 4 * 3);
+    ck_assert_int_eq(job.covered / job.attaches, plain.covered / plain.attaches);
 }
 END_TEST
 
@@ -137,6 +140,7 @@ END_TEST
 /* Each pause of one rank holds them all. */
 START_TEST(ranks_pause_together)
 {
+    static const unsigned dormants[] = {0, 22, 36, 47};
     double slowdown = 0.012;
     int64_t apart = 0;
 
@@ -152,6 +156,7 @@ START_TEST(ranks_pause_together)
 
                 ranks[i].slowdown = slowdown * (1 + 0.005 * (double)i);
                 ranks[i].pause = 0.2 + 0.002 * (double)i;
+                ranks[i].dormant = dormants[_i] + (unsigned)i;
                 if (second >= start)
                     paused |=
                         pass_second(&ranks[i], &ONE_PERCENT, MIDNIGHT + second, second == start);
@@ -258,11 +263,12 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_day_stays_within_the_limit_and_uses_half_of_it, 0, 90);
     tcase_add_test(tests, a_job_that_loses_the_whole_limit_between_periods_gets_every_other_one);
-    tcase_add_loop_test(tests, a_job_that_loses_little_between_periods_misses_none, 0, 15);
+    tcase_add_loop_test(tests, a_job_that_loses_little_between_periods_keeps_three_in_four_whole, 0,
+                        15);
     tcase_add_test(tests, a_cheap_job_is_attached_once);
     tcase_add_test(tests, a_quiet_time_is_not_saved_up);
     tcase_add_test(tests, cycles_are_left_out_where_an_attach_costs_more_than_one_allows);
-    tcase_add_test(tests, ranks_pause_together);
+    tcase_add_loop_test(tests, ranks_pause_together, 0, 4);
     tcase_add_test(tests, a_step_back_of_the_clock_delays_no_period_for_long);
     tcase_add_test(tests, time_in_calls_counts_only_while_the_gpu_is_idle);
     tcase_add_test(tests, the_cost_between_periods_follows_the_cheapest_second);
