@@ -96,7 +96,8 @@ START_TEST(a_job_that_loses_little_between_periods_keeps_three_in_four_whole)
 
     live(&plain, &ONE_PERCENT, MIDNIGHT, DAY);
     live(&job, &ONE_PERCENT, MIDNIGHT, DAY);
-    ck_assert_int_ge(job.attaches, DAY / CYCLE / 4 * 3);
+    ck_assert_int_eq(plain.attaches, DAY / CYCLE);
+    ck_assert_int_ge(job.attaches, plain.attaches / 4 * 3);
     ck_assert_int_eq(job.covered / job.attaches, plain.covered / plain.attaches);
 }
 END_TEST
