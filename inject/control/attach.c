@@ -43,7 +43,9 @@ static bool finalizing_may_crash(const struct hooks *hooks)
 
 int attach_check_past(const struct hooks *hooks, struct error *error)
 {
-    if (hooks->sampling.collided)
+    if (hooks->sampling.damage == DAMAGE_STUCK_SAMPLER)
+        return error_set(error, -EIO, SAMPLER_STUCK_TEXT);
+    if (hooks->sampling.damage == DAMAGE_COLLISION)
         return error_set(error, -EIO,
                          "its sampler failed as it does beside another process's, after which "
                          "CUPTI cannot be used in it: restart the job to profile it");
@@ -219,7 +221,7 @@ static const char *why_not_finalize(const struct hooks *hooks)
 /* After a collision either call would crash the job, while finalizing does not. */
 static void end_trace(struct hooks *hooks, bool finalizes)
 {
-    if (hooks->sampling.collided)
+    if (hooks->sampling.damage == DAMAGE_COLLISION)
         return;
     if (finalizes && !cupti_may_disable_tracing(&hooks->cupti))
         tracer_take_back_buffers(&hooks->tracer);

@@ -291,7 +291,7 @@ static void step_collecting(struct machine *machine)
     struct hooks *hooks = machine->hooks;
     struct error error;
 
-    if (hooks->sampling.collided && attach_check_past(hooks, &error) < 0) {
+    if (hooks->sampling.damage != DAMAGE_NONE && attach_check_past(hooks, &error) < 0) {
         queue_problem(&hooks->queue, COUNTER_CUPTI_FAILED, "%s", error.text);
         machine->schedule.demand = DEMAND_FAILED;
     }
@@ -313,7 +313,7 @@ static bool can_resume(const struct machine *machine)
 
     return had->tier == wanted->tier && (had->trace == wanted->trace || wanted->alternate) &&
            had->alternate == wanted->alternate && had->period_log2 == wanted->period_log2 &&
-           !machine->hooks->contexts.incomplete && !machine->hooks->sampling.collided;
+           !machine->hooks->contexts.incomplete && machine->hooks->sampling.damage == DAMAGE_NONE;
 }
 
 static void step_detaching(struct machine *machine)

@@ -70,8 +70,8 @@ static int restart(struct attachment *attachment, bool trace, bool anew)
     hooks->sampling.settings.trace = trace;
     sampling_disable_all(&hooks->sampling);
     period_close_trace(hooks, false);
-    /* Disabling a sampler can reveal a collision, after which an attach is declined. */
-    if (anew || hooks->sampling.collided)
+    /* Disabling a sampler can reveal damage, after which an attach is declined. */
+    if (anew || hooks->sampling.damage != DAMAGE_NONE)
         result = reattach(attachment, trace);
     else
         result = attach_resume_trace(attachment);

@@ -9,6 +9,7 @@ enum {
     /* A busy GPU adds pages while we read; the next drain gets those. */
     PAGES_PER_DRAIN_MAX = 1024,
     ATTEMPTS_MAX = 16,
+    STOP_ATTEMPTS_MAX = 3,
 };
 
 /* The four calls that take nothing but a context. */
@@ -68,7 +69,7 @@ static bool succeeded(struct sampler *sampler, CUptiResult result, const struct 
     if (problem == COUNTER_SAMPLER_BUSY && sampler->delivered)
         problem = COUNTER_SAMPLER_FAILED;
     else if (problem == COUNTER_SAMPLER_BUSY)
-        *sampler->plan.collided = true;
+        *sampler->plan.damage = DAMAGE_COLLISION;
     if (result != CUPTI_SUCCESS && !sampler->muted)
         report(&sampler->plan, problem, result, error);
     return result == CUPTI_SUCCESS;
@@ -224,23 +225,40 @@ bool sampler_stop(struct sampler *sampler)
     return !sampler->started || sampler->lost;
 }
 
-void sampler_disable(struct sampler *sampler)
+/* Calls also fail without the hardware, after an overflow, and in a sampler that is silenced. */
+static bool has_worked(const struct sampler *sampler)
+{
+    return !sampler->overflowed &&
+           (sampler->delivered || !(sampler->lost || sampler->may_need_defaults));
+}
+
+bool sampler_disable(struct sampler *sampler)
 {
     struct error error;
+    bool stopped = false;
 
-    sampler_stop(sampler);
-    sampler_drain(sampler);
+    for (int attempt = 0; attempt < STOP_ATTEMPTS_MAX && !stopped; attempt++) {
+        if (attempt > 0)
+            log_line("stopping GPU %u's sampler again", sampler->plan.device);
+        stopped = sampler_stop(sampler);
+        sampler_drain(sampler);
+    }
 
     CUptiResult result = CONTROL(sampler, &error, Disable);
-    if (result != CUPTI_SUCCESS) {
+    if (result == CUPTI_SUCCESS) {
+        sampler->muted |= sampler->lost;
+        post_page(sampler, &sampler->configured);
+    } else {
+        log_line("disabling GPU %u's sampler: %s", sampler->plan.device, error.text);
         if (!sampler->failing && !sampler->lost)
             succeeded(sampler, result, &error);
-        sampler_abandon(sampler);
-        return;
     }
-    sampler->muted |= sampler->lost;
-    post_page(sampler, &sampler->configured);
+    if (!stopped || result != CUPTI_SUCCESS) {
+        sampler_abandon(sampler);
+        return !has_worked(sampler);
+    }
     sampler_free(sampler);
+    return true;
 }
 
 void sampler_abandon(struct sampler *sampler)

@@ -17,9 +17,10 @@ bool sampler_start(struct sampler *sampler);
 bool sampler_stop(struct sampler *sampler);
 /*
  * Waits for the context's kernels, posts the last samples and frees the sampler. It breaks any
- * stream capture that is going on. It is abandoned if that fails.
+ * stream capture that is going on. It is abandoned if that fails. Returns false if it may still
+ * have the hardware.
  */
-void sampler_disable(struct sampler *sampler);
+bool sampler_disable(struct sampler *sampler);
 /* Gives the sampler up without Disable. Its memory stays, since CUPTI may still write there. */
 void sampler_abandon(struct sampler *sampler);
 

@@ -27,12 +27,13 @@ static CUptiResult list_counters(const struct cupti *cupti, uint32_t device, str
     return result;
 }
 
-bool sampler_probe_is_taken(const struct cupti *cupti, uint32_t device)
+enum probe_answer sampler_probe(const struct cupti *cupti, uint32_t device)
 {
     struct error error;
     CUptiResult result = list_counters(cupti, device, &error);
 
-    if (result != CUPTI_SUCCESS)
-        log_line("probing GPU %u's sampler: %s", device, error.text);
-    return result == CUPTI_ERROR_HARDWARE_BUSY;
+    if (result == CUPTI_SUCCESS)
+        return PROBE_FREE;
+    log_line("probing GPU %u's sampler: %s", device, error.text);
+    return result == CUPTI_ERROR_HARDWARE_BUSY ? PROBE_TAKEN : PROBE_FAILED;
 }

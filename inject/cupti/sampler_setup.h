@@ -8,11 +8,22 @@
 #include "inject/util/queue.h"
 #include "protocol/settings/settings.h"
 
+/* What has ended CUPTI's use in this process for good. */
+enum cupti_damage {
+    DAMAGE_NONE,
+    DAMAGE_COLLISION,     /* with another process's sampler */
+    DAMAGE_STUCK_SAMPLER, /* it could not be switched off, and cuptiFinalize does not free it */
+};
+
+#define SAMPLER_STUCK_TEXT                                                             \
+    "its sampler could not be switched off, and other processes may not get it until " \
+    "the job ends: restart the job to profile it"
+
 struct sampler_plan {
     const struct cupti *cupti;
     struct queue *queue;
     struct function_names *names;
-    atomic_bool *collided; /* is set if the sampler finds its hardware taken */
+    _Atomic enum cupti_damage *damage; /* is set if the sampler finds its hardware taken */
     struct skew *skew;
     struct settings settings;
     CUcontext context;

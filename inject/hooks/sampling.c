@@ -225,7 +225,7 @@ bool sampling_ask_ahead(struct sampling *sampling)
 
 static bool may_sample(const struct sampling *sampling, const struct gpu *gpu)
 {
-    return sampling->contexts->sampling && !sampling->collided && !gpu->refused &&
+    return sampling->contexts->sampling && sampling->damage == DAMAGE_NONE && !gpu->refused &&
            clock_monotonic() >= gpu->taken_until;
 }
 
@@ -296,7 +296,7 @@ static void enable(struct sampling *sampling, struct gpu *gpu, struct context *c
         .cupti = sampling->cupti,
         .queue = sampling->queue,
         .names = &sampling->names,
-        .collided = &sampling->collided,
+        .damage = &sampling->damage,
         .skew = &sampling->skew,
         .settings = sampling->settings,
         .context = context->handle,
@@ -321,12 +321,9 @@ static void enable(struct sampling *sampling, struct gpu *gpu, struct context *c
     gpu->silent_ticks = 0;
 }
 
-static void remove_sampler(struct sampling *sampling, struct gpu *gpu, bool may_disable)
+/* Once it is disabled or abandoned. */
+static void forget_sampler(struct sampling *sampling, struct gpu *gpu)
 {
-    if (may_disable)
-        sampler_disable(gpu->sampler);
-    else
-        sampler_abandon(gpu->sampler);
     leases_stop_using(sampling->leases, device_of(sampling, gpu));
     gpu->free_until = clock_monotonic() + FREE_SPAN;
     gpu->context->has_sampler = false;
@@ -349,7 +346,13 @@ static void disable(struct sampling *sampling, struct gpu *gpu)
     /* It asks again with its next launch. */
     if (yields && is_idle(gpu))
         gpu->context->active = false;
-    remove_sampler(sampling, gpu, true);
+    /* A context that has faulted fails all calls, and takes its sampler with it. */
+    if (!sampler_disable(gpu->sampler) && !sampling->contexts->faulted &&
+        sampling->damage == DAMAGE_NONE) {
+        sampling->damage = DAMAGE_STUCK_SAMPLER;
+        queue_problem(sampling->queue, COUNTER_CUPTI_FAILED, SAMPLER_STUCK_TEXT);
+    }
+    forget_sampler(sampling, gpu);
     if (yields) {
         log_line("GPU %u's sampler goes to another process", device_of(sampling, gpu));
         leases_give_up(sampling->leases, device_of(sampling, gpu));
@@ -407,8 +410,10 @@ void sampling_abandon(struct sampling *sampling)
 {
     pthread_mutex_lock(&sampling->contexts->lock);
     EACH_GPU (sampling, gpu) {
-        if (gpu->sampler)
-            remove_sampler(sampling, gpu, false);
+        if (gpu->sampler) {
+            sampler_abandon(gpu->sampler);
+            forget_sampler(sampling, gpu);
+        }
         leases_give_up(sampling->leases, device_of(sampling, gpu));
     }
     unlock(sampling);
@@ -441,7 +446,11 @@ static void remove_context(struct sampling *sampling, struct context *context, b
 
     if (gpu->context == context) {
         sampler_drain(gpu->sampler);
-        remove_sampler(sampling, gpu, may_disable);
+        if (may_disable)
+            sampler_disable(gpu->sampler);
+        else
+            sampler_abandon(gpu->sampler);
+        forget_sampler(sampling, gpu);
     }
     context->handle = NULL;
 }

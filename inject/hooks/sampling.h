@@ -48,11 +48,11 @@ struct sampling {
     struct gate *gate;
     struct leases *leases;
     struct settings settings;
-    atomic_int enabled;   /* samplers */
-    atomic_int live;      /* of those, the ones whose samples are wanted */
-    atomic_bool collided; /* with another process's sampler, which breaks CUPTI for good */
-    double share;         /* of the GPUs that have work, those that are sampled */
-    bool everywhere;      /* every GPU that has launched is sampled, and there is one */
+    atomic_int enabled; /* samplers */
+    atomic_int live;    /* of those, the ones whose samples are wanted */
+    double share;       /* of the GPUs that have work, those that are sampled */
+    bool everywhere;    /* every GPU that has launched is sampled, and there is one */
+    _Atomic enum cupti_damage damage;
     struct function_names names;
     struct skew skew;
     uint32_t gpu_count;

@@ -89,14 +89,22 @@ class Running(HardwareTest):
     def test_graphs_survive_a_sampler_that_only_the_probe_finds_taken(self):
         self.outlast(*BEYOND_THE_LOCK, PCSAMPCTL, "run", *FULL_TRACE)
 
+    def trace_beside_the_holder(self, job):
+        self.ctl("start", *CONTINUOUS)
+        wait_for(lambda: "sampler_busy" in self.causes(), "the anomaly")
+        self.pace(job, 0.3)
+        self.assertNotIn("cupti_failed", self.causes())
+        self.assertGreater(self.counters()["executions_received"], 0)
+
     def outlast(self, *run):
         outside = self.spawn(*run, endless(), "one-stream", stdin=subprocess.PIPE, env={"PCSAMP_SOCKET": ""})
         self.assertEqual(outside.stdout.readline(), "ready\n")
         job = self.graph_job(200)
-        self.ctl("start", *CONTINUOUS)
-        wait_for(lambda: "sampler_busy" in self.causes(), "the anomaly")
-        self.pace(job, 0.3)
-        self.assertGreater(self.counters()["executions_received"], 0)
+        self.trace_beside_the_holder(job)
+        self.ctl("stop")
+        self.await_state(job, "dormant")
+        # CUPTI has been finalized now.
+        self.trace_beside_the_holder(job)
         self.release(outside)
         wait_for(lambda: self.counters()["samples_resolved"], "samples once the holder has gone")
         self.ctl("stop")

@@ -198,6 +198,19 @@ class Leases(SimulatedTest):
         self.release(holder)
         self.await_samples(job)
 
+    def test_a_later_attach_finds_a_sampler_that_is_held_outside_too(self):
+        holder = self.hold_outside()
+        job = self.waiting_job(*SET_UP, BUSY)
+        for attaches in 1, 2:
+            self.start(job, *CONTINUOUS)
+            wait_for(lambda: "sampler_busy" in self.causes(), "the anomaly")
+            self.ctl("stop")
+            self.await_state(job, "dormant")
+            self.assertEqual(self.calls(job, "Finalize", "PCSamplingEnable"), [attaches, 0])
+        self.release(holder)
+        self.ctl("start", *CONTINUOUS)
+        self.await_samples(job)
+
     def test_a_sampler_that_was_taken_must_be_found_free_twice(self):
         holder = self.hold_outside()
         job = self.waiting_job(*SET_UP, BUSY)

@@ -5,7 +5,7 @@ import signal
 
 import tap
 from product import CONTINUOUS, NO_TRACE, wait_for
-from simulated import GRAPH, PLAIN, RIGGED, SET_UP, SIM_CUPTI, SimulatedTest
+from simulated import GRAPH, PLAIN, RIGGED, SET_UP, SHORT, SIM_CUPTI, SimulatedTest
 
 
 class Troubles(SimulatedTest):
@@ -137,6 +137,48 @@ class Troubles(SimulatedTest):
         profile = self.simulate(*SET_UP, PLAIN, env={"SIM_FAIL": "cuptiActivityEnable:27"})
         self.assertEqual(self.causes(), {"cupti_failed": 1})
         self.assertEqual((profile.total("samples"), profile.total()), (8, 0))
+
+    def sample_once(self, failures):
+        job = self.waiting_job(*SET_UP, env={"SIM_FAIL": failures})
+        self.start(job, *CONTINUOUS)
+        self.launch_until_sampled(job)
+        self.ctl("stop")
+        self.await_state(job, "dormant")
+        return job
+
+    def test_a_sampler_that_stops_at_the_second_try_is_used_again(self):
+        job = self.sample_once("cuptiPCSamplingStop:1:1")
+        self.assertEqual((self.causes(), self.calls(job, "PCSamplingStop")), ({"sampler_failed": 1}, [2]))
+        self.start(job, *CONTINUOUS)
+        self.launch_until_sampled(job)
+
+    def test_a_sampler_that_stays_on_ends_profiling_and_not_the_job(self):
+        for failures in "cuptiPCSamplingStop:1", "cuptiPCSamplingDisable:1", "cuptiPCSamplingDisable:999":
+            job = self.sample_once(failures)
+            self.assertEqual(self.causes(), {"sampler_failed": 1, "cupti_failed": 1})
+            self.assertRegex(self.dump().anomalies[0], "could not be switched off.*other processes")
+            self.ctl("start")
+            wait_for(lambda: self.causes() == {"attach_declined": 1}, "the refusal")
+            self.assertRegex(self.ctl("stop").err, "could not be switched off.*restart the job")
+            self.release(job)
+
+    def test_a_sampler_that_stays_on_as_the_trace_switches_gets_no_second_beside_it(self):
+        job = self.waiting_job(*SET_UP, f"thread launch {SHORT} count=forever", env={"SIM_FAIL": "cuptiPCSamplingStop:1,cuptiPCSamplingDisable:1"})
+        self.ctl("start", *CONTINUOUS)
+        self.await_note(job, "could not attach")
+        self.assertEqual(self.calls(job, "Subscribe_v2", "PCSamplingEnable", "Finalize"), [1, 1, 1])
+        self.assertGreater(self.dump().total("samples"), 0)
+        self.tell(job, "join")
+        self.release(job)
+
+    def test_a_sampler_that_fails_after_a_kernels_fault_does_not_end_profiling(self):
+        job = self.waiting_job(*SET_UP, env={"SIM_FAIL": "cuptiPCSamplingDisable:999"})
+        self.start(job, *CONTINUOUS)
+        self.launch_until_sampled(job)
+        self.tell(job, f"{PLAIN} fault=700", "sync")
+        self.ctl("stop")
+        self.await_state(job, "dormant")
+        self.assertEqual(self.causes().keys() & {"device_fault", "sampler_failed", "cupti_failed"}, {"device_fault", "sampler_failed"})
 
     def test_a_fatal_error(self):
         self.assertUnsampled("cupti_failed", "a simulated failure", "init", "fatal-error", traced=(0,))

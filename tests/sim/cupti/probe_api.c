@@ -5,6 +5,7 @@
 #include "tests/sim/cupti/library.h"
 #include "tests/sim/cupti/sampler.h"
 #include "tests/sim/driver/context.h"
+#include "tests/sim/driver/hooks.h"
 
 #define IMAGE_BYTES 9184
 
@@ -15,6 +16,8 @@ EXPORT CUptiResult cuptiProfilerInitialize(CUpti_Profiler_Initialize_Params *pPa
     ENTER(cuptiProfilerInitialize);
     if (!pParams || pParams->structSize != CUpti_Profiler_Initialize_Params_STRUCT_SIZE)
         return CUPTI_ERROR_INVALID_PARAMETER;
+    if (sim_hooks_attaches() > 0 && !sim_hooks())
+        return CUPTI_ERROR_NOT_INITIALIZED;
 
     CUptiResult result = library_load_nvperf();
     initialized = result == CUPTI_SUCCESS;

@@ -333,7 +333,11 @@ void sampler_finalize(void)
     for (uint32_t number = 0; number < SIM_CONTEXTS; number++) {
         CUcontext context = sim_context_find(number);
 
-        if (context)
-            sampler_forget_context(context);
+        if (!context)
+            continue;
+        struct sampler *sampler = lock_sampler(context);
+        sampler->has_hardware = false; /* nothing releases it now */
+        reset(sampler, context);
+        pthread_mutex_unlock(&lock);
     }
 }
