@@ -92,9 +92,14 @@ class Cycle(Overhead):
     def state_of(self, job):
         return self.process(job)["state"]
 
+    def has_attached(self, job):
+        process = self.process(job)
+        self.assertNotIn("could not attach", process["note"])
+        return process["state"] == "collecting"
+
     def steps_through_attach(self, job, *options):
         start = self.spawn(PCSAMPCTL, "start", *options, "--pid", job.pid)
-        steps = job.steps_until(lambda: start.poll() is not None and self.state_of(job) == "collecting" or start.returncode)
+        steps = job.steps_until(lambda: start.poll() is not None and (start.returncode or self.has_attached(job)))
         self.finish(start)
         return steps
 
@@ -109,6 +114,8 @@ class Cycle(Overhead):
         lost = sum(period) - len(period) * statistics.mean(before + job.steps(TIMED))
         counters = self.counters(f"limit-{job.pid}")
         self.assertGreater(counters["samples_taken"], 0)
+        # A period that has lost its trace or its sampler would look cheap.
+        self.assertFalse({"cupti_failed", "sampler_failed", "sampler_busy"} & self.causes(f"limit-{job.pid}").keys())
         charged, left = counters["overhead_ns"] / 1e9, headroom(job.log)
         # The library rests until the charge is paid.
         paid = max(cycle / 1000, charged / (0.01 - left))
