@@ -132,7 +132,10 @@ class SimulatedTest(ProductTest):
 
     def tell(self, job, *commands):
         print(*commands, "say done", sep="\n", file=job.stdin, flush=True)
-        self.assertEqual(job.stdout.readline(), "done\n")
+        answer = job.stdout.readline()
+        if not answer:
+            self.finish(job)
+        self.assertEqual(answer, "done\n")
 
     def release(self, job):
         job.stdin.close()
