@@ -123,7 +123,7 @@ void hooks_enter(struct hooks *hooks, const struct call *call)
         graphs_forget(&hooks->graphs, call->arguments[0]);
         break;
     case CALL_STREAM_DESTROY:
-        stream_captures_ended(&hooks->stream_captures, call->stream);
+        stream_captures_destroying(&hooks->stream_captures, call->stream);
         break;
     default:
         break;
@@ -278,6 +278,8 @@ void hooks_leave(struct hooks *hooks, const struct call *call)
     if (call->kind == CALL_END_CAPTURE &&
         (call->result == CUDA_SUCCESS || !driver_is_capturing(call->stream)))
         stream_captures_ended(&hooks->stream_captures, call->stream);
+    if (call->kind == CALL_STREAM_DESTROY)
+        stream_captures_destroyed(&hooks->stream_captures);
     if (call->kind == CALL_CONTEXT_DESTROY || call->kind == CALL_PRIMARY_RELEASE)
         note_context_ending(hooks, call);
     graph_origins_leave(&hooks->graph_origins, call, &hooks->stream_captures);

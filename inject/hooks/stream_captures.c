@@ -40,16 +40,48 @@ static void drop(struct stream_captures *captures, unsigned index)
     captures->open--;
 }
 
-void stream_captures_ended(struct stream_captures *captures, CUstream stream)
+/* With the lock held. Returns `listed` if there is none. */
+static unsigned find(const struct stream_captures *captures, uintptr_t origin)
+{
+    unsigned index = 0;
+
+    while (index < captures->listed && captures->list[index].origin != origin)
+        index++;
+    return index;
+}
+
+static void end(struct stream_captures *captures, uintptr_t origin)
 {
     pthread_mutex_lock(&captures->lock);
-    for (unsigned i = 0; i < captures->listed; i++) {
-        if (captures->list[i].origin == identify(stream)) {
-            drop(captures, i);
-            break;
-        }
-    }
+    unsigned index = find(captures, origin);
+    if (index < captures->listed)
+        drop(captures, index);
     pthread_mutex_unlock(&captures->lock);
+}
+
+void stream_captures_ended(struct stream_captures *captures, CUstream stream)
+{
+    end(captures, identify(stream));
+}
+
+/* For the stream that this thread destroys, whose handle another may have before that returns. */
+static uintptr_t identify_destroyed(void)
+{
+    return ~(uintptr_t)pthread_self();
+}
+
+void stream_captures_destroying(struct stream_captures *captures, CUstream stream)
+{
+    pthread_mutex_lock(&captures->lock);
+    unsigned index = find(captures, identify(stream));
+    if (index < captures->listed)
+        captures->list[index].origin = identify_destroyed();
+    pthread_mutex_unlock(&captures->lock);
+}
+
+void stream_captures_destroyed(struct stream_captures *captures)
+{
+    end(captures, identify_destroyed());
 }
 
 void stream_captures_prune(struct stream_captures *captures, CUcontext destroyed)

@@ -38,6 +38,9 @@ void stream_captures_began(struct stream_captures *captures, CUstream stream, CU
                            bool is_primary);
 /* The stream is not capturing now, whether or not it was. */
 void stream_captures_ended(struct stream_captures *captures, CUstream stream);
+/* Around cuStreamDestroy, on its thread. */
+void stream_captures_destroying(struct stream_captures *captures, CUstream stream);
+void stream_captures_destroyed(struct stream_captures *captures);
 /* After a call that may have ended a primary context, or has ended `destroyed`. */
 void stream_captures_prune(struct stream_captures *captures, CUcontext destroyed);
 /* Unlike `open`, it notices that a default stream has gone with its thread. */

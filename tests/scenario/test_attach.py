@@ -181,6 +181,14 @@ class Attach(SimulatedTest):
             self.ctl("stop")
             self.await_state(job, "dormant")
 
+    def test_a_stream_capture_lasts_until_its_stream_is_gone(self):
+        job = self.waiting_job(*SET_UP, "capture-begin stream=9", env={"SIM_CONTROL_MS": 500})
+        self.ctl("start")
+        self.await_note(job, "stream capture to end")
+        self.tell(job, "stream-destroy 9")
+        self.await_state(job, "collecting")
+        self.release(job)
+
     def test_a_stream_capture_ends_with_its_context_and_with_no_other(self):
         for kind in "context", "primary":
             job = self.waiting_job(*SET_UP, f"{kind} 1", "capture-begin", "context 2", "destroy", "primary 3", "destroy")

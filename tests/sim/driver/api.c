@@ -3,6 +3,7 @@
 #include "tests/sim/driver/capture.h"
 #include "tests/sim/driver/context.h"
 #include "tests/sim/driver/graph.h"
+#include "tests/sim/driver/knobs.h"
 #include "tests/sim/driver/module.h"
 #include "tests/sim/driver/stream.h"
 #include "tests/sim/driver/util.h"
@@ -146,6 +147,8 @@ CUresult cuStreamDestroy(CUstream hStream)
     struct sim_call call;
 
     begin(&call, __func__, hStream);
+    if (sim_capture_active(call.context, sim_stream_number(hStream)))
+        sim_wait_until(sim_now() + sim_knobs()->control_ns);
     sim_capture_change(call.context, sim_stream_number(hStream), false);
     return end(&call);
 }
