@@ -4,17 +4,6 @@
 
 static const int64_t ANSWER_WAIT_MAX = 100 * MILLISECOND;
 
-/* One that fails ahead of the attach stays due. After that, only the lock has a say. */
-static void probe(struct attachment *attachment, uint32_t device)
-{
-    struct hooks *hooks = attachment->hooks;
-    enum probe_answer answer =
-        leases_lock(&hooks->leases, device) ? sampler_probe(&hooks->cupti, device) : PROBE_TAKEN;
-
-    if (answer != PROBE_FAILED || attachment->subscriber)
-        sampling_note_probe(&hooks->sampling, device, answer == PROBE_TAKEN);
-}
-
 void probes_run(struct attachment *attachment)
 {
     struct hooks *hooks = attachment->hooks;
@@ -24,7 +13,9 @@ void probes_run(struct attachment *attachment)
         if (!sampling_needs_probe(sampling, device) || !leases_use(&hooks->leases, device))
             continue;
         if (exit_guard_enter(attachment->exit_guard)) {
-            probe(attachment, device);
+            sampling_note_probe(sampling, device,
+                                !leases_lock(&hooks->leases, device) ||
+                                    sampler_probe_is_taken(&hooks->cupti, device));
             exit_guard_leave(attachment->exit_guard);
         }
         leases_stop_using(&hooks->leases, device);

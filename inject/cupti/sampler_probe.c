@@ -15,7 +15,8 @@ static CUptiResult list_counters(const struct cupti *cupti, uint32_t device, str
     };
     CUptiResult result = CUPTI_CALL(cupti, error, ProfilerInitialize, &start);
 
-    if (result == CUPTI_SUCCESS)
+    /* The latter is its answer after cuptiFinalize, when the list can be had all the same. */
+    if (result == CUPTI_SUCCESS || result == CUPTI_ERROR_NOT_INITIALIZED)
         result = CUPTI_CALL(cupti, error, PmSamplingGetCounterAvailability, &query);
     if (result != CUPTI_SUCCESS)
         return result;
@@ -27,13 +28,12 @@ static CUptiResult list_counters(const struct cupti *cupti, uint32_t device, str
     return result;
 }
 
-enum probe_answer sampler_probe(const struct cupti *cupti, uint32_t device)
+bool sampler_probe_is_taken(const struct cupti *cupti, uint32_t device)
 {
     struct error error;
     CUptiResult result = list_counters(cupti, device, &error);
 
-    if (result == CUPTI_SUCCESS)
-        return PROBE_FREE;
-    log_line("probing GPU %u's sampler: %s", device, error.text);
-    return result == CUPTI_ERROR_HARDWARE_BUSY ? PROBE_TAKEN : PROBE_FAILED;
+    if (result != CUPTI_SUCCESS)
+        log_line("probing GPU %u's sampler: %s", device, error.text);
+    return result == CUPTI_ERROR_HARDWARE_BUSY;
 }

@@ -7,16 +7,10 @@
 
 #include "inject/cupti/cupti.h"
 
-enum probe_answer {
-    PROBE_FREE,
-    PROBE_TAKEN,
-    PROBE_FAILED, /* as it does after cuptiFinalize */
-};
-
 /*
- * It takes about 150 ms, beside the running job. The caller holds the GPU's lease, and has no
- * sampler enabled.
+ * It takes about 150 ms, beside the running job, and needs no subscriber. The caller holds the
+ * GPU's lease, and has no sampler enabled. False also if CUPTI cannot tell.
  */
-enum probe_answer sampler_probe(const struct cupti *cupti, uint32_t device);
+bool sampler_probe_is_taken(const struct cupti *cupti, uint32_t device);
 
 #endif

@@ -346,9 +346,7 @@ static void disable(struct sampling *sampling, struct gpu *gpu)
     /* It asks again with its next launch. */
     if (yields && is_idle(gpu))
         gpu->context->active = false;
-    /* A context that has faulted fails all calls; its sampler is assumed to end with it. */
-    if (!sampler_disable(gpu->sampler) && !sampling->contexts->faulted &&
-        sampling->damage == DAMAGE_NONE) {
+    if (!sampler_disable(gpu->sampler) && sampling->damage == DAMAGE_NONE) {
         sampling->damage = DAMAGE_STUCK_SAMPLER;
         queue_problem(sampling->queue, COUNTER_CUPTI_FAILED, SAMPLER_STUCK_TEXT);
     }

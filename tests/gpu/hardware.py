@@ -21,6 +21,8 @@ JOBS = ROOT / "tests/gpu/jobs"
 HOTSPOTS = ROOT / "examples/hotspots"
 # The seconds after a first detach in which the library makes huge pages.
 TIDYING = 1
+# There a job stands for DCGM, which takes no lock of ours.
+BEYOND_THE_LOCK = "unshare", "--net"
 
 
 def built(name, command):
@@ -146,6 +148,12 @@ class HardwareTest(ProductTest):
         job = self.injected(*command, stdin=subprocess.PIPE, env=env)
         if job.stdout.readline() != "ready\n":
             self.fail(self.finish(job).out)
+        return job
+
+    def hold_outside(self, *run):
+        """A job that has the sampler, under a `pcsampctl run` with a daemon of its own."""
+        job = self.spawn(*run, endless(), "one-stream", stdin=subprocess.PIPE, env={"PCSAMP_SOCKET": ""})
+        self.assertEqual(job.stdout.readline(), "ready\n")
         return job
 
     def suspend_when_ready(self, job):

@@ -6,8 +6,8 @@ import time
 
 import tap
 from cycling import UNSERIALIZED, CyclingTest
-from hardware import JOBS, endless, hotspots, hottest_line, planted, report
-from product import CONTINUOUS, NO_TRACE
+from hardware import BEYOND_THE_LOCK, JOBS, endless, hotspots, hottest_line, planted, report
+from product import CONTINUOUS, FULL_TRACE, NO_TRACE, PCSAMPCTL, wait_for
 
 ONLY_TRACES, ONE_AT_A_TIME = "12.4", "12.6"
 
@@ -60,6 +60,23 @@ class Cuptis(CyclingTest):
                     self.release(job)
                     report((profile := self.dump()).summary)
                     self.assertHealthy(profile)
+                    self.assertLess(self.counters()["samples_non_user"], 0.05 * self.counters()["samples_taken"])
+
+    def test_cuptis_find_a_taken_sampler_in_each_attach(self):
+        for release, env in self.each_release():
+            if release != ONLY_TRACES:
+                with self.subTest(release=release):
+                    outside = self.hold_outside(*BEYOND_THE_LOCK, PCSAMPCTL, "run", *FULL_TRACE)
+                    job = self.waiting_job(endless(), "paced", 11, env=env)
+                    for _ in range(2):
+                        self.ctl("start", *NO_TRACE, "--pid", job.pid)
+                        wait_for(lambda: "sampler_busy" in self.causes(), "the anomaly")
+                        self.ctl("stop")
+                        self.await_state(job, "dormant")
+                        self.assertNotIn("cupti_failed", self.causes())
+                    self.release(outside)
+                    self.one_cycle(job, NO_TRACE)
+                    self.release(job)
                     self.assertLess(self.counters()["samples_non_user"], 0.05 * self.counters()["samples_taken"])
 
     def test_cuptis_pause_the_trace_and_go_on(self):

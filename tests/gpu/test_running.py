@@ -10,11 +10,8 @@ import time
 
 import tap
 from cycling import resident_mib
-from hardware import JOBS, HardwareTest, endless, hottest_line, planted, python_job, report, shapes
+from hardware import BEYOND_THE_LOCK, JOBS, HardwareTest, endless, hottest_line, planted, python_job, report, shapes
 from product import CONTINUOUS, FULL_TRACE, NO_TRACE, PCSAMPCTL, PCSAMPD, SERIALIZED, wait_for
-
-# There a job stands for DCGM, which takes no lock of ours.
-BEYOND_THE_LOCK = "unshare", "--net"
 
 
 def background_cpu_ms(job):
@@ -97,8 +94,7 @@ class Running(HardwareTest):
         self.assertGreater(self.counters()["executions_received"], 0)
 
     def outlast(self, *run):
-        outside = self.spawn(*run, endless(), "one-stream", stdin=subprocess.PIPE, env={"PCSAMP_SOCKET": ""})
-        self.assertEqual(outside.stdout.readline(), "ready\n")
+        outside = self.hold_outside(*run)
         job = self.graph_job(200)
         self.trace_beside_the_holder(job)
         self.ctl("stop")

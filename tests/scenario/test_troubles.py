@@ -138,11 +138,10 @@ class Troubles(SimulatedTest):
         self.assertEqual(self.causes(), {"cupti_failed": 1})
         self.assertEqual((profile.total("samples"), profile.total()), (8, 0))
 
-    def sample_once(self, failures, *last_commands):
+    def sample_once(self, failures):
         job = self.waiting_job(*SET_UP, env={"SIM_FAIL": failures})
         self.start(job, *CONTINUOUS)
         self.launch_until_sampled(job)
-        self.tell(job, *last_commands)
         self.ctl("stop")
         self.await_state(job, "dormant")
         return job
@@ -171,10 +170,6 @@ class Troubles(SimulatedTest):
         self.assertGreater(self.dump().total("samples"), 0)
         self.tell(job, "join")
         self.release(job)
-
-    def test_a_sampler_that_fails_after_a_kernels_fault_does_not_end_profiling(self):
-        self.sample_once("cuptiPCSamplingDisable:999", f"{PLAIN} fault=700", "sync")
-        self.assertEqual(self.causes().keys() & {"device_fault", "sampler_failed", "cupti_failed"}, {"device_fault", "sampler_failed"})
 
     def test_a_fatal_error(self):
         self.assertUnsampled("cupti_failed", "a simulated failure", "init", "fatal-error", traced=(0,))

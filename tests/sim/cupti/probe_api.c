@@ -16,12 +16,12 @@ EXPORT CUptiResult cuptiProfilerInitialize(CUpti_Profiler_Initialize_Params *pPa
     ENTER(cuptiProfilerInitialize);
     if (!pParams || pParams->structSize != CUpti_Profiler_Initialize_Params_STRUCT_SIZE)
         return CUPTI_ERROR_INVALID_PARAMETER;
-    if (sim_hooks_attaches() > 0 && !sim_hooks())
-        return CUPTI_ERROR_NOT_INITIALIZED;
 
     CUptiResult result = library_load_nvperf();
     initialized = result == CUPTI_SUCCESS;
     sampler_note_profiler();
+    if (initialized && sim_hooks_attaches() > 0 && !sim_hooks())
+        return CUPTI_ERROR_NOT_INITIALIZED;
     return result;
 }
 
