@@ -102,6 +102,11 @@ bool cupti_may_probe_before_attach(const struct cupti *cupti)
     return cupti->version < VERSION_12_8 || cupti->version >= VERSION_13;
 }
 
+CUptiResult cupti_result_for_busy(const struct cupti *cupti)
+{
+    return cupti->version < VERSION_12_8 ? CUPTI_ERROR_UNKNOWN : CUPTI_ERROR_HARDWARE_BUSY;
+}
+
 void *cupti_pin_nvperf(const struct cupti *cupti, struct error *error)
 {
     return library_pin_nvperf(cupti->library, error);

@@ -64,6 +64,8 @@ bool cupti_may_disable_tracing(const struct cupti *cupti);
 bool cupti_may_flush_often(const struct cupti *cupti);
 /* In CUDA 12.8 and 12.9, a kernel that runs between the probe and the attach gets no samples. */
 bool cupti_may_probe_before_attach(const struct cupti *cupti);
+/* What the probe gives for a sampler that is taken. CUDA 12.6 has no result of its own for that. */
+CUptiResult cupti_result_for_busy(const struct cupti *cupti);
 /*
  * Loads the libnvperf_host that belongs to this libcupti, which asks for it by bare name when
  * sampling is enabled and crashes the job if it gets another release's. Returns its handle, or

@@ -35,5 +35,5 @@ bool sampler_probe_is_taken(const struct cupti *cupti, uint32_t device)
 
     if (result != CUPTI_SUCCESS)
         log_line("probing GPU %u's sampler: %s", device, error.text);
-    return result == CUPTI_ERROR_HARDWARE_BUSY;
+    return result == cupti_result_for_busy(cupti);
 }

@@ -65,19 +65,18 @@ class Cuptis(CyclingTest):
     def test_cuptis_find_a_taken_sampler_in_each_attach(self):
         for release, env in self.each_release():
             if release != ONLY_TRACES:
-                with self.subTest(release=release):
-                    outside = self.hold_outside(*BEYOND_THE_LOCK, PCSAMPCTL, "run", *FULL_TRACE)
-                    job = self.waiting_job(endless(), "paced", 11, env=env)
-                    for _ in range(2):
-                        self.ctl("start", *NO_TRACE, "--pid", job.pid)
-                        wait_for(lambda: "sampler_busy" in self.causes(), "the anomaly")
-                        self.ctl("stop")
-                        self.await_state(job, "dormant")
-                        self.assertNotIn("cupti_failed", self.causes())
-                    self.release(outside)
-                    self.one_cycle(job, NO_TRACE)
-                    self.release(job)
-                    self.assertLess(self.counters()["samples_non_user"], 0.05 * self.counters()["samples_taken"])
+                outside = self.hold_outside(*BEYOND_THE_LOCK, PCSAMPCTL, "run", *FULL_TRACE)
+                job = self.waiting_job(endless(), "paced", 11, env=env)
+                for _ in range(2):
+                    self.ctl("start", *NO_TRACE, "--pid", job.pid)
+                    wait_for(lambda: "sampler_busy" in self.causes(), "the anomaly")
+                    self.ctl("stop")
+                    self.await_state(job, "dormant")
+                    self.assertNotIn("cupti_failed", self.causes())
+                self.release(outside)
+                self.one_cycle(job, NO_TRACE)
+                self.release(job)
+                self.assertLess(self.counters()["samples_non_user"], 0.05 * self.counters()["samples_taken"])
 
     def test_cuptis_pause_the_trace_and_go_on(self):
         for release, env in self.each_release():

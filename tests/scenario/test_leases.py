@@ -198,18 +198,24 @@ class Leases(SimulatedTest):
         self.release(holder)
         self.await_samples(job)
 
-    def test_a_later_attach_finds_a_sampler_that_is_held_outside_too(self):
+    def attach_twice_beside_a_holder(self, options, env=()):
         holder = self.hold_outside()
-        job = self.waiting_job(*SET_UP, BUSY)
+        job = self.waiting_job(*SET_UP, BUSY, env=env)
         for attaches in 1, 2:
-            self.start(job, *CONTINUOUS)
+            self.start(job, *options)
             wait_for(lambda: "sampler_busy" in self.causes(), "the anomaly")
             self.ctl("stop")
             self.await_state(job, "dormant")
             self.assertEqual(self.calls(job, "Finalize", "PCSamplingEnable"), [attaches, 0])
         self.release(holder)
-        self.ctl("start", *CONTINUOUS)
+        self.ctl("start", *options)
         self.await_samples(job)
+
+    def test_a_later_attach_finds_a_sampler_that_is_held_outside_too(self):
+        self.attach_twice_beside_a_holder(CONTINUOUS)
+
+    def test_cupti_12_6_finds_a_sampler_that_is_held_outside(self):
+        self.attach_twice_beside_a_holder(NO_TRACE, {"SIM_CUPTI_VERSION": "24"})
 
     def test_a_sampler_that_was_taken_must_be_found_free_twice(self):
         holder = self.hold_outside()

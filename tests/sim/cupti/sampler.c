@@ -117,7 +117,9 @@ CUptiResult sampler_probe(uint32_t device)
         hardware_release(device);
     }
     pthread_mutex_unlock(&lock);
-    return is_free ? CUPTI_SUCCESS : CUPTI_ERROR_HARDWARE_BUSY;
+    if (is_free)
+        return CUPTI_SUCCESS;
+    return sim_knobs()->cupti_version < 26 ? CUPTI_ERROR_UNKNOWN : CUPTI_ERROR_HARDWARE_BUSY;
 }
 
 bool sampler_has_collided(void)
