@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import itertools
+import json
 import pathlib
 import signal
 import statistics
@@ -128,13 +129,20 @@ class Running(HardwareTest):
         self.addCleanup(self.stop_daemon, daemon)
         wait_for(other["PCSAMP_SOCKET"].exists, "the other daemon")
         outside = self.waiting_job(*BEYOND_THE_LOCK, endless(), "one-stream", env=other)
+
+        def take_the_sampler():
+            self.ctl("start", *FULL_TRACE, env=other)
+            wait_for(lambda: json.loads(self.ctl("health", "--json", env=other).out)["counters"]["samples_received"], "the other's samples")
+
+        # Its first attach would take too long.
+        take_the_sampler()
+        self.ctl("stop", env=other)
         for options in CONTINUOUS, SERIALIZED:
             job = self.waiting_job(endless(), "one-stream")
             self.ctl("start", *options)
             wait_for(lambda: self.counters()["samples_received"], "samples")
             self.ctl("stop")
-            self.ctl("start", *CONTINUOUS, env=other)
-            time.sleep(0.55)
+            take_the_sampler()
             self.ctl("start", *options)
             wait_for(lambda: "cupti_failed" in self.causes(), "the collision")
             self.assertIn("restart the job", self.ctl("stop").err)
