@@ -2,7 +2,6 @@
 
 import concurrent.futures
 import itertools
-import json
 import pathlib
 import signal
 import statistics
@@ -132,7 +131,7 @@ class Running(HardwareTest):
 
         def take_the_sampler():
             self.ctl("start", *FULL_TRACE, env=other)
-            wait_for(lambda: json.loads(self.ctl("health", "--json", env=other).out)["counters"]["samples_received"], "the other's samples")
+            wait_for(lambda: self.counters(env=other)["samples_received"], "the other's samples")
 
         # Its first attach would take too long.
         take_the_sampler()

@@ -159,8 +159,8 @@ class ProductTest(unittest.TestCase):
     def dump(self, *arguments):
         return self.read_profile(self.ctl("dump", *arguments))
 
-    def health(self, *arguments):
-        return json.loads(self.ctl("health", "--json", *arguments).out)
+    def health(self, *arguments, **options):
+        return json.loads(self.ctl("health", "--json", *arguments, **options).out)
 
     def status(self):
         return json.loads(self.ctl("status", "--json").out)
@@ -180,8 +180,8 @@ class ProductTest(unittest.TestCase):
     def holders(self):
         return [int(re.search(r"\[(\d+)]$", lease["holder"])[1]) for lease in self.status()["leases"]]
 
-    def counters(self, *arguments):
-        return self.health(*arguments)["counters"]
+    def counters(self, *arguments, **options):
+        return self.health(*arguments, **options)["counters"]
 
     def assertCounters(self, *arguments, **expected):
         counters = self.counters(*arguments)

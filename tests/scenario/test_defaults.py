@@ -1,6 +1,5 @@
 """With default settings nothing is lost without a word, and nothing succeeds with nothing done."""
 
-import json
 import os
 import pathlib
 import re
@@ -101,7 +100,7 @@ class Runs(SimulatedTest):
         self.assertRegex(report, "^health: run-1: see hardware_dropped below; tier continuous")
         self.assertIn(report.splitlines()[0] + "\nanomaly: samples dropped", run.err)
         self.assertRegex(report, r"\nanomaly: samples dropped by the hardware: 3 \(sim-job")
-        self.assertEqual(json.loads(self.ctl("health", "--json", "./gpu.pb.gz").out)["counters"]["hardware_dropped"], 3)
+        self.assertEqual(self.counters("./gpu.pb.gz")["hardware_dropped"], 3)
         self.assertIn("cannot read absent.pb.gz", self.ctl("health", "absent.pb.gz", status=1).err)
 
 

@@ -1,6 +1,5 @@
 """Causes that are planted in a real Python job on the simulator. tests/bench compares their times with the job's clock."""
 
-import json
 import pathlib
 
 import tap
@@ -71,7 +70,7 @@ class Planted(SimulatedTest):
         self.assertTrue(profile.idle.under("[gpu:idle:blocked]").under("[inferred]"))
         self.assertEqual(profile.idle.under("fetch"), [])
         self.assertIn("cannot be read, with process_vm_readv or from /proc: Operation not permitted", self.ctl("top", "gpu.pb.gz", "--by", "idle").out)
-        self.assertEqual(json.loads(self.ctl("health", "--json", "gpu.pb.gz").out)["counters"]["idle_unsampled"], 1)
+        self.assertEqual(self.counters("gpu.pb.gz")["idle_unsampled"], 1)
 
     def test_samples_that_are_everywhere_leave_the_launches_their_frames(self):
         script = (
@@ -83,7 +82,7 @@ class Planted(SimulatedTest):
             "command(b'launch - last')\n"
         )
         profile = self.profile((), self.python_job(), "-c", script, SIM_SCRIPT)
-        self.assertGreater(json.loads(self.ctl("health", "--json", "gpu.pb.gz").out)["counters"]["idle_stacks_cut"], 0)
+        self.assertGreater(self.counters("gpu.pb.gz")["idle_stacks_cut"], 0)
         self.assertEqual((profile.anomalies, profile.of_kernel("last")[0].stack[0]), ([], "<module>"))
 
     def test_spans_that_find_no_memory_are_counted(self):
