@@ -2,6 +2,7 @@
 
 import collections
 import concurrent.futures
+import contextlib
 import functools
 import json
 import os
@@ -45,6 +46,11 @@ class Standing(Job):
             steps += gaps(self.answer(BRACKET))
             if over:
                 return steps
+
+    def pin(self, main, others):
+        for thread in map(int, os.listdir(f"/proc/{self.pid}/task")):
+            with contextlib.suppress(ProcessLookupError):
+                os.sched_setaffinity(thread, main if thread == self.pid else others)
 
 
 def beside(plain, timed):
@@ -119,7 +125,8 @@ class Cycle(Overhead):
         charged, left = counters["overhead_ns"] / 1e9, headroom(job.log)
         # The library rests until the charge is paid.
         paid = max(cycle / 1000, charged / (0.01 - left))
-        return {"lost": lost, "charged": charged, "headroom": left, "attached": counters["attached_ns"] / 1e9, "cycle": paid}
+        shares = distance_in_points(*(kernel_shares(self.dump(f"{name}-{job.pid}")) for name in ("limit", "full")))
+        return {"shares": shares, "lost": lost, "charged": charged, "headroom": left, "attached": counters["attached_ns"] / 1e9, "cycle": paid}
 
     def switch_floor(self, job, plain):
         usual = statistics.median(job.steps(BRACKET))
@@ -134,26 +141,26 @@ class Cycle(Overhead):
         return result
 
     def compare_at_rest(self, rounds, seconds):
-        """Cores differ in speed, so the main threads share one meanwhile."""
+        """Cores differ in speed, so the main threads share one meanwhile, and all others, such as autograd's, a second."""
         jobs, cores = [each[:3] for each in rounds], os.sched_getaffinity(0)
         pinned = [job for neighbours in jobs for job in neighbours if job.workload != FORKING]
         for job in pinned:
-            os.sched_setaffinity(job.pid, {max(cores)})
+            job.pin({max(cores)}, {min(cores)})
         times = step_times(jobs, seconds)
         for job in pinned:
-            os.sched_setaffinity(job.pid, cores)
+            job.pin(cores, cores)
         for plain, floor, ours, results in rounds:
             results["plain"] = {"step": statistics.median(times[plain])}
             for arm, job in ("floor", floor), ("limit", ours):
                 results[arm]["rest"] = statistics.median(step / other for step, other in zip(times[job], times[plain]))
 
     def trace_fully(self, job):
-        """Returns by how much the attach lengthens a step, and how far the limited capture's kernels are from this one's."""
-        steps = self.steps_through_attach(job, *FULL_TRACE) + job.steps(TIMED)
-        self.ctl("stop")
-        full = kernel_shares(self.dump())
+        """Returns by how much the attach lengthens a step."""
+        job.steps(BRACKET)
+        steps = self.steps_through_attach(job, *FULL_TRACE, "--name", f"full-{job.pid}") + job.steps(TIMED)
+        self.ctl("stop", f"full-{job.pid}")
         self.await_state(job.process, "dormant")
-        return max(steps) - statistics.median(steps), distance_in_points(kernel_shares(self.dump(f"limit-{job.pid}")), full)
+        return max(steps) - statistics.median(steps)
 
     def collect_without_limit(self, job, plain):
         def timed():
@@ -172,13 +179,14 @@ class Cycle(Overhead):
         return {"attach": time.monotonic() - began - usual, "collecting": beside(plain, lambda: job.steps(TIMED))}
 
     def measure_period(self, seconds, plain, floor, ours, results):
-        results["limit"] = self.follow_period(ours, seconds)
+        """A job has only one first period, so the one that is timed follows another attach."""
+        results["continuous"] = {"attach": self.trace_fully(ours)}
         results["floor"] = self.switch_floor(floor, plain)
+        results["limit"] = self.follow_period(ours, seconds)
 
     def measure_without_limit(self, plain, floor, ours, results):
         self.finish_captures()
-        attach, results["limit"]["shares"] = self.trace_fully(ours)
-        results["continuous"] = {"attach": attach, "collecting": self.collect_without_limit(ours, plain)}
+        results["continuous"]["collecting"] = self.collect_without_limit(ours, plain)
         # It is never stopped, so it gets the floor's process last.
         if floor.workload not in WITHOUT_TORCH:
             results["torch.profiler"] = self.start_torch_profiler(floor, plain)
