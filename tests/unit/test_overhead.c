@@ -34,15 +34,16 @@ static bool pass_second(struct job *job, const struct settings *settings, int64_
                         bool is_first)
 {
     int64_t now = second * SECOND + MILLISECOND;
+    bool new_cycle = second * SECOND % settings_cycle(settings) == 0;
     bool was_attached = job->attached;
 
     if (job->attached) {
         spend(job, 0, job->slowdown);
         job->covered++;
-        if (second % CYCLE == 0)
+        if (new_cycle)
             overhead_renew(&job->overhead, settings, now);
         job->attached = !overhead_is_spent(&job->overhead, settings, now);
-    } else if (is_first || second % CYCLE == 0) {
+    } else if (is_first || new_cycle) {
         job->attached = overhead_begin(&job->overhead, settings, job->dormant, now);
         job->attaches += job->attached;
     }
@@ -135,6 +136,24 @@ START_TEST(cycles_are_left_out_where_an_attach_costs_more_than_one_allows)
     ck_assert_int_eq(job.attaches, 5);
     ck_assert_int_eq(job.covered, 60);
     ck_assert_double_le(job.cost / (160 * CYCLE), 0.0002);
+}
+END_TEST
+
+START_TEST(a_slow_first_attach_takes_the_share_of_four_short_cycles)
+{
+    struct settings settings = {.max_overhead = OVERHEAD_PERCENT, .duty = {99000, 100000}};
+    struct job job = {.slowdown = 0.25, .pause = 0.55};
+
+    live(&job, &settings, MIDNIGHT, 1);
+    job.pause = 0.2;
+    live(&job, &settings, MIDNIGHT + 1, 399);
+    ck_assert_int_eq(job.attaches, 1);
+    ck_assert_double_eq_tol(job.cost, 2.75, 0.01);
+
+    job.cost = 0;
+    live(&job, &settings, MIDNIGHT + 400, 400);
+    ck_assert_int_eq(job.attaches, 5);
+    ck_assert_double_le(job.cost, 4);
 }
 END_TEST
 
@@ -269,6 +288,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_cheap_job_is_attached_once);
     tcase_add_test(tests, a_quiet_time_is_not_saved_up);
     tcase_add_test(tests, cycles_are_left_out_where_an_attach_costs_more_than_one_allows);
+    tcase_add_test(tests, a_slow_first_attach_takes_the_share_of_four_short_cycles);
     tcase_add_loop_test(tests, ranks_pause_together, 0, 4);
     tcase_add_test(tests, a_step_back_of_the_clock_delays_no_period_for_long);
     tcase_add_test(tests, time_in_calls_counts_only_while_the_gpu_is_idle);
