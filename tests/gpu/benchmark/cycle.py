@@ -7,6 +7,7 @@ import functools
 import json
 import os
 import random
+import signal
 import socket
 import statistics
 import subprocess
@@ -34,6 +35,13 @@ class Standing(Job):
     def __init__(self, process, workload, log):
         self.process, self.workload, self.log = process, workload, log
         self.pid, self.requests, self.answers = process.pid, process.stdin, process.stdout
+
+    def answer(self, seconds):
+        try:
+            return super().answer(seconds)
+        except ChildProcessError as silence:
+            os.killpg(self.pid, signal.SIGKILL)
+            raise ChildProcessError(f"{silence}: {self.process.args}\n{self.process.stderr.read()}") from None
 
     def steps(self, seconds):
         return gaps(self.run(self.workload, seconds))
