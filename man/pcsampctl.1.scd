@@ -224,7 +224,7 @@ For *run* and *start*.
 	kernel; 0.7% of the time in *continuous*; and all the time that bursts may take.
 
 	A job also loses time between periods: to the gate, 1 to 2% if it is bound by the
-	host; up to 7% if it also forks several times a second; and otherwise under 1%.
+	host; 4 to 7% if it also forks several times a second; and otherwise under 1%.
 	A process cannot measure that, as it has no plain run to compare with, so health
 	does not count it. The limit leaves room for an estimate, a hundredth of the
 	slowdown on the host, up to half of _PERCENT_. To pay for that, up to two periods
